@@ -1,0 +1,18 @@
+"""The errors that the engine raises on purpose."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+class RoostError(Exception):
+    """A failure whose message names the cause in words meant for an administrator."""
+
+    def __init__(self, message: str, result: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.result = result or {}
+        """What was done before it."""
+
+
+class UnreadableError(RoostError):
+    """A part of the node could not be read."""

@@ -1,0 +1,1 @@
+"""Reads a node into an immutable Node. Nothing here writes."""

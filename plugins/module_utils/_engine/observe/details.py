@@ -1,0 +1,133 @@
+"""Reads the evidence that the verdicts ask for. A job's sandbox is never opened: all of it is the job's to forge."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .. import condor_log, names
+from ..attribute import Ownership, Verdict
+from ..deadline import BlockedError, Deadline
+from ..errors import UnreadableError
+from ..model import Config, Container, Details, LoggedJob, Node, Process, Unknown
+from ..text import command_line, decode
+from . import procfs, programs
+from .condor import Condor
+from .files import read_text
+
+STUCK_SECONDS = 3
+_MOST_COMMANDS = 1500
+_LOG_TAIL = 1 << 20
+_TELLING = re.compile(rb"Starting a |Running job |Create_Process succ|Process exited|EXITING WITH")
+_CONTAINER = re.compile(r"HTCJob([0-9]+)_([0-9]+)_.*_PID([0-9]+)")
+
+
+def read_commands(deadline: Deadline, processes: Sequence[Process]) -> dict[int, str]:
+    def read(pid: int) -> str:
+        return command_line(procfs.read_strings(pid, "cmdline", limit=4096))
+
+    pids = [process.pid for process in processes if process.state != "D"]
+    return deadline.each("commands", read, pids[:_MOST_COMMANDS], share=0.03)
+
+
+def read_logged_jobs(deadline: Deadline, config: Config, suffixes: Sequence[str]) -> dict[str, tuple[LoggedJob, ...]]:
+    def read(suffix: str) -> tuple[LoggedJob, ...]:
+        path = config.get("STARTER_LOG").value + (f".{suffix}" if suffix else "")
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as log:
+            info = os.fstat(log.fileno())
+            log.seek(max(0, info.st_size - _LOG_TAIL))
+            telling = filter(_TELLING.search, log.read(_LOG_TAIL).split(b"\n"))
+        return condor_log.logged_jobs(filter(None, (condor_log.parse_line(decode(raw), info.st_mtime) for raw in telling)))
+
+    return deadline.each("StarterLog", read, sorted(set(suffixes)), share=0.05, patience=1)
+
+
+def _wait_marks(processes: Sequence[Process]) -> dict[int, bytes]:
+    """For each process that is in D state, a mark that changes whenever it runs."""
+    marks = {}
+    for process in processes:
+        try:
+            status = procfs.read_status(process.pid)
+        except procfs.GONE:
+            continue
+        if procfs.status_field(status, b"\nState:\t").startswith(b"D"):
+            marks[process.pid] = procfs.status_field(status, b"\nvoluntary_ctxt_switches:\t")
+    return marks
+
+
+def _read_stuck(deadline: Deadline, waiting: Sequence[Process]) -> dict[int, str]:
+    """Any read from a disk passes through D state, so only a process that does not run at all counts."""
+    first = stuck = _wait_marks(waiting)
+    until = time.monotonic() + min(STUCK_SECONDS, deadline.remaining / 2)
+    while stuck and time.monotonic() < until:
+        time.sleep(0.1)
+        marks = _wait_marks([process for process in waiting if process.pid in stuck])
+        stuck = {pid: mark for pid, mark in marks.items() if mark == first[pid]}
+    places = deadline.each("wchan", lambda pid: read_text(f"/proc/{pid}/wchan"), list(stuck)[:50], share=0.03)
+    return {pid: places.get(pid) or "" for pid in stuck}
+
+
+def read_leftover_containers(deadline: Deadline, node: Node) -> tuple[Container, ...]:
+    # Asking a Docker that is not running would start it.
+    if not any(process.name == "dockerd" and process.uid == 0 for process in node.census.processes.values()):
+        return ()
+    docker = (node.config.get("DOCKER").value.split() if node.config else []) or ["docker"]
+
+    def running() -> list[Container]:
+        listing = deadline.output(docker[-1], "ps", "--filter=label=org.htcondorproject=True", "--format={{.Names}}")
+        matches = filter(None, map(_CONTAINER.fullmatch, listing.split()))
+        return [Container(match[0], f"{match[1]}.{match[2]}", int(match[3])) for match in matches]
+
+    alone = [container for container in running() if programs.exe_name(container.starter_pid) != names.STARTER]
+    # A job that ended in between has no container the second time.
+    return tuple(sorted(set(alone).intersection(running()))) if alone else ()
+
+
+def notable_strays(ownership: Ownership) -> list[Process]:
+    """Of each group of strays, the oldest process and the one that has used most CPU."""
+    groups = sorted(ownership.strays, key=lambda strays: strays.verdict is not Verdict.ORPHAN)
+    picks = (process for group in groups for process in (group.processes[0], max(group.processes, key=lambda p: p.cpu_ticks)))
+    return list(dict.fromkeys(picks))
+
+
+def read_evidence(deadline: Deadline, node: Node, ownership: Ownership) -> Details:
+    """What the jobs and the strays run, and which jobs they are."""
+    starters = ownership.live_starters
+    pids = {starter.pid for starter in starters}
+    payloads = [process for process in node.census.processes.values() if process.ppid in pids and process.uid != 0]
+    suffixes = [strays.tree.slot for strays in ownership.strays if strays.tree and strays.tree.slot]
+    suffixes += [starter.log_suffix for starter in starters if starter.slot]
+    return Details(
+        commands=read_commands(deadline, notable_strays(ownership) + payloads),
+        logged_jobs=read_logged_jobs(deadline, node.config, suffixes) if node.config else {},
+    )
+
+
+def _in_d_state(node: Node, ownership: Ownership) -> list[Process]:
+    """The v1 freezer shows a suspended job in D state too."""
+    daemons = {daemon.process.pid for daemon in ownership.daemons}
+    return [
+        process
+        for pid, process in node.census.processes.items()
+        if process.state == "D"
+        and (pid in ownership.verdicts or pid in daemons)
+        and not (pid in ownership.tree_of and ownership.tree_of[pid].is_frozen_on_v1)
+    ]
+
+
+def add_symptoms(details: Details, deadline: Deadline, node: Node, ownership: Ownership, condor: Condor | None) -> Details:
+    """What takes asking or waiting: the startd, Docker, and whether a process is stuck."""
+    if condor and node.config and ownership.running(names.STARTD):
+        try:
+            details = replace(details, slot_ads=condor.read_slot_ads(node.config))
+        except UnreadableError as error:  # The logs give the job ids too.
+            details = replace(details, startd_silent=isinstance(error, BlockedError))
+    try:
+        if os.geteuid() == 0:
+            details = replace(details, containers=read_leftover_containers(deadline, node))
+    except UnreadableError as error:
+        details = replace(details, unknowns=(Unknown("docker", str(error)),))
+    return replace(details, stuck=_read_stuck(deadline, _in_d_state(node, ownership)))

@@ -1,0 +1,83 @@
+"""Reads a whole node. A part that cannot be read is recorded as unknown, and the rest is still read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from .. import names
+from ..accounts import slot_users
+from ..attribute import outside_trees
+from ..deadline import Deadline
+from ..errors import UnreadableError
+from ..model import Config, Node, Program, Unit, Unknown
+from ..policy import Policy
+from ..trees import find_trees
+from . import programs, systemd
+from .boot import read_boot
+from .census import CensusTaker
+from .condor import Condor, find_tools
+from .logins import read_logins
+from .users import read_accounts
+
+Part = TypeVar("Part")
+
+
+class Observer:
+    def __init__(self, deadline: Deadline, policy: Policy) -> None:
+        self.deadline = deadline
+        self.policy = policy
+        self.taker = CensusTaker(deadline)
+        self.condor: Condor | None = None
+        self._unknowns: list[Unknown] = []
+
+    def _part(self, name: str, read: Callable[[], Part]) -> Part | None:
+        try:
+            return read()
+        except UnreadableError as error:
+            self._unknowns.append(Unknown(name, str(error)))
+            return None
+
+    def _config(self, folder: str | None, leader: Program | None, unit: Unit | None, also: Sequence[str]) -> Config:
+        if folder is None:
+            raise UnreadableError("condor_config_val was not found")
+        if leader:
+            environment = leader.environment
+        else:
+            environment = programs.configuring(systemd.read_environment(self.deadline, unit.name)) if unit else {}
+        self.condor = Condor(self.deadline, folder, environment)
+        return self.condor.read_config(also)
+
+    def essentials(self, also: Sequence[str] = ()) -> Node:
+        """What attribution needs. The further settings named in 'also' are read too."""
+        self._unknowns = []
+        census = self.taker.take()
+        trees = find_trees(census, names.DEFAULT_UNIT)
+        daemons = outside_trees(census.programs, trees)
+        try:
+            folder = self.deadline.call("the folder of HTCondor's tools", lambda: find_tools(daemons))
+        except UnreadableError as error:
+            return Node(census, unknowns=(Unknown("config", str(error)),))
+        if folder is None and not daemons and not trees:
+            return Node(census, has_condor=False)
+        leader = systemd.leading_daemon(census, daemons)
+        unit = self._part("systemd", lambda: systemd.read_unit(self.deadline, census, leader))
+        config = self._part("config", lambda: self._config(folder, leader, unit, also))
+        return self.with_accounts(Node(census, config=config, unit=unit, unknowns=tuple(self._unknowns)))
+
+    def with_accounts(self, node: Node) -> Node:
+        census, policy = node.census, self.policy
+        uids = {process.uid for process in census.processes.values()} | {cgroup.owner for cgroup in census.cgroups}
+        wanted = ["condor", *slot_users(node.config).values(), *policy.declared_names]
+        accounts, unknowns = read_accounts(self.deadline, uids, wanted, policy.names_groups)
+        return replace(node, accounts=accounts, unknowns=node.unknowns + tuple(unknowns))
+
+    def everything(self, also: Sequence[str] = ()) -> Node:
+        node = self.essentials(also)
+        if not node.has_condor:
+            return node
+        self._unknowns = []
+        boot = self._part("boot", lambda: read_boot(self.deadline))
+        logins = self._part("logins", lambda: read_logins(self.deadline, node.unit))
+        return replace(node, boot=boot, logins=logins, unknowns=node.unknowns + tuple(self._unknowns))

@@ -1,0 +1,95 @@
+"""What the site has declared about accounts and repairs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from .errors import RoostError
+from .model import Account
+
+DEFAULT_MIN_AGE = 300
+_UID_RANGE = re.compile(r"([0-9]+)(?:-([0-9]+))?")
+_NAME = re.compile(r"@?[\w*?\[][\w.@$*?!\[\]\\-]*")
+
+
+@dataclass(frozen=True)
+class Accounts:
+    """Names, shell patterns, @groups, uids and ranges of uids."""
+
+    entries: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, option: str, entries: Iterable[object]) -> Accounts:
+        texts = tuple(str(entry).strip() for entry in entries)
+        for text in texts:
+            span = _UID_RANGE.fullmatch(text)
+            if span and span[2] and int(span[1]) > int(span[2]):
+                raise RoostError(f"{option}: the uid range {text} runs backwards")
+            if not _NAME.fullmatch(text):
+                raise RoostError(f"{option}: {text!r} is not a name, a pattern, an @group or a range such as 5000-5999")
+        return cls(texts)
+
+    @property
+    def plain_names(self) -> list[str]:
+        return [entry for entry in self.entries if not re.search(r"^@|[*?\[]", entry) and not _UID_RANGE.fullmatch(entry)]
+
+    def __bool__(self) -> bool:
+        return bool(self.entries)
+
+    def __contains__(self, account: Account) -> bool:
+        return any(_matches(entry, account) for entry in self.entries)
+
+
+def _matches(entry: str, account: Account) -> bool:
+    span = _UID_RANGE.fullmatch(entry)
+    if span:
+        return int(span[1]) <= account.uid <= int(span[2] or span[1])
+    if entry.startswith("@"):
+        return entry[1:] in account.groups
+    return fnmatchcase(account.name, entry)
+
+
+@dataclass(frozen=True)
+class Policy:
+    job_accounts: Accounts = Accounts()
+    job_only_accounts: Accounts = Accounts()
+    exempt_accounts: Accounts = Accounts()
+    exempt_units: tuple[str, ...] = ()
+    exempt_cgroups: tuple[str, ...] = ()
+    min_age: float = DEFAULT_MIN_AGE
+
+    def __post_init__(self) -> None:
+        if self.min_age < 0:
+            raise RoostError(f"min_age must be 0 or more seconds, not {self.min_age}")
+        for pattern in self.exempt_cgroups:
+            if not pattern.startswith(("/", "*")):
+                raise RoostError(f"exempt_cgroups: {pattern!r} must begin with / or *, as in /htcondor/*slot1_3@*")
+        for pattern in self.exempt_units:
+            if "/" in pattern or not pattern.endswith((".service", ".scope", ".slice", "*")):
+                raise RoostError(f"exempt_units: {pattern!r} is not a unit's full name, such as cron.service")
+
+    @property
+    def declared_names(self) -> list[str]:
+        return self.job_accounts.plain_names + self.job_only_accounts.plain_names
+
+    @property
+    def names_groups(self) -> bool:
+        declared = (self.job_accounts, self.job_only_accounts, self.exempt_accounts)
+        return any(entry.startswith("@") for accounts in declared for entry in accounts.entries)
+
+    def exemption(self, accounts: Iterable[Account], cgroups: Iterable[str]) -> str | None:
+        """Say which exemption covers any of these, if one does."""
+        for account in accounts:
+            if account in self.exempt_accounts:
+                return f"the account {account.name} is exempt"
+        for cgroup in cgroups:
+            for pattern in self.exempt_cgroups:
+                if fnmatchcase(f"{cgroup}/", f"{pattern.rstrip('/')}/*"):
+                    return f"the cgroup {pattern} is exempt"
+            for pattern in self.exempt_units:
+                if any(fnmatchcase(name, pattern) for name in cgroup.split("/")):
+                    return f"the unit {pattern} is exempt"
+        return None

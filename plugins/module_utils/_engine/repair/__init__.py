@@ -1,0 +1,1 @@
+"""Plans repairs, proves them again, and acts."""

@@ -1,0 +1,73 @@
+"""A hold on one process, so that a signal cannot reach another that has been given its pid."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import resource
+import signal
+
+from ..model import Process
+from ..observe import procfs
+
+_SPARE_FILES = 100
+
+
+def most_pins() -> int:
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 1 << 16 if hard == resource.RLIM_INFINITY else min(hard, 1 << 16)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    return max(1, wanted - _SPARE_FILES)
+
+
+def open_pidfd(pid: int) -> int | None:
+    """None where the kernel, a seccomp filter or this Python has no pidfd."""
+    try:
+        return os.pidfd_open(pid)
+    except AttributeError:
+        return None
+    except OSError as error:
+        if error.errno in (errno.ENOSYS, errno.EPERM):
+            return None
+        raise
+
+
+def is_same(process: Process) -> bool:
+    now = procfs.read_process(process.pid)
+    return now is not None and now.identity == process.identity
+
+
+class Pin:
+    def __init__(self, process: Process, pidfd: int | None) -> None:
+        self.process = process
+        self._pidfd = pidfd
+
+    @classmethod
+    def take(cls, process: Process) -> Pin | None:
+        """None if the process is gone, or its pid is another's now."""
+        try:
+            pin = cls(process, open_pidfd(process.pid))
+        except OSError as error:
+            if error.errno in (errno.ESRCH, errno.EINVAL, errno.ENOENT):
+                return None
+            raise
+        if is_same(process):
+            return pin
+        pin.close()
+        return None
+
+    def send(self, number: int) -> bool:
+        with contextlib.suppress(ProcessLookupError):
+            if self._pidfd is not None:
+                signal.pidfd_send_signal(self._pidfd, number)
+                return True
+            if is_same(self.process):
+                os.kill(self.process.pid, number)
+                return True
+        return False
+
+    def close(self) -> None:
+        if self._pidfd is not None:
+            os.close(self._pidfd)
+            self._pidfd = None

@@ -1,0 +1,214 @@
+"""Decides what the repairs will do. Pure: check mode is this and no more."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from .. import names
+from ..accounts import account_of, daemon_uids
+from ..attribute import Ownership, Strays, Verdict
+from ..errors import RoostError
+from ..jobs import Job
+from ..kernel_arguments import CONTROLLERS
+from ..model import Cgroup, Node, Process
+from ..policy import Policy
+from ..rules import cgroups as cgroup_rules
+from ..rules import processes as process_rules
+from ..rules.base import Scene
+from ..text import counted, duration, printable
+from ..trees import Tree
+
+DEFAULT_GRACE = 10
+DEFAULT_MAX_JOBS = 50
+NOT_REVIEWED = "it is not among the reviewed findings"
+
+
+@dataclass(frozen=True)
+class OrphanOptions:
+    grace: float = DEFAULT_GRACE
+    max_jobs: int = DEFAULT_MAX_JOBS
+    suspects: bool = False
+    only_keys: Collection[str] | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in (("grace", self.grace), ("max_jobs", self.max_jobs)):
+            if value < 0:
+                raise RoostError(f"{name} must be 0 or more, not {value}")
+
+
+@dataclass(frozen=True)
+class CgroupOptions:
+    return_jobs: bool = False
+    only_keys: Collection[str] | None = None
+    assume_ended: Collection[str] = ()
+    """The keys of orphans that a repair before this one would have ended."""
+
+
+@dataclass
+class OrphanPlan:
+    end: list[Strays] = field(default_factory=list)
+    spared: list[tuple[Strays, str]] = field(default_factory=list)
+    unkillable: list[Strays] = field(default_factory=list)
+    refusal: str | None = None
+
+
+@dataclass
+class CgroupPlan:
+    remove: list[Tree] = field(default_factory=list)
+    spared: list[tuple[Tree, str]] = field(default_factory=list)
+    enable: list[tuple[Cgroup, list[str]]] = field(default_factory=list)
+    return_jobs: list[tuple[Job, list[Process]]] = field(default_factory=list)
+    homeless: list[Job] = field(default_factory=list)
+
+
+def key_of(strays: Strays) -> str:
+    rule = process_rules.orphan_process if strays.verdict is Verdict.ORPHAN else process_rules.suspect_process
+    return printable(rule.key(strays.key))
+
+
+def stale_key(scene: Scene, tree: Tree) -> str:
+    return printable(cgroup_rules.stale_cgroup.key(cgroup_rules.stale_subject(scene, tree)))
+
+
+def could_be_owned(suspects: Strays, node: Node, ownership: Ownership) -> bool:
+    """Whether a live job may have started any of them. A job that shows no account yet may have any."""
+    processes = node.census.processes
+    uid, youngest = suspects.processes[0].uid, suspects.processes[-1].started
+    not_users = daemon_uids(node)
+    accounts: dict[int, set[int]] = {starter.pid: set() for starter in ownership.starters}
+    for pid, ancestor in ownership.ancestor_of.items():
+        process = processes[pid]
+        if ancestor not in accounts:
+            if process.uid == uid and process.started <= youngest:
+                return True
+        elif process.uid not in not_users:
+            accounts[ancestor].add(process.uid)
+    return any(
+        starter.process.started <= youngest and (uid in accounts[starter.pid] or not accounts[starter.pid])
+        for starter in ownership.starters
+    )
+
+
+def _too_young(age: float, policy: Policy) -> str | None:
+    return f"it is {duration(age)} old, and min_age is {policy.min_age:g} s" if policy.min_age and age < policy.min_age else None
+
+
+def reason_to_spare(strays: Strays, node: Node, ownership: Ownership, policy: Policy) -> str | None:
+    """The reasons that are checked again before every signal."""
+    if strays.verdict is Verdict.SUSPECT:
+        account = account_of(node, strays.processes[0].uid)
+        if account not in policy.job_only_accounts:
+            return f"{account.name} is not declared job-only"
+        if could_be_owned(strays, node, ownership):
+            return "a live job could own it"
+    return strays.exemption(node, policy)
+
+
+def is_unkillable(strays: Strays) -> bool:
+    """SIGKILL has been sent already. Only the v1 freezer can be made to let it through."""
+    frozen = strays.tree is not None and strays.tree.is_frozen_on_v1
+    return not frozen and all(process.kill_pending for process in strays.processes)
+
+
+def blind_spots(scene: Scene) -> bool:
+    """Whether an unknown part forbids any repair. Without names, neither exemptions nor job accounts can be told."""
+    return bool(scene.ownership.unknowns) or any(unknown.part == "accounts" for unknown in scene.node.unknowns)
+
+
+def plan_orphans(scene: Scene, options: OrphanOptions) -> OrphanPlan:
+    plan = OrphanPlan()
+    for strays in () if blind_spots(scene) else scene.ownership.strays:
+        if strays.verdict is Verdict.SUSPECT and not options.suspects:
+            continue
+        reason = (
+            reason_to_spare(strays, scene.node, scene.ownership, scene.policy)
+            or (NOT_REVIEWED if options.only_keys is not None and key_of(strays) not in options.only_keys else None)
+            or _too_young(_age(scene, strays), scene.policy)
+        )
+        if reason:
+            plan.spared.append((strays, reason))
+        else:
+            (plan.unkillable if is_unkillable(strays) else plan.end).append(strays)
+    if len(plan.end) > options.max_jobs:
+        plan.refusal = (
+            f"nothing was ended: the orphans come from {counted(len(plan.end), 'job')}, and max_jobs is "
+            f"{options.max_jobs}. Review the audit, then raise it."
+        )
+        plan.spared += [(strays, "the node is over max_jobs") for strays in plan.end]
+        plan.end = []
+    return plan
+
+
+def _age(scene: Scene, strays: Strays) -> float:
+    census = scene.node.census
+    age = census.age(strays.processes[0])
+    # A process that forks and exits all the time is always young, but its cgroup is not.
+    unclaimed = strays.tree and not scene.ownership.claims[strays.tree.id]
+    return max(age, _tree_age(scene, strays.tree)) if strays.tree and unclaimed else age
+
+
+def _tree_age(scene: Scene, tree: Tree) -> float:
+    return max(0.0, scene.node.census.now - max(cgroup.modified for cgroup in tree.cgroups))
+
+
+def _reason_to_keep(scene: Scene, tree: Tree, options: CgroupOptions, emptied: Collection[str]) -> str | None:
+    owners = [account_of(scene.node, cgroup.owner) for cgroup in tree.cgroups if cgroup.owner]
+    unreviewed = options.only_keys is not None and stale_key(scene, tree) not in options.only_keys
+    return (
+        scene.policy.exemption(owners, [tree.path])
+        or (NOT_REVIEWED if unreviewed else None)
+        or ("it still holds processes" if tree.is_populated and tree.id not in emptied else None)
+        or _too_young(_tree_age(scene, tree), scene.policy)
+    )
+
+
+def _is_condors(cgroup: Cgroup, scene: Scene) -> bool:
+    """HTCondor made it, or it is the service's cgroup and systemd has delegated that."""
+    unit = scene.node.unit
+    if unit and cgroup.path == unit.loaded.get("ControlGroup"):
+        return unit.loaded.get("Delegate") == "yes"
+    return not (cgroup.path == "/" or cgroup.by_systemd or cgroup.name.endswith(".slice") or names.is_unit(cgroup.name))
+
+
+def _controllers_to_enable(scene: Scene) -> list[tuple[Cgroup, list[str]]]:
+    enabled: dict[str, list[str]] = {}
+    steps = []
+    for cgroup, missing in cgroup_rules.controller_gaps(scene):
+        available = cgroup.words("cgroup.controllers") + enabled.get(cgroup.parent, [])
+        wanted = [name for name in CONTROLLERS if name in missing and name in available]
+        # The kernel would turn a cgroup that holds processes into a threaded domain, which takes no job.
+        if wanted and not cgroup.pids and _is_condors(cgroup, scene):
+            enabled[cgroup.path] = wanted
+            steps.append((cgroup, wanted))
+    return steps
+
+
+def plan_cgroups(scene: Scene, options: CgroupOptions) -> CgroupPlan:
+    plan = CgroupPlan()
+    if blind_spots(scene):
+        return plan
+
+    def is_reviewed(key: str) -> bool:
+        return options.only_keys is None or printable(key) in options.only_keys
+
+    emptied = {strays.tree.id for strays in scene.ownership.strays if strays.tree and key_of(strays) in options.assume_ended}
+    for tree in scene.ownership.stale_trees:
+        reason = _reason_to_keep(scene, tree, options, emptied)
+        if reason:
+            plan.spared.append((tree, reason))
+        else:
+            plan.remove.append(tree)
+    plan.enable = [
+        (cgroup, wanted)
+        for cgroup, wanted in _controllers_to_enable(scene)
+        if any(is_reviewed(cgroup_rules.controller_missing.key(level)) for level in names.lineage(cgroup.path))
+    ]
+    for job in scene.jobs if options.return_jobs else ():
+        escaped = process_rules.escaped_processes(scene, job)
+        if escaped and is_reviewed(process_rules.job_outside_cgroup.key(process_rules.identity(scene, job.starter.process))):
+            if job.tree and scene.ownership.claims[job.tree.id] == (job.starter,):
+                plan.return_jobs.append((job, escaped))
+            else:
+                plan.homeless.append(job)
+    return plan

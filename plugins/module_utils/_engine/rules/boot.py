@@ -1,0 +1,82 @@
+"""Rules about the kernel's arguments and the cgroup mounts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .. import versions
+from ..kernel_arguments import CgroupEffect, cgroup_effect
+from ..text import listed
+from .base import CRITICAL, WARNING, Hit, Scene, rule
+
+_SWITCH = "Set roost_cgroup_v2_edit_boot: true, run roost.htcondor.harden, and reboot once the node is empty."
+
+
+def _in_words(effect: CgroupEffect) -> str:
+    hierarchy = {True: "cgroup v2", False: "cgroup v1", None: "systemd's default hierarchy"}[effect.unified]
+    return f"{hierarchy} without {listed(effect.disabled)}" if effect.disabled else hierarchy
+
+
+@rule(
+    "cgroup-v1",
+    WARNING,
+    cause="The node runs cgroup v1 or the hybrid of both, where systemd can move jobs out of their cgroups and "
+    "HTCondor cannot kill a job in one step.",
+    remedy=_SWITCH,
+)
+def cgroup_v1(scene: Scene) -> Iterator[Hit]:
+    if not scene.layout.unified:
+        too_old = scene.node.config is not None and scene.config.version not in versions.CGROUP_V2
+        yield Hit(
+            f"the node's cgroups are {scene.layout.mode}",
+            remedy="Upgrade HTCondor to at least 23.0.19 first: this one cannot use cgroup v2." if too_old else None,
+        )
+
+
+@rule(
+    "next-boot-differs",
+    WARNING,
+    cause="The boot loader's default entry sets up cgroups differently, so any reboot, planned or not, changes them.",
+    remedy="If that is intended, reboot once the node is empty. If not, correct the boot entry.",
+)
+def next_boot_differs(scene: Scene) -> Iterator[Hit]:
+    if scene.boot.next_arguments is None:
+        return
+    now, then = cgroup_effect(scene.boot.arguments), cgroup_effect(scene.boot.next_arguments)
+    unified_now = scene.layout.unified
+    if then.unified is None and now.unified is None:
+        unified_then = unified_now
+    else:
+        # EL8's systemd 239 is the last of the supported ones that defaults to cgroup v1.
+        unified_then = not scene.unit.manager.get("Version", "").startswith("239") if then.unified is None else then.unified
+    if (unified_now, now.disabled) != (unified_then, then.disabled):
+        yield Hit(
+            f"this boot has {_in_words(now._replace(unified=unified_now))}, and the next will have "
+            f"{_in_words(then)} ({scene.boot.next_source})"
+        )
+
+
+@rule(
+    "controller-disabled",
+    CRITICAL,
+    cause="A kernel argument turns off a controller that job limits need.",
+    remedy=_SWITCH,
+)
+def controller_disabled(scene: Scene) -> Iterator[Hit]:
+    disabled = cgroup_effect(scene.boot.arguments).disabled
+    if disabled:
+        yield Hit(f"the kernel was booted with cgroup_disable={','.join(disabled)}")
+
+
+@rule(
+    "cgroup-read-only",
+    CRITICAL,
+    cause="The cgroup file system is mounted read-only, so jobs run without cgroups, with only a line in the log.",
+    remedy="Mount /sys/fs/cgroup read-write. In a container, give it a writable cgroup namespace of its own.",
+)
+def cgroup_read_only(scene: Scene) -> Iterator[Hit]:
+    if scene.layout.read_only:
+        yield Hit("/sys/fs/cgroup is read-only")
+
+
+RULES = (cgroup_v1, next_boot_differs, controller_disabled, cgroup_read_only)

@@ -1,0 +1,214 @@
+"""Rules about HTCondor's version and the settings that its starters use."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from .. import names, versions
+from ..accounts import account_of, slot_users
+from ..model import Config, Setting
+from ..text import listed
+from .base import CRITICAL, HARDEN, INFO, WARNING, Hit, Scene, rule
+
+_BACKUP = re.compile(r"[._-](bak|backup|orig|old|save|disabled|off|swp|tmp|rej|dpkg-new|dpkg-bak|ucf-\w+|rpmorig)$", re.IGNORECASE)
+_HOOK = re.compile(r"(?:.*\.)?(.+)_HOOK_(JOB_EXIT|PREPARE_JOB)\w*")
+
+
+def _about(setting: Setting, consequence: str, severity: str | None = None, remedy: str | None = None) -> Hit:
+    summary = f"{setting} {consequence}"
+    return Hit(summary, setting.name.upper(), severity=severity, remedy=remedy, evidence=setting._asdict())
+
+
+def base_cgroup_fault(base: str, version: versions.Version, unified: bool) -> str | None:
+    if not base:
+        return "turns job cgroups off"
+    if ".." in base.split("/"):
+        return "climbs out of its place in the hierarchy"
+    if unified and any(map(names.is_unit, base.split("/"))):
+        return "points into a systemd unit, where the memory controller cannot be enabled for jobs"
+    if base.startswith("/") and unified and version in versions.CGROUP_BESIDE_STARTER:
+        return "looks absolute, but this version puts it below the starter's parent cgroup"
+    if base.startswith("/") and not unified and version not in versions.SOFT_MEMORY_POLICY:
+        return "begins with /, which leaves jobs in no cgroup on cgroup v1"
+    return None
+
+
+@rule(
+    "base-cgroup-wrong",
+    CRITICAL,
+    cause="BASE_CGROUP is empty, or has a form that this version does not treat as it looks.",
+    remedy="Run roost.htcondor.harden, which sets BASE_CGROUP = htcondor.",
+)
+def base_cgroup_wrong(scene: Scene) -> Iterator[Hit]:
+    for setting in scene.config.each("BASE_CGROUP"):
+        fault = base_cgroup_fault(setting.value, scene.config.version, scene.layout.unified)
+        if fault:
+            yield _about(setting, fault, WARNING if fault.startswith("looks absolute") else None)
+
+
+@rule(
+    "pid-namespaces-off",
+    WARNING,
+    cause="Without a PID namespace, a job can see and signal the other jobs of its account, and its daemons outlive "
+    "it wherever its cgroup fails.",
+    remedy="Run roost.htcondor.harden, which turns them on if a probe job passes.",
+)
+def pid_namespaces_off(scene: Scene) -> Iterator[Hit]:
+    broken, version = versions.pid_namespaces_broken(scene.layout.unified), scene.config.version
+    for setting in scene.config.each("USE_PID_NAMESPACES", "false"):
+        if not setting.is_true and version in broken:
+            fixed = versions.show(broken.next_outside(version))
+            yield _about(setting, "is right for now: they are broken in this version", INFO, f"Upgrade to at least {fixed}.")
+        elif not setting.is_true:
+            yield _about(setting, "leaves jobs in the node's PID namespace")
+
+
+@rule(
+    "pid-namespaces-broken",
+    CRITICAL,
+    cause="PID namespaces are on in a version where they stop jobs from starting, which makes the node a black hole.",
+    remedy="Set USE_PID_NAMESPACES = false, or upgrade.",
+)
+def pid_namespaces_broken(scene: Scene) -> Iterator[Hit]:
+    broken, version = versions.pid_namespaces_broken(scene.layout.unified), scene.config.version
+    for setting in scene.config.each("USE_PID_NAMESPACES"):
+        if setting.is_true and version in broken:
+            remedy = f"Set USE_PID_NAMESPACES = false, or upgrade to at least {versions.show(broken.next_outside(version))}."
+            yield _about(setting, f"is broken in HTCondor {versions.show(version)}", remedy=remedy)
+
+
+def _shared_accounts(scene: Scene) -> list[str]:
+    """The job accounts that are not one slot's alone."""
+    slots = Counter(user for name, user in slot_users(scene.config).items() if "NOBODY" not in name)
+    known = {account_of(scene.node, uid).name for uid in scene.ownership.job_uids}
+    known |= {job.user for job in scene.jobs if job.user} | set(slots) | (set() if slots else {"nobody"})
+    return sorted(name for name in known if slots[name] != 1)
+
+
+@rule(
+    "shared-account-dedicated",
+    CRITICAL,
+    cause="An account that several slots use is declared dedicated. Where HTCondor tracks by login, the end of one "
+    "job kills all that account's other jobs with signal 9.",
+    remedy="Remove the setting, or give each slot its own account with roost_condor_settings_slot_users.",
+)
+def shared_account_dedicated(scene: Scene) -> Iterator[Hit]:
+    shared = _shared_accounts(scene)
+    for setting in scene.config.each("DEDICATED_EXECUTE_ACCOUNT_REGEXP"):
+        try:
+            matched = [name for name in shared if setting.value and re.fullmatch(setting.value, name)]
+        except re.error as error:
+            yield _about(setting, f"could not be checked: {error}", WARNING, "Check by hand that it matches no shared account.")
+            continue
+        if matched:
+            yield _about(setting, f"matches {listed(matched)}, which several slots can use")
+    overruled = scene.config.get("DEDICATED_EXECUTE_ACCOUNT_REGEXP").value
+    for setting in scene.config.each("EXECUTE_LOGIN_IS_DEDICATED"):
+        if setting.is_true and shared and not overruled:
+            yield _about(setting, f"covers {listed(shared)}, which several slots can use")
+
+
+@rule(
+    "process-groups-off",
+    CRITICAL,
+    cause="Jobs share a process group with each other and with HTCondor, so one kill(0, ...) reaches all jobs of "
+    "that account.",
+    remedy=HARDEN,
+)
+def process_groups_off(scene: Scene) -> Iterator[Hit]:
+    for setting in scene.config.each("USE_PROCESS_GROUPS"):
+        if setting.is_false:
+            yield _about(setting, "gives jobs no process group of their own")
+
+
+@rule(
+    "setting-ignored",
+    WARNING,
+    cause="The site sets something that this version of HTCondor never reads.",
+    remedy="Remove the setting.",
+)
+def setting_ignored(scene: Scene) -> Iterator[Hit]:
+    version = scene.config.version
+    for name, read_by in versions.SETTINGS_READ_BY.items():
+        inert = name == "DISABLE_SWAP_FOR_JOB" and not scene.layout.unified and version in versions.SWAP_SETTING_IGNORED_ON_V1
+        later = [first for first, _ in read_by.ranges if first > version]
+        fixed = versions.SWAP_SETTING_IGNORED_ON_V1.next_outside(version) if inert else min(later, default=None)
+        for setting in scene.config.each(name):
+            if setting.value and not setting.is_default and (inert or version not in read_by):
+                remedy = f"Upgrade to at least {versions.show(fixed)}, or remove the setting." if fixed else None
+                yield _about(setting, f"has no effect in HTCondor {versions.show(version)}", remedy=remedy)
+
+
+@rule(
+    "backup-file-loaded",
+    WARNING,
+    cause="HTCondor loads files such as *.bak and *.orig from config.d. They sort after the original, so the old "
+    "values win.",
+    remedy="Move the file out of that folder, or end its name with ~.",
+)
+def backup_file_loaded(scene: Scene) -> Iterator[Hit]:
+    for path in filter(_BACKUP.search, scene.config.files):
+        yield Hit(f"HTCondor loads {path}", path)
+
+
+@rule(
+    "version-has-known-bugs",
+    WARNING,
+    cause="This release of HTCondor has known faults in how it contains or accounts for jobs.",
+    remedy="Upgrade HTCondor.",
+)
+def version_has_known_bugs(scene: Scene) -> Iterator[Hit]:
+    version, unified = scene.config.version, scene.layout.unified
+    bugs = versions.known_bugs(version, unified)
+    if unified and version not in versions.CGROUP_V2:
+        summary = f"HTCondor {versions.show(version)} cannot use cgroup v2, so jobs get no cgroup"
+        yield Hit(summary, versions.show(version), severity=CRITICAL, remedy="Upgrade to at least 23.0.19.")
+    elif bugs:
+        yield Hit(
+            f"in HTCondor {versions.show(version)}, {'; '.join(bug.matter for bug in bugs)}",
+            versions.show(version),
+            remedy=f"Upgrade to at least {versions.show(versions.first_without_known_bugs(version, unified))}.",
+            evidence={"tickets": [f"HTCONDOR-{bug.ticket}" for bug in bugs]},
+        )
+
+
+def _hooks(config: Config) -> dict[str, dict[str, Setting]]:
+    """By keyword and kind. Any keyword counts, since a job can choose one with HookKeyword."""
+    hooks: dict[str, dict[str, Setting]] = {}
+    for view in config.views:
+        for name, setting in view.settings.items():
+            match = _HOOK.fullmatch(name)
+            if match and setting.value:
+                hooks.setdefault(match[1], {})[match[2]] = setting
+    return hooks
+
+
+@rule(
+    "job-hook-unsafe",
+    CRITICAL,
+    cause="On cgroup v2, this version confuses a hook's cgroup with the job's. After a prepare hook the job has no "
+    "cgroup. An exit hook alone makes the starter kill every process on the node.",
+    remedy="Remove the hook, or upgrade HTCondor (25.14.1 is known to be unaffected).",
+)
+def job_hook_unsafe(scene: Scene) -> Iterator[Hit]:
+    if scene.layout.unified and scene.config.version in versions.JOB_HOOKS_UNSAFE_ON_V2:
+        for hooks in _hooks(scene.config).values():
+            if "PREPARE_JOB" in hooks:
+                yield _about(hooks["PREPARE_JOB"], "leaves jobs without a cgroup")
+            else:
+                yield _about(hooks["JOB_EXIT"], "makes the starter kill the whole node when a job ends")
+
+
+RULES = (
+    base_cgroup_wrong,
+    pid_namespaces_off,
+    pid_namespaces_broken,
+    shared_account_dedicated,
+    process_groups_off,
+    setting_ignored,
+    backup_file_loaded,
+    version_has_known_bugs,
+    job_hook_unsafe,
+)

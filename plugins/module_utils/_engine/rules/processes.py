@@ -1,0 +1,176 @@
+"""Rules about processes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .. import names
+from ..attribute import Verdict
+from ..describe import describe_strays, strays_in_words
+from ..jobs import Job
+from ..model import Process
+from ..text import counted, listed
+from .base import CRITICAL, WARNING, Hit, Scene, rule
+
+
+def _strays(scene: Scene, verdict: Verdict) -> Iterator[Hit]:
+    for strays in sorted(scene.ownership.having(verdict), key=lambda one: -sum(p.cpu_ticks for p in one.processes)):
+        evidence = describe_strays(scene.node, scene.details, strays)
+        exemption = strays.exemption(scene.node, scene.policy)
+        yield Hit(
+            strays_in_words(strays, evidence),
+            strays.key,
+            [process.pid for process in strays.processes],
+            strays.cgroup,
+            remedy=exemption and f"The repair leaves it alone, since {exemption}.",
+            evidence={**evidence, "exempt": exemption},
+        )
+
+
+def identity(scene: Scene, process: Process) -> str:
+    return f"{scene.node.census.boot_id}:{process.pid}:{process.started}"
+
+
+@rule(
+    "orphan-process",
+    CRITICAL,
+    cause="A job has ended and left processes behind, usually because its starter was killed or it had no cgroup.",
+    remedy="Run roost.htcondor.repair.",
+)
+def orphan_process(scene: Scene) -> Iterator[Hit]:
+    return _strays(scene, Verdict.ORPHAN)
+
+
+@rule(
+    "suspect-process",
+    WARNING,
+    cause="A job account has processes under cron, at, a login or HTCondor's service. They may be a job's or a person's.",
+    remedy="Ask the owner. If the account only runs jobs, list it in roost_job_only_accounts and run "
+    "roost.htcondor.repair with roost_repair_suspects=true.",
+)
+def suspect_process(scene: Scene) -> Iterator[Hit]:
+    return _strays(scene, Verdict.SUSPECT)
+
+
+@rule(
+    "leftover-container",
+    WARNING,
+    cause="A docker-universe job's container is Docker's child, so it runs on when its starter is killed.",
+    remedy="Stop it with docker stop.",
+)
+def leftover_container(scene: Scene) -> Iterator[Hit]:
+    for container in scene.details.containers:
+        yield Hit(
+            f"the container of job {container.job_id} is running, and its starter {container.starter_pid} is not",
+            f"{scene.node.census.boot_id}:{container.name}",
+            remedy=f"Run: docker stop {container.name}",
+            evidence={"container": container.name, "job": container.job_id},
+        )
+
+
+def escaped_processes(scene: Scene, job: Job) -> list[Process]:
+    """Those of the payload that are in no job cgroup of the hierarchy that limits memory."""
+    if job.root is None or job.starter.slot is None:
+        return []
+    census = scene.node.census
+    inside = {cgroup.path for tree in scene.ownership.trees for cgroup in tree.cgroups}
+    outside = [process for process in job.processes if census.job_cgroup(process.pid) not in inside]
+    payload = {job.root.pid}
+    for process in sorted(job.processes, key=lambda process: (process.started, process.pid)) if outside else ():
+        # On cgroup v1 a process that was moved is still in the job's cgroups of the other hierarchies.
+        if process.ppid in payload or process.pid not in scene.ownership.ancestor_of:
+            payload.add(process.pid)
+    return [process for process in outside if process.pid in payload and census.job_cgroup(process.pid)]
+
+
+@rule(
+    "job-outside-cgroup",
+    CRITICAL,
+    cause="A live job runs outside a job cgroup, so nothing limits it or cleans up after it. systemd moved it, "
+    "or HTCondor made no cgroup for it.",
+    remedy="Run roost.htcondor.harden for the next jobs. To put this one back, run roost.htcondor.repair with "
+    "roost_repair_return_jobs=true.",
+)
+def job_outside_cgroup(scene: Scene) -> Iterator[Hit]:
+    for job in scene.jobs:
+        escaped = escaped_processes(scene, job)
+        if escaped:
+            where = scene.node.census.job_cgroup(escaped[0].pid)
+            yield Hit(
+                f"{job.label} has {counted(len(escaped), 'process')} in {where}",
+                identity(scene, job.starter.process),
+                [process.pid for process in escaped],
+                where,
+                remedy=None if job.tree else "It has no cgroup to go back to. Run roost.htcondor.harden for the next jobs.",
+                evidence={"job": job.id, "job_cgroup": job.tree.path if job.tree else None},
+            )
+
+
+@rule(
+    "process-stuck",
+    WARNING,
+    cause="A process of a job or of HTCondor has sat in uninterruptible sleep (D state) for seconds without running, "
+    "usually on a file system that does not answer. No signal ends it, and it keeps its cgroup.",
+    remedy="Restore or force-unmount the file system (for FUSE, write 1 to /sys/fs/fuse/connections/*/abort of that "
+    "mount). Failing that, drain and reboot.",
+)
+def process_stuck(scene: Scene) -> Iterator[Hit]:
+    stuck = scene.details.stuck
+    if stuck:
+        processes = [scene.node.census.processes[pid] for pid in sorted(stuck)]
+        places = sorted(set(stuck.values()) - {"", "0"})
+        yield Hit(
+            f"{counted(len(stuck), 'process')} in D state: {listed(f'{p.name} ({p.pid})' for p in processes)}"
+            + (f", waiting in {listed(places)}" if places else ""),
+            identity(scene, min(processes, key=lambda process: process.started)),
+            sorted(stuck),
+            evidence={"waiting_in": places},
+        )
+
+
+@rule(
+    "process-group-spans-namespaces",
+    WARNING,
+    cause="A job runs a payload in a PID namespace but in its own process group. If the payload calls kill(0, ...), "
+    "the signal reaches the pilot outside.",
+    remedy="Ask the job's owner to start each payload with setsid.",
+)
+def process_group_spans_namespaces(scene: Scene) -> Iterator[Hit]:
+    for job in scene.jobs:
+        outermost: dict[int, int] = {}
+        for process in job.processes:
+            outermost[process.group] = min(process.namespace_depth, outermost.get(process.group, process.namespace_depth))
+        inner = [process for process in job.processes if process.namespace_depth > outermost[process.group]]
+        if inner:
+            yield Hit(
+                f"{job.label} has {counted(len(inner), 'process')} in a PID namespace that can signal "
+                f"process group {inner[0].group} outside it",
+                identity(scene, job.starter.process),
+                [process.pid for process in inner],
+                job.tree.path if job.tree else None,
+                evidence={"job": job.id},
+            )
+
+
+@rule(
+    "startd-unresponsive",
+    WARNING,
+    cause="The startd is running but did not answer in time. Job ids were taken from the StarterLogs.",
+    remedy="See the StartLog, and whether the startd is stopped or waits on a file system. A restart evicts its jobs.",
+)
+def startd_unresponsive(scene: Scene) -> Iterator[Hit]:
+    if scene.details.startd_silent:
+        startds = [startd.process for startd in scene.ownership.running(names.STARTD)]
+        states = listed(f"pid {startd.pid}, state {startd.state}" for startd in startds)
+        yield Hit(f"the startd ({states}) does not answer", pids=[startd.pid for startd in startds])
+
+
+RULES = (
+    orphan_process,
+    suspect_process,
+    leftover_container,
+    job_outside_cgroup,
+    process_stuck,
+    process_group_spans_namespaces,
+    startd_unresponsive,
+)

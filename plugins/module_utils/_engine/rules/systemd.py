@@ -1,0 +1,124 @@
+"""Rules about HTCondor's service. A setting passes only if it is sound both as loaded and as stored."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from .. import unit_settings
+from ..text import listed
+from .base import CRITICAL, HARDEN, INFO, WARNING, Hit, Scene, rule
+
+
+def _shown(name: str, properties: Mapping[str, str]) -> str:
+    if name == "Delegate" and properties[name] == "yes":
+        return f"Delegate={properties.get('DelegateControllers') or ''}"
+    return f"{name}={properties[name]}"
+
+
+def _unsound(scene: Scene, name: str) -> Iterator[Hit]:
+    unit = scene.unit
+    stored = unit_settings.after_reload(unit)
+    source = unit_settings.source_of(unit, name)
+    evidence = {"running": unit.loaded.get(name), "stored": stored.get(name), "source": source}
+    sound_now = unit_settings.is_sound(name, unit.loaded)
+    if not unit_settings.is_sound(name, stored):
+        when = "will have, after the next daemon-reload," if sound_now else "has"
+        yield Hit(f"{unit.name} {when} {_shown(name, stored)} ({source})", evidence=evidence)
+    elif not sound_now:
+        yield Hit(
+            f"{unit.name} runs with {_shown(name, unit.loaded)}, although its files are right",
+            remedy="A daemon-reload is pending. Run roost.htcondor.harden.",
+            evidence=evidence,
+        )
+
+
+@rule(
+    "delegation-off",
+    CRITICAL,
+    cause="systemd has not delegated the controllers to HTCondor. On cgroup v2 jobs then get no limits. On v1, "
+    "starting any unit can move them out of their cgroups.",
+    remedy=HARDEN,
+)
+def delegation_off(scene: Scene) -> Iterator[Hit]:
+    return _unsound(scene, "Delegate")
+
+
+@rule(
+    "oom-policy-stops-service",
+    CRITICAL,
+    cause="When the kernel kills one process in the service for lack of memory, systemd stops HTCondor and every job.",
+    remedy=HARDEN,
+)
+def oom_policy_stops_service(scene: Scene) -> Iterator[Hit]:
+    return _unsound(scene, "OOMPolicy")
+
+
+@rule(
+    "kill-mode-unsafe",
+    WARNING,
+    cause="With a KillMode other than mixed, stopping the service either signals starters and jobs past the master, "
+    "or leaves them running.",
+    remedy=HARDEN,
+)
+def kill_mode_unsafe(scene: Scene) -> Iterator[Hit]:
+    return _unsound(scene, "KillMode")
+
+
+@rule(
+    "tasks-max-low",
+    WARNING,
+    cause=f"The service may have fewer than {unit_settings.FEWEST_TASKS:,} threads, for HTCondor and all jobs in it.",
+    remedy=HARDEN,
+)
+def tasks_max_low(scene: Scene) -> Iterator[Hit]:
+    return _unsound(scene, "TasksMax")
+
+
+@rule(
+    "unit-copied",
+    WARNING,
+    cause="A copy of the unit hides the packaged one, so fixes to the unit never arrive with an upgrade.",
+    remedy="Move the site's changes to a drop-in and delete the copy.",
+)
+def unit_copied(scene: Scene) -> Iterator[Hit]:
+    if scene.unit.shadowed_file:
+        yield Hit(f"a copy of {scene.unit.name} hides {scene.unit.shadowed_file}")
+
+
+@rule(
+    "oomd-manages-jobs",
+    WARNING,
+    cause="systemd-oomd may kill a whole job, or HTCondor, under memory pressure. HTCondor sees only signal 9.",
+    remedy="Set ManagedOOMSwap=auto and ManagedOOMMemoryPressure=auto on that unit, or disable systemd-oomd.",
+)
+def oomd_manages_jobs(scene: Scene) -> Iterator[Hit]:
+    if scene.logins.oomd_cgroups:
+        yield Hit(f"systemd-oomd is running and may kill in {listed(scene.logins.oomd_cgroups)}")
+
+
+@rule(
+    "remove-ipc-on",
+    INFO,
+    cause="When an account's last login or cron session ends, logind deletes the shared memory and semaphores of "
+    "that account's running jobs.",
+    remedy="Set roost_job_escapes_enabled: true and run roost.htcondor.harden.",
+)
+def remove_ipc_on(scene: Scene) -> Iterator[Hit]:
+    running, stored = scene.logins.remove_ipc, scene.logins.remove_ipc_stored
+    if stored and stored.value.lower() in unit_settings.TRUE:
+        yield Hit(f"logind has RemoveIPC={stored.value} ({stored.source})")
+    elif running and stored:
+        yield Hit("logind runs with RemoveIPC=yes, although its files are right", remedy="Restart systemd-logind.")
+    elif running:
+        yield Hit("logind has RemoveIPC=yes (its default)")
+
+
+RULES = (
+    delegation_off,
+    oom_policy_stops_service,
+    kill_mode_unsafe,
+    tasks_max_low,
+    unit_copied,
+    oomd_manages_jobs,
+    remove_ipc_on,
+)

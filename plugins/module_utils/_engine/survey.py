@@ -1,0 +1,47 @@
+"""Observes a node and attributes its processes: the first step of the audit and of every repair."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+from dataclasses import replace
+
+from . import names
+from .attribute import Ownership, attribute
+from .model import Node
+from .observe.details import add_symptoms, read_evidence
+from .observe.node import Observer
+from .jobs import list_jobs
+from .rules.base import Scene
+
+_SETTLE_ATTEMPTS = 8
+
+
+def settle(observer: Observer, node: Node, proven: Collection[tuple[int, int]] = ()) -> tuple[Node, Ownership]:
+    """Attribute. A startd's child cannot be recognised between its fork and its exec, so give such a one a moment."""
+    ownership = attribute(node, observer.policy, proven)
+    for attempt in range(_SETTLE_ATTEMPTS):
+        if not any(starter.doubt for starter in ownership.starters) or observer.deadline.remaining < 1:
+            break
+        time.sleep(0.005 * 2**attempt)
+        node = replace(node, census=observer.taker.relist(node.census))
+        ownership = attribute(node, observer.policy, proven)
+    return node, ownership
+
+
+def survey(observer: Observer, node: Node, for_audit: bool = True) -> Scene:
+    node, ownership = settle(observer, node)
+    details = read_evidence(observer.deadline, node, ownership)
+    if for_audit:
+        details = add_symptoms(details, observer.deadline, node, ownership, observer.condor)
+    return Scene(node, observer.policy, ownership, details, list_jobs(node, ownership, details))
+
+
+def reason_to_skip(scene: Scene) -> str | None:
+    node, ownership = scene.node, scene.ownership
+    if not node.has_condor:
+        return "HTCondor is not installed"
+    if node.config is None or ownership.starters or ownership.trees or ownership.running(names.STARTD):
+        return None
+    configured = "STARTD" in node.config.get("DAEMON_LIST").value.upper().replace(",", " ").split()
+    return None if configured else "HTCondor is not configured to run a startd"

@@ -1,0 +1,42 @@
+# Runs inside a new image. $1 is the lab's public key.
+export PATH=/usr/sbin:/usr/bin
+
+# alice and bob run jobs; admin logs in and has sudo; guest logs in and has not.
+for user in alice bob admin guest; do
+    useradd --create-home --shell /bin/sh --password '*' "$user"
+done
+chmod 755 /home/*
+echo 'admin ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/admin
+echo "$1" > /etc/ssh/lab_keys
+echo 'AuthorizedKeysFile /etc/ssh/lab_keys' > /etc/ssh/sshd_config.d/lab.conf
+
+for unit in systemd-networkd-wait-online.service apt-daily.timer apt-daily-upgrade.timer \
+    dpkg-db-backup.timer fstrim.timer e2scrub_all.timer getty.target; do
+    ln -sf /dev/null "/etc/systemd/system/$unit"
+done
+systemctl --quiet enable systemd-networkd.service
+printf '[Match]\nName=en*\n[Network]\nAddress=10.0.2.15/24\nGateway=10.0.2.2\n' > /etc/systemd/network/qemu.network
+: > /etc/fstab
+: > /etc/resolv.conf
+rm -f /etc/hostname
+# HTCondor retries a failed DNS look-up for two minutes.
+sed -i "s/^hosts:.*/hosts: files/" /etc/nsswitch.conf
+
+cat > /etc/condor/config.d/10-lab <<'END'
+NUM_CPUS = 8
+MEMORY = 4096
+NEGOTIATOR_INTERVAL = 1
+NEGOTIATOR_CYCLE_DELAY = 1
+NEGOTIATOR_MIN_INTERVAL = 1
+SCHEDD_INTERVAL = 1
+SCHEDD_MIN_INTERVAL = 1
+UPDATE_INTERVAL = 2
+UID_DOMAIN = lab
+TRUST_UID_DOMAIN = true
+FILESYSTEM_DOMAIN = $(FULL_HOSTNAME)
+# A node's daemons must not restart because a test touched their binaries.
+MASTER_NEW_BINARY_RESTART = NEVER
+END
+
+# An emulated CPU would otherwise compile these for every Ansible task.
+python3 -m compileall -q /usr/lib/python3.* > /dev/null

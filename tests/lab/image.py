@@ -1,0 +1,85 @@
+"""Root file systems with systemd and HTCondor, built once and cached."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from .host import LabError, cache_dir, progress, require, run
+
+SUITES = ("trixie", "forky")
+_PACKAGES = (
+    "systemd-sysv,dbus,udev,libpam-systemd,openssh-server,sudo,iproute2,procps,python3,"
+    "minicondor,cron,at,auditd,bpftool,fuse3,linux-image-cloud-amd64"
+)
+_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+_CUSTOMISE = Path(__file__).with_name("customise.sh")
+
+
+def mirror() -> str:
+    return os.environ.get("ROOST_LAB_MIRROR", "http://deb.debian.org/debian")
+
+
+@contextlib.contextmanager
+def _cache_lock() -> Iterator[None]:
+    cache_dir().mkdir(parents=True, exist_ok=True)
+    with (cache_dir() / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def cached(name: str, recipe: str, build: Callable[[Path], None]) -> Path:
+    """Return the folder that build() fills. A new recipe gives a new folder, and a broken build none."""
+    final = cache_dir() / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:10]}"
+    if final.exists():
+        return final
+    with _cache_lock():
+        if not final.exists():
+            partial = final.with_suffix(".partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            with progress(f"building {name}"):
+                build(partial)
+            partial.rename(final)
+    return final
+
+
+def ssh_key() -> Path:
+    def build(folder: Path) -> None:
+        require("ssh-keygen")
+        run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "roost-lab", "-f", folder / "id")
+
+    return cached("key", "", build) / "id"
+
+
+def bootstrap(suite: str, target: Path, *options: str) -> None:
+    require("mmdebstrap", "unshare")
+    if not _KEYRING.exists():
+        raise LabError(f"{_KEYRING} is missing: install the package debian-archive-keyring")
+    if suite == "forky":  # A mirror's copy of a testing suite can be past its date. It is still signed.
+        options += ('--aptopt=Acquire::Check-Valid-Until "false"',)
+    # In its own mount namespace, an interrupted build leaves no mount behind.
+    run("unshare", "--mount", "mmdebstrap", f"--keyring={_KEYRING}", *options, suite, target, mirror())
+
+
+def root_file_system(suite: str) -> Path:
+    if suite not in SUITES:
+        raise LabError(f"there is no image {suite!r}: choose from {', '.join(SUITES)}")
+    public_key = ssh_key().with_suffix(".pub").read_text().strip()
+    script = _CUSTOMISE.read_text()
+
+    def install(folder: Path) -> None:
+        bootstrap(suite, folder / "root", "--variant=apt", f"--include={_PACKAGES}")
+
+    packages = cached(f"{suite}-packages", _PACKAGES, install)
+
+    def customise(folder: Path) -> None:
+        run("cp", "-a", packages / "root", folder / "root")
+        run("chroot", folder / "root", "/bin/sh", "-euc", script, "customise", public_key)
+
+    return cached(suite, packages.name + public_key + script, customise) / "root"

@@ -1,0 +1,69 @@
+"""Nodes as QEMU machines, for whatever needs a kernel of its own: controllers, OOM kills, cgroup v1."""
+
+from __future__ import annotations
+
+import functools
+import socket
+import subprocess
+from pathlib import Path
+
+from . import enclosure
+from .host import require, run
+from .image import bootstrap, cached, root_file_system
+from .node import Node
+
+_QEMU = "qemu-system-x86_64"
+_CGROUP_V1 = "systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"
+
+
+@functools.cache
+def _acceleration() -> tuple[str, ...]:
+    """Some nested hypervisors offer a /dev/kvm that is slower than emulation, so time the firmware on it."""
+    kvm = ("-accel", "kvm", "-cpu", "host")
+    trial = (_QEMU, *kvm, "-display", "none", "-nic", "none", "-boot", "reboot-timeout=0", "-no-reboot")
+    try:
+        subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True, timeout=3, check=True)
+    except subprocess.SubprocessError:
+        return ("-accel", "tcg,thread=multi")
+    return kvm
+
+
+def _disk(image: Path) -> Path:
+    def build(folder: Path) -> None:
+        run("mke2fs", "-q", "-t", "ext4", "-L", "root", "-d", image, folder / "disk.raw", "4G")
+
+    return cached(f"{image.parent.name}-disk", "", build) / "disk.raw"
+
+
+def _kernel_with_cgroup_v1() -> Path:
+    """Debian 12's: later ones have no v1 memory controller."""
+
+    def build(folder: Path) -> None:
+        bootstrap("bookworm", folder / "root", "--variant=apt", "--include=linux-image-cloud-amd64")
+
+    return cached("bookworm-kernel", "", build) / "root"
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def boot(node: Node, suite: str, *, cgroup_v1: bool) -> None:
+    require(_QEMU, "qemu-img", "mke2fs", "ssh")
+    image = root_file_system(suite)
+    kernel = _kernel_with_cgroup_v1() if cgroup_v1 else image
+    disk = node.folder / "disk.qcow2"
+    run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", _disk(image), disk)
+    arguments = f"root=/dev/vda rw console=ttyS0 quiet mitigations=off fsck.mode=skip systemd.hostname={node.name}"
+    port = _free_port()
+    enclosure.launch(
+        node,
+        *(_QEMU, *_acceleration(), "-smp", "2", "-m", "2048", "-display", "none", "-serial", "stdio"),
+        *("-kernel", next(kernel.glob("boot/vmlinuz-*")), "-initrd", next(kernel.glob("boot/initrd.img-*"))),
+        *("-append", f"{arguments} {_CGROUP_V1}" if cgroup_v1 else arguments),
+        *("-drive", f"file={disk},if=virtio,cache=unsafe"),
+        *("-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
+    )
+    node.write_ssh_config("HostName 127.0.0.1", f"Port {port}")
