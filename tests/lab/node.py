@@ -66,7 +66,9 @@ class Node:
     def write(self, path: str, content: str | bytes, mode: str = "644") -> None:
         target = shlex.quote(path)
         staged = shlex.quote(f"{path}~")  # HTCondor never loads a name that ends like this.
-        self.run(f'mkdir -p "$(dirname {target})"; cat > {staged}; chmod {mode} {staged}; mv {staged} {target}', content)
+        self.run(
+            f'mkdir -p "$(dirname {target})"; cat > {staged}; chmod {mode} {staged}; mv {staged} {target}', content
+        )
 
     def wait_until(self, script: str, timeout: float = 180) -> None:
         wait_for(f"{self.name}: {script}", lambda: self.succeeds(script), timeout)

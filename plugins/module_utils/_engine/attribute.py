@@ -16,6 +16,10 @@ from .starters import Starter, find_starters
 from .trees import Tree, find_trees
 
 _WAY_OUT = re.compile(r"/system\.slice/(?:cron|crond|cronie|anacron|atd)\.service(?=/|$)|/user\.slice/user-\d+\.slice")
+_UNCLAIMED = "no starter claims its job cgroup"
+_OLDER_THAN_CLAIMANT = "it is older than the starter that has its job cgroup now"
+_OLDER_THAN_ALL = "it is in HTCondor's service, below none of its daemons, and older than every starter"
+_OUTSIDE_JOBS = "it is a job account's, and outside every job"
 
 
 class Verdict(Enum):
@@ -189,6 +193,18 @@ def _services(node: Node, daemons: Sequence[Program]) -> dict[str, list[Program]
     return services
 
 
+def _by_place(census: Census, services: Collection[str], processes: Sequence[Process]) -> dict[str, list[Process]]:
+    """Those in HTCondor's services, under cron or at, or in a user's sessions."""
+    places: dict[str, list[Process]] = {}
+    for process in processes:
+        cgroup = census.unit_cgroup(process.pid) or ""
+        service, way_out = names.service_of(cgroup), _WAY_OUT.match(cgroup)
+        place = service if service in services else way_out and way_out[0]
+        if place:
+            places.setdefault(place, []).append(process)
+    return places
+
+
 def _by_account(processes: Sequence[Process]) -> list[list[Process]]:
     groups: dict[int, list[Process]] = {}
     for process in processes:
@@ -218,44 +234,37 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
     accounts = job_uids(node, trees, policy)
     unknowns = census.unknowns + _doubts(node, starters)
 
-    verdicts = dict.fromkeys(ancestor_of, Verdict.JOB)
     own_line = set(family.line_of(census.own_pid))
-    services = _services(node, daemons)
+    loose = [p for pid, p in census.processes.items() if not (pid in ancestor_of or p.ended or pid in own_line)]
     in_tree: dict[tuple[str, str], list[Process]] = {}
-    in_place: dict[str, list[Process]] = {}
-    for pid, process in census.processes.items():
-        if pid in verdicts or process.ended or pid in own_line:
-            continue
-        tree = tree_of.get(pid)
+    for process in loose:
+        tree = tree_of.get(process.pid)
         if tree:
             in_tree.setdefault((tree.base, tree.key), []).append(process)
-        elif process.uid in accounts:
-            cgroup = census.unit_cgroup(pid) or ""
-            service, way_out = names.service_of(cgroup), _WAY_OUT.match(cgroup)
-            place = service if service in services else way_out and way_out[0]
-            if place:
-                in_place.setdefault(place, []).append(process)
 
+    def ended_among(members: Sequence[Process], owners: Sequence[Starter]) -> set[int]:
+        return set() if unknowns else family.older_lines(members, _oldest(owners), proven)
+
+    verdicts = dict.fromkeys(ancestor_of, Verdict.JOB)
     strays = []
     for tree in trees:
         members, claimants = in_tree.get((tree.base, tree.key), []), claims[tree.id]
-        ended = set() if unknowns else family.older_lines(members, _oldest(claimants), proven)
+        ended = ended_among(members, claimants)
         if claimants:
             verdicts.update((process.pid, Verdict.JOB) for process in members)
         if ended:
-            proof = "older than the starter that has its job cgroup now" if claimants else "no starter claims its job cgroup"
+            proof = _OLDER_THAN_CLAIMANT if claimants else _UNCLAIMED
             strays.append(_strays(census, Verdict.ORPHAN, tree, proof, [p for p in members if p.pid in ended]))
 
+    services = _services(node, daemons)
+    in_place = _by_place(census, services, [p for p in loose if p.uid in accounts and p.pid not in tree_of])
     from_daemons = family.nearest([daemon.process for daemon in daemons]) if in_place else {}
     for place, members in sorted(in_place.items()):
-        ended = set()
-        if place in services and not unknowns and all(daemon.exe != SCHEDD for daemon in services[place]):
-            ended = family.older_lines([p for p in members if p.pid not in from_daemons], _oldest(starters), proven)
-        for group in _by_account([process for process in members if process.pid in ended]):
-            proof = "in HTCondor's service, below none of its daemons, and older than every starter"
-            strays.append(_strays(census, Verdict.ORPHAN, place, proof, group))
-        for group in _by_account([process for process in members if process.pid not in ended]):
-            strays.append(_strays(census, Verdict.SUSPECT, place, "a job account's, outside every job", group))
+        provable = place in services and all(daemon.exe != SCHEDD for daemon in services[place])
+        ended = ended_among([p for p in members if provable and p.pid not in from_daemons], starters)
+        orphans, suspects = [p for p in members if p.pid in ended], [p for p in members if p.pid not in ended]
+        strays += [_strays(census, Verdict.ORPHAN, place, _OLDER_THAN_ALL, group) for group in _by_account(orphans)]
+        strays += [_strays(census, Verdict.SUSPECT, place, _OUTSIDE_JOBS, group) for group in _by_account(suspects)]
 
     for found in strays:
         verdicts.update((process.pid, found.verdict) for process in found.processes)

@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from . import versions
+from . import pending, versions
 from .deadline import Deadline
 from .describe import describe_job
 from .model import Unknown
@@ -49,7 +49,8 @@ def _remainder(rest: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return {
         **first,
         "key": f"{first['rule']}:more",
-        "summary": f"and {len(rest):,} more like these" + (f", with {counted(pid_count, 'process')}" if pid_count else ""),
+        "summary": f"and {len(rest):,} more like these"
+        + (f", with {counted(pid_count, 'process')}" if pid_count else ""),
         "pids": [],
         "pid_count": pid_count,
         "cgroup": None,
@@ -111,6 +112,7 @@ def judge(scene: Scene) -> dict[str, Any]:
         "status": status_of(unknowns, part["findings"]),
         "unknowns": unknowns,
         **part,
+        "pending": [step._asdict() for step in pending.of_node(scene)],
         "node": facts_of(scene),
         "rules_evaluated": len(by_rule),
     }

@@ -71,7 +71,9 @@ class Deadline:
         results: dict[Item, Result] = {}
         while pending and patience and self.remaining:
             answers = self._ask(what, read, pending, share)
-            results.update((item, answer) for item, answer in zip(pending, answers) if not isinstance(answer, Exception))
+            results.update(
+                (item, answer) for item, answer in zip(pending, answers) if not isinstance(answer, Exception)
+            )
             pending = pending[len(answers) + 1 :]
             patience -= 1
         return results
@@ -111,7 +113,9 @@ class Deadline:
 
     def _refuse_repeat(self, what: str, process_name: str) -> None:
         if process_name in self._stuck:
-            raise BlockedError(f"{what} was not tried: an earlier attempt ({process_name}) is still stuck in the kernel")
+            raise BlockedError(
+                f"{what} was not tried: an earlier attempt ({process_name}) is still stuck in the kernel"
+            )
 
     def _ask(self, what: str, read: Callable[[Item], Any], items: Sequence[Item], share: float) -> list[Any]:
         """The answers up to the first item that blocks."""

@@ -43,7 +43,9 @@ def _logged(starter: Starter, details: Details) -> LoggedJob | None:
     return next((job for job in reversed(jobs) if job.starter_pid in (starter.pid, 0) and not job.starter_exited), None)
 
 
-def _root(children: Sequence[Process], ownership: Ownership, logged: LoggedJob | None, slotless: bool) -> Process | None:
+def _root(
+    children: Sequence[Process], ownership: Ownership, logged: LoggedJob | None, slotless: bool
+) -> Process | None:
     """Hooks and transfer plugins are a starter's children too, but are in no job tree and not in its log."""
     named = [child for child in children if logged and child.pid == logged.root_pid]
     contained = [child for child in children if slotless or child.pid in ownership.tree_of]
@@ -78,7 +80,8 @@ def list_jobs(node: Node, ownership: Ownership, details: Details) -> list[Job]:
                 global_id=ad.global_id if ad else None,
                 user=account_of(node, root.uid).name if root else (logged and logged.user) or (ad and ad.user) or None,
                 root=root,
-                tree=(root and ownership.tree_of.get(root.pid)) or max(named, key=lambda t: t.main.modified, default=None),
+                tree=(root and ownership.tree_of.get(root.pid))
+                or max(named, key=lambda t: t.main.modified, default=None),
                 processes=tuple(own),
             )
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 UNIFIED = ""
 """The name of the only hierarchy of cgroup v2. Those of v1 go by their folder in /sys/fs/cgroup."""
@@ -242,6 +242,17 @@ class Logins:
 
 
 @dataclass(frozen=True)
+class Managed:
+    roles: tuple[str, ...] = ()
+    """Those that have changed something."""
+    drifted: tuple[tuple[str, str, bool], ...] = ()
+    """The role, the path, and whether the file is missing."""
+    settings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """HTCondor settings, by the name of our file."""
+    rollout: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Node:
     """A part that is None does not exist on this node, or is named in unknowns."""
 
@@ -252,6 +263,7 @@ class Node:
     accounts: Mapping[int, Account] = field(default_factory=dict)
     boot: Boot | None = None
     logins: Logins | None = None
+    managed: Managed | None = None
     unknowns: tuple[Unknown, ...] = ()
 
 

@@ -23,7 +23,8 @@ def locked(name: str, wait: float) -> Iterator[None]:
     """The kernel releases the lock of a run that is killed."""
     if os.geteuid() != 0:
         raise RoostError("only root can change a node: run with become")
-    with open(home_file(f"{name}.lock"), "a") as lock:
+    path = f"/run/roost-{name}.lock"
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w") as lock:
         until = time.monotonic() + wait
         while True:
             try:
@@ -31,7 +32,7 @@ def locked(name: str, wait: float) -> Iterator[None]:
                 break
             except BlockingIOError:
                 if time.monotonic() > until:
-                    raise RoostError(f"another run has held {lock.name} for more than {wait:g} s") from None
+                    raise RoostError(f"another run has held {path} for more than {wait:g} s") from None
                 time.sleep(0.05)
         yield
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from . import names
 from .attribute import Ownership, attribute
+from .jobs import list_jobs
 from .model import Node
 from .observe.details import add_symptoms, read_evidence
 from .observe.node import Observer
-from .jobs import list_jobs
 from .rules.base import Scene
 
 _SETTLE_ATTEMPTS = 8

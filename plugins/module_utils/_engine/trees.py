@@ -57,7 +57,9 @@ class Tree:
     def is_ssh_remnant(self) -> bool:
         """The empty <U> that condor_ssh_to_job always leaves on cgroup v2."""
         main = self.main
-        return len(self.cgroups) == 1 and not (main.hierarchy or main.pids or main.descendants) and main.name == self.key
+        return (
+            len(self.cgroups) == 1 and not (main.hierarchy or main.pids or main.descendants) and main.name == self.key
+        )
 
     def _bytes(self, *files: str) -> int | None:
         values = (self.main.files.get(file, "") for file in files)
@@ -113,7 +115,11 @@ def find_trees(census: Census, unit: str) -> list[Tree]:
     members: dict[tuple[str, str], list[Cgroup]] = {}
     for cgroup in census.cgroups:
         key = names.job_key(cgroup.name)
-        if key and _is_job_cgroup(cgroup, key, layout, program_pids) and foreign.isdisjoint(names.lineage(cgroup.parent)):
+        if (
+            key
+            and _is_job_cgroup(cgroup, key, layout, program_pids)
+            and foreign.isdisjoint(names.lineage(cgroup.parent))
+        ):
             members.setdefault((cgroup.parent, key), []).append(cgroup)
 
     def rank(cgroup: Cgroup) -> tuple[int, bool, int]:

@@ -7,6 +7,13 @@ from collections.abc import Iterable, Mapping
 from .kernel_arguments import CONTROLLERS
 from .model import Directive, Unit
 
+NEEDED = {
+    "Delegate": "yes",
+    "DelegateSubgroup": "leaf",
+    "OOMPolicy": "continue",
+    "KillMode": "mixed",
+    "TasksMax": "4194303",
+}
 FEWEST_TASKS = 32767  # The lowest that HTCondor has ever shipped.
 TRUE = ("1", "yes", "y", "true", "t", "on")
 FALSE = ("0", "no", "n", "false", "f", "off")
@@ -54,8 +61,10 @@ def is_sound(name: str, properties: Mapping[str, str]) -> bool:
         return not value.isdigit() or int(value) >= FEWEST_TASKS
     if name == "DelegateSubgroup":
         return bool(value)
-    return value == {"OOMPolicy": "continue", "KillMode": "mixed"}[name]
+    return value == NEEDED[name]
 
 
 def source_of(unit: Unit, name: str) -> str:
-    return next((directive.source for directive in reversed(unit.stored) if directive.name == name), "systemd's default")
+    return next(
+        (directive.source for directive in reversed(unit.stored) if directive.name == name), "systemd's default"
+    )

@@ -41,8 +41,10 @@ SOFT_MEMORY_POLICY = Releases("..10.5.0")
 CUSTOM_MEMORY_POLICY = Releases("8.9.9..10.5.0", "23.0.2..23.1.0", "23.2.0..")
 PID_NAMESPACES_BROKEN = Releases("8.9.6..8.9.9", "10.6.0..23.0.1")
 PID_NAMESPACES_BROKEN_ON_V2 = Releases("8.9.6..8.9.9", "10.6.0..23.0.1", "23.7.2..23.10.1")
-# Seen on 23.9.6 and not on 25.14.1. The other bounds are those of the code that causes it.
-JOB_HOOKS_UNSAFE_ON_V2 = Releases("23.9.6..23.10.1")
+# Both were seen on 23.9.6 and not on 25.14.1. The bounds come from HTCondor's source: the first ends where
+# kill_family checks that it knows the cgroup (HTCONDOR-2871), the second where hooks stop using the procd.
+EXIT_HOOK_KILLS_NODE = Releases("10.2.0..23.10.21", "24.0.0..24.0.5", "24.1.0..24.5.1")
+PREPARE_HOOK_DROPS_CGROUP = Releases("10.2.0..24.8.1")
 
 SETTINGS_READ_BY = {
     "CGROUP_ALL_DAEMONS": Releases("24.8.1.."),

@@ -146,7 +146,9 @@ class CensusTaker:
             earlier = listed_programs.get(program.process.identity)
             # One that is exiting no longer shows its exe or its arguments.
             fading = earlier and earlier.arguments and not program.arguments and earlier.exe == names.STARTER
-            listed_programs[program.process.identity] = replace(earlier, departed=False) if fading and earlier else program
+            listed_programs[program.process.identity] = (
+                replace(earlier, departed=False) if fading and earlier else program
+            )
         unknowns = [Unknown("starters", f"could not read the root processes {listed(unread)}")] if unread else []
         return replace(census, programs=tuple(listed_programs.values()), unknowns=census.unknowns + tuple(unknowns))
 

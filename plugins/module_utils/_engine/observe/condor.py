@@ -36,7 +36,14 @@ def parse_dump(dump: str) -> dict[str, Setting]:
 
 def parse_slot_ads(text: str) -> tuple[SlotAd, ...]:
     return tuple(
-        SlotAd(ad["Name"].partition("@")[0], ad["JobId"], ad.get("GlobalJobId"), ad.get("RemoteOwner"), ad["JobStart"], ad.get("Memory"))
+        SlotAd(
+            ad["Name"].partition("@")[0],
+            ad["JobId"],
+            ad.get("GlobalJobId"),
+            ad.get("RemoteOwner"),
+            ad["JobStart"],
+            ad.get("Memory"),
+        )
         for ad in json.loads(text or "[]", strict=False)
         if {"Name", "JobId", "JobStart"} <= ad.keys()
     )

@@ -40,7 +40,9 @@ def read_logged_jobs(deadline: Deadline, config: Config, suffixes: Sequence[str]
             info = os.fstat(log.fileno())
             log.seek(max(0, info.st_size - _LOG_TAIL))
             telling = filter(_TELLING.search, log.read(_LOG_TAIL).split(b"\n"))
-        return condor_log.logged_jobs(filter(None, (condor_log.parse_line(decode(raw), info.st_mtime) for raw in telling)))
+        return condor_log.logged_jobs(
+            filter(None, (condor_log.parse_line(decode(raw), info.st_mtime) for raw in telling))
+        )
 
     return deadline.each("StarterLog", read, sorted(set(suffixes)), share=0.05, patience=1)
 
@@ -89,7 +91,9 @@ def read_leftover_containers(deadline: Deadline, node: Node) -> tuple[Container,
 def notable_strays(ownership: Ownership) -> list[Process]:
     """Of each group of strays, the oldest process and the one that has used most CPU."""
     groups = sorted(ownership.strays, key=lambda strays: strays.verdict is not Verdict.ORPHAN)
-    picks = (process for group in groups for process in (group.processes[0], max(group.processes, key=lambda p: p.cpu_ticks)))
+    picks = (
+        process for group in groups for process in (group.processes[0], max(group.processes, key=lambda p: p.cpu_ticks))
+    )
     return list(dict.fromkeys(picks))
 
 
@@ -118,7 +122,9 @@ def _in_d_state(node: Node, ownership: Ownership) -> list[Process]:
     ]
 
 
-def add_symptoms(details: Details, deadline: Deadline, node: Node, ownership: Ownership, condor: Condor | None) -> Details:
+def add_symptoms(
+    details: Details, deadline: Deadline, node: Node, ownership: Ownership, condor: Condor | None
+) -> Details:
     """What takes asking or waiting: the startd, Docker, and whether a process is stuck."""
     if condor and node.config and ownership.running(names.STARTD):
         try:

@@ -53,7 +53,9 @@ def _oomd_cgroups(deadline: Deadline, unit: Unit) -> tuple[str, ...]:
     oomd, *above = systemd.show(deadline, ("Id", "ActiveState", "ManagedOOMSwap", "ManagedOOMMemoryPressure"), *units)
     if oomd["ActiveState"] != "active":
         return ()
-    return tuple(one["Id"] for one in above if "kill" in (one.get("ManagedOOMSwap"), one.get("ManagedOOMMemoryPressure")))
+    return tuple(
+        one["Id"] for one in above if "kill" in (one.get("ManagedOOMSwap"), one.get("ManagedOOMMemoryPressure"))
+    )
 
 
 def read_logins(deadline: Deadline, unit: Unit | None) -> Logins:

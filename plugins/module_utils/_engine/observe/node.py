@@ -19,6 +19,7 @@ from .boot import read_boot
 from .census import CensusTaker
 from .condor import Condor, find_tools
 from .logins import read_logins
+from .managed import read_managed
 from .users import read_accounts
 
 Part = TypeVar("Part")
@@ -73,11 +74,15 @@ class Observer:
         accounts, unknowns = read_accounts(self.deadline, uids, wanted, policy.names_groups)
         return replace(node, accounts=accounts, unknowns=node.unknowns + tuple(unknowns))
 
-    def everything(self, also: Sequence[str] = ()) -> Node:
-        node = self.essentials(also)
-        if not node.has_condor:
-            return node
+    def everything(self) -> Node:
         self._unknowns = []
+        managed = self._part("ledger", lambda: self.deadline.call("the ledger", read_managed))
+        about_ledger = self._unknowns
+        ours = [name for settings in managed.settings.values() for name in settings] if managed else []
+        node = self.essentials(ours)
+        if not node.has_condor:
+            return replace(node, managed=managed)
+        self._unknowns = about_ledger
         boot = self._part("boot", lambda: read_boot(self.deadline))
         logins = self._part("logins", lambda: read_logins(self.deadline, node.unit))
-        return replace(node, boot=boot, logins=logins, unknowns=node.unknowns + tuple(self._unknowns))
+        return replace(node, boot=boot, logins=logins, managed=managed, unknowns=node.unknowns + tuple(self._unknowns))

@@ -11,12 +11,12 @@ from .. import names
 from ..deadline import Deadline
 from ..errors import UnreadableError
 from ..model import Census, Program, Unit
+from ..unit_settings import NEEDED
 from . import unitfiles
 from .files import read_text
 
-DIRECTIVES = ("Delegate", "DelegateSubgroup", "OOMPolicy", "KillMode", "TasksMax")
 _PROPERTIES = (
-    *DIRECTIVES,
+    *NEEDED,
     *("DelegateControllers", "Id", "LoadState", "ActiveState", "ControlGroup", "Slice", "MainPID"),
     *("FragmentPath", "NeedDaemonReload"),
 )
@@ -50,7 +50,11 @@ def leading_daemon(census: Census, daemons: Sequence[Program]) -> Program | None
     running = [daemon for daemon in daemons if daemon.exe in order and not daemon.departed]
     return min(
         running,
-        key=lambda daemon: (daemon.exe != order[0], _unit_of(daemon, census) != names.DEFAULT_UNIT, daemon.process.started),
+        key=lambda daemon: (
+            daemon.exe != order[0],
+            _unit_of(daemon, census) != names.DEFAULT_UNIT,
+            daemon.process.started,
+        ),
         default=None,
     )
 
@@ -85,7 +89,7 @@ def read_unit(deadline: Deadline, census: Census, leader: Program | None) -> Uni
         files = [fragment, *unitfiles.drop_ins(unitfiles.drop_in_folders(name, search_path))]
         packaged = next(filter(os.path.exists, (f"{folder}/{name}" for folder in _PACKAGED)), None)
         shadowed = packaged if packaged and not os.path.samefile(packaged, fragment) else None
-        stored = unitfiles.read(files, "Service", DIRECTIVES)
+        stored = unitfiles.read(files, "Service", NEEDED)
         return Unit(name, loaded, stored, {**manager, "TaskCeiling": _task_ceiling()}, shadowed)
 
     return deadline.call(f"the files of {name}", read_files)

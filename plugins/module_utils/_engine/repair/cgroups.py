@@ -56,13 +56,13 @@ class BlindedError(Exception):
     """The starters can no longer be established."""
 
 
-def _remove_cgroup(cgroup: Cgroup, is_stale: Callable[[], bool]) -> bool:
-    folder = cgroupfs.folder_of(cgroup.hierarchy, cgroup.path)
+def remove_folder(folder: str, inode: int | None, is_stale: Callable[[], bool]) -> bool:
+    """Remove a cgroup deepest first, unless it has been made anew, for as long as it stays stale."""
     top = cgroupfs.open_folder(folder)
     if top is None:
         return False
     try:
-        if os.fstat(top).st_ino != cgroup.inode:
+        if inode not in (None, os.fstat(top).st_ino):
             return False
         for parent, name in cgroupfs.descend(top):
             if name is not None:
@@ -80,7 +80,10 @@ def _remove_cgroup(cgroup: Cgroup, is_stale: Callable[[], bool]) -> bool:
 
 
 def remove_tree(tree: Tree, guard: Guard) -> bool:
-    removed = [_remove_cgroup(cgroup, partial(guard.is_stale, tree)) for cgroup in tree.cgroups]
+    removed = [
+        remove_folder(cgroupfs.folder_of(cgroup.hierarchy, cgroup.path), cgroup.inode, partial(guard.is_stale, tree))
+        for cgroup in tree.cgroups
+    ]
     return any(removed)
 
 
@@ -101,7 +104,9 @@ def _return_job(job: Job, tree: Tree, escaped: Sequence[Process]) -> bool:
                 try:
                     for cgroup in tree.cgroups:
                         if cgroup.path == tree.path:
-                            cgroup_files.write(cgroup.hierarchy, cgroup.path, f"{tree.leaf}cgroup.procs", str(process.pid))
+                            cgroup_files.write(
+                                cgroup.hierarchy, cgroup.path, f"{tree.leaf}cgroup.procs", str(process.pid)
+                            )
                 except ProcessLookupError:
                     continue
                 moved.add(process.pid)
@@ -113,8 +118,14 @@ def _return_job(job: Job, tree: Tree, escaped: Sequence[Process]) -> bool:
 
 def _children_left_behind(moved: set[int], tree: Tree) -> list[Process]:
     processes = filter(None, map(procfs.read_process, procfs.list_pids()))
-    children = (process for process in processes if process.ppid in moved and process.pid not in moved and not process.ended)
-    return [child for child in children if not procfs.read_cgroups(child.pid).get(tree.main.hierarchy, tree.path).startswith(tree.path)]
+    children = (
+        process for process in processes if process.ppid in moved and process.pid not in moved and not process.ended
+    )
+    return [
+        child
+        for child in children
+        if not procfs.read_cgroups(child.pid).get(tree.main.hierarchy, tree.path).startswith(tree.path)
+    ]
 
 
 def _tree_entry(scene: Scene, tree: Tree) -> dict[str, Any]:
@@ -132,6 +143,7 @@ def _tree_entry(scene: Scene, tree: Tree) -> dict[str, Any]:
 def _job_entry(job: Job, count: int) -> dict[str, Any]:
     return {
         "action": "return",
+        "key": f"return:{job.starter.pid}:{job.starter.process.started}",
         "summary": f"{counted(count, 'process')} of {job.label}",
         "cgroup": job.tree.path if job.tree else None,
         "job": job.id,
@@ -147,6 +159,7 @@ def _steps(scene: Scene, plan: CgroupPlan, guard: Guard) -> list[tuple[dict[str,
     for cgroup, controllers in plan.enable:
         entry = {
             "action": "enable",
+            "key": f"enable:{cgroup.path}",
             "summary": f"{listed(controllers)} below {cgroup.path}",
             "cgroup": cgroup.path,
             "proof": "the cgroup is HTCondor's, and a live job below it lacks them",
@@ -165,14 +178,18 @@ def carry_out(observer: Observer, scene: Scene, plan: CgroupPlan, check_mode: bo
     steps = _steps(scene, plan, guard)
     repairs = [entry for entry, _ in steps]
     spared = [{**_tree_entry(scene, tree), "reason": reason} for tree, reason in plan.spared]
-    spared += [{**_job_entry(job, len(job.processes)), "reason": "it has no cgroup to go back to"} for job in plan.homeless]
+    spared += [
+        {**_job_entry(job, len(job.processes)), "reason": "it has no cgroup to go back to"} for job in plan.homeless
+    ]
     if not check_mode:
         record(Deadline(observer.deadline.seconds), repairs)
     survivors = []
     failures = []
     for entry, act in steps:
         try:
-            entry["outcome"] = "planned" if check_mode else "done" if not guard.ownership.unknowns and act() else "not needed"
+            entry["outcome"] = (
+                "planned" if check_mode else "done" if not guard.ownership.unknowns and act() else "not needed"
+            )
         except BlindedError:
             entry["outcome"] = "not needed"
         except OSError as error:

@@ -25,7 +25,9 @@ def chase(tree: Tree, ownership: Ownership, known_pids: set[int]) -> None:
 
     Only a daemon starts a starter or a startd, and reading the daemons' children takes microseconds.
     """
-    daemons = [daemon.process.pid for exe in (names.MASTER, names.STARTD, names.SCHEDD) for daemon in ownership.running(exe)]
+    daemons = [
+        daemon.process.pid for exe in (names.MASTER, names.STARTD, names.SCHEDD) for daemon in ownership.running(exe)
+    ]
     cgroup = next((cgroup for cgroup in tree.cgroups if cgroup.pids), tree.main)
     top = cgroupfs.open_folder(cgroupfs.folder_of(cgroup.hierarchy, cgroup.path))
     if top is None:

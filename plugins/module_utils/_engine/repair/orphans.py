@@ -86,7 +86,11 @@ class Ending:
     def _is_same_job(self, strays: Strays) -> bool:
         """The slot's next job may have left orphans of its own since. Those were neither planned nor recorded."""
         planned = self._planned[_place(strays)].tree
-        untouched = planned and strays.tree and (planned.main.inode, planned.main.modified) == (strays.tree.main.inode, strays.tree.main.modified)
+        untouched = (
+            planned
+            and strays.tree
+            and (planned.main.inode, planned.main.modified) == (strays.tree.main.inode, strays.tree.main.modified)
+        )
         return bool(untouched) or any(process.identity in self._proven for process in strays.processes)
 
     def _processes(self) -> list[Process]:

@@ -91,7 +91,11 @@ def could_be_owned(suspects: Strays, node: Node, ownership: Ownership) -> bool:
 
 
 def _too_young(age: float, policy: Policy) -> str | None:
-    return f"it is {duration(age)} old, and min_age is {policy.min_age:g} s" if policy.min_age and age < policy.min_age else None
+    return (
+        f"it is {duration(age)} old, and min_age is {policy.min_age:g} s"
+        if policy.min_age and age < policy.min_age
+        else None
+    )
 
 
 def reason_to_spare(strays: Strays, node: Node, ownership: Ownership, policy: Policy) -> str | None:
@@ -192,7 +196,9 @@ def plan_cgroups(scene: Scene, options: CgroupOptions) -> CgroupPlan:
     def is_reviewed(key: str) -> bool:
         return options.only_keys is None or printable(key) in options.only_keys
 
-    emptied = {strays.tree.id for strays in scene.ownership.strays if strays.tree and key_of(strays) in options.assume_ended}
+    emptied = {
+        strays.tree.id for strays in scene.ownership.strays if strays.tree and key_of(strays) in options.assume_ended
+    }
     for tree in scene.ownership.stale_trees:
         reason = _reason_to_keep(scene, tree, options, emptied)
         if reason:
@@ -206,7 +212,9 @@ def plan_cgroups(scene: Scene, options: CgroupOptions) -> CgroupPlan:
     ]
     for job in scene.jobs if options.return_jobs else ():
         escaped = process_rules.escaped_processes(scene, job)
-        if escaped and is_reviewed(process_rules.job_outside_cgroup.key(process_rules.identity(scene, job.starter.process))):
+        if escaped and is_reviewed(
+            process_rules.job_outside_cgroup.key(process_rules.identity(scene, job.starter.process))
+        ):
             if job.tree and scene.ownership.claims[job.tree.id] == (job.starter,):
                 plan.return_jobs.append((job, escaped))
             else:

@@ -23,7 +23,10 @@ _MOST_SPARED = 200
 
 def _brief(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The record on the node has every process tree."""
-    rest = [{**one, "processes": [], "pids": one["pids"][:5]} if "pids" in one else one for one in entries[_DETAILED_ENTRIES:]]
+    rest = [
+        {**one, "processes": [], "pids": one["pids"][:5]} if "pids" in one else one
+        for one in entries[_DETAILED_ENTRIES:]
+    ]
     return entries[:_DETAILED_ENTRIES] + rest
 
 
@@ -51,15 +54,20 @@ def run_repair(
             **result,
             "status": "skipped" if reason else "unknown" if unknowns else "findings" if left else "clean",
             "unknowns": unknowns,
+            "repair_keys": [repair["key"] for repair in result["repairs"]],
             "repairs": _brief(result["repairs"]),
             "spared": _brief(result["spared"][:_MOST_SPARED]),
             "spared_count": len(result["spared"]),
             "survivors": _brief(result["survivors"]),
         }
     )
-    return shaped
+    return {**shaped, "diff": _diff(shaped)}
 
 
-def diff_of(result: dict[str, Any]) -> dict[str, str]:
-    lines = [f"{repair['action']} {repair['summary']}\n" for repair in result["repairs"] if repair["outcome"] in ("planned", "done")]
+def _diff(result: dict[str, Any]) -> dict[str, str]:
+    lines = [
+        f"{repair['action']} {repair['summary']}\n"
+        for repair in result["repairs"]
+        if repair["outcome"] in ("planned", "done")
+    ]
     return {"prepared": "".join(lines)}

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from ..attribute import Ownership
 from ..jobs import Job
-from ..model import Boot, Config, Details, Layout, Logins, Node, Unit
+from ..kernel_arguments import cgroup_effect
+from ..model import Boot, Config, Details, Layout, Logins, Managed, Node, Unit
 from ..policy import Policy
 
 CRITICAL, WARNING, INFO = SEVERITIES = ("critical", "warning", "info")
@@ -55,6 +56,19 @@ class Scene:
     @property
     def logins(self) -> Logins:
         return _seen(self.node.logins)
+
+    @property
+    def managed(self) -> Managed:
+        return _seen(self.node.managed)
+
+    @property
+    def unified_at_next_boot(self) -> bool:
+        chosen_now = cgroup_effect(self.boot.arguments).unified
+        chosen_next = cgroup_effect(self.boot.next_arguments or self.boot.arguments).unified
+        if chosen_next is None and chosen_now is not None:
+            # EL8's systemd 239 is the last of the supported ones that defaults to cgroup v1.
+            return not self.unit.manager.get("Version", "").startswith("239")
+        return self.layout.unified if chosen_next is None else chosen_next
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ _SWITCH = "Set roost_cgroup_v2_edit_boot: true, run roost.htcondor.harden, and r
 
 
 def _in_words(effect: CgroupEffect) -> str:
-    hierarchy = {True: "cgroup v2", False: "cgroup v1", None: "systemd's default hierarchy"}[effect.unified]
+    hierarchy = "cgroup v2" if effect.unified else "cgroup v1"
     return f"{hierarchy} without {listed(effect.disabled)}" if effect.disabled else hierarchy
 
 
@@ -42,17 +42,11 @@ def cgroup_v1(scene: Scene) -> Iterator[Hit]:
 def next_boot_differs(scene: Scene) -> Iterator[Hit]:
     if scene.boot.next_arguments is None:
         return
-    now, then = cgroup_effect(scene.boot.arguments), cgroup_effect(scene.boot.next_arguments)
-    unified_now = scene.layout.unified
-    if then.unified is None and now.unified is None:
-        unified_then = unified_now
-    else:
-        # EL8's systemd 239 is the last of the supported ones that defaults to cgroup v1.
-        unified_then = not scene.unit.manager.get("Version", "").startswith("239") if then.unified is None else then.unified
-    if (unified_now, now.disabled) != (unified_then, then.disabled):
+    now = cgroup_effect(scene.boot.arguments)._replace(unified=scene.layout.unified)
+    then = cgroup_effect(scene.boot.next_arguments)._replace(unified=scene.unified_at_next_boot)
+    if now != then:
         yield Hit(
-            f"this boot has {_in_words(now._replace(unified=unified_now))}, and the next will have "
-            f"{_in_words(then)} ({scene.boot.next_source})"
+            f"this boot has {_in_words(now)}, and the next will have {_in_words(then)} ({scene.boot.next_source})"
         )
 
 

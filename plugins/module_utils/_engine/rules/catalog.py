@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import boot, cgroups, condor, escapes, processes, systemd
+from . import boot, cgroups, condor, escapes, managed, processes, systemd
 
 GROUPS = {
     "Processes": processes.RULES,
@@ -11,5 +11,6 @@ GROUPS = {
     "systemd": systemd.RULES,
     "HTCondor": condor.RULES,
     "Ways out of a job": escapes.RULES,
+    "The collection's own changes": managed.RULES,
 }
 RULES = tuple(rule for rules in GROUPS.values() for rule in rules)

@@ -125,7 +125,9 @@ def _unenforcing_policies(scene: Scene) -> Iterator[Hit]:
     config = scene.node.config
     for view in config.views if config else ():
         version = scene.config.version
-        policy = view.get("CGROUP_MEMORY_LIMIT_POLICY", "hard" if version in versions.HARD_MEMORY_BY_DEFAULT else "none")
+        policy = view.get(
+            "CGROUP_MEMORY_LIMIT_POLICY", "hard" if version in versions.HARD_MEMORY_BY_DEFAULT else "none"
+        )
         # An empty value makes the starter fall back on its default.
         if policy.value == "hard" or (not policy.value and version in versions.HARD_MEMORY_BY_DEFAULT):
             continue
@@ -153,15 +155,22 @@ def _unenforcing_policies(scene: Scene) -> Iterator[Hit]:
 def memory_unenforced(scene: Scene) -> Iterator[Hit]:
     yield from {hit.subject: hit for hit in _unenforcing_policies(scene)}.values()
     config = scene.node.config
-    soft = config and config.version in versions.SOFT_MEMORY_POLICY and config.get("CGROUP_MEMORY_LIMIT_POLICY").value == "soft"
+    soft = (
+        config
+        and config.version in versions.SOFT_MEMORY_POLICY
+        and config.get("CGROUP_MEMORY_LIMIT_POLICY").value == "soft"
+    )
     unlimited = [
         (job, job.root)
         for job in (scene.jobs if scene.layout and not soft else ())
-        if job.root and job.starter.slot and (job.root.pid not in scene.ownership.tree_of or not (job.tree and job.tree.memory_limit))
+        if job.root
+        and job.starter.slot
+        and (job.root.pid not in scene.ownership.tree_of or not (job.tree and job.tree.memory_limit))
     ]
     if unlimited:
+        ids = listed(job.id or job.starter.slot for job, _ in unlimited)
         yield Hit(
-            f"no memory limit on {counted(len(unlimited), 'running job')}: {listed(job.id or job.starter.slot for job, _ in unlimited)}",
+            f"no memory limit on {counted(len(unlimited), 'running job')}: {ids}",
             "jobs",
             [root.pid for _, root in unlimited],
         )

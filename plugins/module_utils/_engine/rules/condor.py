@@ -12,7 +12,9 @@ from ..model import Config, Setting
 from ..text import listed
 from .base import CRITICAL, HARDEN, INFO, WARNING, Hit, Scene, rule
 
-_BACKUP = re.compile(r"[._-](bak|backup|orig|old|save|disabled|off|swp|tmp|rej|dpkg-new|dpkg-bak|ucf-\w+|rpmorig)$", re.IGNORECASE)
+_BACKUP = re.compile(
+    r"[._-](bak|backup|orig|old|save|disabled|off|swp|tmp|rej|dpkg-new|dpkg-bak|ucf-\w+|rpmorig)$", re.IGNORECASE
+)
 _HOOK = re.compile(r"(?:.*\.)?(.+)_HOOK_(JOB_EXIT|PREPARE_JOB)\w*")
 
 
@@ -56,11 +58,16 @@ def base_cgroup_wrong(scene: Scene) -> Iterator[Hit]:
     remedy="Run roost.htcondor.harden, which turns them on if a probe job passes.",
 )
 def pid_namespaces_off(scene: Scene) -> Iterator[Hit]:
-    broken, version = versions.pid_namespaces_broken(scene.layout.unified), scene.config.version
+    broken, version = versions.PID_NAMESPACES_BROKEN_ON_V2, scene.config.version
     for setting in scene.config.each("USE_PID_NAMESPACES", "false"):
         if not setting.is_true and version in broken:
             fixed = versions.show(broken.next_outside(version))
-            yield _about(setting, "is right for now: they are broken in this version", INFO, f"Upgrade to at least {fixed}.")
+            yield _about(
+                setting,
+                "is right for now: on cgroup v2 they are broken in this version",
+                INFO,
+                f"Upgrade to at least {fixed}.",
+            )
         elif not setting.is_true:
             yield _about(setting, "leaves jobs in the node's PID namespace")
 
@@ -75,7 +82,9 @@ def pid_namespaces_broken(scene: Scene) -> Iterator[Hit]:
     broken, version = versions.pid_namespaces_broken(scene.layout.unified), scene.config.version
     for setting in scene.config.each("USE_PID_NAMESPACES"):
         if setting.is_true and version in broken:
-            remedy = f"Set USE_PID_NAMESPACES = false, or upgrade to at least {versions.show(broken.next_outside(version))}."
+            remedy = (
+                f"Set USE_PID_NAMESPACES = false, or upgrade to at least {versions.show(broken.next_outside(version))}."
+            )
             yield _about(setting, f"is broken in HTCondor {versions.show(version)}", remedy=remedy)
 
 
@@ -100,7 +109,9 @@ def shared_account_dedicated(scene: Scene) -> Iterator[Hit]:
         try:
             matched = [name for name in shared if setting.value and re.fullmatch(setting.value, name)]
         except re.error as error:
-            yield _about(setting, f"could not be checked: {error}", WARNING, "Check by hand that it matches no shared account.")
+            yield _about(
+                setting, f"could not be checked: {error}", WARNING, "Check by hand that it matches no shared account."
+            )
             continue
         if matched:
             yield _about(setting, f"matches {listed(matched)}, which several slots can use")
@@ -132,7 +143,11 @@ def process_groups_off(scene: Scene) -> Iterator[Hit]:
 def setting_ignored(scene: Scene) -> Iterator[Hit]:
     version = scene.config.version
     for name, read_by in versions.SETTINGS_READ_BY.items():
-        inert = name == "DISABLE_SWAP_FOR_JOB" and not scene.layout.unified and version in versions.SWAP_SETTING_IGNORED_ON_V1
+        inert = (
+            name == "DISABLE_SWAP_FOR_JOB"
+            and not scene.layout.unified
+            and version in versions.SWAP_SETTING_IGNORED_ON_V1
+        )
         later = [first for first, _ in read_by.ranges if first > version]
         fixed = versions.SWAP_SETTING_IGNORED_ON_V1.next_outside(version) if inert else min(later, default=None)
         for setting in scene.config.each(name):
@@ -190,15 +205,17 @@ def _hooks(config: Config) -> dict[str, dict[str, Setting]]:
     CRITICAL,
     cause="On cgroup v2, this version confuses a hook's cgroup with the job's. After a prepare hook the job has no "
     "cgroup. An exit hook alone makes the starter kill every process on the node.",
-    remedy="Remove the hook, or upgrade HTCondor (25.14.1 is known to be unaffected).",
+    remedy="Remove the hook, or upgrade to at least 24.8.1.",
 )
 def job_hook_unsafe(scene: Scene) -> Iterator[Hit]:
-    if scene.layout.unified and scene.config.version in versions.JOB_HOOKS_UNSAFE_ON_V2:
-        for hooks in _hooks(scene.config).values():
-            if "PREPARE_JOB" in hooks:
-                yield _about(hooks["PREPARE_JOB"], "leaves jobs without a cgroup")
-            else:
-                yield _about(hooks["JOB_EXIT"], "makes the starter kill the whole node when a job ends")
+    version = scene.config.version
+    for hooks in _hooks(scene.config).values() if scene.layout.unified else ():
+        if "PREPARE_JOB" in hooks and version in versions.PREPARE_HOOK_DROPS_CGROUP:
+            yield _about(hooks["PREPARE_JOB"], "leaves jobs without a cgroup")
+        elif "JOB_EXIT" in hooks and version in versions.EXIT_HOOK_KILLS_NODE:
+            fixed = versions.show(versions.EXIT_HOOK_KILLS_NODE.next_outside(version))
+            remedy = f"Remove the hook, or upgrade to at least {fixed}."
+            yield _about(hooks["JOB_EXIT"], "makes the starter kill the whole node when a job ends", remedy=remedy)
 
 
 RULES = (

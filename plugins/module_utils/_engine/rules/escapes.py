@@ -34,7 +34,9 @@ def _gate(scene: Scene, service: str) -> Iterator[Hit]:
             yield from _open_to(scene, service, [name for name in _job_accounts(scene) if admits(gate, name)])
 
 
-@rule("cron-open", INFO, cause="A job can install a crontab, whose processes run outside the job for ever.", remedy=_CLOSE)
+@rule(
+    "cron-open", INFO, cause="A job can install a crontab, whose processes run outside the job for ever.", remedy=_CLOSE
+)
 def cron_open(scene: Scene) -> Iterator[Hit]:
     return _gate(scene, "cron")
 

@@ -44,7 +44,7 @@ def orphan_process(scene: Scene) -> Iterator[Hit]:
 @rule(
     "suspect-process",
     WARNING,
-    cause="A job account has processes under cron, at, a login or HTCondor's service. They may be a job's or a person's.",
+    cause="A job account has processes under cron, at, a login or HTCondor's service. A job or a person started them.",
     remedy="Ask the owner. If the account only runs jobs, list it in roost_job_only_accounts and run "
     "roost.htcondor.repair with roost_repair_suspects=true.",
 )
@@ -101,7 +101,9 @@ def job_outside_cgroup(scene: Scene) -> Iterator[Hit]:
                 identity(scene, job.starter.process),
                 [process.pid for process in escaped],
                 where,
-                remedy=None if job.tree else "It has no cgroup to go back to. Run roost.htcondor.harden for the next jobs.",
+                remedy=None
+                if job.tree
+                else "It has no cgroup to go back to. Run roost.htcondor.harden for the next jobs.",
                 evidence={"job": job.id, "job_cgroup": job.tree.path if job.tree else None},
             )
 
@@ -139,7 +141,9 @@ def process_group_spans_namespaces(scene: Scene) -> Iterator[Hit]:
     for job in scene.jobs:
         outermost: dict[int, int] = {}
         for process in job.processes:
-            outermost[process.group] = min(process.namespace_depth, outermost.get(process.group, process.namespace_depth))
+            outermost[process.group] = min(
+                process.namespace_depth, outermost.get(process.group, process.namespace_depth)
+            )
         inner = [process for process in job.processes if process.namespace_depth > outermost[process.group]]
         if inner:
             yield Hit(

@@ -1,0 +1,88 @@
+# Every target installs what it needs. The lab needs root, so those that use it go through sudo.
+
+WORK := $(CURDIR)/.work
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=ROOST_LAB_CACHE,ROOST_LAB_MIRROR)
+BIN := $(WORK)/main/bin
+UV := $(WORK)/uv/bin/uv
+UV_VERSION := 0.13.15
+PACKAGES := debian-archive-keyring e2fsprogs git iproute2 mmdebstrap netcat-openbsd openssh-client \
+	python3-venv qemu-system-x86 qemu-utils systemd-container
+
+# uv takes an interpreter that is installed, also by pyenv, before it downloads one.
+SPACE := $(subst ,, )
+PYENV := $(subst $(SPACE),,$(addsuffix :,$(wildcard $(HOME)/.pyenv/versions/*/bin)))
+PYTHON_main := 3.13
+PYTHON_oldest-ansible := 3.11
+PYTHON_oldest-python := 3.9
+
+ENVIRONMENT := env PATH="$(BIN):$(PATH):/usr/sbin:/sbin" PYTHONPATH=$(WORK)/collections:$(CURDIR)/tests \
+	PYTHONPYCACHEPREFIX=$(WORK)/pycache ANSIBLE_HOME=$(WORK)/ansible ANSIBLE_COLLECTIONS_PATH=$(WORK)/collections \
+	ANSIBLE_COLLECTIONS_SCAN_SYS_PATH=false LC_ALL=C.UTF-8
+# 'lab run' stops every node that the command leaves behind, also after Ctrl-C.
+IN_LAB := $(SUDO) $(ENVIRONMENT) python -m lab run --
+MOLECULE := $(IN_LAB) env MOLECULE_GLOB='molecule/*/molecule.yml' molecule test --scenario-name
+
+SCENARIOS := default harden vm pool
+SLOW_SCENARIOS := grub
+
+.NOTPARALLEL:
+.PHONY: test test-all lint unit nodes molecule demo bench docs setup packages lock
+
+test: lint unit nodes molecule
+
+test-all: test $(addprefix molecule-,$(SLOW_SCENARIOS))
+	$(IN_LAB) pytest tests/nodes -m slow $(ARGS)
+	$(IN_LAB) env ROOST_TEST_ANSIBLE=oldest-ansible molecule test -s default -s harden
+
+lint: $(WORK)/main/ready
+	$(ENVIRONMENT) ruff check
+	$(ENVIRONMENT) ruff format --check --quiet
+	$(ENVIRONMENT) mypy plugins tests/lab tests/bench tests/tools
+	$(ENVIRONMENT) ansible-lint --offline
+	$(ENVIRONMENT) antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
+
+unit: $(WORK)/main/ready $(WORK)/oldest-python/ready
+	$(ENVIRONMENT) $(WORK)/oldest-python/bin/pytest tests/unit/engine $(ARGS)
+	$(ENVIRONMENT) pytest tests/unit $(ARGS)
+
+nodes: setup
+	$(IN_LAB) pytest -m 'not slow' $(or $(ARGS),tests/nodes)
+
+molecule: $(addprefix molecule-,$(SCENARIOS))
+
+molecule-%: setup
+	$(MOLECULE) $*
+
+demo: packages $(WORK)/main/ready
+	$(IN_LAB) python -m lab demo --report-dir $(CURDIR)/roost-report
+
+bench: setup
+	$(IN_LAB) python -m bench $(ARGS)
+
+docs: $(WORK)/main/ready
+	$(ENVIRONMENT) python -m tools.reference
+
+setup: packages $(WORK)/main/ready $(WORK)/oldest-ansible/ready
+
+packages:
+	@if [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(PACKAGES) 2>&1 | sort -u)" != installed ]; then \
+		$(SUDO) apt-get update -q && \
+		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends $(PACKAGES); \
+	fi
+
+$(UV): | packages
+	python3 -m venv $(WORK)/uv
+	$(WORK)/uv/bin/pip install --quiet uv==$(UV_VERSION)
+
+$(WORK)/%/ready: tests/requirements/%.txt | $(UV)
+	PATH="$(PYENV)$(PATH)" $(UV) venv --quiet --clear --no-project --python $(PYTHON_$*) $(@D)
+	$(UV) pip sync --quiet --python $(@D)/bin/python $<
+	mkdir -p $(WORK)/collections/ansible_collections/roost/htcondor
+	for part in galaxy.yml meta playbooks plugins roles; do \
+		ln -sfn $(CURDIR)/$$part $(WORK)/collections/ansible_collections/roost/htcondor/$$part; \
+	done
+	touch $@
+
+lock: $(UV)
+	$(foreach set,main oldest-ansible oldest-python,PATH="$(PYENV)$(PATH)" $(UV) pip compile --quiet --upgrade \
+		--no-header --no-annotate --python $(PYTHON_$(set)) tests/requirements/$(set).in -o tests/requirements/$(set).txt;)

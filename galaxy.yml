@@ -1,0 +1,21 @@
+---
+namespace: roost
+name: htcondor
+version: 0.1.0
+readme: README.md
+authors:
+  - The roost.htcondor maintainers
+description: Audit, repair and harden HTCondor execute nodes without disturbing their jobs.
+license:
+  - GPL-3.0-or-later
+tags: [linux, system, monitoring, htcondor, cgroups, systemd]
+dependencies: {}
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - "*/__pycache__"
+  - Makefile
+  - molecule
+  - pyproject.toml
+  - roost-report
+  - tests

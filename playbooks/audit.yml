@@ -1,0 +1,18 @@
+---
+- name: Audit HTCondor execute nodes
+  hosts: all
+  gather_facts: false
+  strategy: linear
+  become: "{{ roost_become | default(true) }}"
+  ignore_unreachable: true
+  vars:
+    roost_playbook: audit
+  tasks:
+    - name: Begin
+      ansible.builtin.import_tasks: tasks/begin.yml
+
+    - name: Audit
+      ansible.builtin.import_tasks: tasks/audit.yml
+
+    - name: Report
+      ansible.builtin.import_tasks: tasks/report.yml

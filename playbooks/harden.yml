@@ -1,0 +1,26 @@
+---
+- name: Harden HTCondor execute nodes
+  hosts: all
+  gather_facts: false
+  strategy: linear
+  become: "{{ roost_become | default(true) }}"
+  ignore_unreachable: true
+  vars:
+    roost_playbook: harden
+  tasks:
+    - name: Begin
+      ansible.builtin.import_tasks: tasks/begin.yml
+
+    - name: Audit first
+      ansible.builtin.import_tasks: tasks/first_audit.yml
+
+    - name: Harden
+      ansible.builtin.import_tasks: tasks/roles.yml
+      when: roost_is_execute_node | bool
+
+    - name: Audit again
+      ansible.builtin.import_tasks: tasks/audit.yml
+      when: roost_is_execute_node | bool and not ansible_check_mode
+
+    - name: Report
+      ansible.builtin.import_tasks: tasks/report.yml

@@ -1,0 +1,33 @@
+---
+- name: Undo what the collection did
+  hosts: all
+  gather_facts: false
+  strategy: linear
+  become: "{{ roost_become | default(true) }}"
+  ignore_unreachable: true
+  vars:
+    roost_playbook: revert
+  tasks:
+    - name: Begin
+      ansible.builtin.import_tasks: tasks/begin.yml
+
+    - name: Audit first
+      ansible.builtin.import_tasks: tasks/first_audit.yml
+
+    - name: Undo the roles
+      roost.htcondor.role_revert:
+        roles: "{{ roost_revert_roles | default(omit) }}"
+        close_command: "{{ roost_rollout_close_command | default(omit) }}"
+        open_command: "{{ roost_rollout_open_command | default(omit) }}"
+        is_closed_command: "{{ roost_rollout_is_closed_command | default(omit) }}"
+        defer_reload: "{{ roost_defer_reload | default(omit) }}"
+      register: roost_revert_result
+      ignore_errors: true
+      when: roost_reached | bool
+
+    - name: Audit again
+      ansible.builtin.import_tasks: tasks/audit.yml
+      when: roost_revert_result is changed and not ansible_check_mode
+
+    - name: Report
+      ansible.builtin.import_tasks: tasks/report.yml

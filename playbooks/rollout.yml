@@ -1,0 +1,55 @@
+---
+- name: Roll settings out, a few nodes at a time
+  hosts: all
+  gather_facts: false
+  strategy: linear
+  become: "{{ roost_become | default(true) }}"
+  ignore_unreachable: true
+  vars:
+    roost_playbook: rollout
+    roost_rollout_may_reboot: "{{ roost_rollout_reboot | default(false) }}"
+  module_defaults:
+    roost.htcondor.rollout_plan:
+      max_closed: "{{ roost_rollout_max_closed | default(omit) }}"
+      canary: "{{ roost_rollout_canary | default(omit) }}"
+      restart: "{{ roost_rollout_restart | default(omit) }}"
+      reboot: "{{ roost_rollout_reboot | default(omit) }}"
+      drain_timeout: "{{ roost_rollout_drain_timeout | default(omit) }}"
+      on_timeout: "{{ roost_rollout_on_timeout | default(omit) }}"
+      poll: "{{ roost_rollout_poll | default(omit) }}"
+      one_pass: "{{ roost_rollout_one_pass | default(omit) }}"
+    roost.htcondor.rollout_step:
+      close_command: "{{ roost_rollout_close_command | default(omit) }}"
+      open_command: "{{ roost_rollout_open_command | default(omit) }}"
+      is_closed_command: "{{ roost_rollout_is_closed_command | default(omit) }}"
+      defer_reload: "{{ roost_defer_reload | default(omit) }}"
+  tasks:
+    - name: Begin
+      ansible.builtin.import_tasks: tasks/begin.yml
+
+    - name: Check the rollout's options
+      roost.htcondor.rollout_plan:
+        start: true
+      run_once: true
+      register: roost_rollout_plan
+
+    - name: Audit first
+      ansible.builtin.import_tasks: tasks/first_audit.yml
+
+    - name: Clear an earlier halt
+      roost.htcondor.rollout_step:
+        step: clear
+      register: roost_rollout_step
+      ignore_errors: true
+      when: roost_is_execute_node | bool and roost_rollout_clear | default(false) | bool
+
+    - name: See which nodes hardening would change
+      check_mode: true
+      diff: "{{ ansible_check_mode and ansible_diff_mode }}"
+      when: roost_is_execute_node | bool
+      block:
+        - name: Predict
+          ansible.builtin.import_tasks: tasks/roles.yml
+
+    - name: Roll out
+      ansible.builtin.include_tasks: tasks/rollout_passes.yml

@@ -1,0 +1,10 @@
+---
+- name: Audit again
+  ansible.builtin.import_tasks: audit.yml
+  when: roost_is_execute_node | bool and not ansible_check_mode
+
+- name: Report
+  ansible.builtin.import_tasks: report.yml
+
+- name: End the rollout
+  ansible.builtin.meta: end_play

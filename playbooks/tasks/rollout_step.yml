@@ -1,0 +1,12 @@
+---
+- name: Take the next step
+  roost.htcondor.rollout_step:
+    step: "{{ roost_rollout_plan.steps[inventory_hostname] }}"
+    campaign: "{{ roost_rollout_plan.campaign }}"
+    reason: "{{ roost_rollout_plan.halted_by }}"
+  register: roost_rollout_step
+  ignore_errors: true
+
+- name: Harden or reboot
+  ansible.builtin.include_tasks: rollout_{{ roost_rollout_step.followup }}.yml
+  when: roost_rollout_step.followup is defined

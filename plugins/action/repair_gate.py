@@ -1,0 +1,27 @@
+"""Adds up what the repairs plan over the whole pool."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils._engine.errors import RoostError
+from ..module_utils._engine.text import counted
+from ..plugin_utils._controller import ControllerAction
+from ..plugin_utils._results import Result
+
+
+class ActionModule(ControllerAction):
+    SPEC = {"max_jobs": {"type": "int", "default": 500}}
+
+    def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        if options["max_jobs"] < 0:
+            raise RoostError(f"roost_repair_pool_max_jobs must be 0 or more, not {options['max_jobs']}")
+        plans = (
+            Result(task_vars["hostvars"][host], "roost_orphan_plan") for host in task_vars["ansible_play_hosts_all"]
+        )
+        total = sum(len(plan.data()["repairs"]) for plan in plans if plan.succeeded)
+        refusal = (
+            f"Nothing was repaired: the pool has orphans from {counted(total, 'job')}, and roost_repair_pool_max_jobs "
+            f"is {options['max_jobs']}. Review the report, then raise it or use --limit."
+        )
+        return {"jobs": total, "refusal": refusal if total > options["max_jobs"] else ""}

@@ -1,0 +1,126 @@
+"""The options and attributes that modules share."""
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options: {}
+author:
+  - The roost.htcondor maintainers (!UNKNOWN)
+requirements:
+  - Python 3.9 or later
+attributes:
+  check_mode:
+    description: Can run in check mode, where it writes nothing and predicts what it would change.
+    support: full
+  diff_mode:
+    description: Shows what it changes, or would change, under C(--diff).
+    support: full
+  idempotent:
+    description: A second run with the same arguments changes nothing.
+    support: full
+"""
+
+    INFO = r"""
+options: {}
+attributes:
+  diff_mode:
+    support: N/A
+    details: It changes nothing.
+"""
+
+    ACCOUNTS = r"""
+options:
+  job_accounts:
+    description:
+      - Accounts that run jobs, besides the slot users and the owners of job cgroups.
+      - Each entry is a name, a shell pattern such as V(atlas*), a group such as V(@pool), a uid, or a range of
+        uids such as V(5000-5999).
+    type: list
+    elements: str
+    default: []
+  job_only_accounts:
+    description: Accounts that do nothing but run jobs, in the same form as O(job_accounts).
+    type: list
+    elements: str
+    default: []
+"""
+
+    EXEMPTIONS = r"""
+options:
+  exempt_accounts:
+    description: Accounts whose leftovers are reported but never repaired, in the same form as O(job_accounts).
+    type: list
+    elements: str
+    default: []
+  exempt_units:
+    description: The same for systemd units, as full names or shell patterns.
+    type: list
+    elements: str
+    default: []
+  exempt_cgroups:
+    description: The same for cgroups and all below them, as paths or shell patterns.
+    type: list
+    elements: str
+    default: []
+"""
+
+    READING = r"""
+options:
+  timeout:
+    description: Seconds that one look at the node may take. What has not answered by then is unknown.
+    type: float
+    default: 60
+  as_json:
+    description: Return the result as one JSON string in C(json), which is much faster for Ansible on a large fleet.
+    type: bool
+    default: false
+"""
+
+    REPAIR = r"""
+options:
+  min_age:
+    description: Seconds. Whatever is younger is left alone.
+    type: float
+    default: 300
+  only_keys:
+    description: Repair only the findings with these keys, and only if they can be proven again.
+    type: list
+    elements: str
+"""
+
+    ROLE = r"""
+options:
+  timeout:
+    description: Seconds that one look at the node, or one command, may take.
+    type: float
+    default: 300
+"""
+
+    DEFER_RELOAD = r"""
+options:
+  defer_reload:
+    description: Leave a needed C(systemctl daemon-reload) pending.
+    type: bool
+    default: false
+"""
+
+    RENDER_ONLY = r"""
+options:
+  render_only:
+    description: Prove the settings and return their file in C(rendered), without writing it on the node.
+    type: bool
+    default: false
+"""
+
+    SITE_COMMANDS = r"""
+options:
+  close_command:
+    description: A shell command that stops new jobs without evicting any. The three commands go together.
+    type: str
+  open_command:
+    description: A shell command that undoes O(close_command).
+    type: str
+  is_closed_command:
+    description: A shell command that exits with 0 if the node is closed and with 1 if it is open.
+    type: str
+"""

@@ -1,0 +1,123 @@
+"""The changes that roles make. Each is a pure function on a file's text, with its inverse. None is a missing file."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Union
+
+from . import kernel_arguments
+from .errors import RoostError
+
+BOOT_ENTRIES = "grubby"
+"""In place of a path: the default kernel's arguments, read and written through grubby."""
+_DISABLED = "#roost# "
+
+
+def _lines(text: str | None) -> list[str]:
+    return (text or "").split("\n")
+
+
+@dataclass(frozen=True)
+class OwnFile:
+    """A whole file. With no content, a file that has to go."""
+
+    path: str
+    content: str | None
+    mode: int = 0o644
+    before: str | None = field(default=None, compare=False)
+
+    def noting(self, text: str | None) -> OwnFile:
+        return replace(self, before=None if text == self.content else text)
+
+    def apply(self, text: str | None) -> str | None:
+        return self.content
+
+    def undo(self, text: str | None) -> str | None:
+        return text if self.content is None and text is not None else self.before
+
+
+@dataclass(frozen=True)
+class AddLine:
+    path: str
+    line: str
+    made_file: bool = field(default=False, compare=False)
+    made_newline: bool = field(default=False, compare=False)
+
+    def noting(self, text: str | None) -> AddLine:
+        return replace(self, made_file=text is None, made_newline=_lines(text)[-1] != "")
+
+    def apply(self, text: str | None) -> str | None:
+        if self.line in _lines(text):
+            return text
+        return (text or "") + ("\n" if _lines(text)[-1] else "") + f"{self.line}\n"
+
+    def undo(self, text: str | None) -> str | None:
+        lines = _lines(text)
+        if self.line not in lines:
+            return text
+        was_last = lines[-2:] == [self.line, ""]
+        lines.remove(self.line)
+        rest = "\n".join(lines)
+        if self.made_file and not rest:
+            return None
+        return rest.removesuffix("\n") if self.made_newline and was_last else rest
+
+
+@dataclass(frozen=True)
+class DisableLine:
+    """Comments a line out in place, so that it comes back where it was."""
+
+    path: str
+    line: str
+
+    def noting(self, text: str | None) -> DisableLine:
+        return self
+
+    def apply(self, text: str | None) -> str | None:
+        return text and "\n".join(_DISABLED + line if line == self.line else line for line in _lines(text))
+
+    def undo(self, text: str | None) -> str | None:
+        return text and "\n".join(self.line if line == _DISABLED + self.line else line for line in _lines(text))
+
+
+@dataclass(frozen=True)
+class KernelArgument:
+    argument: str
+    wanted: bool
+    path: str = BOOT_ENTRIES
+
+    def noting(self, text: str | None) -> KernelArgument:
+        return self
+
+    def _with(self, text: str | None, present: bool) -> str:
+        arguments = kernel_arguments.split(text or "")
+        if present:
+            return (
+                " ".join(dict.fromkeys((*arguments, self.argument))) if self.argument not in arguments else text or ""
+            )
+        return " ".join(argument for argument in arguments if argument != self.argument)
+
+    def apply(self, text: str | None) -> str | None:
+        return self._with(text, self.wanted)
+
+    def undo(self, text: str | None) -> str | None:
+        return self._with(text, not self.wanted)
+
+
+Edit = Union[OwnFile, AddLine, DisableLine, KernelArgument]
+_KINDS: dict[str, type[Edit]] = {
+    "file": OwnFile,
+    "add-line": AddLine,
+    "disable-line": DisableLine,
+    "kernel": KernelArgument,
+}
+
+
+def to_data(edit: Edit) -> dict[str, Any]:
+    return {"kind": next(name for name, kind in _KINDS.items() if isinstance(edit, kind)), **asdict(edit)}
+
+
+def from_data(data: dict[str, Any]) -> Edit:
+    if data["kind"] not in _KINDS:
+        raise RoostError(f"the ledger holds a change of the kind {data['kind']!r}: use the release that made it")
+    return _KINDS[data["kind"]](**{name: value for name, value in data.items() if name != "kind"})

@@ -1,0 +1,1 @@
+"""Each role declares the edits that it wants. Shared code plans, applies, records and undoes them."""

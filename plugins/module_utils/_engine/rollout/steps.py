@@ -1,0 +1,302 @@
+"""The steps that one node takes in a rollout. Each is written to the ledger before it is taken."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from .. import condor_files, names, pending
+from ..audit import unknowns_of
+from ..errors import RoostError, UnreadableError
+from ..harden import condor_settings
+from ..harden.probe import CouldNotProbeError, probe
+from ..harden.reload import reload_systemd
+from ..harden.restore import ROLES, restore_roles
+from ..harden.session import Session
+from ..ledger import edits_from_data, edits_to_data
+from ..rules.base import CRITICAL
+from ..rules.catalog import RULES
+from ..text import counted, listed
+from .door import Door, SiteCommands, wait_for
+from .state import CLOSED, DONE, ENLISTED, HARDENED, HARDENING, RESTARTED, NodeState
+
+STEPS = (
+    "status",
+    "enlist",
+    "harden",
+    "hardened",
+    "close",
+    "restart",
+    "reboot",
+    "verify",
+    "give_up",
+    "fail",
+    "stop",
+    "clear",
+)
+_STARTD_SECONDS = 180
+# A node that had one of the causes was bound to show these as soon as it ran a job.
+_CAUSES = {"controller-missing", "delegation-off", "memory-unenforced", "base-cgroup-wrong", "job-hook-unsafe"}
+_SYMPTOMS = ["memory-unenforced", "job-outside-cgroup"]
+
+
+@dataclass(frozen=True)
+class Order:
+    step: str
+    campaign: str = ""
+    reason: str = ""
+    defer_reload: bool = False
+    commands: SiteCommands | None = None
+
+
+class Rollout:
+    def __init__(self, session: Session, order: Order) -> None:
+        self.session = session
+        self.order = order
+        self.door = Door(session, order.commands)
+        self.notes: dict[str, Any] = session.ledger.rollout
+        self.answer: dict[str, Any] = {}
+
+    def _note(self, **values: Any) -> None:
+        self.notes.update(values)
+        for name in [name for name, value in self.notes.items() if value is None]:
+            del self.notes[name]
+        self.session.ledger.save()
+
+    def _pending(self) -> list[str]:
+        scene = self.session.scene
+        names_set = list(scene.managed.settings.get(condor_files.SETTINGS_FILE, {}))
+        steps = {one.step for one in (*pending.of_node(scene), *condor_settings.daemon_steps(self.session, names_set))}
+        return sorted(steps - ({"reload"} if self.order.defer_reload else set()))
+
+    def _life(self) -> str:
+        """Changes when HTCondor or the node restarts."""
+        scene = self.session.scene
+        return f"{scene.node.census.boot_id}:{scene.unit.loaded.get('MainPID')}"
+
+    def _faults(self) -> list[str]:
+        scene = self.session.scene
+        findings = (finding for rule in RULES for finding in rule.findings(scene))
+        rules = {finding["rule"] for finding in findings if finding["severity"] == CRITICAL} - {"rollout-halted"}
+        return sorted(rules | {f"unknown {unknown.part}" for unknown in unknowns_of(scene)})
+
+    def _blocked(self) -> str | None:
+        scene = self.session.scene
+        schedds = {schedd.process.pid for schedd in scene.ownership.running(names.SCHEDD)}
+        local = [starter for starter in scene.ownership.live_starters if starter.slot is None]
+        if local or schedds.intersection(scene.ownership.ancestor_of.values()):
+            return "its own schedd has running jobs"
+        processes = scene.node.census.processes
+        stuck = [
+            pid
+            for pid in scene.ownership.verdicts
+            if processes[pid].state == "D" and scene.ownership.verdicts[pid].value != "job"
+        ]
+        return f"the processes {listed(stuck)} are in D state, and would block a restart" if stuck else None
+
+    def _has_restarted(self) -> bool:
+        before, now = self.notes.get("life", ""), self._life()
+        if self.notes.get("disruption") == "reboot":
+            return bool(before.partition(":")[0] != now.partition(":")[0])
+        return bool(before != now)
+
+    def state(self) -> NodeState:
+        scene, notes = self.session.scene, self.notes
+        if scene.ownership.unknowns:
+            raise UnreadableError(listed(unknown.reason for unknown in scene.ownership.unknowns))
+        phase, closed_at = notes.get("phase"), notes.get("closed_at")
+        if phase == RESTARTED and not self._has_restarted():  # The run was killed just before.
+            phase = CLOSED
+        is_settled = phase != RESTARTED and not notes.get("halted")
+        other = self.door.closed_by_another(closed_at is not None) if is_settled else None
+        return NodeState(
+            campaign=notes.get("campaign"),
+            phase=phase,
+            pending=tuple(self._pending()) if is_settled else (),
+            jobs=len(scene.ownership.live_starters),
+            closed_for=closed_at and max(0, time.time() - closed_at),
+            reopened_behind_us=phase == CLOSED and not other and not self.door.is_closed(),
+            closed_by_another=other,
+            blocked=self._blocked(),
+            gave_up_since=notes.get("gave_up_at") and time.time() - notes["gave_up_at"],
+            halted=notes.get("halted"),
+            stopped_by=notes.get("stopped_by"),
+        )
+
+    def status(self) -> None:
+        self.answer["state"] = asdict(self.state())
+
+    def enlist(self) -> None:
+        self._note(campaign=self.order.campaign, phase=ENLISTED)
+
+    def harden(self) -> None:
+        """The roles run next."""
+        if "checkpoint" not in self.notes:
+            faults = self._faults()
+            edits = {role: self.session.workspace.recorded(role) for role in ROLES}
+            self._note(
+                checkpoint=edits_to_data(edits), baseline=faults + (_SYMPTOMS if _CAUSES.intersection(faults) else [])
+            )
+        self._note(campaign=self.order.campaign, phase=HARDENING)
+        self.answer["followup"] = "harden"
+
+    def hardened(self) -> None:
+        self._note(phase=CLOSED if "closed_at" in self.notes else HARDENED)
+        if "reconfig" in self._pending():
+            self.door.reconfigure()
+            wait_for(lambda: "reconfig" not in self._pending(), 20)
+            self.session.actions.append("reconfigure the startd")
+
+    def close(self) -> None:
+        other = self.door.closed_by_another("closed_at" in self.notes)
+        if other:
+            self.session.notes.append(f"not closed, because {other}")
+            return
+        self._note(phase=CLOSED, closed_at=self.notes.get("closed_at") or time.time(), gave_up_at=None)
+        try:
+            if not self.door.close():
+                raise RoostError(
+                    "the startd still takes jobs after closing: a setting of the site's overrides our START"
+                )
+        except RoostError:
+            self._open(HARDENED)
+            raise
+        self.session.actions.append("close to new jobs")
+
+    def _open(self, phase: str | None) -> None:
+        if "closed_at" in self.notes:
+            self.door.open()
+            self.session.actions.append("reopen")
+        self._note(phase=phase, closed_at=None)
+
+    def _why_not_now(self) -> str | None:
+        """The startd is asked before the census is taken, so that a job that slipped in shows in one of them."""
+        other = self.door.closed_by_another(closed_by_us=True)
+        if other or not self.door.is_closed():
+            return other or "it is open again"
+        idle = all(slot.activity in ("Idle", "Benchmarking") for slot in self.door.slots())
+        self.session.look()
+        return "it has running jobs" if not idle or self.session.is_busy else self._blocked()
+
+    def _prepare(self, disruption: str) -> bool:
+        reason = self._why_not_now()
+        if reason:
+            self.session.notes.append(f"no {disruption} yet, because {reason}")
+            self.answer["postponed"] = True
+            return False
+        # Orphans that jobs left during the drain are not the rollout's doing.
+        baseline = self.notes.get("baseline", []) + [fault for fault in self._faults() if fault == "orphan-process"]
+        self._note(phase=RESTARTED, disruption=disruption, life=self._life(), baseline=baseline)
+        return True
+
+    def _restart_service(self) -> None:
+        if pending.unit_differs(self.session.scene):
+            reload_systemd(self.session, self.order.defer_reload)
+        self.session.run("restart HTCondor", "systemctl", "restart", self.session.scene.unit.name)
+
+    def restart(self) -> None:
+        if self._prepare("restart"):
+            try:
+                self._restart_service()
+            except RoostError as error:
+                self._fail(str(error))
+
+    def reboot(self) -> None:
+        """The playbook reboots the node if this says that it may."""
+        if self._prepare("reboot"):
+            self.answer["followup"] = "reboot"
+            self.session.actions.append("reboot")
+
+    def _await_startd(self) -> str | None:
+        def answers() -> bool:
+            scene = self.session.look()
+            if scene.unit.loaded.get("ActiveState") == "failed":
+                raise RoostError(f"{scene.unit.name} has failed")
+            return bool(scene.ownership.running(names.STARTD) and self.door.slots())
+
+        try:
+            return None if wait_for(answers, _STARTD_SECONDS) else "the startd did not come back"
+        except RoostError as error:
+            return f"the startd did not come back: {error}"
+
+    def _fault(self) -> str | None:
+        restarted = self.notes.get("phase") == RESTARTED
+        absent = self._await_startd() if restarted else None
+        if absent:
+            return absent
+        if restarted and self.order.commands and not self.door.is_closed():  # The site's closing did not survive.
+            self.door.close()
+        experience = probe(self.session, {})
+        if not experience.ran:
+            return f"the probe job did not run: {experience.complaint}"
+        self.session.look()
+        if restarted and self.notes["disruption"] in self._pending():
+            return f"a {self.notes['disruption']} is still pending"
+        new = [fault for fault in self._faults() if fault not in self.notes.get("baseline", [])]
+        return f"{counted(len(new), 'new fault')}: {listed(new)}" if new else None
+
+    def verify(self) -> None:
+        try:
+            fault = self._fault()
+        except CouldNotProbeError as error:
+            self.session.could_not_probe(str(error))
+            self.answer["stalled"] = f"it could not be verified: {error}"
+            return
+        if fault:
+            self._fail(fault)
+            return
+        self._open(DONE)
+        self._note(checkpoint=None, baseline=None, life=None, disruption=None, gave_up_at=None)
+        self.session.actions.append("verified")
+
+    def _fail(self, fault: str) -> None:
+        """A closed node stays closed: it has not been verified."""
+        self._note(halted=fault)
+        self.answer["halted"] = fault
+        self.session.look()
+        earlier = edits_from_data(self.notes.get("checkpoint", {}))
+        restore_roles(self.session, {role: earlier.get(role, []) for role in ROLES}, self.order.defer_reload)
+        self.session.look()
+        if self.notes.get("phase") == RESTARTED and not self.session.is_busy and not self.order.commands:
+            self._restart_service()
+        else:
+            self.door.reconfigure()
+
+    def fail(self) -> None:
+        self._fail(self.order.reason)
+
+    def give_up(self) -> None:
+        self._open(HARDENED)
+        self._note(gave_up_at=time.time())
+
+    def stop(self) -> None:
+        self._note(stopped_by=self.order.reason)
+        self._open(HARDENED if self.notes.get("phase") == CLOSED else self.notes.get("phase"))
+
+    def clear(self) -> None:
+        if "halted" in self.notes:
+            self._note(halted=None, phase=ENLISTED, checkpoint=None, baseline=None, life=None, disruption=None)
+            self.session.actions.append("clear the halt")
+        if "stopped_by" in self.notes:
+            self._note(stopped_by=None)
+
+
+def take_step(session: Session, order: Order) -> dict[str, Any]:
+    rollout = Rollout(session, order)
+    if order.step == "status" or not session.check_mode:
+        getattr(rollout, order.step)()
+    return rollout.answer
+
+
+def forget(session: Session, commands: SiteCommands | None) -> None:
+    """The revert of a rollout: reopen what it closed, and drop its notes."""
+    if "closed_at" in session.ledger.rollout:
+        if commands is None and not session.workspace.recorded("rollout"):
+            session.notes.append("a rollout closed this node with the site's command: give revert the same commands")
+            return
+        Door(session, commands).open()
+        session.actions.append("reopen")
+    if session.ledger.rollout and not session.check_mode:
+        session.ledger.rollout.clear()
+        session.ledger.save()

@@ -1,0 +1,83 @@
+"""Rules about what the collection itself has set, or has declined to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .. import condor_files, versions
+from .base import CRITICAL, HARDEN, WARNING, Hit, Rule, Scene, rule
+
+
+def overridden(scene: Scene, file_name: str, settings: dict[str, str]) -> Iterator[Hit]:
+    broken = scene.config.version in versions.PID_NAMESPACES_BROKEN_ON_V2
+    if file_name == condor_files.PID_NAMESPACES_FILE and broken:  # Its own version guard has switched it off.
+        return
+    for ours, winner in condor_files.overriding(scene.config, file_name, settings):
+        if winner.is_default:
+            yield Hit(f"{ours} has no effect: HTCondor does not load {file_name}", winner.name.upper())
+        else:
+            yield Hit(f"{ours} is overridden by {winner}", winner.name.upper(), evidence=winner._asdict())
+
+
+@rule(
+    "setting-overridden",
+    WARNING,
+    cause="The site sets the same thing in a later file, with a prefix such as STARTER., or in the environment.",
+    remedy="Remove the site's line, or stop asking the role for that setting.",
+)
+def setting_overridden(scene: Scene) -> Iterator[Hit]:
+    for file_name, settings in scene.managed.settings.items():
+        yield from overridden(scene, file_name, dict(settings))
+
+
+@rule(
+    "managed-file-changed",
+    WARNING,
+    cause="Something else has removed or changed what a role wrote. Often Puppet purges the folder.",
+    remedy=f"{HARDEN} If Puppet owns config.d, set roost_render_only: true.",
+)
+def managed_file_changed(scene: Scene) -> Iterator[Hit]:
+    for role, path, missing in scene.managed.drifted:
+        yield Hit(f"{path}, written by the role {role}, has been {'removed' if missing else 'changed'}", path)
+
+
+@rule(
+    "rollout-halted",
+    CRITICAL,
+    cause="The node failed a rollout's verification and got its earlier settings back. No rollout goes on meanwhile.",
+    remedy="Remove the cause, then run roost.htcondor.rollout with roost_rollout_clear=true.",
+)
+def rollout_halted(scene: Scene) -> Iterator[Hit]:
+    if scene.managed.rollout.get("halted"):
+        yield Hit(f"the rollout stopped here: {scene.managed.rollout['halted']}")
+
+
+@rule(
+    "closed-for-rollout",
+    WARNING,
+    cause="A rollout has closed the node to new jobs and has not reopened it yet.",
+    remedy="Run roost.htcondor.rollout again.",
+)
+def closed_for_rollout(scene: Scene) -> Iterator[Hit]:
+    if scene.managed.rollout.get("closed_at"):
+        yield Hit("the node takes no new jobs until its rollout is finished")
+
+
+RULES = (setting_overridden, managed_file_changed, rollout_halted, closed_for_rollout)
+
+# Only a role can find these, so the audit does not evaluate them.
+setting_refused = Rule(
+    "setting-refused",
+    WARNING,
+    "A role left a setting out, because it would break jobs on this node or cannot work here.",
+    "The summary says what is in the way.",
+    lambda _: (),
+)
+setting_unproven = Rule(
+    "setting-unproven",
+    WARNING,
+    "No probe job could be run, so the role installed nothing and took nothing back.",
+    "Remove what stops the probe, and run roost.htcondor.harden again.",
+    lambda _: (),
+)
+ROLE_RULES = (setting_refused, setting_unproven)

@@ -1,0 +1,98 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: audit_info
+short_description: Audit an HTCondor execute node
+version_added: 0.1.0
+description:
+  - Lists the live jobs, and reports orphans, stale cgroups and settings that let jobs escape or die.
+  - It writes nothing and returns within its time limit, also on a sick node. A node of which a part could not be
+    read is never called clean.
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.info
+  - roost.htcondor._common.accounts
+  - roost.htcondor._common.exemptions
+  - roost.htcondor._common.reading
+"""
+
+EXAMPLES = r"""
+- name: Audit the node
+  roost.htcondor.audit_info:
+    job_accounts: ["atlas*", "5000-5999"]
+  register: audit
+
+- name: Show each job with its root pid
+  ansible.builtin.debug:
+    msg: "{{ audit.jobs | items2dict(key_name='starter_pid', value_name='root_pid') }}"
+"""
+
+RETURN = r"""
+status:
+  description: >-
+    V(clean), V(findings), V(unknown), or V(skipped) on a host that is no execute node.
+  returned: success
+  type: str
+unknowns:
+  description: >-
+    Each part of the node that could not be read, with C(part) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+jobs:
+  description: >-
+    The live jobs, with C(id), C(global_id), C(slot), C(user), C(starter_pid), C(root_pid), C(cgroup),
+    C(memory_bytes), C(memory_limit_bytes) and the first rows of the process tree in C(processes).
+  returned: success
+  type: list
+  elements: dict
+findings:
+  description: >-
+    Each with C(rule), C(key), C(severity), C(summary), C(remedy), C(pids), C(pid_count), C(cgroup) and C(evidence).
+  returned: success
+  type: list
+  elements: dict
+pending:
+  description: >-
+    Each reload, restart or reboot that the node's settings still need.
+  returned: unless skipped
+  type: list
+  elements: dict
+node:
+  description: >-
+    Versions and layout.
+  returned: unless skipped
+  type: dict
+rules_evaluated:
+  description: >-
+    The number of rules.
+  returned: unless skipped
+  type: int
+json:
+  description: >-
+    All the other values as one JSON object.
+  returned: when O(as_json=true)
+  type: str
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils import _adapter
+from ..module_utils._engine.audit import audit
+from ..module_utils._engine.deadline import Deadline
+
+
+def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    return audit(_adapter.policy_from(params), Deadline(params["timeout"]))
+
+
+def main() -> None:
+    _adapter.run_module({**_adapter.ACCOUNTS, **_adapter.EXEMPTIONS, **_adapter.READING}, work)
+
+
+if __name__ == "__main__":
+    main()

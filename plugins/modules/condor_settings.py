@@ -1,0 +1,131 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: condor_settings
+short_description: Prove and install HTCondor's containment settings
+version_added: 0.1.0
+description:
+  - Gives jobs a cgroup and a process group where the site's settings do not, and sets what the options ask for. An
+    option that is left out leaves the setting to the site.
+  - The settings are tried with a probe job, written atomically, and read back as a starter sees them.
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.role
+  - roost.htcondor._common.render_only
+options:
+  base_cgroup:
+    description: C(BASE_CGROUP), as a relative path.
+    type: str
+  memory_policy:
+    description: C(CGROUP_MEMORY_LIMIT_POLICY).
+    type: str
+    choices: [hard, custom, none]
+  memory_limit_expr:
+    description: C(CGROUP_HARD_MEMORY_LIMIT_EXPR) in MiB, for O(memory_policy=custom).
+    type: str
+  disable_swap:
+    description: C(DISABLE_SWAP_FOR_JOB).
+    type: bool
+  ignore_cache:
+    description: C(CGROUP_IGNORE_CACHE_MEMORY).
+    type: bool
+  slot_users:
+    description: An existing account for each slot, by the slot's name.
+    type: dict
+    default: {}
+  extra:
+    description: Other settings by name. Each value is one line, and can refer to other settings as C($(NAME)).
+    type: dict
+    default: {}
+"""
+
+EXAMPLES = r"""
+- name: Enforce memory limits
+  roost.htcondor.condor_settings:
+    memory_policy: hard
+    disable_swap: true
+    extra:
+      MOUNT_PRIVATE_DEV_SHM: true
+"""
+
+RETURN = r"""
+changes:
+  description: >-
+    Each change, in words.
+  returned: success
+  type: list
+  elements: str
+predicted:
+  description: >-
+    The changes were not made, because of check mode.
+  returned: success
+  type: bool
+unproven:
+  description: >-
+    A predicted change still has to pass its probe.
+  returned: success
+  type: bool
+pending:
+  description: >-
+    The heaviest step still needed, of V(nothing), V(reconfig), V(reload), V(restart) and V(reboot).
+  returned: success
+  type: str
+pending_steps:
+  description: >-
+    Each pending C(step) with its C(role) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+findings:
+  description: >-
+    Settings that were refused, could not be proven, or are overridden.
+  returned: success
+  type: list
+  elements: dict
+notes:
+  description: >-
+    What else an administrator should know.
+  returned: success
+  type: list
+  elements: str
+rendered:
+  description: >-
+    With O(render_only=true), the content of the file by its name. Null means that no file is needed.
+  returned: success
+  type: dict
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from ..module_utils import _adapter
+from ..module_utils._engine.harden import condor_settings
+from ..module_utils._engine.harden.session import run_role
+
+WISHES: _adapter.Spec = {
+    "base_cgroup": {"type": "str"},
+    "memory_policy": {"type": "str", "choices": ["hard", "custom", "none"]},
+    "memory_limit_expr": {"type": "str"},
+    "disable_swap": {"type": "bool"},
+    "ignore_cache": {"type": "bool"},
+    "slot_users": {"type": "dict", "default": {}},
+    "extra": {"type": "dict", "default": {}},
+}
+
+
+def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    wishes = condor_settings.Wishes(**{name: params[name] for name in WISHES})
+    harden = partial(condor_settings.harden, wished=wishes.settings(), render_only=params["render_only"])
+    return run_role(condor_settings.ROLE, harden, _adapter.policy_from(params), params["timeout"], check_mode)
+
+
+def main() -> None:
+    _adapter.run_module({**_adapter.ROLE, **_adapter.RENDER_ONLY, **WISHES}, work)
+
+
+if __name__ == "__main__":
+    main()

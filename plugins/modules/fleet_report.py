@@ -1,0 +1,69 @@
+# GNU General Public License v3.0 or later (see COPYING)
+# Only the documentation. The code is the action plugin of the same name.
+
+DOCUMENTATION = r"""
+module: fleet_report
+short_description: Write the report of a playbook run
+version_added: 0.1.0
+description:
+  - Writes C(report.json), a dated copy and C(report.html) for all hosts of the play, also in check mode, and shows
+    a summary.
+  - It runs on the controller and is part of the collection's own playbooks and roles.
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.info
+options:
+  playbook:
+    description: The name of the playbook.
+    type: str
+    required: true
+  validate_only:
+    description: Check the options and write nothing.
+    type: bool
+    default: false
+  folder:
+    description: Where the report goes.
+    type: path
+    default: roost-report
+  fail_on:
+    description: The least severity that gives a reason to fail.
+    type: str
+    default: never
+    choices: [never, critical, warning]
+  waivers:
+    description: Each with C(match), C(reason) and, if wanted, C(expires).
+    type: list
+    elements: raw
+    default: []
+  compare_with:
+    description: An earlier report. Otherwise the last one in O(folder) is used.
+    type: path
+  reviewed_report:
+    description: With O(validate_only=true), a report whose keys are returned.
+    type: path
+"""
+
+EXAMPLES = r"""
+- name: Write the report
+  roost.htcondor.fleet_report:
+    playbook: audit
+  run_once: true
+"""
+
+RETURN = r"""
+summary:
+  description: >-
+    Counts by status and by rule.
+  returned: after writing
+  type: dict
+reason_to_fail:
+  description: >-
+    Why the run should fail, or nothing.
+  returned: after writing
+  type: str
+reviewed:
+  description: >-
+    The keys of the reviewed findings, by host.
+  returned: with O(reviewed_report)
+  type: dict
+"""

@@ -1,0 +1,86 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: job_escapes
+short_description: Close cron, at and lingering to job accounts
+version_added: 0.1.0
+description:
+  - Locks the declared accounts, and no others, out of cron, at and lingering, and turns off logind's C(RemoveIPC).
+    At least one account must be declared.
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.role
+  - roost.htcondor._common.accounts
+"""
+
+EXAMPLES = r"""
+- name: Keep pool accounts inside their jobs
+  roost.htcondor.job_escapes:
+    job_accounts: ["@pool"]
+"""
+
+RETURN = r"""
+changes:
+  description: >-
+    Each change, in words.
+  returned: success
+  type: list
+  elements: str
+predicted:
+  description: >-
+    The changes were not made, because of check mode.
+  returned: success
+  type: bool
+unproven:
+  description: >-
+    A predicted change still has to pass its probe.
+  returned: success
+  type: bool
+pending:
+  description: >-
+    The heaviest step still needed, of V(nothing), V(reconfig), V(reload), V(restart) and V(reboot).
+  returned: success
+  type: str
+pending_steps:
+  description: >-
+    Each pending C(step) with its C(role) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+findings:
+  description: >-
+    Settings that were refused, could not be proven, or are overridden.
+  returned: success
+  type: list
+  elements: dict
+notes:
+  description: >-
+    What else an administrator should know.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from ..module_utils import _adapter
+from ..module_utils._engine.harden import job_escapes
+from ..module_utils._engine.harden.session import run_role
+
+
+def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    harden = partial(job_escapes.harden, wished=job_escapes.declared(_adapter.policy_from(params)))
+    return run_role(job_escapes.ROLE, harden, _adapter.policy_from(params), params["timeout"], check_mode)
+
+
+def main() -> None:
+    _adapter.run_module({**_adapter.ROLE, **_adapter.ACCOUNTS}, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: pid_namespaces
+short_description: Give each job a PID namespace where that works
+version_added: 0.1.0
+description:
+  - Turns on C(USE_PID_NAMESPACES) if a probe job passes, inside a guard that keeps it off in releases where it
+    stops jobs.
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.role
+  - roost.htcondor._common.render_only
+options:
+  with_gpus:
+    description: Turn them on even if the node has GPUs.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Turn on PID namespaces
+  roost.htcondor.pid_namespaces:
+"""
+
+RETURN = r"""
+changes:
+  description: >-
+    Each change, in words.
+  returned: success
+  type: list
+  elements: str
+predicted:
+  description: >-
+    The changes were not made, because of check mode.
+  returned: success
+  type: bool
+unproven:
+  description: >-
+    A predicted change still has to pass its probe.
+  returned: success
+  type: bool
+pending:
+  description: >-
+    The heaviest step still needed, of V(nothing), V(reconfig), V(reload), V(restart) and V(reboot).
+  returned: success
+  type: str
+pending_steps:
+  description: >-
+    Each pending C(step) with its C(role) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+findings:
+  description: >-
+    Settings that were refused, could not be proven, or are overridden.
+  returned: success
+  type: list
+  elements: dict
+notes:
+  description: >-
+    What else an administrator should know.
+  returned: success
+  type: list
+  elements: str
+rendered:
+  description: >-
+    With O(render_only=true), the content of the file by its name. Null means that no file is needed.
+  returned: success
+  type: dict
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from ..module_utils import _adapter
+from ..module_utils._engine.harden import pid_namespaces
+from ..module_utils._engine.harden.session import run_role
+
+
+def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    harden = partial(pid_namespaces.harden, with_gpus=params["with_gpus"], render_only=params["render_only"])
+    return run_role(pid_namespaces.ROLE, harden, _adapter.policy_from(params), params["timeout"], check_mode)
+
+
+def main() -> None:
+    _adapter.run_module(
+        {**_adapter.ROLE, **_adapter.RENDER_ONLY, "with_gpus": {"type": "bool", "default": False}}, work
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+# GNU General Public License v3.0 or later (see COPYING)
+# Only the documentation. The code is the action plugin of the same name.
+
+DOCUMENTATION = r"""
+module: repair_gate
+short_description: Stop a repair that would end too much over the whole pool
+version_added: 0.1.0
+description:
+  - Adds up the plans that C(roost.htcondor.repair) has made on all nodes.
+  - It runs on the controller and is part of the collection's own playbooks and roles.
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.info
+options:
+  max_jobs:
+    description: The most ended jobs whose orphans may be ended in one run.
+    type: int
+    default: 500
+"""
+
+EXAMPLES = r"""
+- name: Add up the plans
+  roost.htcondor.repair_gate:
+    max_jobs: 100
+  run_once: true
+"""
+
+RETURN = r"""
+jobs:
+  description: >-
+    The pool's total.
+  returned: success
+  type: int
+refusal:
+  description: >-
+    Why nothing may be repaired, or nothing.
+  returned: success
+  type: str
+"""

@@ -1,0 +1,101 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: role_revert
+short_description: Undo what roles did to a node
+version_added: 0.1.0
+description:
+  - Undoes each recorded change, entry by entry, and keeps what others have changed since. On a node with jobs, the
+    delegation drop-in stays and is reported as pending.
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.role
+  - roost.htcondor._common.defer_reload
+  - roost.htcondor._common.site_commands
+options:
+  roles:
+    description: The roles to undo, or all if left out. V(rollout) reopens a node that a rollout closed.
+    type: list
+    elements: str
+    choices: [systemd_delegation, cgroup_v2, condor_settings, pid_namespaces, job_escapes, rollout]
+"""
+
+EXAMPLES = r"""
+- name: Turn PID namespaces off again
+  roost.htcondor.role_revert:
+    roles: [pid_namespaces]
+"""
+
+RETURN = r"""
+changes:
+  description: >-
+    Each change, in words.
+  returned: success
+  type: list
+  elements: str
+predicted:
+  description: >-
+    The changes were not made, because of check mode.
+  returned: success
+  type: bool
+unproven:
+  description: >-
+    A predicted change still has to pass its probe.
+  returned: success
+  type: bool
+pending:
+  description: >-
+    The heaviest step still needed, of V(nothing), V(reconfig), V(reload), V(restart) and V(reboot).
+  returned: success
+  type: str
+pending_steps:
+  description: >-
+    Each pending C(step) with its C(role) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+findings:
+  description: >-
+    Settings that were refused, could not be proven, or are overridden.
+  returned: success
+  type: list
+  elements: dict
+notes:
+  description: >-
+    What else an administrator should know.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils import _adapter
+from ..module_utils._engine.harden.restore import ROLES, restore_roles
+from ..module_utils._engine.harden.session import Session, run_role
+from ..module_utils._engine.rollout import door, steps
+
+
+def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    roles = [*ROLES, door.ROLE] if params["roles"] is None else params["roles"]
+    commands = door.SiteCommands.given(params)
+
+    def revert(session: Session) -> None:
+        restore_roles(session, dict.fromkeys(roles, ()), params["defer_reload"])
+        if door.ROLE in roles:
+            steps.forget(session, commands)
+
+    return run_role("revert", revert, _adapter.policy_from(params), params["timeout"], check_mode, undoes=True)
+
+
+def main() -> None:
+    own: _adapter.Spec = {"roles": {"type": "list", "elements": "str", "choices": [*ROLES, door.ROLE]}}
+    _adapter.run_module({**_adapter.ROLE, **_adapter.DEFER_RELOAD, **_adapter.SITE_COMMANDS, **own}, work)
+
+
+if __name__ == "__main__":
+    main()

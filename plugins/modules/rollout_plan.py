@@ -1,0 +1,79 @@
+# GNU General Public License v3.0 or later (see COPYING)
+# Only the documentation. The code is the action plugin of the same name.
+
+DOCUMENTATION = r"""
+module: rollout_plan
+short_description: Choose which nodes take their next step in a rollout
+version_added: 0.1.0
+description:
+  - Reads the state that each node has reported, keeps the bound on closed nodes, and waits if none can move.
+  - It runs on the controller and is part of the collection's own playbooks and roles.
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.info
+options:
+  start:
+    description: Only check the options and begin a new run.
+    type: bool
+    default: false
+  max_closed:
+    description: The most nodes that may be closed or unreachable at once, as a count or a percentage.
+    type: raw
+    default: 10%
+  canary:
+    description: The nodes of the first wave.
+    type: int
+    default: 1
+  restart:
+    description: Allow restarts of HTCondor.
+    type: bool
+    default: false
+  reboot:
+    description: Allow reboots.
+    type: bool
+    default: false
+  drain_timeout:
+    description: Seconds that a closed node is given to empty.
+    type: float
+    default: 172800
+  on_timeout:
+    description: What becomes of a node that did not empty.
+    type: str
+    default: leave
+    choices: [leave, reopen]
+  poll:
+    description: The shortest wait between two passes in which nothing moved, in seconds.
+    type: float
+    default: 30
+  one_pass:
+    description: Take one step and do not wait.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Choose the next steps
+  roost.htcondor.rollout_plan:
+    max_closed: 20
+    restart: true
+  run_once: true
+  register: roost_rollout_plan
+"""
+
+RETURN = r"""
+steps:
+  description: >-
+    The next step, by host.
+  returned: success
+  type: dict
+finished:
+  description: >-
+    Nothing is left to do or to wait for in this run.
+  returned: success
+  type: bool
+history:
+  description: >-
+    By host, what was done and what it waits for.
+  returned: success
+  type: dict
+"""

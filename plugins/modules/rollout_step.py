@@ -1,0 +1,131 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: rollout_step
+short_description: Take one node one step through a rollout
+version_added: 0.1.0
+description:
+  - Used by the playbook C(roost.htcondor.rollout), which keeps the bound on closed nodes. It is not meant to be
+    called directly.
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.role
+  - roost.htcondor._common.defer_reload
+  - roost.htcondor._common.site_commands
+options:
+  step:
+    description: The step. V(status) only reads.
+    type: str
+    default: status
+    choices: [status, enlist, harden, hardened, close, restart, reboot, verify, give_up, fail, stop, clear]
+  campaign:
+    description: The id that the nodes of one rollout share.
+    type: str
+    default: ""
+  reason:
+    description: For V(fail), what went wrong. For V(stop), the node at which the rollout stopped.
+    type: str
+    default: ""
+"""
+
+EXAMPLES = r"""
+- name: See where the node stands
+  roost.htcondor.rollout_step:
+  register: rollout
+"""
+
+RETURN = r"""
+changes:
+  description: >-
+    Each change, in words.
+  returned: success
+  type: list
+  elements: str
+predicted:
+  description: >-
+    The changes were not made, because of check mode.
+  returned: success
+  type: bool
+unproven:
+  description: >-
+    A predicted change still has to pass its probe.
+  returned: success
+  type: bool
+pending:
+  description: >-
+    The heaviest step still needed, of V(nothing), V(reconfig), V(reload), V(restart) and V(reboot).
+  returned: success
+  type: str
+pending_steps:
+  description: >-
+    Each pending C(step) with its C(role) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+findings:
+  description: >-
+    Settings that were refused, could not be proven, or are overridden.
+  returned: success
+  type: list
+  elements: dict
+notes:
+  description: >-
+    What else an administrator should know.
+  returned: success
+  type: list
+  elements: str
+state:
+  description: >-
+    The node's phase, jobs and pending steps, and who has closed it.
+  returned: for O(step=status)
+  type: dict
+followup:
+  description: >-
+    What the playbook has to do now, V(harden) or V(reboot).
+  returned: if there is something
+  type: str
+halted:
+  description: >-
+    Why the node failed verification.
+  returned: if it did
+  type: str
+stalled:
+  description: >-
+    Why it could not be verified.
+  returned: if it could not
+  type: str
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from ..module_utils import _adapter
+from ..module_utils._engine.harden.session import run_role
+from ..module_utils._engine.rollout import door, steps
+
+
+def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    order = steps.Order(
+        params["step"], params["campaign"], params["reason"], params["defer_reload"], door.SiteCommands.given(params)
+    )
+    step = partial(steps.take_step, order=order)
+    return run_role(
+        door.ROLE, step, _adapter.policy_from(params), params["timeout"], check_mode or order.step == "status"
+    )
+
+
+def main() -> None:
+    own: _adapter.Spec = {
+        "step": {"type": "str", "default": "status", "choices": list(steps.STEPS)},
+        "campaign": {"type": "str", "default": ""},
+        "reason": {"type": "str", "default": ""},
+    }
+    _adapter.run_module({**_adapter.ROLE, **_adapter.DEFER_RELOAD, **_adapter.SITE_COMMANDS, **own}, work)
+
+
+if __name__ == "__main__":
+    main()

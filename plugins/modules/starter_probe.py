@@ -1,0 +1,104 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: starter_probe
+short_description: Run one real job under the node's own starter
+version_added: 0.1.0
+description:
+  - Tells what a job would experience with candidate settings, without installing them. It needs no schedd and no
+    free slot, runs none of the site's hooks or wrappers, and leaves nothing behind.
+  - The probe has no slot, so a memory policy that takes the slot's memory is tried with 256 MiB. In check mode the
+    outcome is V(could-not-probe).
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.info
+  - roost.htcondor._common.role
+options:
+  settings:
+    description: The candidate settings by name.
+    type: dict
+    default: {}
+"""
+
+EXAMPLES = r"""
+- name: Would jobs survive PID namespaces?
+  roost.htcondor.starter_probe:
+    settings:
+      USE_PID_NAMESPACES: true
+  register: probe
+"""
+
+RETURN = r"""
+outcome:
+  description: >-
+    V(ran), V(failed), or V(could-not-probe), which says nothing about the settings.
+  returned: success
+  type: str
+complaint:
+  description: >-
+    Why the job did not run.
+  returned: success
+  type: str
+cgroup:
+  description: >-
+    The job's cgroup.
+  returned: unless it could not probe
+  type: str
+in_job_cgroup:
+  description: >-
+    HTCondor made that cgroup for the job.
+  returned: unless it could not probe
+  type: bool
+controllers:
+  description: >-
+    The controllers in it.
+  returned: unless it could not probe
+  type: list
+  elements: str
+memory_limit:
+  description: >-
+    In bytes, or null.
+  returned: unless it could not probe
+  type: int
+pid_namespace:
+  description: >-
+    The job had a PID namespace.
+  returned: unless it could not probe
+  type: bool
+own_process_group:
+  description: >-
+    It had a process group of its own.
+  returned: unless it could not probe
+  type: bool
+daemon_cleaned_up:
+  description: >-
+    A daemon that it left was ended.
+  returned: unless it could not probe
+  type: bool
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from ..module_utils import _adapter
+from ..module_utils._engine.condor_files import checked
+from ..module_utils._engine.harden.probe import report_probe
+from ..module_utils._engine.harden.session import run_role
+
+
+def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    probe = partial(report_probe, candidate=dict(checked(*item) for item in params["settings"].items()))
+    result = run_role("starter_probe", probe, _adapter.policy_from(params), params["timeout"], check_mode)
+    return {"outcome": "could-not-probe", "complaint": result.get("skip_reason"), **result}
+
+
+def main() -> None:
+    _adapter.run_module({**_adapter.ROLE, "settings": {"type": "dict", "default": {}}}, work)
+
+
+if __name__ == "__main__":
+    main()

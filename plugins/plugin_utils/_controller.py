@@ -1,0 +1,46 @@
+"""The base of the actions that run on the controller alone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._engine.errors import RoostError
+from ..module_utils._engine.text import printable
+
+
+def plain(value: Any) -> Any:
+    """Ansible's own subclasses and lazy containers as plain JSON types."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(item) for item in value]
+    if isinstance(value, str):
+        return value.encode("utf-8", "surrogatepass").decode("utf-8", "surrogatepass")
+    if isinstance(value, bool) or value is None:
+        return value
+    if isinstance(value, (int, float)):
+        return int(value) if isinstance(value, int) else float(value)
+    return str(value)
+
+
+class ControllerAction(ActionBase):
+    TRANSFERS_FILES = False
+    _requires_connection = False
+    _supports_check_mode = True
+    SPEC: Mapping[str, Mapping[str, Any]] = {}
+
+    def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result: dict[str, Any] = super().run(tmp, task_vars)
+        _, options = self.validate_argument_spec(dict(self.SPEC))
+        try:
+            return {**result, "changed": False, **self.act(plain(options), task_vars or {})}
+        except RoostError as error:
+            return {**result, "failed": True, "msg": printable(str(error))}
+        except OSError as error:
+            return {**result, "failed": True, "msg": printable(f"{error.filename}: {error.strerror}")}

@@ -1,0 +1,121 @@
+"""What is kept of each host once its part has been written: enough for the summary."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._engine.rules.base import INFO, SEVERITIES
+
+STATUSES = ("clean", "findings", "unknown", "unreachable", "failed", "not_run", "skipped")
+FAIL_ON = ("never", "critical", "warning")
+_NOT_SEEN = ("unknown", "unreachable", "not_run")
+
+
+@dataclass
+class Cause:
+    rule: str
+    severity: str
+    waived: bool
+    example: str
+    hosts: dict[str, None] = field(default_factory=dict)
+    remedies: Counter[str] = field(default_factory=Counter)
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.by_status: dict[str, list[str]] = {status: [] for status in STATUSES}
+        self.topics: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        """By heading and by line, the hosts of which it is said."""
+        self.jobs = self.new = self.resolved = 0
+        self.lost_cpu_seconds: dict[str, float] = defaultdict(float)
+        self.versions: Counter[str] = Counter()
+        self.layouts: Counter[str] = Counter()
+        self._causes: dict[tuple[str, str, bool], Cause] = {}
+
+    def add(self, name: str, host: dict[str, Any]) -> None:
+        self.by_status[host["status"]].append(name)
+        self.jobs += len(host["jobs"])
+        self.resolved += len(host.get("resolved", ()))
+        for finding in host["findings"]:
+            self._add_finding(name, finding)
+        facts = host.get("node")
+        if facts:
+            self.versions[facts["condor_version"] or "unknown"] += 1
+            systemd = re.split(r"\D", facts["systemd_version"] or "")[0] or "unknown"
+            self.layouts[f"cgroup {facts['cgroup_mode']}, systemd {systemd}"] += 1
+        for heading, lines in _topics(host).items():
+            for line in dict.fromkeys(lines):
+                self.topics[heading][line].append(name)
+
+    def _add_finding(self, name: str, finding: dict[str, Any]) -> None:
+        kind = (finding["rule"], finding["severity"], "waiver" in finding)
+        cause = self._causes.setdefault(kind, Cause(*kind, example=f"{name}: {finding['summary']}"))
+        cause.hosts[name] = None
+        cause.remedies[finding["remedy"]] += 1
+        self.new += bool(finding.get("new"))
+        if finding["rule"] == "orphan-process":
+            evidence = finding["evidence"]
+            for user, seconds in (
+                evidence.get("cpu_seconds_by_user") or {evidence.get("user"): evidence.get("cpu_seconds", 0)}
+            ).items():
+                self.lost_cpu_seconds[user] += seconds
+
+    @property
+    def causes(self) -> list[Cause]:
+        """The weightiest first."""
+        return sorted(
+            self._causes.values(),
+            key=lambda one: (one.waived, SEVERITIES.index(one.severity), -len(one.hosts), one.rule),
+        )
+
+    def reason_to_fail(self, fail_on: str) -> str | None:
+        if self.by_status["failed"]:
+            return f"a change failed on {len(self.by_status['failed'])} of the nodes"
+        if fail_on == "never":
+            return None
+        gated = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+        hosts = {host for cause in self.causes if cause.severity in gated and not cause.waived for host in cause.hosts}
+        unseen = sum(len(self.by_status[status]) for status in _NOT_SEEN)
+        if hosts or unseen:
+            return f"roost_fail_on is {fail_on}: {len(hosts)} of the nodes have such findings, and {unseen} could not be seen"
+        return None
+
+    def as_data(self) -> dict[str, Any]:
+        """Only counts and rule ids, so that it can pass through the templar on its way to set_stats."""
+        rules: dict[str, set[str]] = defaultdict(set)
+        for cause in self.causes:
+            if not cause.waived and cause.severity != INFO:
+                rules[cause.rule].update(cause.hosts)
+        return {
+            "nodes": {status: len(hosts) for status, hosts in self.by_status.items()},
+            "nodes_by_rule": {rule: len(hosts) for rule, hosts in rules.items()},
+            "jobs": self.jobs,
+            "new": self.new,
+            "resolved": self.resolved,
+            "orphan_cpu_hours": round(sum(self.lost_cpu_seconds.values()) / 3600, 2),
+        }
+
+
+def _topics(host: dict[str, Any]) -> dict[str, list[str]]:
+    changes, repairs = host.get("changes", ()), host.get("repairs", ())
+    rollout = host.get("rollout") or {}
+    return {
+        "Failed": host.get("failures", []),
+        "Could not see": [f"{unknown['part']}: {unknown['reason']}" for unknown in host["unknowns"]],
+        "Changed": [one["change"] for one in changes if one["made"]],
+        "Would change": [
+            one["change"] + (" (unproven)" if one["unproven"] else "") for one in changes if not one["made"]
+        ],
+        "Repaired": [f"{one['action']} {one['summary']}" for one in repairs if one["outcome"] == "done"],
+        "Would repair": [f"{one['action']} {one['summary']}" for one in repairs if one["outcome"] == "planned"],
+        "Left alone": [f"{one['summary']}: {one['reason']}" for one in host.get("spared", ())],
+        "Would not go": [f"{one['summary']}: {one['reason']}" for one in host.get("survivors", ())],
+        "Rollout": [*rollout.get("steps", ()), *filter(None, [rollout.get("waiting")])],
+        "Pending": [f"{one['step']}: {one['reason']}" for one in host.get("pending", ())],
+        "Notes": host.get("notes", []),
+        "Job exits": [one["summary"] for one in host.get("exits", ())],
+        "Patterns": [one["summary"] for one in host.get("patterns", ())],
+    }

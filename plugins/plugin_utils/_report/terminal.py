@@ -1,0 +1,61 @@
+"""The summary for a person at a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...module_utils._engine.rules.base import INFO
+from ...module_utils._engine.text import counted, printable
+from .hostlist import fold
+from .tally import Tally
+
+_MOST_LINES = 12
+
+
+def _overview(tally: Tally) -> Iterator[str]:
+    for status, hosts in tally.by_status.items():
+        if hosts:
+            yield f"  {status:<12}{len(hosts):>5}  {fold(hosts)}"
+
+
+def _causes(tally: Tally) -> Iterator[str]:
+    for cause in tally.causes:
+        label = "waived" if cause.waived else cause.severity
+        yield f"  {label:<9} {cause.rule} on {counted(len(cause.hosts), 'node')}: {fold(cause.hosts)}"
+        if cause.severity != INFO and not cause.waived:
+            yield f"            {cause.example}"
+
+
+def _topic(lines: dict[str, list[str]]) -> Iterator[str]:
+    for line, hosts in sorted(lines.items(), key=lambda item: -len(item[1]))[:_MOST_LINES]:
+        yield f"  {fold(hosts, 40)}: {line}"
+    if len(lines) > _MOST_LINES:
+        yield f"  and {len(lines) - _MOST_LINES:,} more in the report"
+
+
+def _next_steps(tally: Tally) -> Iterator[str]:
+    rules_by_remedy: dict[str, list[str]] = {}
+    for cause in tally.causes:
+        if not cause.waived and (cause.severity != INFO or cause.rule == "setting-refused"):
+            rules_by_remedy.setdefault(cause.remedies.most_common(1)[0][0], []).append(cause.rule)
+    for remedy, rules in rules_by_remedy.items():
+        yield f"  {', '.join(dict.fromkeys(rules))}: {remedy}"
+    steps = {line.partition(":")[0] for line in tally.topics.get("Pending", ())}
+    for step in sorted(steps & {"restart", "reboot"}):
+        yield f"  pending {step}: Run roost.htcondor.rollout with roost_rollout_{step}=true, which waits for the jobs."
+    if "reconfig" in steps:
+        yield "  pending reconfig: Run condor_reconfig, or roost.htcondor.rollout."
+
+
+def summary(title: str, tally: Tally, compared_with: str | None, footer: list[str]) -> str:
+    total = sum(map(len, tally.by_status.values()))
+    since = [f"  {tally.new:,} new, {tally.resolved:,} resolved"] if compared_with else []
+    sections = {
+        f"{title}: {counted(total, 'node')}, {counted(tally.jobs, 'running job')}": list(_overview(tally)),
+        "Findings": list(_causes(tally)),
+        f"Since {compared_with}": since,
+        **{heading: list(_topic(lines)) for heading, lines in tally.topics.items()},
+        "What to do next": list(_next_steps(tally)),
+    }
+    lines = [line for heading, body in sections.items() if body for line in (heading, *body, "")]
+    return "\n".join(map(printable, lines + footer))

@@ -1,0 +1,97 @@
+"""Writes report.json and report.html, one host at a time, so that memory does not grow with the jobs."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import IO, Any
+
+from ...module_utils._engine.errors import RoostError
+from . import earlier, terminal
+from .hosts import settle_status
+from .page import page_row, render_page
+from .tally import Tally
+from .waivers import Waiver, in_force, waive
+
+
+@dataclass(frozen=True)
+class Request:
+    playbook: str
+    folder: Path
+    check_mode: bool = False
+    waivers: Sequence[Waiver] = ()
+    compare_with: Path | None = None
+
+
+@contextlib.contextmanager
+def _replacing(path: Path) -> Iterator[IO[str]]:
+    staged = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with staged.open("w", encoding="utf-8") as file:
+            yield file
+        staged.replace(path)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def _baseline(request: Request, footer: list[str]) -> dict[str, Any] | None:
+    """The report that was named, or else the last one in the folder. explain makes no findings to compare."""
+    last = request.folder / "report.json"
+    if request.playbook == "explain" or not (request.compare_with or last.exists()):
+        return None
+    try:
+        report = earlier.read_report(request.compare_with or last)
+    except RoostError as error:
+        footer.append(f"Not compared: {error}")
+        return None
+    return None if report["playbook"] == "explain" else report
+
+
+def _keep_dated_copy(path: Path, playbook: str, now: datetime) -> None:
+    for attempt in range(1, 1000):
+        copy = path.with_name(f"report-{now:%Y%m%dT%H%M%SZ}-{playbook}{f'-{attempt}' if attempt > 1 else ''}.json")
+        with contextlib.suppress(FileExistsError), path.open("rb") as source, copy.open("xb") as target:
+            shutil.copyfileobj(source, target)
+            return
+
+
+def write_report(request: Request, hosts: Iterable[tuple[str, dict[str, Any]]]) -> tuple[Tally, str]:
+    """Returns the tally, and the summary for the terminal."""
+    now = datetime.now(timezone.utc)
+    waivers = in_force(request.waivers, now.date())
+    footer = [f"The waiver '{one.reason}' expired on {one.expires}." for one in request.waivers if one not in waivers]
+    before = _baseline(request, footer)
+    compared_with = before["generated_at"] if before else None
+    header = {
+        "format": earlier.FORMAT,
+        "playbook": request.playbook,
+        "check_mode": request.check_mode,
+        "generated_at": f"{now:%Y-%m-%dT%H:%M:%SZ}",
+        "compared_with": compared_with,
+    }
+    tally = Tally()
+    rows: list[dict[str, Any]] = []
+    request.folder.mkdir(parents=True, exist_ok=True)
+    with _replacing(request.folder / "report.json") as file:
+        file.write(json.dumps(header)[:-1] + ', "hosts": {')
+        for name, host in hosts:
+            waive(waivers, name, host["findings"])
+            settle_status(host)
+            earlier.compare(host, before and before["hosts"].get(name))
+            serialised = json.dumps(host)
+            file.write(f"{',' if rows else ''}\n{json.dumps(name)}: {serialised}")
+            tally.add(name, host)
+            rows.append(page_row(name, host, serialised))
+        file.write(f'\n}}, "summary": {json.dumps(tally.as_data())}}}\n')
+    _keep_dated_copy(request.folder / "report.json", request.playbook, now)
+    with _replacing(request.folder / "report.html") as file:
+        file.write(render_page(header, tally, rows))
+    title = f"roost.htcondor.{request.playbook}{' (check mode)' if request.check_mode else ''}"
+    footer += [f"Report: {request.folder}/report.json", f"Page:   {request.folder}/report.html"]
+    return tally, terminal.summary(title, tally, compared_with, footer)

@@ -1,0 +1,81 @@
+"""Reading what the playbooks' tasks have registered."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils._engine.text import printable
+from ._controller import plain
+
+_KNOWN_FAILURES = (
+    (
+        r"future feature annotations|requires (a minimum of )?Python|Python.*or newer|not subscriptable|SyntaxError",
+        "its Python is too old. Install Python 3.9 or later and set ansible_python_interpreter",
+    ),
+    (
+        r"python[\d.]*: (command )?not found|python[\d.]*: No such file|interpreter.*(was not found|not be found)",
+        "Python was not found. Install Python 3.9 or later and set ansible_python_interpreter",
+    ),
+    (
+        r"sudo|[Bb]ecome|privilege escalation",
+        "sudo failed. Give the account sudo, pass --ask-become-pass, or log in as root with roost_become=false",
+    ),
+    (
+        r"No space left|No usable temporary directory|Failed to create temporary directory|[Dd]isk quota",
+        "Ansible could not write its temporary files. Free some space, or set ansible_remote_tmp",
+    ),
+)
+
+
+class Result:
+    """One task's result on one host. A task that was skipped, or never reached, did not run."""
+
+    def __init__(self, host_vars: Mapping[str, Any], name: str) -> None:
+        registered = host_vars.get(name)
+        self._raw: dict[str, Any] = plain(registered) if isinstance(registered, Mapping) else {}
+
+    @property
+    def ran(self) -> bool:
+        return (bool(self._raw) and not self._raw.get("skipped")) or self.unreachable
+
+    @property
+    def unreachable(self) -> bool:
+        return bool(self._raw.get("unreachable"))
+
+    @property
+    def failed(self) -> bool:
+        return self.unreachable or bool(self._raw.get("failed"))
+
+    @property
+    def succeeded(self) -> bool:
+        return self.ran and not self.failed
+
+    @property
+    def changed(self) -> bool:
+        return bool(self._raw.get("changed"))
+
+    def data(self) -> dict[str, Any]:
+        data: dict[str, Any] = json.loads(self._raw["json"]) if "json" in self._raw else self._raw
+        return data
+
+    @property
+    def _output(self) -> str:
+        return " ".join(
+            " ".join(str(self._raw.get(name) or "") for name in ("msg", "module_stderr", "module_stdout")).split()
+        )
+
+    @property
+    def known_cause(self) -> str | None:
+        """Why no module can run on a host that can be reached."""
+        from_module = "invocation" in self._raw or "role" in self._raw
+        return next(
+            (cause for pattern, cause in _KNOWN_FAILURES if not from_module and re.search(pattern, self._output)), None
+        )
+
+    @property
+    def message(self) -> str:
+        detail = printable(self._output[:600])
+        return f"{self.known_cause} ({detail[:200]})" if self.known_cause else detail

@@ -1,0 +1,6 @@
+---
+- name: Make the next boot use cgroup v2
+  roost.htcondor.cgroup_v2:
+    edit_boot: "{{ roost_cgroup_v2_edit_boot | bool or roost_rollout_may_reboot | default(false) | bool }}"
+  register: roost_cgroup_v2_result
+  when: roost_cgroup_v2_enabled | bool

@@ -1,0 +1,7 @@
+---
+- name: Close cron, at and lingering to job accounts
+  roost.htcondor.job_escapes:
+    job_accounts: "{{ roost_job_accounts }}"
+    job_only_accounts: "{{ roost_job_only_accounts }}"
+  register: roost_job_escapes_result
+  when: roost_job_escapes_enabled | bool
