@@ -5,14 +5,14 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=ROOST_LAB_CACHE,ROO
 BIN := $(WORK)/main/bin
 UV := $(WORK)/uv/bin/uv
 UV_VERSION := 0.13.15
-PACKAGES := debian-archive-keyring e2fsprogs git iproute2 mmdebstrap netcat-openbsd openssh-client \
+PACKAGES := chromium chromium-driver clang debian-archive-keyring e2fsprogs git iproute2 mmdebstrap netcat-openbsd openssh-client \
 	python3-venv qemu-system-x86 qemu-utils systemd-container
 
 # uv takes an interpreter that is installed, also by pyenv, before it downloads one.
 SPACE := $(subst ,, )
 PYENV := $(subst $(SPACE),,$(addsuffix :,$(wildcard $(HOME)/.pyenv/versions/*/bin)))
 PYTHON_main := 3.13
-PYTHON_oldest-ansible := 3.11
+PYTHON_oldest-ansible := 3.12
 PYTHON_oldest-python := 3.9
 
 ENVIRONMENT := env PATH="$(BIN):$(PATH):/usr/sbin:/sbin" PYTHONPATH=$(WORK)/collections:$(CURDIR)/tests \

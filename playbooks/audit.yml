@@ -12,7 +12,7 @@
       ansible.builtin.import_tasks: tasks/begin.yml
 
     - name: Audit
-      ansible.builtin.import_tasks: tasks/audit.yml
+      ansible.builtin.import_tasks: tasks/read_node.yml
 
     - name: Report
       ansible.builtin.import_tasks: tasks/report.yml

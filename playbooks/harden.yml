@@ -19,7 +19,7 @@
       when: roost_is_execute_node | bool
 
     - name: Audit again
-      ansible.builtin.import_tasks: tasks/audit.yml
+      ansible.builtin.import_tasks: tasks/read_node.yml
       when: roost_is_execute_node | bool and not ansible_check_mode
 
     - name: Report

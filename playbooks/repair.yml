@@ -69,7 +69,7 @@
           when: roost_cgroup_plan.repair_keys | default([]) | length > 0
 
     - name: Audit
-      ansible.builtin.import_tasks: tasks/audit.yml
+      ansible.builtin.import_tasks: tasks/read_node.yml
 
     - name: Report
       ansible.builtin.import_tasks: tasks/report.yml

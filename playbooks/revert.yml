@@ -26,7 +26,7 @@
       when: roost_reached | bool
 
     - name: Audit again
-      ansible.builtin.import_tasks: tasks/audit.yml
+      ansible.builtin.import_tasks: tasks/read_node.yml
       when: roost_revert_result is changed and not ansible_check_mode
 
     - name: Report

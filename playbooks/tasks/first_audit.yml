@@ -1,6 +1,6 @@
 ---
 - name: Audit
-  ansible.builtin.import_tasks: audit.yml
+  ansible.builtin.import_tasks: read_node.yml
 
 - name: Note which nodes can be worked on
   ansible.builtin.set_fact:

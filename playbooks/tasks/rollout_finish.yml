@@ -1,6 +1,6 @@
 ---
 - name: Audit again
-  ansible.builtin.import_tasks: audit.yml
+  ansible.builtin.import_tasks: read_node.yml
   when: roost_is_execute_node | bool and not ansible_check_mode
 
 - name: Report

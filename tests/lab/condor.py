@@ -9,10 +9,11 @@ from .node import Node
 
 JOBS = "/srv/jobs"
 
-# A job waits for a file, not for a time, so a test decides when it ends.
+# A job waits to be released, not for a time, so a test decides when it ends.
 _SCRIPT = """#!/bin/sh
 cd {folder}
-echo "$$ $PPID $(grep -E '^0::|:memory:' /proc/self/cgroup | {pick} -n 1 | cut -d: -f3-)" > where.new
+cgroup=$(grep -E '^0::|:memory:' /proc/self/cgroup | {pick} -n 1 | cut -d: -f3-)
+echo "$$ $PPID $cgroup" > where.new
 {body}
 mv where.new where
 read -r word < release
@@ -29,6 +30,15 @@ class Job:
     starter_pid: int
     cgroup: str
 
+    @property
+    def tree(self) -> str:
+        """The top of its cgroups."""
+        return self.cgroup.rpartition("/")[0] if self.cgroup.endswith(".scope") else self.cgroup
+
+    @property
+    def base(self) -> str:
+        return self.tree.rpartition("/")[0]
+
     def note(self, name: str) -> str:
         """What the job's body wrote to a file of that name."""
         return self.node.run(f"cat {self.folder}/{name}")
@@ -42,37 +52,41 @@ class Job:
         starts, code = outcome(self.schedd, self.id, "NumJobStarts", "ExitCode")
         if starts != "1" or not code.isdigit():
             raise LabError(f"job {self.id} was disturbed: {starts} starts, exit code {code}")
+        self.node.wait_until(f'test "$(cat /proc/{self.starter_pid}/comm)" != condor_starter')
         return int(code)
 
     def kill_starter(self) -> None:
         """Leave the job's processes behind, and wait until the slot is given up."""
         self.node.run(f"kill -KILL {self.starter_pid}")
         self.node.wait_until(f"test ! -e /proc/{self.starter_pid}")
+        self.remove()
+
+    def remove(self) -> None:
         self.schedd.run(f"condor_rm {self.id} || true")
         self.schedd.wait_until(f'test -z "$(condor_q -allusers {self.id} -af ClusterId)"')
 
 
 def await_slots(node: Node, asking: Node | None = None) -> None:
-    """Wait until the running startd is in the collector and the schedd answers."""
-    wanted = f'Machine == "{node.name}" && DaemonStartTime >= $started - 1'.replace('"', '\\"')
+    """Wait until the startd that runs now is in the collector, and the schedd answers."""
     node.wait_until("pgrep -u condor -x condor_startd", timeout=600)
-    age = int(node.run("ps -o etimes= -p $(pgrep -o -u condor -x condor_startd)"))
-    started = int(node.run("date +%s")) - age - 5
-    (asking or node).wait_until(
-        f'started={started}; condor_status -constraint "{wanted}" -af Name | grep -q . && condor_q', timeout=600
-    )
+    started = int(node.run("echo $(( $(date +%s) - $(ps -o etimes= -p $(pgrep -o -u condor -x condor_startd)) - 2 ))"))
+    wanted = f'Machine == "{node.name}" && DaemonStartTime >= {started}'
+    (asking or node).wait_until(f"condor_status -constraint '{wanted}' -af Name | grep -q . && condor_q", timeout=600)
 
 
-def restart(node: Node) -> None:
+def restart(node: Node, asking: Node | None = None) -> None:
     """Evicts every job, as it does on a real node."""
-    node.run("systemctl daemon-reload; systemctl restart condor")
-    await_slots(node)
+    node.run("systemctl daemon-reload; systemctl reset-failed; systemctl restart condor")
+    await_slots(node, asking)
+
+
+def as_user(user: str) -> str:
+    return f"setpriv --reuid={user} --regid={user} --init-groups --reset-env"
 
 
 def queue(schedd: Node, description: str, user: str = "alice") -> str:
     """Submit a description as it stands, and return the id of its first job."""
-    command = f"cd /home/{user}; setpriv --reuid={user} --regid={user} --init-groups --reset-env condor_submit -terse"
-    return schedd.run(command, description).split()[0]
+    return schedd.run(f"cd /home/{user}; {as_user(user)} condor_submit -terse", description).split()[0]
 
 
 def outcome(schedd: Node, job_id: str, *attributes: str) -> list[str]:
@@ -80,22 +94,26 @@ def outcome(schedd: Node, job_id: str, *attributes: str) -> list[str]:
     return wait_for(f"job {job_id} to end", lambda: schedd.run(query), timeout=300).split()
 
 
-def start_job(node: Node, body: str = "", *, user: str = "alice", submit: str = "", schedd: Node | None = None) -> Job:
-    """Start a job that runs the shell commands in body and then waits to be released."""
-    schedd = schedd or node
-    folder = node.run(
+def submit(node: Node, body: str = "", *, user: str = "alice", more: str = "", schedd: Node | None = None) -> tuple[str, str]:
+    """Queue a job that runs the shell commands in body and then waits to be released. Returns its id and folder."""
+    folder, pick = node.run(
         f"mkdir -p {JOBS}; d=$(mktemp -d -p {JOBS}); chmod 777 $d; mkfifo -m 666 $d/release; echo $d; "
         "test -e /sys/fs/cgroup/cgroup.procs && echo tail || echo head"
-    )
-    folder, pick = folder.split()
+    ).split()
     node.write(f"{folder}/job", _SCRIPT.format(folder=folder, body=body, pick=pick), "755")
-    job_id = queue(
-        schedd,
+    description = (
         f"executable = {folder}/job\ntransfer_executable = false\nrequest_memory = 128\nrequest_disk = 1024\n"
-        f'should_transfer_files = yes\nrequirements = Machine == "{node.name}"\n'
-        f"periodic_hold = NumShadowStarts > 0 && JobStatus == 1\n{submit}\nqueue\n",
-        user,
+        f"should_transfer_files = {'yes' if schedd else 'no'}\njob_lease_duration = 0\n"
+        f'requirements = TARGET.Machine == "{node.name}" && NumJobStarts == 0\n{more}\nqueue\n'
     )
-    where = wait_for(f"job {job_id} to start", lambda: node.run(f"cat {folder}/where || true"), timeout=300)
+    return queue(schedd or node, description, user), folder
+
+
+def await_start(node: Node, job_id: str, folder: str, schedd: Node | None = None) -> Job:
+    where = wait_for(f"job {job_id} to start", lambda: node.run(f"cat {folder}/where || true"), timeout=180)
     pid, starter_pid, cgroup = where.split(maxsplit=2)
-    return Job(node, schedd, job_id, folder, int(pid), int(starter_pid), cgroup)
+    return Job(node, schedd or node, job_id, folder, int(pid), int(starter_pid), cgroup)
+
+
+def start_job(node: Node, body: str = "", *, user: str = "alice", more: str = "", schedd: Node | None = None) -> Job:
+    return await_start(node, *submit(node, body, user=user, more=more, schedd=schedd), schedd)

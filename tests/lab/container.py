@@ -20,9 +20,9 @@ exec systemd-nspawn --boot --quiet --console=pipe --directory=root --machine="$3
 """
 
 
-def boot(node: Node, suite: str, files: dict[str, str]) -> None:
+def boot(node: Node, image_name: str, files: dict[str, str]) -> None:
     require("systemd-nspawn", "unshare", "nsenter", "nc", "ssh")
-    image = root_file_system(suite)
+    image = root_file_system(image_name)
     for folder in ("upper", "work", "root"):
         (node.folder / folder).mkdir(mode=0o755)
     for path, content in files.items():

@@ -14,6 +14,7 @@ for unit in systemd-networkd-wait-online.service apt-daily.timer apt-daily-upgra
     dpkg-db-backup.timer fstrim.timer e2scrub_all.timer getty.target; do
     ln -sf /dev/null "/etc/systemd/system/$unit"
 done
+rm -f /etc/systemd/system/*.wants/systemd-oomd.* /etc/systemd/system/*.wants/prometheus-* /etc/systemd/system/*.wants/grub-*
 systemctl --quiet enable systemd-networkd.service
 printf '[Match]\nName=en*\n[Network]\nAddress=10.0.2.15/24\nGateway=10.0.2.2\n' > /etc/systemd/network/qemu.network
 : > /etc/fstab

@@ -12,10 +12,15 @@ from pathlib import Path
 
 from .host import LabError, cache_dir, progress, require, run
 
-SUITES = ("trixie", "forky")
+# By image, its Debian suite and its further packages.
+IMAGES = {
+    "trixie": ("trixie", "systemd-oomd,prometheus-node-exporter,promtool,grub-pc-bin,grub2-common"),
+    "forky": ("forky", ""),
+    "apptainer": ("forky", "apptainer"),
+}
 _PACKAGES = (
     "systemd-sysv,dbus,udev,libpam-systemd,openssh-server,sudo,iproute2,procps,python3,"
-    "minicondor,cron,at,auditd,bpftool,fuse3,linux-image-cloud-amd64"
+    "minicondor,cron,at,auditd,bpftool,fuse3,polkitd,linux-image-cloud-amd64"
 )
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 _CUSTOMISE = Path(__file__).with_name("customise.sh")
@@ -67,19 +72,21 @@ def bootstrap(suite: str, target: Path, *options: str) -> None:
     run("unshare", "--mount", "mmdebstrap", f"--keyring={_KEYRING}", *options, suite, target, mirror())
 
 
-def root_file_system(suite: str) -> Path:
-    if suite not in SUITES:
-        raise LabError(f"there is no image {suite!r}: choose from {', '.join(SUITES)}")
+def root_file_system(name: str) -> Path:
+    if name not in IMAGES:
+        raise LabError(f"there is no image {name!r}: choose from {', '.join(IMAGES)}")
+    suite, further = IMAGES[name]
+    wanted = f"{_PACKAGES},{further}".rstrip(",")
     public_key = ssh_key().with_suffix(".pub").read_text().strip()
     script = _CUSTOMISE.read_text()
 
     def install(folder: Path) -> None:
-        bootstrap(suite, folder / "root", "--variant=apt", f"--include={_PACKAGES}")
+        bootstrap(suite, folder / "root", "--variant=apt", f"--include={wanted}")
 
-    packages = cached(f"{suite}-packages", _PACKAGES, install)
+    packages = cached(f"{name}-packages", wanted, install)
 
     def customise(folder: Path) -> None:
         run("cp", "-a", packages / "root", folder / "root")
         run("chroot", folder / "root", "/bin/sh", "-euc", script, "customise", public_key)
 
-    return cached(suite, packages.name + public_key + script, customise) / "root"
+    return cached(name, packages.name + public_key + script, customise) / "root"

@@ -19,6 +19,7 @@ class Spec:
     image: str = "trixie"
     vm: bool = False
     cgroup_v1: bool = False
+    grub: bool = False
     files: dict[str, str] = field(default_factory=dict)
     """Path and content of files that HTCondor must find when it starts."""
 
@@ -27,8 +28,8 @@ def start(name: str, spec: Spec, *, await_slots: bool = True) -> Node:
     require()
     if not re.fullmatch(r"[a-z][a-z0-9-]{0,23}", name):
         raise LabError(f"{name!r} is no node name: use up to 24 lower-case letters, digits and dashes")
-    if spec.cgroup_v1 and not spec.vm:
-        raise LabError("cgroup v1 needs a virtual machine")
+    if (spec.cgroup_v1 or spec.grub) and not spec.vm:
+        raise LabError("cgroup v1 and GRUB need a virtual machine")
     node = Node(name)
     if node.folder.exists():
         raise LabError(f"the node {name} exists already: stop it first")
@@ -47,7 +48,7 @@ def start(name: str, spec: Spec, *, await_slots: bool = True) -> Node:
 
 def _boot(node: Node, spec: Spec) -> None:
     if spec.vm:
-        machine.boot(node, spec.image, cgroup_v1=spec.cgroup_v1)
+        machine.boot(node, spec.image, cgroup_v1=spec.cgroup_v1, grub=spec.grub)
     else:
         container.boot(node, spec.image, spec.files)
 

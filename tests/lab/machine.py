@@ -14,6 +14,16 @@ from .node import Node
 
 _QEMU = "qemu-system-x86_64"
 _CGROUP_V1 = "systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"
+_INSTALL_GRUB = """
+export PATH=/usr/sbin:/usr/bin
+mkdir -p /boot/grub
+cp -r /usr/lib/grub/i386-pc /boot/grub/
+grub-mkimage --format=i386-pc --prefix='(hd0)/boot/grub' --output=/boot/grub/core.img biosdisk ext2
+printf 'GRUB_TIMEOUT=0\\nGRUB_TERMINAL=console\\nGRUB_DISABLE_LINUX_UUID=true\\nGRUB_CMDLINE_LINUX="%s"\\n' "$1" \\
+    > /etc/default/grub
+printf 'set timeout=0\\nmenuentry lab {\\nlinux %s root=/dev/vda ro %s\\ninitrd %s\\n}\\n' \\
+    /boot/vmlinuz-* "$1" /boot/initrd.img-* > /boot/grub/grub.cfg
+"""
 
 
 @functools.cache
@@ -50,19 +60,41 @@ def _free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def boot(node: Node, suite: str, *, cgroup_v1: bool) -> None:
+def _with_grub(image: Path, arguments: str) -> Path:
+    """The image with Debian 12's kernel and a GRUB that reads /boot/grub/grub.cfg from the disk."""
+    kernel = _kernel_with_cgroup_v1()
+
+    def build(folder: Path) -> None:
+        root = folder / "root"
+        run("cp", "-a", image, root)
+        for old in root.glob("boot/*-amd64"):
+            old.unlink()
+        run("cp", "-a", *kernel.glob("boot/*-amd64"), root / "boot")
+        run("cp", "-a", *kernel.glob("lib/modules/*"), root / "usr/lib/modules")
+        run("chroot", root, "/bin/sh", "-euc", _INSTALL_GRUB, "grub", arguments)
+
+    return cached(f"{image.parent.name}-grub", _INSTALL_GRUB + arguments, build) / "root"
+
+
+def boot(node: Node, image_name: str, *, cgroup_v1: bool, grub: bool) -> None:
     require(_QEMU, "qemu-img", "mke2fs", "ssh")
-    image = root_file_system(suite)
-    kernel = _kernel_with_cgroup_v1() if cgroup_v1 else image
+    image = root_file_system(image_name)
+    arguments = f"rw console=ttyS0 quiet mitigations=off fsck.mode=skip systemd.hostname={node.name}"
+    arguments += f" {_CGROUP_V1}" if cgroup_v1 else ""
+    if grub:
+        image = _with_grub(image, arguments)
+        loading: tuple[str | Path, ...] = ("-kernel", image / "boot/grub/core.img")
+    else:
+        kernel = _kernel_with_cgroup_v1() if cgroup_v1 else image
+        loading = ("-kernel", next(kernel.glob("boot/vmlinuz-*")), "-initrd", next(kernel.glob("boot/initrd.img-*")))
+        loading += ("-append", f"root=/dev/vda {arguments}")
     disk = node.folder / "disk.qcow2"
     run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", _disk(image), disk)
-    arguments = f"root=/dev/vda rw console=ttyS0 quiet mitigations=off fsck.mode=skip systemd.hostname={node.name}"
     port = _free_port()
     enclosure.launch(
         node,
         *(_QEMU, *_acceleration(), "-smp", "2", "-m", "2048", "-display", "none", "-serial", "stdio"),
-        *("-kernel", next(kernel.glob("boot/vmlinuz-*")), "-initrd", next(kernel.glob("boot/initrd.img-*"))),
-        *("-append", f"{arguments} {_CGROUP_V1}" if cgroup_v1 else arguments),
+        *loading,
         *("-drive", f"file={disk},if=virtio,cache=unsafe"),
         *("-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
     )

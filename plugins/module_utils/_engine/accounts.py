@@ -22,10 +22,14 @@ def account_of(node: Node, uid: int) -> Account:
     return node.accounts.get(uid) or Account(uid, str(uid))
 
 
-def daemon_uids(node: Node) -> set[int]:
-    uids = {0} | {account.uid for account in node.accounts.values() if account.name == "condor"}
+def condor_uid(node: Node) -> int:
     configured = node.config.get("CONDOR_IDS").value.partition(".")[0] if node.config else ""
-    return uids | {int(configured)} if configured.isdigit() else uids
+    named = (account.uid for account in node.accounts.values() if account.name == "condor")
+    return int(configured) if configured.isdigit() else next(named, 0)
+
+
+def daemon_uids(node: Node) -> set[int]:
+    return {0, condor_uid(node)}
 
 
 def job_uids(node: Node, trees: Iterable[Tree], policy: Policy) -> frozenset[int]:

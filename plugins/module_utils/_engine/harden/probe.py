@@ -15,6 +15,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 
 from .. import names, versions
+from ..accounts import condor_uid
 from ..errors import RoostError, UnreadableError
 from ..model import Account, Process
 from ..observe import cgroupfs, procfs
@@ -110,12 +111,12 @@ def _memory_stand_in(session: Session, candidate: Mapping[str, str]) -> dict[str
 def _confirmed(session: Session, folder: str, candidate: Mapping[str, str]) -> Condor:
     """The tools with the probe's environment, once HTCondor has confirmed that no site code is left in it."""
     private = {
-        **dict.fromkeys(("LOG", "LOCK", "SPOOL"), folder),
+        **dict.fromkeys(("LOG", "LOCK", "SPOOL"), f"{folder}/log"),
         "EXECUTE": f"{folder}/execute",
-        "STARTER_LOG": f"{folder}/StarterLog",
-        "STARTER_STATS_LOG": f"{folder}/StatsLog",
-        "PROCD_LOG": f"{folder}/ProcLog",
-        "PROCD_ADDRESS": f"{folder}/procd",
+        "STARTER_LOG": f"{folder}/log/StarterLog",
+        "STARTER_STATS_LOG": f"{folder}/log/StatsLog",
+        "PROCD_LOG": f"{folder}/log/ProcLog",
+        "PROCD_ADDRESS": f"{folder}/log/procd",
     }
     for_starter = {name.upper().removeprefix("STARTER."): value for name, value in candidate.items()}
     fixed = {**_NO_SITE_CODE, **private}
@@ -133,12 +134,12 @@ def _confirmed(session: Session, folder: str, candidate: Mapping[str, str]) -> C
     return condor
 
 
-def _write_job(folder: str, account: Account) -> None:
-    for name in ("execute", "job"):
+def _write_job(folder: str, account: Account, condor_uid: int) -> None:
+    os.chmod(folder, 0o755)
+    for name, owner in (("log", condor_uid), ("execute", condor_uid), ("job", account.uid)):
         os.mkdir(f"{folder}/{name}")
-    for path in (folder, f"{folder}/execute"):
-        os.chmod(path, 0o755)
-    os.chown(f"{folder}/job", account.uid, -1)
+        os.chmod(f"{folder}/{name}", 0o755)
+        os.chown(f"{folder}/{name}", owner, -1)
     ad = {
         **dict.fromkeys(("Owner", "OsUser"), f'"{account.name}"'),
         "Cmd": '"/bin/sh"',
@@ -190,7 +191,7 @@ def _daemons_left(account: Account) -> bool:
 def _experience(output: str, folder: str, account: Account) -> Experience:
     seen = dict(line.partition("=")[::2] for line in output.splitlines())
     if seen.get("finished") != "yes":
-        lines = (_read(f"{folder}/StarterLog") + _read(f"{folder}/output")).splitlines()
+        lines = (_read(f"{folder}/log/StarterLog") + _read(f"{folder}/output")).splitlines()
         telling = [
             re.sub(r"^.*?\(pid:\d+\) ", "", line)
             for line in lines
@@ -257,7 +258,7 @@ def probe(session: Session, candidate: Mapping[str, str]) -> Experience:
     try:
         account = _idle_account(session)
         folder = tempfile.mkdtemp(prefix=names.PROBE_UNIT_PREFIX, dir=_RUN)
-        _write_job(folder, account)
+        _write_job(folder, account, condor_uid(session.scene.node))
         return _experience(_start(session, folder, _confirmed(session, folder, candidate)), folder, account)
     except (OSError, UnreadableError) as error:
         raise CouldNotProbeError(str(error)) from error

@@ -36,6 +36,7 @@ STEPS = (
     "clear",
 )
 _STARTD_SECONDS = 180
+_NO_PROBE = "no probe"
 # A node that had one of the causes was bound to show these as soon as it ran a job.
 _CAUSES = {"controller-missing", "delegation-off", "memory-unenforced", "base-cgroup-wrong", "job-hook-unsafe"}
 _SYMPTOMS = ["memory-unenforced", "job-outside-cgroup"]
@@ -130,10 +131,16 @@ class Rollout:
     def enlist(self) -> None:
         self._note(campaign=self.order.campaign, phase=ENLISTED)
 
+    def _probe_runs(self) -> bool:
+        try:
+            return probe(self.session, {}).ran
+        except CouldNotProbeError:
+            return False
+
     def harden(self) -> None:
         """The roles run next."""
         if "checkpoint" not in self.notes:
-            faults = self._faults()
+            faults = self._faults() + ([] if self._probe_runs() else [_NO_PROBE])
             edits = {role: self.session.workspace.recorded(role) for role in ROLES}
             self._note(
                 checkpoint=edits_to_data(edits), baseline=faults + (_SYMPTOMS if _CAUSES.intersection(faults) else [])
@@ -228,6 +235,8 @@ class Rollout:
         if restarted and self.order.commands and not self.door.is_closed():  # The site's closing did not survive.
             self.door.close()
         experience = probe(self.session, {})
+        if not experience.ran and _NO_PROBE in self.notes.get("baseline", []):
+            raise CouldNotProbeError(f"the probe job did not run before the change either: {experience.complaint}")
         if not experience.ran:
             return f"the probe job did not run: {experience.complaint}"
         self.session.look()

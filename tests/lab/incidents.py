@@ -1,0 +1,60 @@
+"""Plants the five incidents of docs/incidents.md on a running node."""
+
+from __future__ import annotations
+
+from . import condor
+from .condor import Job
+from .node import Node
+
+DAEMON = "(setsid env -i sleep 9000 </dev/null >/dev/null 2>&1 & echo $! > daemon)"
+PAYLOAD_KILLS_GROUP = "unshare -Urpf sh -c 'sh -c \"kill -9 0\"; echo alive > payload'"
+DROP_IN = "/etc/systemd/system/condor.service.d/site.conf"
+NO_DELEGATION = {DROP_IN: "[Service]\nDelegate=no\n"}
+EL9_LAYOUT = {DROP_IN: "[Service]\nDelegateSubgroup=\n"}
+
+
+def daemon_of(job: Job) -> int:
+    return int(job.note("daemon"))
+
+
+def payload_kills_pilot(node: Node, payload: str = PAYLOAD_KILLS_GROUP) -> str:
+    """Incident A. Returns the job's id. The job ends with code 0 if its pilot survives."""
+    return condor.submit(node, f"{payload}\nexit 0")[0]
+
+
+def killed_with_sibling(node: Node, user: str = "bob") -> Job:
+    """Incident B: a site's clean-up kills by account when another job ends. Returns the victim."""
+    queued = [condor.submit(node, user=user) for _ in range(2)]
+    victim, sibling = (condor.await_start(node, *job) for job in queued)
+    sibling.release()
+    node.run(f"while test -e /proc/{sibling.pid}; do sleep 0.05; done; pkill -9 -u {user}")
+    for job in (victim, sibling):
+        condor.outcome(node, job.id, "ClusterId")
+    return victim
+
+
+def moved_by_systemd(job: Job) -> Job:
+    """Incident C. Today's systemd no longer moves processes, so move them as it did."""
+    job.node.run(
+        "cd /sys/fs/cgroup; test -e cgroup.procs || cd memory\n"
+        f"home=$(grep -E '^0::|:memory:' /proc/{job.starter_pid}/cgroup | cut -d: -f3- | grep condor | head -n 1)\n"
+        f'for pid in $(cat ".{job.cgroup}/cgroup.procs"); do echo $pid > ".$home/cgroup.procs"; done'
+    )
+    return job
+
+
+def blocked_cgroup(node: Node, base: str, slot: str = "slot1_8") -> str:
+    """Incident D: a slot's leftover cgroup with an sshd child, which hands down whatever controllers there are."""
+    path = f"{base}/condor_var_lib_condor_execute_{slot}@{node.name}"
+    node.run(
+        f"cd /sys/fs/cgroup; mkdir -p .{path}/sshd\n"
+        f"for name in $(cat .{path}/cgroup.controllers); do echo +$name > .{path}/cgroup.subtree_control; done"
+    )
+    return path
+
+
+def orphan(node: Node, body: str = DAEMON, *, user: str = "alice", schedd: Node | None = None) -> Job:
+    """Incident E: the job's starter is killed, and what the body started is left."""
+    job = condor.start_job(node, body, user=user, schedd=schedd)
+    job.kill_starter()
+    return job

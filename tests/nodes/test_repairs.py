@@ -1,0 +1,185 @@
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from lab import condor, engine, incidents, playbooks
+from lab.engine import findings
+from lab.incidents import daemon_of
+
+DEAF = "(setsid sh -c 'trap \"\" TERM; echo $$ > daemon; exec sleep 9000' &)\nuntil test -s daemon; do sleep 0.05; done"
+POLITE = "(setsid sh -c 'trap \"echo bye > last; exit\" TERM; echo $$ > daemon; sleep 9000 & wait' &)\nuntil test -s daemon; do sleep 0.05; done"
+BREEDER = "(setsid sh -c 'trap \"\" TERM; while :; do sleep 0.2 & sleep 0.01; done' &)"
+HOPPER = (
+    "setsid python3 -c 'import os, signal\nsignal.signal(15, signal.SIG_IGN)\n"
+    "while not os.fork(): os.setsid()\nos._exit(0)' >/dev/null 2>&1"
+)
+WITHOUT_PIDFD = "import os\ndel os.pidfd_open\n"
+
+
+def is_empty(node, job):
+    return "populated 0" in node.run(f"cat /sys/fs/cgroup{job.tree}/cgroup.events")
+
+
+def orphans(node, *bodies, user="alice"):
+    jobs = [condor.await_start(node, *job) for job in [condor.submit(node, body, user=user) for body in bodies]]
+    for job in jobs:
+        job.kill_starter()
+    return jobs
+
+
+@pytest.mark.parametrize("kernel", ["", WITHOUT_PIDFD], ids=["pidfd", "no-pidfd"])
+def test_it_wins_against_deaf_stopped_frozen_and_forking_orphans(node, kernel):
+    live = condor.start_job(node, incidents.DAEMON)
+    jobs = polite, _, stopped, frozen, _, _ = orphans(node, POLITE, DEAF, POLITE, DEAF, BREEDER, HOPPER)
+    node.run(f"kill -STOP {daemon_of(stopped)}; echo 1 > /sys/fs/cgroup{frozen.tree}/cgroup.freeze")
+    assert not any(is_empty(node, job) for job in jobs)
+
+    result = engine.call(node, f"{kernel}result = repair('orphans')")
+    assert sorted((one["cgroup"], one["outcome"]) for one in result["repairs"]) == sorted((job.tree, "done") for job in jobs)
+    assert result["survivors"] == []
+    assert all(is_empty(node, job) for job in jobs)
+    assert (polite.note("last"), stopped.note("last")) == ("bye", "bye")
+    assert len(engine.repair(node, "cgroups")["repairs"]) == len(jobs)
+    assert [engine.repair(node, kind)["changed"] for kind in ("orphans", "cgroups")] == [False, False]
+    assert node.is_running(daemon_of(live))
+    assert live.finish() == 0
+
+
+def test_age_cap_exemptions_and_reviewed_keys(node):
+    (first, second), (bobs,) = orphans(node, incidents.DAEMON, incidents.DAEMON), orphans(node, incidents.DAEMON, user="bob")
+
+    def planned(options=None, **site):
+        result = engine.repair(node, "orphans", options, check_mode=True, **site)
+        return {one["cgroup"] for one in result["repairs"]}, {one["reason"] for one in result["spared"]}
+
+    young = playbooks.module(node, "orphan_repair")
+    assert not young["changed"]
+    assert all("min_age is 300 s" in spared["reason"] for spared in young["spared"])
+    assert not playbooks.module(node, "cgroup_repair")["changed"]
+    refused = engine.repair(node, "orphans", {"max_jobs": 2})
+    assert (refused["changed"], "come from 3 jobs, and max_jobs is 2" in refused["refusal"]) == (False, True)
+    assert planned({"max_jobs": 3})[0] == {first.tree, second.tree, bobs.tree}
+    assert planned(exempt_accounts=["@bob"]) == ({first.tree, second.tree}, {"the account bob is exempt"})
+    assert planned(exempt_cgroups=(first.tree,)) == ({second.tree, bobs.tree}, {f"the cgroup {first.tree} is exempt"})
+    exempt = findings(engine.audit(node, exempt_accounts=["bob"]), "orphan-process")
+    assert sorted(str(finding["evidence"]["exempt"]) for finding in exempt) == ["None", "None", "the account bob is exempt"]
+
+    stopped = playbooks.run("repair", "-l", node.name, min_age=0, repair_pool_max_jobs=2, status=2)
+    assert "Nothing was repaired: the pool has orphans from 3 jobs" in stopped.output
+    assert all(node.is_running(daemon_of(job)) for job in (first, second, bobs))
+
+    report = stopped.report
+    report["hosts"][node.name]["findings"] = [one for one in stopped.host(node)["findings"] if one["cgroup"] == second.tree]
+    reviewed = playbooks.report_dir() / "reviewed.json"
+    reviewed.write_text(json.dumps(report))
+    done = playbooks.run("repair", "-l", node.name, min_age=0, repair_reviewed_report=str(reviewed)).host(node)
+    assert [(one["action"], one["cgroup"]) for one in done["repairs"]] == [("end", second.tree), ("remove", second.tree)]
+    assert [node.is_running(daemon_of(job)) for job in (first, second, bobs)] == [True, False, True]
+
+
+def test_evidence_is_recorded_and_two_runs_do_not_interfere(node):
+    job = incidents.orphan(node, DEAF)
+    node.run("rm -f /var/lib/roost/repairs.jsonl")
+    with ThreadPoolExecutor() as threads:
+        results = list(threads.map(lambda _: engine.repair(node, "orphans"), range(2)))
+    assert sorted(result["changed"] for result in results) == [False, True]
+    (record,) = map(json.loads, node.run("cat /var/lib/roost/repairs.jsonl").splitlines())
+    assert (record["user"], record["job"], record["proof"]) == ("alice", job.id, "no starter claims its job cgroup")
+    assert daemon_of(job) in record["pids"]
+    assert {"command", "age_seconds", "cpu_seconds", "time"} <= record.keys()
+    node.wait_until(f"journalctl -t roost | grep -q 'of alice from job {job.id} '")
+
+
+def test_nothing_is_ended_without_a_record_and_a_killed_run_is_finished_by_the_next(node):
+    job = incidents.orphan(node, DEAF)
+    node.run("rm -rf /var/lib/roost; mkdir -p /var/lib/roost/repairs.jsonl")
+    assert "evidence cannot be recorded" in playbooks.module(node, "orphan_repair", {"min_age": 0})["msg"]
+    node.run("rmdir /var/lib/roost/repairs.jsonl")
+
+    source = f"{engine.PRELUDE}\nimport os\nprint(os.getpid(), flush=True)\nrepair('orphans', {{'grace': 600}})"
+    node.write("/srv/slow.py", source)
+    with subprocess.Popen([*node.ssh_command(), "python3 /srv/slow.py"], stdout=subprocess.PIPE, text=True) as run:
+        pid = run.stdout.readline().strip()
+        node.wait_until("test -s /var/lib/roost/repairs.jsonl")
+        node.run(f"kill -KILL {pid}")
+    assert node.is_running(daemon_of(job))
+    assert engine.repair(node, "orphans")["changed"]
+    assert is_empty(node, job)
+
+
+def test_an_orphan_in_the_cgroup_of_the_slots_next_job(node):
+    dead = incidents.orphan(node, "(setsid sh -c 'echo $$ > daemon; trap exit TERM; while :; do sleep 1; done' &)")
+    node.run(f"mkdir /sys/fs/cgroup/aside; for pid in $(cat /sys/fs/cgroup{dead.tree}/cgroup.procs); do echo $pid > /sys/fs/cgroup/aside/cgroup.procs || true; done")
+    live = condor.start_job(node, incidents.DAEMON)
+    node.run(f"echo {daemon_of(dead)} > /sys/fs/cgroup{live.cgroup}/cgroup.procs; echo 1 > /sys/fs/cgroup/aside/cgroup.kill")
+    node.wait_until("rmdir /sys/fs/cgroup/aside")
+    (repair,) = engine.repair(node, "orphans")["repairs"]
+    assert repair["proof"] == "it is older than the starter that has its job cgroup now"
+    assert [node.is_running(daemon_of(job)) for job in (dead, live)] == [False, True]
+    assert live.finish() == 0
+
+
+def test_suspects_go_only_on_request_when_job_only_and_no_job_could_own_them(node):
+    job = condor.start_job(node, "echo 'exec sleep 9000' | env -i /usr/bin/at now")
+    node.wait_until("pgrep -u alice -x sleep")
+
+    def reasons(**site):
+        result = engine.repair(node, "orphans", {"suspects": True}, **site)
+        assert not result["changed"]
+        return {spared["reason"] for spared in result["spared"]}
+
+    assert reasons(job_only_accounts=["alice"]) == {"a live job could own it"}
+    assert job.finish() == 0
+    assert reasons(job_accounts=["alice"]) == {"alice is not declared job-only"}
+    assert reasons(job_only_accounts=["alice"], exempt_units=("atd.service", "user-*")) != set()
+    assert not engine.repair(node, "orphans", job_only_accounts=["alice"])["changed"]
+    assert engine.repair(node, "orphans", {"suspects": True}, job_only_accounts=["alice"])["changed"]
+    assert not node.succeeds("pgrep -u alice -x sleep")
+
+
+def test_a_moved_job_is_put_back_only_on_request(node):
+    job = incidents.moved_by_systemd(condor.start_job(node, "sleep 9000 &"))
+    assert not engine.repair(node, "cgroups")["changed"]
+    (repair,) = engine.repair(node, "cgroups", {"return_jobs": True})["repairs"]
+    assert (repair["summary"], "stay charged" in repair["limits"]) == (f"2 processes of job {job.id}", True)
+    assert node.run(f"tail -n 1 /proc/{job.pid}/cgroup") == f"0::{job.cgroup}"
+    assert findings(engine.audit(node), "job-outside-cgroup") == []
+    assert job.finish() == 0
+
+
+@pytest.mark.parametrize("kind", ["unmapped", "unrecognised"])
+def test_a_starter_that_cannot_be_mapped_stops_all_repairs(node, kind):
+    dead = incidents.orphan(node)
+    empty = incidents.blocked_cgroup(node, dead.base)
+    if kind == "unmapped":
+        node.run("mkdir -p /srv/odd; cp /bin/sleep /srv/odd/condor_starter; systemd-run -q --unit=odd /srv/odd/condor_starter 900")
+    else:
+        node.run("mkdir -p /srv/odd; cp /bin/dash /srv/odd/condor_startd; systemd-run -q --unit=odd /srv/odd/condor_startd -c 'sleep 900; :'")
+    node.wait_until("pgrep -f '^(sleep|/srv/odd/condor_starter) 900'")
+    try:
+        for name in ("orphans", "cgroups"):
+            result = engine.repair(node, name)
+            assert (result["status"], result["changed"], result["unknowns"][0]["part"]) == ("unknown", False, "starters")
+        part = engine.audit(node)
+    finally:
+        node.run("systemctl stop odd")
+    assert (part["status"], findings(part, "orphan-process", "stale-cgroup")) == ("unknown", [])
+    assert node.is_running(daemon_of(dead))
+    assert node.succeeds(f"test -d /sys/fs/cgroup{empty}")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "says"),
+    [
+        ("orphan_repair", {"min_age": -1}, "min_age must be 0 or more"),
+        ("orphan_repair", {"exempt_units": ["cron"]}, "not a unit's full name"),
+        ("audit_info", {"job_accounts": ["9-1"]}, "job_accounts: the uid range 9-1 runs backwards"),
+        ("audit_info", {"timeout": 0}, "timeout must be more than 0"),
+    ],
+)
+def test_wrong_arguments_are_named(shared_node, name, options, says):
+    result = playbooks.module(shared_node, name, options)
+    assert result["failed"]
+    assert says in result["msg"]
