@@ -10,7 +10,7 @@
         loop_var: roost_role
       vars:
         roost_default_roles: [systemd_delegation, cgroup_v2, condor_settings, pid_namespaces]
-        roost_optional_roles: [job_escapes]
+        roost_optional_roles: [job_escapes, signal_fence, signal_audit, watch]
         roost_switches: "{{ query('ansible.builtin.varnames', '^roost_.*_enabled$') | map('regex_replace', '^roost_|_enabled$', '') | list }}"
   rescue:
     - name: Note the failure for the report

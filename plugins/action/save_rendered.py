@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ..module_utils._engine.condor_files import PID_NAMESPACES_FILE, SETTINGS_FILE
+from ..module_utils._engine.condor_files import PID_NAMESPACES_FILE, SETTINGS_FILE, WATCH_FILE
 from ..module_utils._engine.errors import RoostError
 from ..module_utils._engine.state import write_atomically
 from ..plugin_utils._controller import ControllerAction
@@ -19,7 +19,7 @@ class ActionModule(ControllerAction):
         folder = Path(options["folder"]).absolute() / "rendered" / quote(task_vars["inventory_hostname"], safe="")
         diffs = []
         for name, content in options["files"].items():
-            if name not in (SETTINGS_FILE, PID_NAMESPACES_FILE):
+            if name not in (SETTINGS_FILE, PID_NAMESPACES_FILE, WATCH_FILE):
                 raise RoostError(f"{name!r} is not a file that a role renders")
             path = folder / name
             before = path.read_text(encoding="utf-8") if path.exists() else None

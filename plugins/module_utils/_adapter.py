@@ -10,7 +10,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ._engine.deadline import DEFAULT_TIMEOUT
 from ._engine.errors import RoostError
-from ._engine.policy import DEFAULT_MIN_AGE, Accounts, Policy
+from ._engine.policy import DEFAULT_GRACE, DEFAULT_MAX_JOBS, DEFAULT_MIN_AGE
 from ._engine.text import printable, printable_tree
 
 Spec = dict[str, dict[str, Any]]
@@ -26,31 +26,22 @@ READING: Spec = {
     "timeout": {"type": "float", "default": DEFAULT_TIMEOUT},
     "as_json": {"type": "bool", "default": False},
 }
+MIN_AGE: Spec = {"min_age": {"type": "float", "default": DEFAULT_MIN_AGE}}
+ENDING: Spec = {
+    "grace": {"type": "float", "default": DEFAULT_GRACE},
+    "max_jobs": {"type": "int", "default": DEFAULT_MAX_JOBS},
+}
 REPAIR: Spec = {
     **ACCOUNTS,
     **EXEMPTIONS,
     **READING,
-    "min_age": {"type": "float", "default": DEFAULT_MIN_AGE},
+    **MIN_AGE,
     "only_keys": {"type": "list", "elements": "str", "no_log": False},
 }
 ROLE: Spec = {"timeout": {"type": "float", "default": 300}}
 DEFER_RELOAD: Spec = {"defer_reload": {"type": "bool", "default": False}}
 RENDER_ONLY: Spec = {"render_only": {"type": "bool", "default": False}}
 SITE_COMMANDS: Spec = {f"{verb}_command": {"type": "str"} for verb in ("close", "open", "is_closed")}
-
-
-def policy_from(params: Mapping[str, Any]) -> Policy:
-    def accounts(option: str) -> Accounts:
-        return Accounts.parse(option, params.get(option) or ())
-
-    return Policy(
-        job_accounts=accounts("job_accounts"),
-        job_only_accounts=accounts("job_only_accounts"),
-        exempt_accounts=accounts("exempt_accounts"),
-        exempt_units=tuple(params.get("exempt_units") or ()),
-        exempt_cgroups=tuple(params.get("exempt_cgroups") or ()),
-        min_age=params.get("min_age", DEFAULT_MIN_AGE),
-    )
 
 
 def run_module(spec: Spec, work: Callable[[Mapping[str, Any], bool], dict[str, Any]]) -> None:

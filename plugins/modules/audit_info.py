@@ -84,10 +84,11 @@ from typing import Any
 from ..module_utils import _adapter
 from ..module_utils._engine.audit import audit
 from ..module_utils._engine.deadline import Deadline
+from ..module_utils._engine.policy import policy_from
 
 
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    return audit(_adapter.policy_from(params), Deadline(params["timeout"]))
+    return audit(policy_from(params), Deadline(params["timeout"]))
 
 
 def main() -> None:

@@ -92,6 +92,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils import _adapter
+from ..module_utils._engine.policy import policy_from
 from ..module_utils._engine.repair.cgroups import repair_cgroups
 from ..module_utils._engine.repair.plan import CgroupOptions
 from ..module_utils._engine.repair.run import run_repair
@@ -99,7 +100,7 @@ from ..module_utils._engine.repair.run import run_repair
 
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     options = CgroupOptions(params["return_jobs"], params["only_keys"], params["assume_ended"] if check_mode else ())
-    return run_repair(repair_cgroups, options, _adapter.policy_from(params), params["timeout"], check_mode)
+    return run_repair(repair_cgroups, options, policy_from(params), params["timeout"], check_mode)
 
 
 def main() -> None:

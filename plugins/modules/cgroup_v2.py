@@ -76,11 +76,12 @@ from typing import Any
 from ..module_utils import _adapter
 from ..module_utils._engine.harden import cgroup_v2
 from ..module_utils._engine.harden.session import run_role
+from ..module_utils._engine.policy import policy_from
 
 
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     harden = partial(cgroup_v2.harden, edit_boot=params["edit_boot"])
-    return run_role(cgroup_v2.ROLE, harden, _adapter.policy_from(params), params["timeout"], check_mode)
+    return run_role(cgroup_v2.ROLE, harden, policy_from(params), params["timeout"], check_mode)
 
 
 def main() -> None:

@@ -105,6 +105,7 @@ from typing import Any
 from ..module_utils import _adapter
 from ..module_utils._engine.harden import condor_settings
 from ..module_utils._engine.harden.session import run_role
+from ..module_utils._engine.policy import policy_from
 
 WISHES: _adapter.Spec = {
     "base_cgroup": {"type": "str"},
@@ -120,7 +121,7 @@ WISHES: _adapter.Spec = {
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     wishes = condor_settings.Wishes(**{name: params[name] for name in WISHES})
     harden = partial(condor_settings.harden, wished=wishes.settings(), render_only=params["render_only"])
-    return run_role(condor_settings.ROLE, harden, _adapter.policy_from(params), params["timeout"], check_mode)
+    return run_role(condor_settings.ROLE, harden, policy_from(params), params["timeout"], check_mode)
 
 
 def main() -> None:

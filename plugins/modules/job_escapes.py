@@ -71,11 +71,12 @@ from typing import Any
 from ..module_utils import _adapter
 from ..module_utils._engine.harden import job_escapes
 from ..module_utils._engine.harden.session import run_role
+from ..module_utils._engine.policy import policy_from
 
 
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    harden = partial(job_escapes.harden, wished=job_escapes.declared(_adapter.policy_from(params)))
-    return run_role(job_escapes.ROLE, harden, _adapter.policy_from(params), params["timeout"], check_mode)
+    harden = partial(job_escapes.harden, wished=job_escapes.declared(policy_from(params)))
+    return run_role(job_escapes.ROLE, harden, policy_from(params), params["timeout"], check_mode)
 
 
 def main() -> None:

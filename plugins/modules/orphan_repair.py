@@ -95,23 +95,20 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils import _adapter
+from ..module_utils._engine.policy import policy_from
 from ..module_utils._engine.repair.orphans import repair_orphans
-from ..module_utils._engine.repair.plan import DEFAULT_GRACE, DEFAULT_MAX_JOBS, OrphanOptions
+from ..module_utils._engine.repair.plan import OrphanOptions
 from ..module_utils._engine.repair.run import run_repair
 
 
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     options = OrphanOptions(params["grace"], params["max_jobs"], params["suspects"], params["only_keys"])
-    return run_repair(repair_orphans, options, _adapter.policy_from(params), params["timeout"], check_mode)
+    return run_repair(repair_orphans, options, policy_from(params), params["timeout"], check_mode)
 
 
 def main() -> None:
-    own: _adapter.Spec = {
-        "grace": {"type": "float", "default": DEFAULT_GRACE},
-        "max_jobs": {"type": "int", "default": DEFAULT_MAX_JOBS},
-        "suspects": {"type": "bool", "default": False},
-    }
-    _adapter.run_module({**_adapter.REPAIR, **own}, work)
+    own: _adapter.Spec = {"suspects": {"type": "bool", "default": False}}
+    _adapter.run_module({**_adapter.REPAIR, **_adapter.ENDING, **own}, work)
 
 
 if __name__ == "__main__":

@@ -80,11 +80,12 @@ from typing import Any
 from ..module_utils import _adapter
 from ..module_utils._engine.harden import pid_namespaces
 from ..module_utils._engine.harden.session import run_role
+from ..module_utils._engine.policy import policy_from
 
 
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     harden = partial(pid_namespaces.harden, with_gpus=params["with_gpus"], render_only=params["render_only"])
-    return run_role(pid_namespaces.ROLE, harden, _adapter.policy_from(params), params["timeout"], check_mode)
+    return run_role(pid_namespaces.ROLE, harden, policy_from(params), params["timeout"], check_mode)
 
 
 def main() -> None:

@@ -20,7 +20,9 @@ options:
     description: The roles to undo, or all if left out. V(rollout) reopens a node that a rollout closed.
     type: list
     elements: str
-    choices: [systemd_delegation, cgroup_v2, condor_settings, pid_namespaces, job_escapes, rollout]
+    choices:
+      [systemd_delegation, cgroup_v2, condor_settings, pid_namespaces, job_escapes, signal_fence, signal_audit, watch,
+       rollout]
 """
 
 EXAMPLES = r"""
@@ -77,6 +79,7 @@ from typing import Any
 from ..module_utils import _adapter
 from ..module_utils._engine.harden.restore import ROLES, restore_roles
 from ..module_utils._engine.harden.session import Session, run_role
+from ..module_utils._engine.policy import policy_from
 from ..module_utils._engine.rollout import door, steps
 
 
@@ -89,7 +92,7 @@ def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
         if door.ROLE in roles:
             steps.forget(session, commands)
 
-    return run_role("revert", revert, _adapter.policy_from(params), params["timeout"], check_mode, undoes=True)
+    return run_role("revert", revert, policy_from(params), params["timeout"], check_mode, undoes=True)
 
 
 def main() -> None:

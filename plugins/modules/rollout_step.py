@@ -105,6 +105,7 @@ from typing import Any
 
 from ..module_utils import _adapter
 from ..module_utils._engine.harden.session import run_role
+from ..module_utils._engine.policy import policy_from
 from ..module_utils._engine.rollout import door, steps
 
 
@@ -113,9 +114,7 @@ def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
         params["step"], params["campaign"], params["reason"], params["defer_reload"], door.SiteCommands.given(params)
     )
     step = partial(steps.take_step, order=order)
-    return run_role(
-        door.ROLE, step, _adapter.policy_from(params), params["timeout"], check_mode or order.step == "status"
-    )
+    return run_role(door.ROLE, step, policy_from(params), params["timeout"], check_mode or order.step == "status")
 
 
 def main() -> None:

@@ -88,11 +88,12 @@ from ..module_utils import _adapter
 from ..module_utils._engine.condor_files import checked
 from ..module_utils._engine.harden.probe import report_probe
 from ..module_utils._engine.harden.session import run_role
+from ..module_utils._engine.policy import policy_from
 
 
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     probe = partial(report_probe, candidate=dict(checked(*item) for item in params["settings"].items()))
-    result = run_role("starter_probe", probe, _adapter.policy_from(params), params["timeout"], check_mode)
+    result = run_role("starter_probe", probe, policy_from(params), params["timeout"], check_mode)
     return {"outcome": "could-not-probe", "complaint": result.get("skip_reason"), **result}
 
 

@@ -70,11 +70,12 @@ from typing import Any
 from ..module_utils import _adapter
 from ..module_utils._engine.harden import systemd_delegation
 from ..module_utils._engine.harden.session import run_role
+from ..module_utils._engine.policy import policy_from
 
 
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     harden = partial(systemd_delegation.harden, defer_reload=params["defer_reload"])
-    return run_role(systemd_delegation.ROLE, harden, _adapter.policy_from(params), params["timeout"], check_mode)
+    return run_role(systemd_delegation.ROLE, harden, policy_from(params), params["timeout"], check_mode)
 
 
 def main() -> None:

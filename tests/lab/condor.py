@@ -94,7 +94,9 @@ def outcome(schedd: Node, job_id: str, *attributes: str) -> list[str]:
     return wait_for(f"job {job_id} to end", lambda: schedd.run(query), timeout=300).split()
 
 
-def submit(node: Node, body: str = "", *, user: str = "alice", more: str = "", schedd: Node | None = None) -> tuple[str, str]:
+def submit(
+    node: Node, body: str = "", *, user: str = "alice", more: str = "", schedd: Node | None = None
+) -> tuple[str, str]:
     """Queue a job that runs the shell commands in body and then waits to be released. Returns its id and folder."""
     folder, pick = node.run(
         f"mkdir -p {JOBS}; d=$(mktemp -d -p {JOBS}); chmod 777 $d; mkfifo -m 666 $d/release; echo $d; "
@@ -103,7 +105,7 @@ def submit(node: Node, body: str = "", *, user: str = "alice", more: str = "", s
     node.write(f"{folder}/job", _SCRIPT.format(folder=folder, body=body, pick=pick), "755")
     description = (
         f"executable = {folder}/job\ntransfer_executable = false\nrequest_memory = 128\nrequest_disk = 1024\n"
-        f"should_transfer_files = {'yes' if schedd else 'no'}\njob_lease_duration = 0\n"
+        f"should_transfer_files = {'yes' if schedd else 'no'}\n"
         f'requirements = TARGET.Machine == "{node.name}" && NumJobStarts == 0\n{more}\nqueue\n'
     )
     return queue(schedd or node, description, user), folder

@@ -24,7 +24,8 @@ def policy(**options):
 def repair(kind, options={{}}, check_mode=False, **site):
     from _engine.repair import cgroups, orphans, plan, run
     if kind == "orphans":
-        return run.run_repair(orphans.repair_orphans, plan.OrphanOptions(**{{"grace": 1, **options}}), policy(**site), 60, check_mode)
+        options = plan.OrphanOptions(**{{"grace": 1, **options}})
+        return run.run_repair(orphans.repair_orphans, options, policy(**site), 60, check_mode)
     return run.run_repair(cgroups.repair_cgroups, plan.CgroupOptions(**options), policy(**site), 60, check_mode)
 """
 

@@ -49,16 +49,29 @@ def run(playbook: str, *arguments: str, ansible: Path = NEWEST, status: int | No
     argv = command(playbook, *arguments, ansible=ansible, **variables)
     path = report_dir() / "report.json"
     before = path.stat().st_mtime_ns if path.exists() else None
-    done = subprocess.run(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    done = subprocess.run(
+        argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+    )
     if status is not None and done.returncode != status:
         raise LabError(f"{playbook} exited with {done.returncode}:\n{done.stdout[-6000:]}")
     written = path.exists() and path.stat().st_mtime_ns != before
     return Run(done.returncode, done.stdout, last_report() if written else {})
 
 
-def module(node: Node, name: str, options: Mapping[str, Any] | None = None, *arguments: str, ansible: Path = NEWEST) -> dict[str, Any]:
+def module(
+    node: Node, name: str, options: Mapping[str, Any] | None = None, *arguments: str, ansible: Path = NEWEST
+) -> dict[str, Any]:
     """One module's result, also if it failed."""
-    argv = [ansible / "ansible", "-i", inventory.path(), node.name, "-m", f"roost.htcondor.{name}", "-a", json.dumps(options or {})]
+    argv: list[str | Path] = [
+        ansible / "ansible",
+        "-i",
+        inventory.path(),
+        node.name,
+        "-m",
+        f"roost.htcondor.{name}",
+        "-a",
+        json.dumps(options or {}),
+    ]
     done = subprocess.run([*argv, *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
     _, found, text = done.stdout.rpartition(" => {")
     if not found:

@@ -33,13 +33,17 @@ done
 
 @pytest.mark.parametrize(
     ("image", "count"),
-    [("trixie", 60), pytest.param("forky", 200, marks=pytest.mark.slow), pytest.param("trixie", 1000, marks=pytest.mark.slow)],
+    [
+        ("trixie", 60),
+        pytest.param("forky", 200, marks=pytest.mark.slow),
+        pytest.param("trixie", 1000, marks=pytest.mark.slow),
+    ],
 )
 def test_churn(own_node, image, count):
     node = own_node(image=image)
     node.write("/srv/churn", JOB, "755")
     node.run("mkdir -m 777 /srv/runs")
-    description = "executable = /srv/churn\narguments = $(Process)\nshould_transfer_files = no\njob_lease_duration = 0\n"
+    description = "executable = /srv/churn\narguments = $(Process)\nshould_transfer_files = no\n"
     condor.queue(node, f"{description}request_memory = 64\nqueue {count}\n")
     driver = (CHECKOUT / "tests/nodes/on_node/churn.py").read_text()
     with subprocess.Popen([*node.ssh_command(), DISTURB], stdin=subprocess.DEVNULL):

@@ -27,7 +27,9 @@ IMAGES = ["trixie", pytest.param("forky", marks=pytest.mark.slow)]
 
 
 def in_slot(node, pattern):
-    return condor.start_job(node, incidents.DAEMON, more=f'requirements = regexp("{pattern}", TARGET.Name) && NumJobStarts == 0')
+    return condor.start_job(
+        node, incidents.DAEMON, more=f'requirements = regexp("{pattern}", TARGET.Name) && NumJobStarts == 0'
+    )
 
 
 def orphan_pids(part):
@@ -65,7 +67,8 @@ def test_renamed_unit_running_killed_and_stopped(own_node):
     node = own_node()
     node.run(
         "systemctl disable -q --now condor; cd /usr/lib/systemd/system; mv condor.service batch.service\n"
-        "sed -i 's/^Delegate=.*/Delegate=no/; s/^KillMode=.*/KillMode=process/' batch.service; systemctl enable -q --now batch"
+        "sed -i 's/^Delegate=.*/Delegate=no/; s/^KillMode=.*/KillMode=process/' batch.service\n"
+        "systemctl enable -q --now batch"
     )
     condor.await_slots(node)
     job = condor.start_job(node, incidents.DAEMON)
@@ -145,7 +148,10 @@ def test_cgroup_v1(own_node):
     (moved,) = findings(engine.audit(node), "job-outside-cgroup")
     assert set(moved["pids"]) == {live.pid, incidents.daemon_of(live)}
     assert engine.repair(node, "orphans")["survivors"] == []
-    assert [one["action"] for one in engine.repair(node, "cgroups", {"return_jobs": True})["repairs"]] == ["remove", "return"]
+    assert [one["action"] for one in engine.repair(node, "cgroups", {"return_jobs": True})["repairs"]] == [
+        "remove",
+        "return",
+    ]
     assert not node.succeeds(f"ls -d /sys/fs/cgroup/*{frozen.tree}")
     assert findings(engine.audit(node), "orphan-process", "stale-cgroup", "job-outside-cgroup") == []
 
@@ -166,5 +172,7 @@ def test_all_daemons_in_cgroups_on_25(own_node):
     assert [(job["cgroup"], job["memory_limit_bytes"]) for job in part["jobs"]] == [(live.tree, 128 << 20)]
     assert findings(part, "orphan-process", "stale-cgroup", "job-outside-cgroup", "memory-unenforced") == []
     planted = incidents.blocked_cgroup(node, live.base)
-    assert [one["cgroup"] for one in engine.repair(node, "cgroups")["repairs"] if one["action"] == "remove"] == [planted]
+    assert [one["cgroup"] for one in engine.repair(node, "cgroups")["repairs"] if one["action"] == "remove"] == [
+        planted
+    ]
     assert live.finish() == 0

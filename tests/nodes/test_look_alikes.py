@@ -93,7 +93,9 @@ def test_nested_htcondor_is_a_job_and_then_all_orphans(node):
 
 def test_ssh_to_job_shell_and_what_it_leaves(node):
     job = condor.start_job(node)
-    enter = f"cd /; {condor.as_user('alice')} condor_ssh_to_job {job.id} 'touch {job.folder}/in; cat {job.folder}/leave'"
+    enter = (
+        f"cd /; {condor.as_user('alice')} condor_ssh_to_job {job.id} 'touch {job.folder}/in; cat {job.folder}/leave'"
+    )
     node.run(f"mkfifo -m 666 {job.folder}/leave")
     with subprocess.Popen([*node.ssh_command(), enter], stdin=subprocess.DEVNULL) as shell:
         node.wait_until(f"test -e {job.folder}/in", timeout=30)
@@ -150,7 +152,10 @@ def test_suspended_and_moved_jobs(node):
 
 
 def test_local_and_scheduler_universe(node):
-    queued = [condor.submit(node, incidents.DAEMON, more=f"universe = {name}\nrequirements = true") for name in ("local", "scheduler")]
+    queued = [
+        condor.submit(node, incidents.DAEMON, more=f"universe = {name}\nrequirements = true")
+        for name in ("local", "scheduler")
+    ]
     local, scheduler = (condor.await_start(node, *job) for job in queued)
     assert [listed["id"] for listed in assert_nothing_to_repair(node)["jobs"]] == [local.id]
     for job in (local, scheduler):
@@ -176,9 +181,14 @@ def test_services_logins_and_cgroups_of_other_programs(node):
         try:
             part = assert_nothing_to_repair(node)
         finally:
-            node.run("systemctl stop as-nobody as-alice _srv_slot1@instance runtime; find /sys/fs/cgroup/docker /sys/fs/cgroup/backup -depth -type d -delete")
+            node.run(
+                "systemctl stop as-nobody as-alice _srv_slot1@instance runtime\n"
+                "find /sys/fs/cgroup/docker /sys/fs/cgroup/backup -depth -type d -delete"
+            )
     assert login.returncode == 0
-    assert [one["cgroup"] for one in findings(part, "suspect-process")] == [f"/user.slice/user-{node.run('id -u alice')}.slice"]
+    assert [one["cgroup"] for one in findings(part, "suspect-process")] == [
+        f"/user.slice/user-{node.run('id -u alice')}.slice"
+    ]
     assert job.finish() == 0
 
 

@@ -8,8 +8,9 @@ from lab import condor, engine, incidents, playbooks
 from lab.engine import findings
 from lab.incidents import daemon_of
 
-DEAF = "(setsid sh -c 'trap \"\" TERM; echo $$ > daemon; exec sleep 9000' &)\nuntil test -s daemon; do sleep 0.05; done"
-POLITE = "(setsid sh -c 'trap \"echo bye > last; exit\" TERM; echo $$ > daemon; sleep 9000 & wait' &)\nuntil test -s daemon; do sleep 0.05; done"
+READY = "\nuntil test -s daemon; do sleep 0.05; done"
+DEAF = "(setsid sh -c 'trap \"\" TERM; echo $$ > daemon; exec sleep 9000' &)" + READY
+POLITE = "(setsid sh -c 'trap \"echo bye > last; exit\" TERM; echo $$ > daemon; sleep 9000 & wait' &)" + READY
 BREEDER = "(setsid sh -c 'trap \"\" TERM; while :; do sleep 0.2 & sleep 0.01; done' &)"
 HOPPER = (
     "setsid python3 -c 'import os, signal\nsignal.signal(15, signal.SIG_IGN)\n"
@@ -37,7 +38,9 @@ def test_it_wins_against_deaf_stopped_frozen_and_forking_orphans(node, kernel):
     assert not any(is_empty(node, job) for job in jobs)
 
     result = engine.call(node, f"{kernel}result = repair('orphans')")
-    assert sorted((one["cgroup"], one["outcome"]) for one in result["repairs"]) == sorted((job.tree, "done") for job in jobs)
+    assert sorted((one["cgroup"], one["outcome"]) for one in result["repairs"]) == sorted(
+        (job.tree, "done") for job in jobs
+    )
     assert result["survivors"] == []
     assert all(is_empty(node, job) for job in jobs)
     assert (polite.note("last"), stopped.note("last")) == ("bye", "bye")
@@ -48,7 +51,10 @@ def test_it_wins_against_deaf_stopped_frozen_and_forking_orphans(node, kernel):
 
 
 def test_age_cap_exemptions_and_reviewed_keys(node):
-    (first, second), (bobs,) = orphans(node, incidents.DAEMON, incidents.DAEMON), orphans(node, incidents.DAEMON, user="bob")
+    (first, second), (bobs,) = (
+        orphans(node, incidents.DAEMON, incidents.DAEMON),
+        orphans(node, incidents.DAEMON, user="bob"),
+    )
 
     def planned(options=None, **site):
         result = engine.repair(node, "orphans", options, check_mode=True, **site)
@@ -64,18 +70,27 @@ def test_age_cap_exemptions_and_reviewed_keys(node):
     assert planned(exempt_accounts=["@bob"]) == ({first.tree, second.tree}, {"the account bob is exempt"})
     assert planned(exempt_cgroups=(first.tree,)) == ({second.tree, bobs.tree}, {f"the cgroup {first.tree} is exempt"})
     exempt = findings(engine.audit(node, exempt_accounts=["bob"]), "orphan-process")
-    assert sorted(str(finding["evidence"]["exempt"]) for finding in exempt) == ["None", "None", "the account bob is exempt"]
+    assert sorted(str(finding["evidence"]["exempt"]) for finding in exempt) == [
+        "None",
+        "None",
+        "the account bob is exempt",
+    ]
 
     stopped = playbooks.run("repair", "-l", node.name, min_age=0, repair_pool_max_jobs=2, status=2)
     assert "Nothing was repaired: the pool has orphans from 3 jobs" in stopped.output
     assert all(node.is_running(daemon_of(job)) for job in (first, second, bobs))
 
     report = stopped.report
-    report["hosts"][node.name]["findings"] = [one for one in stopped.host(node)["findings"] if one["cgroup"] == second.tree]
+    report["hosts"][node.name]["findings"] = [
+        one for one in stopped.host(node)["findings"] if one["cgroup"] == second.tree
+    ]
     reviewed = playbooks.report_dir() / "reviewed.json"
     reviewed.write_text(json.dumps(report))
     done = playbooks.run("repair", "-l", node.name, min_age=0, repair_reviewed_report=str(reviewed)).host(node)
-    assert [(one["action"], one["cgroup"]) for one in done["repairs"]] == [("end", second.tree), ("remove", second.tree)]
+    assert [(one["action"], one["cgroup"]) for one in done["repairs"]] == [
+        ("end", second.tree),
+        ("remove", second.tree),
+    ]
     assert [node.is_running(daemon_of(job)) for job in (first, second, bobs)] == [True, False, True]
 
 
@@ -111,9 +126,14 @@ def test_nothing_is_ended_without_a_record_and_a_killed_run_is_finished_by_the_n
 
 def test_an_orphan_in_the_cgroup_of_the_slots_next_job(node):
     dead = incidents.orphan(node, "(setsid sh -c 'echo $$ > daemon; trap exit TERM; while :; do sleep 1; done' &)")
-    node.run(f"mkdir /sys/fs/cgroup/aside; for pid in $(cat /sys/fs/cgroup{dead.tree}/cgroup.procs); do echo $pid > /sys/fs/cgroup/aside/cgroup.procs || true; done")
+    node.run(
+        f"mkdir /sys/fs/cgroup/aside; for pid in $(cat /sys/fs/cgroup{dead.tree}/cgroup.procs)\n"
+        "do echo $pid > /sys/fs/cgroup/aside/cgroup.procs || true; done"
+    )
     live = condor.start_job(node, incidents.DAEMON)
-    node.run(f"echo {daemon_of(dead)} > /sys/fs/cgroup{live.cgroup}/cgroup.procs; echo 1 > /sys/fs/cgroup/aside/cgroup.kill")
+    node.run(
+        f"echo {daemon_of(dead)} > /sys/fs/cgroup{live.cgroup}/cgroup.procs; echo 1 > /sys/fs/cgroup/aside/cgroup.kill"
+    )
     node.wait_until("rmdir /sys/fs/cgroup/aside")
     (repair,) = engine.repair(node, "orphans")["repairs"]
     assert repair["proof"] == "it is older than the starter that has its job cgroup now"
@@ -154,14 +174,24 @@ def test_a_starter_that_cannot_be_mapped_stops_all_repairs(node, kind):
     dead = incidents.orphan(node)
     empty = incidents.blocked_cgroup(node, dead.base)
     if kind == "unmapped":
-        node.run("mkdir -p /srv/odd; cp /bin/sleep /srv/odd/condor_starter; systemd-run -q --unit=odd /srv/odd/condor_starter 900")
+        node.run(
+            "mkdir -p /srv/odd; cp /bin/sleep /srv/odd/condor_starter\n"
+            "systemd-run -q --unit=odd /srv/odd/condor_starter 900"
+        )
     else:
-        node.run("mkdir -p /srv/odd; cp /bin/dash /srv/odd/condor_startd; systemd-run -q --unit=odd /srv/odd/condor_startd -c 'sleep 900; :'")
+        node.run(
+            "mkdir -p /srv/odd; cp /bin/dash /srv/odd/condor_startd\n"
+            "systemd-run -q --unit=odd /srv/odd/condor_startd -c 'sleep 900; :'"
+        )
     node.wait_until("pgrep -f '^(sleep|/srv/odd/condor_starter) 900'")
     try:
         for name in ("orphans", "cgroups"):
             result = engine.repair(node, name)
-            assert (result["status"], result["changed"], result["unknowns"][0]["part"]) == ("unknown", False, "starters")
+            assert (result["status"], result["changed"], result["unknowns"][0]["part"]) == (
+                "unknown",
+                False,
+                "starters",
+            )
         part = engine.audit(node)
     finally:
         node.run("systemctl stop odd")

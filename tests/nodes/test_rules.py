@@ -35,7 +35,11 @@ FAULTS = [
     ("memory-unenforced", setting("starter.cgroup_memory_limit_policy = HARD"), "HARD"),
     ("memory-unenforced", setting("CGROUP_MEMORY_LIMIT_POLICY = custom"), "without CGROUP_HARD_MEMORY_LIMIT_EXPR"),
     ("pid-namespaces-broken", setting("STARTER.USE_PID_NAMESPACES = True"), "broken in HTCondor 23.9.6"),
-    ("shared-account-dedicated", setting("SLOT1_USER = bob\nSLOT2_USER = bob\nDEDICATED_EXECUTE_ACCOUNT_REGEXP = b.b"), "bob"),
+    (
+        "shared-account-dedicated",
+        setting("SLOT1_USER = bob\nSLOT2_USER = bob\nDEDICATED_EXECUTE_ACCOUNT_REGEXP = b.b"),
+        "bob",
+    ),
     ("shared-account-dedicated", setting("EXECUTE_LOGIN_IS_DEDICATED = true"), "nobody"),
     ("process-groups-off", setting("USE_PROCESS_GROUPS = false"), "no process group"),
     ("setting-ignored", setting("CGROUP_LOW_MEMORY_LIMIT_EXPR = 1"), "no effect"),

@@ -35,12 +35,20 @@ def test_hostile_jobs_change_no_verdict_and_stay_text(node, ansible):
         assert [finding["cgroup"] for finding in findings(host, "stale-cgroup")] == [dead.tree]
         assert "hunter2" not in json.dumps(host) + run.output
         assert "\x1b" not in run.output
-        assert r"{{ 6*7 }} {% x %} <script>alert(1)</script> \x1b[2J \xff\n" in orphans["evidence"]["processes"][0]["command"]
+        assert (
+            r"{{ 6*7 }} {% x %} <script>alert(1)</script> \x1b[2J \xff\n"
+            in orphans["evidence"]["processes"][0]["command"]
+        )
     assert "<script>alert" not in (playbooks.report_dir() / "report.html").read_text()
 
     repaired = playbooks.run("repair", "-l", node.name, "--diff", ansible=ansible, min_age=0).host(node)
-    assert [(repair["action"], repair["outcome"]) for repair in repaired["repairs"]] == [("end", "done"), ("remove", "done")]
-    assert orphans["summary"].rpartition("CPU)")[2] in [old["summary"].rpartition("CPU)")[2] for old in repaired["resolved"]]
+    assert [(repair["action"], repair["outcome"]) for repair in repaired["repairs"]] == [
+        ("end", "done"),
+        ("remove", "done"),
+    ]
+    assert orphans["summary"].rpartition("CPU)")[2] in [
+        old["summary"].rpartition("CPU)")[2] for old in repaired["resolved"]
+    ]
     assert all(node.is_running(int(pid)) for pid in live.note("daemons").split())
     # HTCondor itself cannot remove a tree this deep.
     node.run(f"kill -KILL {live.note('daemons')}")

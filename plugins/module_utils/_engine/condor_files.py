@@ -12,6 +12,7 @@ from .model import Config, Setting
 HEADER = "# Managed by the Ansible collection roost.htcondor. roost.htcondor.revert removes it.\n"
 SETTINGS_FILE = "99-roost-settings.conf"
 PID_NAMESPACES_FILE = "99-roost-pid-namespaces.conf"
+WATCH_FILE = "99-roost-watch.conf"
 CLOSED_FILE = "99-roost-zz-closed.conf"
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*){0,2}")

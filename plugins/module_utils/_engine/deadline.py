@@ -6,6 +6,7 @@ import contextlib
 import os
 import pickle
 import select
+import shutil
 import signal
 import struct
 import subprocess
@@ -138,6 +139,10 @@ class Deadline:
             os.close(reader)
             _dismiss(helper)
         return answers
+
+
+def is_installed(program: str) -> bool:
+    return shutil.which(program, path=SYSTEM_PATH) is not None
 
 
 def _helper_name(what: str, item: object) -> str:

@@ -31,7 +31,9 @@ def cpu_seconds(node: Node, processes: Sequence[Process]) -> float:
     return round(sum(process.cpu_ticks for process in processes) / node.census.ticks_per_second, 1)
 
 
-def process_tree(node: Node, details: Details, processes: Sequence[Process]) -> list[dict[str, Any]]:
+def process_tree(
+    node: Node, details: Details, processes: Sequence[Process], most: int | None = MOST_ROWS
+) -> list[dict[str, Any]]:
     return [
         {
             "pid": process.pid,
@@ -40,7 +42,7 @@ def process_tree(node: Node, details: Details, processes: Sequence[Process]) -> 
             "state": process.state,
             "command": details.commands.get(process.pid) or process.name,
         }
-        for depth, process in islice(_in_tree_order(processes), MOST_ROWS)
+        for depth, process in islice(_in_tree_order(processes), most)
     ]
 
 

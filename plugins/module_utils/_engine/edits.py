@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import base64
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Union
 
 from . import kernel_arguments
 from .errors import RoostError
+from .text import decode, encode
 
 BOOT_ENTRIES = "grubby"
 """In place of a path: the default kernel's arguments, read and written through grubby."""
@@ -113,11 +115,21 @@ _KINDS: dict[str, type[Edit]] = {
 }
 
 
+def _packed(value: Any) -> Any:
+    is_binary = isinstance(value, str) and "\0" in value
+    return {"base64": base64.b64encode(encode(value)).decode()} if is_binary else value
+
+
+def _unpacked(value: Any) -> Any:
+    return decode(base64.b64decode(value["base64"])) if isinstance(value, dict) else value
+
+
 def to_data(edit: Edit) -> dict[str, Any]:
-    return {"kind": next(name for name, kind in _KINDS.items() if isinstance(edit, kind)), **asdict(edit)}
+    kind = next(name for name, kind in _KINDS.items() if isinstance(edit, kind))
+    return {"kind": kind, **{name: _packed(value) for name, value in asdict(edit).items()}}
 
 
 def from_data(data: dict[str, Any]) -> Edit:
     if data["kind"] not in _KINDS:
         raise RoostError(f"the ledger holds a change of the kind {data['kind']!r}: use the release that made it")
-    return _KINDS[data["kind"]](**{name: value for name, value in data.items() if name != "kind"})
+    return _KINDS[data["kind"]](**{name: _unpacked(value) for name, value in data.items() if name != "kind"})

@@ -252,6 +252,37 @@ class Managed:
     rollout: Mapping[str, Any] = field(default_factory=dict)
 
 
+class FenceCount(NamedTuple):
+    uid: int
+    blocked: bool
+    signals: int
+
+
+@dataclass(frozen=True)
+class Fence:
+    attached: bool
+    enforcing: bool = False
+    counts: tuple[FenceCount, ...] = ()
+
+
+@dataclass(frozen=True)
+class SignalAudit:
+    loaded_rules: int = 0
+    recording: bool = False
+    immutable: bool = False
+    tasks_exempt: bool = False
+
+
+@dataclass(frozen=True)
+class Guards:
+    """None stands for a role that is not installed."""
+
+    fence: Fence | None = None
+    signal_audit: SignalAudit | None = None
+    watch: str | None = None
+    """'stopped', or how the timer's last run ended."""
+
+
 @dataclass(frozen=True)
 class Node:
     """A part that is None does not exist on this node, or is named in unknowns."""
@@ -264,6 +295,7 @@ class Node:
     boot: Boot | None = None
     logins: Logins | None = None
     managed: Managed | None = None
+    guards: Guards | None = None
     unknowns: tuple[Unknown, ...] = ()
 
 

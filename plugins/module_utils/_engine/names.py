@@ -10,6 +10,7 @@ STARTD = "condor_startd"
 SCHEDD = "condor_schedd"
 MASTER = "condor_master"
 DEFAULT_UNIT = "condor.service"
+WATCH_TIMER, WATCH_SERVICE = "roost-watch.timer", "roost-watch.service"
 PROBE_UNIT_PREFIX = "roost-probe-"
 
 _JOB = re.compile(r"(?:condor(?!.*\.slice$))?(_.+[0-9]@.+?|_.+_[0-9]+)(?:\.slice)?")

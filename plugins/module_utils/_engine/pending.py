@@ -19,6 +19,7 @@ class Pending(NamedTuple):
 
 
 INTO_V2 = Pending("cgroup_v2", "reboot", "the next boot has cgroup v2 with all controllers, and this one has not")
+AUDIT_RULES = Pending("signal_audit", "reboot", "the audit rules are immutable until the next boot")
 
 
 def for_unit(scene: Scene, properties: Mapping[str, str], needs_reload: bool) -> Iterator[Pending]:
@@ -68,4 +69,7 @@ def of_node(scene: Scene) -> list[Pending]:
         found += for_unit(scene, unit_settings.after_reload(node.unit), unit_differs(scene))
     if node.unit and node.census.layout and node.boot and node.config and node.managed:
         found += for_boot(scene)
+    audit = node.guards and node.guards.signal_audit
+    if audit and audit.immutable and not audit.loaded_rules:
+        found.append(AUDIT_RULES)
     return found

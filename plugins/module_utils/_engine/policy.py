@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import Any
 
 from .errors import RoostError
 from .model import Account
 
 DEFAULT_MIN_AGE = 300
+DEFAULT_GRACE = 10
+DEFAULT_MAX_JOBS = 50
 _UID_RANGE = re.compile(r"([0-9]+)(?:-([0-9]+))?")
 _NAME = re.compile(r"@?[\w*?\[][\w.@$*?!\[\]\\-]*")
 
@@ -95,3 +98,17 @@ class Policy:
                 if any(fnmatchcase(name, pattern) for name in cgroup.split("/")):
                     return f"the unit {pattern} is exempt"
         return None
+
+
+def policy_from(params: Mapping[str, Any]) -> Policy:
+    def accounts(option: str) -> Accounts:
+        return Accounts.parse(option, params.get(option) or ())
+
+    return Policy(
+        job_accounts=accounts("job_accounts"),
+        job_only_accounts=accounts("job_only_accounts"),
+        exempt_accounts=accounts("exempt_accounts"),
+        exempt_units=tuple(params.get("exempt_units") or ()),
+        exempt_cgroups=tuple(params.get("exempt_cgroups") or ()),
+        min_age=params.get("min_age", DEFAULT_MIN_AGE),
+    )

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 
 from .errors import RoostError
+from .text import encode
 
 HOME = "/var/lib/roost"
 
@@ -47,7 +48,7 @@ def write_atomically(path: str, text: str, mode: int = 0o644) -> None:
     descriptor = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:
         with open(descriptor, "wb") as file:
-            file.write(text.encode("utf-8", "surrogateescape"))
+            file.write(encode(text))
             file.flush()
             if os.path.exists(path):
                 old = os.stat(path)

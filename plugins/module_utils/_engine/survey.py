@@ -9,9 +9,10 @@ from dataclasses import replace
 from . import names
 from .attribute import Ownership, attribute
 from .jobs import list_jobs
-from .model import Node
+from .model import Details, Node
 from .observe.details import add_symptoms, read_evidence
 from .observe.node import Observer
+from .policy import Policy
 from .rules.base import Scene
 
 _SETTLE_ATTEMPTS = 8
@@ -34,7 +35,11 @@ def survey(observer: Observer, node: Node, for_audit: bool = True) -> Scene:
     details = read_evidence(observer.deadline, node, ownership)
     if for_audit:
         details = add_symptoms(details, observer.deadline, node, ownership, observer.condor)
-    return Scene(node, observer.policy, ownership, details, list_jobs(node, ownership, details))
+    return look_at(node, observer.policy, ownership, details)
+
+
+def look_at(node: Node, policy: Policy, ownership: Ownership, details: Details) -> Scene:
+    return Scene(node, policy, ownership, details, list_jobs(node, ownership, details))
 
 
 def reason_to_skip(scene: Scene) -> str | None:

@@ -24,6 +24,10 @@ def decode(raw: bytes) -> str:
     return raw.decode("utf-8", "surrogateescape")
 
 
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
 def _escape(character: str) -> str:
     code = ord(character)
     if 0xDC80 <= code <= 0xDCFF:
@@ -49,8 +53,12 @@ def printable_tree(value: Any) -> Any:
 
 
 def command_line(arguments: Sequence[str]) -> str:
-    """A short command line without what looks like a secret."""
-    words = " ".join(arguments)[: 5 * _LONGEST_COMMAND].split(" ")
+    return without_secrets(" ".join(arguments))
+
+
+def without_secrets(command: str) -> str:
+    """A short form of a command line, without what looks like a secret."""
+    words = command[: 5 * _LONGEST_COMMAND].split(" ")
     line = " ".join(
         "<hidden>" if index and _SECRET_OPTION.fullmatch(words[index - 1]) else word for index, word in enumerate(words)
     )

@@ -9,9 +9,9 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from ...module_utils._engine.rules import unaudited
 from ...module_utils._engine.rules.base import SEVERITIES
 from ...module_utils._engine.rules.catalog import RULES
-from ...module_utils._engine.rules.managed import ROLE_RULES
 from .tally import Tally
 
 _HERE = Path(__file__).parent
@@ -38,7 +38,7 @@ def _allowed(source: str) -> str:
 
 
 def render_page(header: dict[str, Any], tally: Tally, rows: list[dict[str, Any]]) -> str:
-    explained = {rule.id: rule.cause for rule in (*RULES, *ROLE_RULES)}
+    explained = {rule.id: rule.cause for rule in (*RULES, *unaudited.RULES)}
     causes = [
         {
             "rule": cause.rule,

@@ -7,10 +7,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._engine.explain.words import reach_lines
 from ...module_utils._engine.rules.base import INFO, SEVERITIES
 
 STATUSES = ("clean", "findings", "unknown", "unreachable", "failed", "not_run", "skipped")
 FAIL_ON = ("never", "critical", "warning")
+_MOST_EXITS = 10
 _NOT_SEEN = ("unknown", "unreachable", "not_run")
 
 
@@ -29,6 +31,9 @@ class Tally:
         self.by_status: dict[str, list[str]] = {status: [] for status in STATUSES}
         self.topics: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         """By heading and by line, the hosts of which it is said."""
+        self.exits: list[tuple[str, dict[str, Any]]] = []
+        """The first few, with their hosts."""
+        self.exit_count = 0
         self.jobs = self.new = self.resolved = 0
         self.lost_cpu_seconds: dict[str, float] = defaultdict(float)
         self.versions: Counter[str] = Counter()
@@ -38,6 +43,8 @@ class Tally:
     def add(self, name: str, host: dict[str, Any]) -> None:
         self.by_status[host["status"]].append(name)
         self.jobs += len(host["jobs"])
+        self.exit_count += host.get("exit_count", 0)
+        self.exits += [(name, one) for one in host.get("exits", ())][: _MOST_EXITS - len(self.exits)]
         self.resolved += len(host.get("resolved", ()))
         for finding in host["findings"]:
             self._add_finding(name, finding)
@@ -80,7 +87,8 @@ class Tally:
         hosts = {host for cause in self.causes if cause.severity in gated and not cause.waived for host in cause.hosts}
         unseen = sum(len(self.by_status[status]) for status in _NOT_SEEN)
         if hosts or unseen:
-            return f"roost_fail_on is {fail_on}: {len(hosts)} of the nodes have such findings, and {unseen} could not be seen"
+            found = f"{len(hosts)} of the nodes have such findings"
+            return f"roost_fail_on is {fail_on}: {found}, and {unseen} could not be seen"
         return None
 
     def as_data(self) -> dict[str, Any]:
@@ -116,6 +124,6 @@ def _topics(host: dict[str, Any]) -> dict[str, list[str]]:
         "Rollout": [*rollout.get("steps", ()), *filter(None, [rollout.get("waiting")])],
         "Pending": [f"{one['step']}: {one['reason']}" for one in host.get("pending", ())],
         "Notes": host.get("notes", []),
-        "Job exits": [one["summary"] for one in host.get("exits", ())],
         "Patterns": [one["summary"] for one in host.get("patterns", ())],
+        "Logs": list(reach_lines(host.get("sources", ()))),
     }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...module_utils._engine.explain.words import exit_lines
 from ...module_utils._engine.rules.base import INFO
 from ...module_utils._engine.text import counted, printable
 from .hostlist import fold
@@ -33,6 +34,15 @@ def _topic(lines: dict[str, list[str]]) -> Iterator[str]:
         yield f"  and {len(lines) - _MOST_LINES:,} more in the report"
 
 
+def _exits(tally: Tally) -> Iterator[str]:
+    for host, one in tally.exits:
+        first, *rest = exit_lines(one)
+        yield f"  {host}: {first}"
+        yield from (f"  {line}" for line in rest)
+    if tally.exit_count > len(tally.exits):
+        yield f"  and {tally.exit_count - len(tally.exits):,} more in the report"
+
+
 def _next_steps(tally: Tally) -> Iterator[str]:
     rules_by_remedy: dict[str, list[str]] = {}
     for cause in tally.causes:
@@ -50,9 +60,12 @@ def _next_steps(tally: Tally) -> Iterator[str]:
 def summary(title: str, tally: Tally, compared_with: str | None, footer: list[str]) -> str:
     total = sum(map(len, tally.by_status.values()))
     since = [f"  {tally.new:,} new, {tally.resolved:,} resolved"] if compared_with else []
+    explains = "Logs" in tally.topics
+    amount = counted(tally.exit_count, "job exit") if explains else counted(tally.jobs, "running job")
     sections = {
-        f"{title}: {counted(total, 'node')}, {counted(tally.jobs, 'running job')}": list(_overview(tally)),
+        f"{title}: {counted(total, 'node')}, {amount}": list(_overview(tally)),
         "Findings": list(_causes(tally)),
+        "Job exits": list(_exits(tally)),
         f"Since {compared_with}": since,
         **{heading: list(_topic(lines)) for heading, lines in tally.topics.items()},
         "What to do next": list(_next_steps(tally)),

@@ -37,7 +37,9 @@ for name in NAMES:
         os.setsid()
         os.write(os.open("cgroup.procs", os.O_WRONLY, dir_fd=deepest), b"0")
         if name == NAMES[0]:
-            os.execve("/bin/sh", [b"condor_starter", b"-c", b"read x < release.never", ARGUMENT], {"_CONDOR_EXECUTE": "/x"})
+            os.execve(
+                "/bin/sh", [b"condor_starter", b"-c", b"read x < release.never", ARGUMENT], {"_CONDOR_EXECUTE": "/x"}
+            )
         Path("/proc/self/comm").write_bytes(name)
         os.close(tell)
         signal.pause()

@@ -17,13 +17,13 @@ from functools import partial
 from .. import names, versions
 from ..accounts import condor_uid
 from ..errors import RoostError, UnreadableError
-from ..model import Account, Process
+from ..model import Account
 from ..observe import cgroupfs, procfs
 from ..observe.condor import Condor, parse_dump
 from ..observe.files import read_bytes
 from ..observe.users import look_up
 from ..repair.cgroups import remove_folder
-from ..repair.pin import Pin
+from ..repair.pin import send_once
 from ..text import decode
 from ..trees import find_trees
 from .reload import starting_a_unit_can_move_jobs
@@ -87,7 +87,7 @@ def _read(path: str) -> str:
         return ""
 
 
-def _idle_account(session: Session) -> Account:
+def idle_account(session: Session) -> Account:
     scene = session.scene
     in_use = {process.uid for process in scene.node.census.processes.values()} | scene.ownership.job_uids
     for name in _IDLE_ACCOUNTS:
@@ -213,13 +213,6 @@ def _experience(output: str, folder: str, account: Account) -> Experience:
     )
 
 
-def _kill(process: Process | None) -> None:
-    pin = Pin.take(process) if process else None
-    if pin:
-        pin.send(signal.SIGKILL)
-        pin.close()
-
-
 def _clean_up(session: Session) -> None:
     """Also after an earlier probe that was killed. Only one probe runs at a time, under the ledger's lock."""
     folders = glob.glob(f"{_RUN}/{names.PROBE_UNIT_PREFIX}*")
@@ -232,8 +225,8 @@ def _clean_up(session: Session) -> None:
     for tree in find_trees(census, session.scene.unit.name):
         if tree.key.startswith(tuple(f"{names.flatten(folder)}_execute_" for folder in folders)):
             for cgroup in tree.cgroups:
-                for pid in cgroup.pids:
-                    _kill(census.processes.get(pid))
+                for process in filter(None, map(census.processes.get, cgroup.pids)):
+                    send_once(process, signal.SIGKILL)
                 _remove_when_empty(cgroupfs.folder_of(cgroup.hierarchy, cgroup.path))
     for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
@@ -256,7 +249,7 @@ def probe(session: Session, candidate: Mapping[str, str]) -> Experience:
     _clean_up(session)
     session.deadline.restart()
     try:
-        account = _idle_account(session)
+        account = idle_account(session)
         folder = tempfile.mkdtemp(prefix=names.PROBE_UNIT_PREFIX, dir=_RUN)
         _write_job(folder, account, condor_uid(session.scene.node))
         return _experience(_start(session, folder, _confirmed(session, folder, candidate)), folder, account)

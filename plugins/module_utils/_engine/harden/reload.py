@@ -1,10 +1,12 @@
-"""The one gate that every daemon-reload goes through."""
+"""Making systemd and the startd read their files again. Every daemon-reload goes through the one gate here."""
 
 from __future__ import annotations
 
 import glob
+import signal
 
 from .. import names
+from ..repair.pin import send_once
 from .session import Session
 
 
@@ -29,6 +31,12 @@ def reload_systemd(session: Session, defer: bool) -> bool:
         return False
     session.run("systemctl daemon-reload", "systemctl", "daemon-reload")
     return True
+
+
+def reconfigure_startd(session: Session) -> None:
+    """SIGHUP is a reconfig that needs no authorisation. Running jobs go on."""
+    for startd in session.scene.ownership.running(names.STARTD):
+        send_once(startd.process, signal.SIGHUP)
 
 
 def starting_a_unit_can_move_jobs(session: Session) -> bool:

@@ -2,25 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from ..edits import Edit
-from . import cgroup_v2, condor_settings, job_escapes, systemd_delegation
+from . import cgroup_v2, condor_settings, job_escapes, signal_audit, signal_fence, systemd_delegation, watch
 from .session import Session
 
-ROLES = ("systemd_delegation", "cgroup_v2", "condor_settings", "pid_namespaces", "job_escapes")
+ROLES = (
+    "systemd_delegation",
+    "cgroup_v2",
+    "condor_settings",
+    "pid_namespaces",
+    "job_escapes",
+    "signal_fence",
+    "signal_audit",
+    "watch",
+)
 """In the order in which they are applied."""
 
 
 def _restore(session: Session, edits: Sequence[Edit], defer_reload: bool) -> None:
-    if session.role == systemd_delegation.ROLE:
-        systemd_delegation.restore(session, edits, defer_reload)
-    elif session.role == cgroup_v2.ROLE:
-        cgroup_v2.restore(session, edits)
-    elif session.role == job_escapes.ROLE:
-        job_escapes.restore(session, edits)
-    else:
-        session.converge(edits)
+    own_ways: dict[str, Callable[[Session, Sequence[Edit]], object]] = {
+        systemd_delegation.ROLE: partial(systemd_delegation.restore, defer_reload=defer_reload),
+        cgroup_v2.ROLE: cgroup_v2.restore,
+        job_escapes.ROLE: job_escapes.restore,
+        signal_fence.ROLE: signal_fence.restore,
+        signal_audit.ROLE: signal_audit.restore,
+        watch.ROLE: partial(watch.restore, defer_reload=defer_reload),
+    }
+    own_ways.get(session.role, Session.converge)(session, edits)
     if session.role == condor_settings.ROLE:
         condor_settings.after_revert(session)
     if not session.check_mode and session.role in session.ledger.refusals:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -15,10 +16,10 @@ from ..observe.node import Observer
 from ..pending import STEPS, Pending
 from ..policy import Policy
 from ..rules.base import Hit, NotSeenError, Rule, Scene
-from ..rules.managed import setting_refused, setting_unproven
+from ..rules.unaudited import setting_refused, setting_unproven
 from ..state import locked
 from ..survey import reason_to_skip, survey
-from ..text import printable, printable_tree
+from ..text import encode, printable, printable_tree
 from .workspace import Change, Plan, Workspace
 
 
@@ -104,6 +105,8 @@ class Session:
 
     def _diff(self, change: Change) -> dict[str, str]:
         def shown(text: str | None) -> str:
+            if text and "\0" in text:
+                return f"binary, {len(encode(text)):,} bytes, sha256 {hashlib.sha256(encode(text)).hexdigest()}\n"
             return "\n".join("\t".join(map(printable, line.split("\t"))) for line in (text or "").split("\n"))
 
         return {

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 
-from ..deadline import SYSTEM_PATH, Deadline
+from ..deadline import Deadline, is_installed
 from ..errors import UnreadableError
 from ..kernel_arguments import cgroup_effect, split
 from ..model import Boot
@@ -14,10 +13,6 @@ from .files import read_text
 
 GRUB_CONFIG = "/boot/grub/grub.cfg"
 _GRUB_ENVIRONMENT = "/boot/grub/grubenv"
-
-
-def has_grubby() -> bool:
-    return shutil.which("grubby", path=SYSTEM_PATH) is not None
 
 
 def parse_grubby(info: str) -> list[tuple[str, ...]]:
@@ -64,6 +59,6 @@ def read_boot(deadline: Deadline) -> Boot:
     if os.path.exists("/run/systemd/container"):
         return Boot(in_container=True)
     arguments = split(read_text("/proc/cmdline") or "")
-    if has_grubby() and os.path.isdir("/boot/loader/entries"):
+    if is_installed("grubby") and os.path.isdir("/boot/loader/entries"):
         return Boot(arguments, parse_grubby(deadline.output("grubby", "--info=DEFAULT"))[0], "grubby")
     return Boot(arguments, deadline.call(GRUB_CONFIG, _read_grub), GRUB_CONFIG)

@@ -122,15 +122,20 @@ def _in_d_state(node: Node, ownership: Ownership) -> list[Process]:
     ]
 
 
+def add_slot_ads(details: Details, node: Node, ownership: Ownership, condor: Condor | None) -> Details:
+    if not (condor and node.config and ownership.running(names.STARTD)):
+        return details
+    try:
+        return replace(details, slot_ads=condor.read_slot_ads(node.config))
+    except UnreadableError as error:  # The logs give the job ids too.
+        return replace(details, startd_silent=isinstance(error, BlockedError))
+
+
 def add_symptoms(
     details: Details, deadline: Deadline, node: Node, ownership: Ownership, condor: Condor | None
 ) -> Details:
     """What takes asking or waiting: the startd, Docker, and whether a process is stuck."""
-    if condor and node.config and ownership.running(names.STARTD):
-        try:
-            details = replace(details, slot_ads=condor.read_slot_ads(node.config))
-        except UnreadableError as error:  # The logs give the job ids too.
-            details = replace(details, startd_silent=isinstance(error, BlockedError))
+    details = add_slot_ads(details, node, ownership, condor)
     try:
         if os.geteuid() == 0:
             details = replace(details, containers=read_leftover_containers(deadline, node))

@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 import os
 import re
-import shutil
 
 from .. import names
-from ..deadline import SYSTEM_PATH, Deadline
+from ..deadline import Deadline, is_installed
 from ..model import Gate, Logins, Unit
 from . import systemd, unitfiles
 from .files import list_folder, read_text
@@ -23,13 +22,9 @@ def parse_names(text: str | None) -> tuple[str, ...] | None:
     return None if text is None else tuple(filter(None, text.split("\n")))
 
 
-def _installed(program: str) -> bool:
-    return shutil.which(program, path=SYSTEM_PATH) is not None
-
-
 def read_gates() -> tuple[Gate, ...]:
     # With neither file, Debian's cron admits everybody. cronie (crond) and at admit only root.
-    services = {"cron": (_installed("crontab"), not _installed("crond")), "at": (_installed("at"), False)}
+    services = {"cron": (is_installed("crontab"), not is_installed("crond")), "at": (is_installed("at"), False)}
     return tuple(
         Gate(name, parse_names(read_text(f"/etc/{name}.allow")), parse_names(read_text(f"/etc/{name}.deny")), is_open)
         for name, (installed, is_open) in services.items()

@@ -18,6 +18,7 @@ from . import programs, systemd
 from .boot import read_boot
 from .census import CensusTaker
 from .condor import Condor, find_tools
+from .guards import read_guards
 from .logins import read_logins
 from .managed import read_managed
 from .users import read_accounts
@@ -85,4 +86,8 @@ class Observer:
         self._unknowns = about_ledger
         boot = self._part("boot", lambda: read_boot(self.deadline))
         logins = self._part("logins", lambda: read_logins(self.deadline, node.unit))
-        return replace(node, boot=boot, logins=logins, managed=managed, unknowns=node.unknowns + tuple(self._unknowns))
+        guards = self._part("guards", lambda: read_guards(self.deadline, managed.roles if managed else ()))
+        counted = {count.uid for count in guards.fence.counts} if guards and guards.fence else set()
+        accounts = read_accounts(self.deadline, counted - node.accounts.keys(), (), with_groups=False)[0]
+        node = replace(node, boot=boot, logins=logins, managed=managed, guards=guards)
+        return replace(node, accounts={**accounts, **node.accounts}, unknowns=node.unknowns + tuple(self._unknowns))

@@ -71,3 +71,10 @@ class Pin:
         if self._pidfd is not None:
             os.close(self._pidfd)
             self._pidfd = None
+
+
+def send_once(process: Process, number: int) -> None:
+    pin = Pin.take(process)
+    if pin:
+        pin.send(number)
+        pin.close()

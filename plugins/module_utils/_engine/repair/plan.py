@@ -12,15 +12,13 @@ from ..errors import RoostError
 from ..jobs import Job
 from ..kernel_arguments import CONTROLLERS
 from ..model import Cgroup, Node, Process
-from ..policy import Policy
+from ..policy import DEFAULT_GRACE, DEFAULT_MAX_JOBS, Policy
 from ..rules import cgroups as cgroup_rules
 from ..rules import processes as process_rules
 from ..rules.base import Scene
 from ..text import counted, duration, printable
 from ..trees import Tree
 
-DEFAULT_GRACE = 10
-DEFAULT_MAX_JOBS = 50
 NOT_REVIEWED = "it is not among the reviewed findings"
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import signal
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -13,8 +12,8 @@ from typing import Any, NamedTuple
 from .. import condor_files, names
 from ..edits import OwnFile
 from ..errors import RoostError, UnreadableError
+from ..harden.reload import reconfigure_startd
 from ..harden.session import Session
-from ..repair.pin import Pin
 
 ROLE = "rollout"
 _READ_BACK_SECONDS = 20
@@ -94,14 +93,6 @@ class Door:
             return "someone else is draining it"
         return "someone else has closed it" if not closed_by_us and self.is_closed() else None
 
-    def reconfigure(self) -> None:
-        """SIGHUP is a reconfig that needs no authorisation. Running jobs go on."""
-        for startd in self._session.scene.ownership.running(names.STARTD):
-            pin = Pin.take(startd.process)
-            if pin:
-                pin.send(signal.SIGHUP)
-                pin.close()
-
     def _refuse_eviction(self) -> None:
         for name in ("PREEMPT", "SUSPEND"):
             raw = self._session.condor.command("condor_config_val", "-subsystem", "STARTD", "-raw", name).out
@@ -119,7 +110,7 @@ class Door:
             self._refuse_eviction()
             path = os.path.join(condor_files.folder_of(session.scene.config), condor_files.CLOSED_FILE)
             session.apply(session.workspace.plan(ROLE, [OwnFile(path, condor_files.render({"STARTD.START": "false"}))]))
-            self.reconfigure()
+            reconfigure_startd(session)
         return wait_for(self.is_closed, _READ_BACK_SECONDS)
 
     def open(self) -> None:
@@ -130,4 +121,4 @@ class Door:
         elif self._commands and not session.check_mode:
             self._site(self._commands.open)
         if not session.check_mode:
-            self.reconfigure()
+            reconfigure_startd(session)

@@ -11,7 +11,7 @@ from ..audit import unknowns_of
 from ..errors import RoostError, UnreadableError
 from ..harden import condor_settings
 from ..harden.probe import CouldNotProbeError, probe
-from ..harden.reload import reload_systemd
+from ..harden.reload import reconfigure_startd, reload_systemd
 from ..harden.restore import ROLES, restore_roles
 from ..harden.session import Session
 from ..ledger import edits_from_data, edits_to_data
@@ -151,7 +151,7 @@ class Rollout:
     def hardened(self) -> None:
         self._note(phase=CLOSED if "closed_at" in self.notes else HARDENED)
         if "reconfig" in self._pending():
-            self.door.reconfigure()
+            reconfigure_startd(self.session)
             wait_for(lambda: "reconfig" not in self._pending(), 20)
             self.session.actions.append("reconfigure the startd")
 
@@ -270,7 +270,7 @@ class Rollout:
         if self.notes.get("phase") == RESTARTED and not self.session.is_busy and not self.order.commands:
             self._restart_service()
         else:
-            self.door.reconfigure()
+            reconfigure_startd(self.session)
 
     def fail(self) -> None:
         self._fail(self.order.reason)

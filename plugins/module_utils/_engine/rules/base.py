@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from ..attribute import Ownership
 from ..jobs import Job
 from ..kernel_arguments import cgroup_effect
-from ..model import Boot, Config, Details, Layout, Logins, Managed, Node, Unit
+from ..model import Boot, Config, Details, Guards, Layout, Logins, Managed, Node, Unit
 from ..policy import Policy
 
 CRITICAL, WARNING, INFO = SEVERITIES = ("critical", "warning", "info")
@@ -60,6 +60,10 @@ class Scene:
     @property
     def managed(self) -> Managed:
         return _seen(self.node.managed)
+
+    @property
+    def guards(self) -> Guards:
+        return _seen(self.node.guards)
 
     @property
     def unified_at_next_boot(self) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .. import condor_files, versions
-from .base import CRITICAL, HARDEN, WARNING, Hit, Rule, Scene, rule
+from .base import CRITICAL, HARDEN, WARNING, Hit, Scene, rule
 
 
 def overridden(scene: Scene, file_name: str, settings: dict[str, str]) -> Iterator[Hit]:
@@ -64,20 +64,3 @@ def closed_for_rollout(scene: Scene) -> Iterator[Hit]:
 
 
 RULES = (setting_overridden, managed_file_changed, rollout_halted, closed_for_rollout)
-
-# Only a role can find these, so the audit does not evaluate them.
-setting_refused = Rule(
-    "setting-refused",
-    WARNING,
-    "A role left a setting out, because it would break jobs on this node or cannot work here.",
-    "The summary says what is in the way.",
-    lambda _: (),
-)
-setting_unproven = Rule(
-    "setting-unproven",
-    WARNING,
-    "No probe job could be run, so the role installed nothing and took nothing back.",
-    "Remove what stops the probe, and run roost.htcondor.harden again.",
-    lambda _: (),
-)
-ROLE_RULES = (setting_refused, setting_unproven)

@@ -10,7 +10,7 @@ from ..describe import describe_strays, strays_in_words
 from ..jobs import Job
 from ..model import Process
 from ..text import counted, listed
-from .base import CRITICAL, WARNING, Hit, Scene, rule
+from .base import CRITICAL, INFO, WARNING, Hit, Scene, rule
 
 
 def _strays(scene: Scene, verdict: Verdict) -> Iterator[Hit]:
@@ -135,9 +135,12 @@ def process_stuck(scene: Scene) -> Iterator[Hit]:
     WARNING,
     cause="A job runs a payload in a PID namespace but in its own process group. If the payload calls kill(0, ...), "
     "the signal reaches the pilot outside.",
-    remedy="Ask the job's owner to start each payload with setsid.",
+    remedy="Ask the job's owner to start each payload with setsid, or set roost_signal_fence_enabled: true and run "
+    "roost.htcondor.harden.",
 )
 def process_group_spans_namespaces(scene: Scene) -> Iterator[Hit]:
+    fence = scene.node.guards and scene.node.guards.fence
+    fenced = bool(fence and fence.attached and fence.enforcing)
     for job in scene.jobs:
         outermost: dict[int, int] = {}
         for process in job.processes:
@@ -152,6 +155,8 @@ def process_group_spans_namespaces(scene: Scene) -> Iterator[Hit]:
                 identity(scene, job.starter.process),
                 [process.pid for process in inner],
                 job.tree.path if job.tree else None,
+                severity=INFO if fenced else None,
+                remedy="The signal fence protects the pilot." if fenced else None,
                 evidence={"job": job.id},
             )
 

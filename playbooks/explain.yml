@@ -1,0 +1,27 @@
+---
+- name: Say why jobs died
+  hosts: all
+  gather_facts: false
+  strategy: linear
+  become: "{{ roost_become | default(true) }}"
+  ignore_unreachable: true
+  vars:
+    roost_playbook: explain
+  tasks:
+    - name: Begin
+      ansible.builtin.import_tasks: tasks/begin.yml
+
+    - name: Read the logs
+      roost.htcondor.job_exit_info:
+        job: "{{ roost_explain_job | default(omit) }}"
+        since: "{{ roost_explain_since | default(omit) }}"
+        until: "{{ roost_explain_until | default(omit) }}"
+        log_dir: "{{ roost_explain_log_dir | default(omit) }}"
+        timezone: "{{ roost_explain_timezone | default(omit) }}"
+        timeout: "{{ roost_timeout | default(omit) }}"
+        as_json: true
+      register: roost_explain_result
+      ignore_errors: true
+
+    - name: Report
+      ansible.builtin.import_tasks: tasks/report.yml

@@ -1,0 +1,1 @@
+"""Says why jobs died, from the logs of HTCondor, the kernel, systemd-oomd, auditd and the repairs."""

@@ -1,0 +1,226 @@
+"""Joins the logs into the list of exits."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ..audit import skipped, status_of
+from ..deadline import Deadline
+from ..errors import RoostError
+from ..model import Unknown
+from ..observe.node import Observer
+from ..policy import Policy
+from ..rules.base import INFO, Hit
+from ..rules.unaudited import job_died
+from ..survey import reason_to_skip, survey
+from ..text import counted, listed, printable_tree, without_secrets
+from . import runs, sources
+from .archive import Archive
+from .causes import ADVICE, EARLIEST, LATEST, Case, Event, Verdict, judge, starter_end_of
+from .patterns import COINCIDENCE, Judged, find_patterns, may_be_siblings_doing
+from .query import EVER, Query, show_time, use_timezone
+from .runs import Run
+from .witnesses import Repair, StarterEnd
+
+DEFAULT_TIMEOUT = 300
+DEFAULT_WINDOW = 86400
+MOST_EXITS = 200
+_LONGEST_LINE = 400
+_HARMLESS = ("exited", "removed-or-evicted")
+# The starter logs the command that it failed to run.
+_ARGUMENTS = re.compile(r"(?<=Create_Process\()(.*)(?=\) failed)")
+
+
+def _is_wanted(query: Query, run: Run) -> bool:
+    if not query.names(run.job) or run.began > query.until or (run.exited is not None and run.ended < query.since):
+        return False
+    trouble = run.marks.keys() - {runs.EXITED, runs.BY_LOGIN}
+    is_job = run.job is not None or run.pid is not None or bool(trouble - {runs.STOPPED, runs.CRASHED})
+    return is_job and (query.job is not None or run.status is None or bool(trouble))
+
+
+def _cases(archive: Archive, found: Sequence[Run]) -> tuple[list[Case], list[Run]]:
+    """The runs that have ended, and those that have not."""
+    unfinished = [run for run in found if run.exited is None]
+    pids, since = {run.starter_pid for run in unfinished}, min((run.last_seen for run in unfinished), default=EVER)
+    events, _ = archive.events("startd", since, lambda event: isinstance(event, StarterEnd) and event.pid in pids)
+    ends = [event for event in events if isinstance(event, StarterEnd)]
+    cases, running = [], []
+    for run in found:
+        end = starter_end_of(run, ends)
+        if (
+            end
+            or run.exited is not None
+            or run.starter_exited
+            or run.succeeded_at
+            or run.marks.keys() - {runs.BY_LOGIN}
+        ):
+            cases.append(Case(run, end.time if end else run.ended, end))
+        else:
+            running.append(run)
+    return sorted(cases, key=lambda case: case.ended), running
+
+
+def _add_events(archive: Archive, cases: Sequence[Case]) -> bool:
+    """Returns whether the audit log has any record of a signal."""
+    times = [case.ended for case in cases]
+
+    def near(event: Event) -> Sequence[Case]:
+        return cases[bisect_left(times, event.time - LATEST) : bisect_right(times, event.time + EARLIEST)]
+
+    def is_near(event: Event) -> bool:
+        return bool(near(event))
+
+    since = times[0] - EARLIEST if times else EVER
+    events = archive.journal_events(since, max(times, default=0) + LATEST, is_near)
+    events += archive.events("system", since, is_near)[0]
+    kills, audited = archive.events("audit", since, is_near)
+    repairs, _ = archive.events("repairs", since, lambda _: True)
+    for event in (*events, *kills, *repairs):
+        for case in near(event):
+            if event.time >= case.run.began - LATEST or case.run.job is None:
+                case.events.append(event)
+    for case in (case for case in cases if case.starter_end):
+        later = (one for one in repairs if isinstance(one, Repair) and one.time >= case.ended)
+        case.later_repairs = [one for one in later if case.run.pid in one.pids][:1]
+    return audited
+
+
+def _neighbours(archive: Archive, judged: Judged) -> list[Run]:
+    times = [case.ended for case, verdict in judged if may_be_siblings_doing(case, verdict)]
+
+    def is_near(run: Run) -> bool:
+        return run.status is not None and bisect_left(times, run.ended - 2) < bisect_right(
+            times, run.ended + COINCIDENCE
+        )
+
+    return archive.runs(None, times[0] - COINCIDENCE, times[-1] + 2, is_near) if times else []
+
+
+def _ending(run: Run) -> str:
+    if run.was_signalled:
+        return f"died on signal {run.signal}" if run.signal else "died on a signal"
+    if run.status is not None:
+        return f"exited with status {run.status}"
+    return "ended" if run.pid else "did not start"
+
+
+def _exit(case: Case, verdict: Verdict) -> dict[str, Any]:
+    run = case.run
+    who = f"job {run.job}" if run.job else f"the job with pid {run.pid}" if run.pid else "a job"
+    where = (f" of {run.user}" if run.user else "") + (f" in {run.slot}" if run.slot else "")
+    lines = (
+        _ARGUMENTS.sub(lambda m: without_secrets(m[1]), line) for line in (*run.said(runs.EXITED), *verdict.evidence)
+    )
+    return {
+        "job": run.job,
+        "pid": run.pid,
+        "signal": run.signal,
+        "exit_code": run.status,
+        "cause": verdict.cause,
+        "summary": f"{who}{where} {_ending(run)} at {show_time(case.ended)}: {verdict.words}",
+        "advice": verdict.advice or ADVICE[verdict.cause],
+        "evidence": [line[:_LONGEST_LINE] for line in dict.fromkeys(lines)],
+        "sender": verdict.sender._asdict() if verdict.sender else None,
+        "time": show_time(case.ended),
+        "slot": run.slot,
+        "user": run.user,
+        "submitter": run.submitter,
+        "starter_pid": run.starter_pid,
+    }
+
+
+def _findings(judged: Judged) -> list[dict[str, Any]]:
+    counts = Counter(verdict.cause for _, verdict in judged)
+    advice = {verdict.cause: verdict.advice or ADVICE[verdict.cause] for _, verdict in judged}
+    hits = (
+        Hit(
+            f"{counted(count, 'job')}: {cause}",
+            cause,
+            severity=INFO if cause in _HARMLESS else None,
+            remedy=advice[cause],
+        )
+        for cause, count in counts.most_common()
+        if cause != "exited"
+    )
+    return [job_died.finding(hit) for hit in hits]
+
+
+def _notes(query: Query, running: Sequence[Run], foreign: Sequence[Run], count: int) -> list[str]:
+    notes = [f"only the last {MOST_EXITS} of {count:,} exits are listed"] if count > MOST_EXITS else []
+    if query.job and running:
+        notes.append(f"no end is logged yet for {listed(f'job {run.job} (pid {run.pid})' for run in running)}")
+    if foreign:
+        notes.append(f"a job {query.job} from {listed(sorted({str(run.submitter) for run in foreign}))} is left out")
+    return notes
+
+
+def explain_logs(query: Query, archive: Archive) -> dict[str, Any]:
+    found = archive.runs(query.job, query.since, query.until, partial(_is_wanted, query))
+    foreign = [run for run in found if not query.is_from_schedd(run.submitter)]
+    cases, running = _cases(archive, [run for run in found if query.is_from_schedd(run.submitter)])
+    cases = [case for case in cases if query.since <= case.ended + 1 and case.ended <= query.until]
+    audited = _add_events(archive, cases)
+    judged = [(case, judge(case, audited)) for case in cases]
+    judged = [(case, verdict) for case, verdict in judged if query.job or verdict.cause != "exited"]
+    patterns, findings = find_patterns(judged, _neighbours(archive, judged)), _findings(judged)
+    unknowns = [unknown._asdict() for unknown in dict.fromkeys(archive.unknowns)]
+    result: dict[str, Any] = printable_tree(
+        {
+            "status": status_of(unknowns, findings),
+            "unknowns": unknowns,
+            "findings": findings,
+            "exits": [_exit(*pair) for pair in judged[-MOST_EXITS:]],
+            "exit_count": len(judged),
+            "patterns": patterns,
+            "sources": [{"source": name, "since": first and show_time(first)} for name, first in archive.reach.items()],
+            "notes": _notes(query, running, foreign, len(judged)),
+        }
+    )
+    return result
+
+
+def explain_folder(query: Query, log_dir: str, deadline: Deadline) -> dict[str, Any]:
+    archive = Archive(deadline.call(log_dir, partial(sources.in_folder, log_dir)), deadline, copied=True)
+    result = explain_logs(query, archive)
+    if not archive.unknowns and not any(archive.reach.values()):
+        raise RoostError(f"log_dir: no line in {log_dir} is in the format of a log that can be read here")
+    return result
+
+
+def explain_node(query: Query, deadline: Deadline) -> dict[str, Any]:
+    if os.geteuid() != 0:
+        raise RoostError("only root can read the journal and the audit log: run with become, or give log_dir")
+    observer = Observer(deadline, Policy())
+    scene = survey(observer, observer.essentials(), for_audit=False)
+    reason, config = reason_to_skip(scene), scene.node.config
+    if reason:
+        return {**skipped(reason), "exits": [], "exit_count": 0, "patterns": [], "sources": [], "notes": []}
+    logs = [
+        config.get(name).value if config else f"/var/log/condor/{usual}"
+        for name, usual in (("STARTER_LOG", "StarterLog"), ("STARTD_LOG", "StartLog"))
+    ]
+    archive = Archive(deadline.call("the log folders", partial(sources.on_node, *logs)), deadline, copied=False)
+    archive.unknowns += [unknown for unknown in scene.node.unknowns if unknown.part == "config"]
+    if not deadline.call(logs[0], partial(os.path.isdir, os.path.dirname(logs[0]))):
+        archive.unknowns.append(Unknown("StarterLog", f"STARTER_LOG is {logs[0]}, which is in no folder"))
+    if query.job is None and query.since == -EVER:
+        query = replace(query, since=min(time.time(), query.until) - DEFAULT_WINDOW)
+    return explain_logs(query, archive)
+
+
+def explain(options: Mapping[str, Any], deadline: Deadline) -> dict[str, Any]:
+    if options.get("timezone"):
+        use_timezone(options["timezone"])
+    query = Query.parse(options.get("job"), options.get("since"), options.get("until"))
+    return (
+        explain_folder(query, options["log_dir"], deadline) if options.get("log_dir") else explain_node(query, deadline)
+    )

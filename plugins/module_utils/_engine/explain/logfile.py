@@ -1,0 +1,123 @@
+"""Reads one log file of any size, plain or compressed, in bounded memory."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import IO, Optional
+
+from ..errors import UnreadableError
+from ..text import decode
+
+TimeOf = Callable[[str, float], Optional[float]]
+"""The time of a line, given when its file was last written."""
+
+_CHUNK = 1 << 20
+_PEEK = 1 << 14
+_CODECS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma", b"\x28\xb5\x2f\xfd": "compression.zstd"}
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+# Of "signal=15", cut off, "signal=1" would be left.
+_CUT_SIGNAL = re.compile(rb"(?<=signal=)[1-6]$")
+
+
+@dataclass(frozen=True)
+class LogFile:
+    path: str
+    size: int
+    modified: float
+    codec: str | None
+
+    @classmethod
+    def at(cls, path: str) -> LogFile:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            info, head = os.fstat(file.fileno()), file.read(8)
+        codec = next((name for magic, name in _CODECS.items() if head.startswith(magic)), None)
+        return cls(path, info.st_size, info.st_mtime, "utf-16" if head.startswith(_UTF16_MARKS) else codec)
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path)
+
+    def _open(self) -> IO[bytes]:
+        if self.codec is None:
+            return open(self.path, "rb")
+        if self.codec == "utf-16":  # What Windows editors and PowerShell save. Excerpts are small.
+            with open(self.path, "rb") as file:
+                return io.BytesIO(file.read(32 * _CHUNK).decode("utf-16", "replace").encode())
+        try:
+            opened: IO[bytes] = importlib.import_module(self.codec).open(self.path, "rb")
+        except ImportError:
+            raise UnreadableError(f"this Python cannot unpack {self.path}: unpack it first") from None
+        return opened
+
+    def blocks(self, start: int = 0, size: int = _CHUNK) -> Iterator[bytes]:
+        """Whole lines, a block at a time. A compressed file that is cut off gives what it has."""
+        rest = b""
+        with self._open() as file:
+            file.seek(start)
+            while chunk := self._read(file, size):
+                end = chunk.rfind(b"\n") + 1
+                if end:
+                    yield rest + chunk[:end]
+                rest = chunk[end:] if end else (rest + chunk)[:_CHUNK]
+        if rest:
+            yield _CUT_SIGNAL.sub(b"", rest) + b"\n"
+
+    def _read(self, file: IO[bytes], size: int) -> bytes:
+        try:
+            chunk: bytes = getattr(file, "read1", file.read)(size)
+        except EOFError:
+            return b""
+        except Exception as error:  # Each codec has an error class of its own.
+            raise UnreadableError(f"{self.path} cannot be read to its end: {error}") from error
+        return chunk
+
+    def holds(self, needle: bytes) -> bool:
+        return any(needle in block for block in self.blocks())
+
+    def lines(self, telling: re.Pattern[bytes], start: int = 0) -> Iterator[str]:
+        """Those in which the pattern occurs."""
+        for block in self.blocks(start, _CHUNK // 8):
+            position = 0
+            while match := telling.search(block, position):
+                first = block.rfind(b"\n", 0, match.start()) + 1
+                position = block.index(b"\n", match.start())
+                yield decode(block[first:position]).lstrip("\0\ufeff").rstrip()
+
+    def time_at(self, offset: int, time_of: TimeOf) -> float | None:
+        """That of the first dated line after the offset."""
+        for count, block in enumerate(self.blocks(offset, _PEEK)):
+            for raw in block.split(b"\n")[1 if offset and not count else 0 :]:
+                moment = time_of(decode(raw).lstrip("\ufeff"), self.modified)
+                if moment is not None:
+                    return moment
+            if count > 16:
+                break
+        return None
+
+    def offset_before(self, moment: float, time_of: TimeOf) -> int:
+        """Where to start reading so as to miss nothing from that moment on."""
+        low, high = 0, 0 if self.codec else self.size
+        while high - low > _PEEK:
+            middle = (low + high) // 2
+            seen = self.time_at(middle, time_of)
+            # Local time runs backwards for an hour each autumn.
+            low, high = (middle, high) if seen is not None and seen < moment - 3600 else (low, middle)
+        return low
+
+    def last_before(self, offset: int, needle: bytes) -> int:
+        """The start of the last line before the offset that holds the needle, or else of the file."""
+        with self._open() as file:
+            while offset > 0:
+                start = max(0, offset - 4 * _PEEK)
+                file.seek(start)
+                data = file.read(offset - start + len(needle))
+                found = data.rfind(needle)
+                if found >= 0:
+                    return max(0, start + found - 200)
+                offset = start
+        return 0

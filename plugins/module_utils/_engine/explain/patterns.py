@@ -1,0 +1,70 @@
+"""What several exits show together. A pattern is a lead, not a cause."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..text import counted, listed
+from . import runs
+from .causes import Case, Verdict
+from .runs import Run
+
+COINCIDENCE = 10
+"""Seconds from the end of one job to the death of another."""
+_BY_SOMEONE = ("unknown", "killed-from-outside", "killed-by-same-account")
+_REPEATED = 3
+Judged = Sequence[tuple[Case, Verdict]]
+
+
+def may_be_siblings_doing(case: Case, verdict: Verdict) -> bool:
+    return case.run.signal == 9 and verdict.cause in _BY_SOMEONE
+
+
+def _label(run: Run) -> str:
+    return run.job or f"pid {run.pid}"
+
+
+def _with_siblings(judged: Judged, neighbours: Sequence[Run]) -> Iterator[dict[str, Any]]:
+    ended = sorted((run for run in neighbours if run.status is not None), key=lambda run: run.ended)
+    times = [run.ended for run in ended]
+    by_user: dict[str, list[tuple[Run, Run]]] = {}
+    deaths = [case.run for case, verdict in judged if may_be_siblings_doing(case, verdict)]
+    for death in deaths:
+        near = ended[bisect_left(times, death.ended - COINCIDENCE) : bisect_left(times, death.ended + 1.5)]
+        siblings = [
+            run for run in near if run.user == death.user and run.began < death.ended and run.ended > death.began
+        ]
+        if death.user and siblings:
+            by_user.setdefault(death.user, []).append((death, siblings[-1]))
+    for user, pairs in sorted(by_user.items()):
+        total = sum(death.user == user for death in deaths)
+        by_login = " HTCondor tracked them by login." if any(death.said(runs.BY_LOGIN) for death, _ in pairs) else ""
+        yield {
+            "pattern": "dies-when-sibling-ends",
+            "summary": f"{len(pairs)} of {counted(total, 'death')} of {user}'s jobs on signal 9 came within "
+            f"{COINCIDENCE} s of the end of another job of that account "
+            f"({listed(f'{_label(death)} after {_label(sibling)}' for death, sibling in pairs)}). "
+            f"Look for a clean-up that kills by account.{by_login}",
+            "jobs": [death.job for death, _ in pairs[:100]],
+        }
+
+
+def _repeats(judged: Judged) -> Iterator[dict[str, Any]]:
+    senders = Counter(verdict.sender.exe for _, verdict in judged if verdict.sender)
+    for exe, count in senders.most_common(5):
+        if count >= _REPEATED:
+            jobs = [case.run.job for case, verdict in judged if verdict.sender and verdict.sender.exe == exe]
+            yield {"pattern": "same-sender", "summary": f"{exe} killed {counted(count, 'job')}.", "jobs": jobs[:100]}
+    slots = Counter(case.run.slot for case, verdict in judged if verdict.cause == "cgroup-busy" and case.run.slot)
+    for slot, count in slots.most_common(5):
+        if count >= _REPEATED:
+            jobs = [case.run.job for case, verdict in judged if (verdict.cause, case.run.slot) == ("cgroup-busy", slot)]
+            summary = f"{counted(count, 'job')} could not enter the cgroup of {slot}."
+            yield {"pattern": "blocked-slot", "summary": summary, "jobs": jobs[:100]}
+
+
+def find_patterns(judged: Judged, neighbours: Sequence[Run]) -> list[dict[str, Any]]:
+    return [*_with_siblings(judged, neighbours), *_repeats(judged)]

@@ -1,0 +1,75 @@
+"""Which jobs are asked about."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+import zoneinfo
+from dataclasses import dataclass
+from datetime import datetime
+
+from ..errors import RoostError
+
+_JOB = re.compile(r"(?:(?P<schedd>[^#\s]+)#)?(?P<id>[0-9]+(?:\.[0-9]+)?)(?(schedd)#(?P<queued>[0-9]+))")
+_AGE = re.compile(r"([0-9]+) ?(s|m|min|h|d)")
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+EVER = float("inf")
+
+
+def use_timezone(name: str) -> None:
+    """HTCondor logs local time with no zone, so logs from elsewhere need theirs named."""
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise RoostError(f"timezone: {name!r} is not a zone that this machine knows, such as Europe/Paris") from None
+    os.environ["TZ"] = name
+    time.tzset()
+
+
+def show_time(moment: float) -> str:
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
+
+
+def parse_time(option: str, text: str) -> float:
+    age = _AGE.fullmatch(text.strip())
+    if age:
+        return time.time() - int(age[1]) * _SECONDS[age[2]]
+    try:
+        return datetime.fromisoformat(text.strip().replace("Z", "+00:00")).timestamp()
+    except (ValueError, OverflowError):
+        raise RoostError(f"{option}: {text!r} is not a time such as 2026-03-01 14:30, or an age such as 6h") from None
+
+
+@dataclass(frozen=True)
+class Query:
+    job: str | None = None
+    """A job's id, or a cluster's number."""
+    schedd: str | None = None
+    since: float = -EVER
+    until: float = EVER
+
+    @classmethod
+    def parse(cls, job: object, since: str | None, until: str | None) -> Query:
+        start, end = parse_time("since", since) if since else -EVER, parse_time("until", until) if until else EVER
+        if start > end:
+            raise RoostError(f"since ({since}) is later than until ({until})")
+        if job is None:
+            return cls(since=start, until=end)
+        if isinstance(job, float):
+            raise RoostError(f"job: put the id in quotes. As the number {job}, it may have lost a final 0")
+        match = _JOB.fullmatch(str(job).strip())
+        if match is None:
+            raise RoostError(f"job: {job!r} is not an id such as 12.0, or a GlobalJobId such as ap1#12.0#1772371800")
+        # A job cannot have run before it was queued, but the two hosts' clocks or zones may differ.
+        queued = int(match["queued"]) - 86400 if match["queued"] else -EVER
+        return cls(match["id"], match["schedd"], max(start, queued), end)
+
+    def names(self, job: str | None) -> bool:
+        return self.job is None or (job is not None and self.job in (job, job.partition(".")[0]))
+
+    def is_from_schedd(self, submitter: str | None) -> bool:
+        """A log that names no host, or only an address, rules nothing out."""
+        if not self.schedd or not submitter or re.fullmatch(r"[0-9.]+|.*:.*", submitter):
+            return True
+        return self.schedd.rpartition("@")[2].partition(".")[0].lower() == submitter.partition(".")[0].lower()

@@ -1,0 +1,51 @@
+"""Packs the engine that is running now into the command roost."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.resources
+import importlib.util
+import io
+import marshal
+import sys
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+from ..cli import main  # Ansible ships what is imported, so this brings along the whole command.
+
+_PACKAGE = "roost_engine"
+_MAIN = f"from {_PACKAGE}.cli.main import main\n\nraise SystemExit(main())\n"
+_UNCHECKED_HASH = (1).to_bytes(4, "little")
+
+
+def _sources(folder: Any, prefix: str) -> Iterator[tuple[str, bytes]]:
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.is_dir() and entry.name != "__pycache__":
+            yield from _sources(entry, f"{prefix}/{entry.name}")
+        elif entry.name.endswith(".py"):
+            yield f"{prefix}/{entry.name}", entry.read_bytes()
+
+
+def _bytecode(name: str, source: bytes) -> bytes:
+    """Python cannot cache into a zip file. After an upgrade of Python it falls back on the source."""
+    code = marshal.dumps(compile(source, name, "exec", dont_inherit=True))
+    return importlib.util.MAGIC_NUMBER + _UNCHECKED_HASH + importlib.util.source_hash(source) + code
+
+
+def build(installed: bytes | None) -> bytes:
+    """No time or path goes in. What is installed is kept if it was built from the same sources for this Python."""
+    engine = importlib.resources.files(main.__name__.rsplit(".", 2)[0])
+    files = {"__main__.py": _MAIN.encode(), **dict(_sources(engine, _PACKAGE))}
+    shebang = f"#!{sys.executable} -IS\n".encode()
+    stamp = hashlib.sha256(shebang + importlib.util.MAGIC_NUMBER + ascii(files).encode()).hexdigest().encode()
+    if installed and installed.endswith(stamp):
+        return installed
+    packed = io.BytesIO()
+    packed.write(shebang)
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.comment = stamp
+        for name, source in files.items():
+            for suffix, content in (("", source), ("c", _bytecode(name, source))):
+                archive.writestr(zipfile.ZipInfo(name + suffix), content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()

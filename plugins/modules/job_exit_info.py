@@ -1,0 +1,175 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: job_exit_info
+short_description: Say why jobs died
+version_added: 0.1.0
+description:
+  - Joins the StarterLogs and the StartLog with the kernel's and systemd's journal, the audit log and the record of
+    repairs, and gives each job that died or could not start a cause with its evidence. It does not guess.
+  - With no O(job) and no O(since), it covers the last day, or all of O(log_dir).
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.info
+options:
+  job:
+    description: >-
+      A job's id in quotes, such as V("12.10"), a cluster's number, or a GlobalJobId. Each of its starts is listed,
+      also one that ended by itself.
+    type: raw
+  since:
+    description: A time such as V(2026-03-01 14:30), in the logs' zone unless it names one, or an age such as V(6h).
+    type: str
+  until:
+    description: The end of the window, in the same form.
+    type: str
+  log_dir:
+    description: >-
+      Read this folder of copied logs, or this one file, and nothing of the machine's own. It can hold excerpts from
+      a mail, quoted and wrapped. HTCondor need not be installed.
+    type: path
+  timezone:
+    description: The zone in which the logs were written, such as V(Europe/Paris), if not this machine's.
+    type: str
+  timeout:
+    description: Seconds that the search may take. What has not been read by then is unknown.
+    type: float
+    default: 300
+  as_json:
+    description: Return the result as one JSON string in RV(json), which is much faster for Ansible on a large fleet.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Why did this job die?
+  roost.htcondor.job_exit_info:
+    job: "4711.0"
+  register: explained
+
+- name: Read the logs that another site sent
+  roost.htcondor.job_exit_info:
+    log_dir: /srv/tickets/1234
+    timezone: Europe/Paris
+  delegate_to: localhost
+"""
+
+RETURN = r"""
+exits:
+  description: The last 200 exits, oldest first. What the logs do not show is null.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    job:
+      description: The job's id.
+      type: str
+    pid:
+      description: The pid of its first process.
+      type: int
+    signal:
+      description: The signal that ended it.
+      type: int
+    exit_code:
+      description: Its exit code, if no signal did.
+      type: int
+    cause:
+      description: >-
+        V(memory-limit), V(node-out-of-memory), V(out-of-memory), V(systemd-oomd), V(removed-or-evicted),
+        V(starter-died), V(process-group-kill), V(killed-from-outside), V(killed-by-same-account),
+        V(killed-by-itself), V(ended-by-repair), V(cgroup-busy), V(start-failed), V(exited) or V(unknown).
+      type: str
+    evidence:
+      description: The lines that show it, each after the name of its source.
+      type: list
+      elements: str
+    sender:
+      description: The C(pid), C(ppid), C(uid), C(user), C(exe) and C(logged_in) of the process that sent the signal.
+      type: dict
+    summary:
+      description: All that in one sentence.
+      type: str
+    advice:
+      description: What to do, or what to turn on to know next time.
+      type: str
+    time:
+      description: When it ended, in ISO 8601.
+      type: str
+    slot:
+      description: Its slot.
+      type: str
+    user:
+      description: The account that it ran as.
+      type: str
+    submitter:
+      description: The host that it came from.
+      type: str
+    starter_pid:
+      description: The pid of its starter.
+      type: int
+exit_count:
+  description: How many exits there are in all.
+  returned: success
+  type: int
+patterns:
+  description: What several exits show together, each with C(pattern), C(summary) and C(jobs).
+  returned: success
+  type: list
+  elements: dict
+sources:
+  description: Each C(source), with the time C(since) which it reaches, or null if it is not there.
+  returned: success
+  type: list
+  elements: dict
+findings:
+  description: One C(job-died) for each cause.
+  returned: success
+  type: list
+  elements: dict
+status:
+  description: V(clean), V(findings), V(unknown) if a log could not be read, or V(skipped).
+  returned: success
+  type: str
+unknowns:
+  description: Each log that could not be read, with C(part) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+notes:
+  description: What else an administrator should know, such as that the job is still running.
+  returned: success
+  type: list
+  elements: str
+json:
+  description: All the other values as one JSON object.
+  returned: when O(as_json=true)
+  type: str
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils import _adapter
+from ..module_utils._engine.deadline import Deadline
+from ..module_utils._engine.explain.explain import DEFAULT_TIMEOUT, explain
+
+
+def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    return explain(params, Deadline(params["timeout"]))
+
+
+def main() -> None:
+    own: _adapter.Spec = {
+        "job": {"type": "raw"},
+        **{name: {"type": "str"} for name in ("since", "until", "timezone")},
+        "log_dir": {"type": "path"},
+        "timeout": {"type": "float", "default": DEFAULT_TIMEOUT},
+    }
+    _adapter.run_module({**_adapter.READING, **own}, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: signal_fence
+short_description: Keep a signal inside the sender's PID namespace
+version_added: 0.1.0
+description:
+  - Loads a small BPF LSM program, proves it with a real signal between processes of its own, and has it loaded at
+    each boot. It takes effect for running jobs at once.
+  - It leaves alone root, the kernel's own signals and terminal job control. Where the kernel or bpftool lacks
+    something, it changes nothing and says what.
+requirements:
+  - A kernel with BTF and the BPF security module, and bpftool 7.1 or later
+  - clang on the controller, unless O(object) is given
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.role
+options:
+  mode:
+    description: With V(observe), it only counts the signals that it would block.
+    type: str
+    default: enforce
+    choices: [enforce, observe]
+  object:
+    description: The path, on the controller, of an object compiled from the role's C source.
+    type: path
+  program:
+    description: The object in base64. The action plugin sets it.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: See what the fence would block
+  roost.htcondor.signal_fence:
+    mode: observe
+"""
+
+RETURN = r"""
+changes:
+  description: >-
+    Each change, in words.
+  returned: success
+  type: list
+  elements: str
+predicted:
+  description: >-
+    The changes were not made, because of check mode.
+  returned: success
+  type: bool
+unproven:
+  description: >-
+    A predicted change still has to pass its probe.
+  returned: success
+  type: bool
+pending:
+  description: >-
+    The heaviest step still needed, of V(nothing), V(reconfig), V(reload), V(restart) and V(reboot).
+  returned: success
+  type: str
+pending_steps:
+  description: >-
+    Each pending C(step) with its C(role) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+findings:
+  description: >-
+    Settings that were refused, could not be proven, or are overridden.
+  returned: success
+  type: list
+  elements: dict
+notes:
+  description: >-
+    What else an administrator should know.
+  returned: success
+  type: list
+  elements: str
+"""
+
+import base64
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from ..module_utils import _adapter
+from ..module_utils._engine.harden import signal_fence
+from ..module_utils._engine.harden.session import run_role
+from ..module_utils._engine.policy import Policy
+
+
+def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    program = base64.b64decode(params["program"])
+    harden = partial(signal_fence.harden, program=program, enforce=params["mode"] == "enforce")
+    return run_role(signal_fence.ROLE, harden, Policy(), params["timeout"], check_mode)
+
+
+def main() -> None:
+    own: _adapter.Spec = {
+        "mode": {"type": "str", "default": "enforce", "choices": ["enforce", "observe"]},
+        "object": {"type": "path"},
+        "program": {"type": "str", "no_log": True},  # It is no secret, but too long for syslog.
+    }
+    _adapter.run_module({**_adapter.ROLE, **own}, work)
+
+
+if __name__ == "__main__":
+    main()

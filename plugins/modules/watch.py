@@ -1,0 +1,153 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: watch
+short_description: Install the command roost and its timer
+version_added: 0.1.0
+description:
+  - Puts the collection's own engine on the node as C(/usr/local/bin/roost). A timer audits the node with it, writes
+    Prometheus metrics, and repairs on request. The startd publishes the last result in the machine's ClassAd.
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.role
+  - roost.htcondor._common.accounts
+  - roost.htcondor._common.exemptions
+  - roost.htcondor._common.defer_reload
+  - roost.htcondor._common.render_only
+options:
+  interval:
+    description: Seconds from the end of one check to the start of the next, give or take a tenth.
+    type: int
+    default: 300
+  check_timeout:
+    description: Seconds that a check's look at the node may take.
+    type: float
+    default: 60
+  repair:
+    description: End orphans and remove stale cgroups before each check.
+    type: bool
+    default: false
+  min_age:
+    description: Seconds. Whatever is younger is not repaired.
+    type: float
+    default: 300
+  grace:
+    description: Seconds between SIGTERM and SIGKILL.
+    type: float
+    default: 10
+  max_jobs:
+    description: End nothing if the orphans come from more jobs than this.
+    type: int
+    default: 50
+  ignore_rules:
+    description: The ids of rules to leave out of C(roost audit), the metrics and the ClassAd.
+    type: list
+    elements: str
+    default: []
+  textfile_dir:
+    description: >-
+      The folder of node_exporter's textfile collector. Otherwise C(/var/lib/prometheus/node-exporter) is used if it
+      exists, and C(/var/lib/node_exporter/textfile_collector) if not.
+    type: str
+  classad:
+    description: Publish the result through C(STARTD_CRON). The startd is reconfigured, which disturbs no job.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Check every ten minutes, and repair
+  roost.htcondor.watch:
+    interval: 600
+    repair: true
+"""
+
+RETURN = r"""
+changes:
+  description: >-
+    Each change, in words.
+  returned: success
+  type: list
+  elements: str
+predicted:
+  description: >-
+    The changes were not made, because of check mode.
+  returned: success
+  type: bool
+unproven:
+  description: >-
+    A predicted change still has to pass its probe.
+  returned: success
+  type: bool
+pending:
+  description: >-
+    The heaviest step still needed, of V(nothing), V(reconfig), V(reload), V(restart) and V(reboot).
+  returned: success
+  type: str
+pending_steps:
+  description: >-
+    Each pending C(step) with its C(role) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+findings:
+  description: >-
+    Settings that were refused, could not be proven, or are overridden.
+  returned: success
+  type: list
+  elements: dict
+notes:
+  description: >-
+    What else an administrator should know.
+  returned: success
+  type: list
+  elements: str
+rendered:
+  description: With O(render_only=true), the content of the HTCondor file by its name.
+  returned: success
+  type: dict
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from ..module_utils import _adapter
+from ..module_utils._engine.deadline import DEFAULT_TIMEOUT
+from ..module_utils._engine.harden import watch
+from ..module_utils._engine.harden.session import run_role
+from ..module_utils._engine.policy import policy_from
+from ..module_utils._engine.watch.settings import DEFAULT_INTERVAL, Settings
+
+OWN: _adapter.Spec = {
+    "interval": {"type": "int", "default": DEFAULT_INTERVAL},
+    "check_timeout": {"type": "float", "default": DEFAULT_TIMEOUT},
+    "repair": {"type": "bool", "default": False},
+    "ignore_rules": {"type": "list", "elements": "str", "default": []},
+    "textfile_dir": {"type": "str"},
+    "classad": {"type": "bool", "default": True},
+}
+
+
+def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    settings = Settings(
+        policy_from(params),
+        timeout=params["check_timeout"],
+        ignore_rules=tuple(params["ignore_rules"]),
+        **{name: params[name] for name in ("interval", "repair", "grace", "max_jobs", "textfile_dir")},
+    )
+    switches = {name: params[name] for name in ("render_only", "defer_reload")}
+    harden = partial(watch.harden, settings=settings, publish=params["classad"], **switches)
+    return run_role(watch.ROLE, harden, settings.policy, params["timeout"], check_mode)
+
+
+def main() -> None:
+    policy = {**_adapter.ACCOUNTS, **_adapter.EXEMPTIONS, **_adapter.MIN_AGE, **_adapter.ENDING}
+    _adapter.run_module({**_adapter.ROLE, **_adapter.DEFER_RELOAD, **_adapter.RENDER_ONLY, **policy, **OWN}, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+---
+# meta/argument_specs.yml describes these, and those that have no default.
+roost_signal_audit_enabled: false

@@ -1,0 +1,35 @@
+---
+# Example alert rules for the metrics of the role watch.
+groups:
+  - name: roost
+    rules:
+      - alert: RoostCriticalFinding
+        expr: roost_findings{severity="critical"} > 0
+        for: 30m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} has {{ $labels.rule }}. Run roost audit there."
+
+      - alert: RoostOrphansBurnCpu
+        expr: delta(roost_orphan_cpu_seconds[1h]) > 1800
+        labels:
+          severity: warning
+        annotations:
+          summary: "Orphans of {{ $labels.user }} keep more than half a core of {{ $labels.instance }} busy."
+
+      - alert: RoostCannotSeeNode
+        expr: roost_status{status="unknown"} == 1
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Part of {{ $labels.instance }} cannot be read. Run roost audit there."
+
+      - alert: RoostCheckIsStale
+        expr: time() > roost_valid_until_timestamp_seconds
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The check on {{ $labels.instance }} has stopped. See journalctl -u roost-watch.service."

@@ -1,0 +1,37 @@
+---
+argument_specs:
+  main:
+    short_description: Install the command roost and its timer
+    description: Install the command roost and its timer.
+    author: The roost.htcondor maintainers
+    options:
+      roost_watch_enabled:
+        description: >-
+          Apply the role. A role that is off changes nothing, and undoes nothing.
+        type: bool
+        default: false
+      roost_watch_interval:
+        description: >-
+          Seconds from the end of one check to the start of the next, give or take a tenth.
+        type: int
+        default: 300
+      roost_watch_repair:
+        description: >-
+          End orphans and remove stale cgroups before each check.
+        type: bool
+        default: false
+      roost_watch_ignore_rules:
+        description: >-
+          The ids of rules to leave out of roost audit, the metrics and the ClassAd.
+        type: list
+        elements: str
+        default: []
+      roost_watch_textfile_dir:
+        description: >-
+          The folder of node_exporter's textfile collector, if it is not a usual one.
+        type: str
+      roost_watch_classad:
+        description: >-
+          Publish the last result in the machine's ClassAd.
+        type: bool
+        default: true
