@@ -6,7 +6,7 @@ BIN := $(WORK)/main/bin
 UV := $(WORK)/uv/bin/uv
 UV_VERSION := 0.13.15
 PACKAGES := chromium chromium-driver clang debian-archive-keyring e2fsprogs git iproute2 mmdebstrap netcat-openbsd openssh-client \
-	python3-venv qemu-system-x86 qemu-utils systemd-container
+	python3-venv qemu-system-x86 systemd-container
 
 # uv takes an interpreter that is installed, also by pyenv, before it downloads one.
 SPACE := $(subst ,, )
@@ -15,33 +15,34 @@ PYTHON_main := 3.13
 PYTHON_oldest-ansible := 3.12
 PYTHON_oldest-python := 3.9
 
-ENVIRONMENT := env PATH="$(BIN):$(PATH):/usr/sbin:/sbin" PYTHONPATH=$(WORK)/collections:$(CURDIR)/tests \
+ENVIRONMENT := env -u PYTHONDONTWRITEBYTECODE PATH="$(BIN):$(PATH):/usr/sbin:/sbin" \
+	PYTHONPATH=$(WORK)/collections:$(CURDIR)/tests:$(CURDIR)/plugins/module_utils \
 	PYTHONPYCACHEPREFIX=$(WORK)/pycache ANSIBLE_HOME=$(WORK)/ansible ANSIBLE_COLLECTIONS_PATH=$(WORK)/collections \
 	ANSIBLE_COLLECTIONS_SCAN_SYS_PATH=false LC_ALL=C.UTF-8
 # 'lab run' stops every node that the command leaves behind, also after Ctrl-C.
 IN_LAB := $(SUDO) $(ENVIRONMENT) python -m lab run --
-MOLECULE := $(IN_LAB) env MOLECULE_GLOB='molecule/*/molecule.yml' molecule test --scenario-name
+MOLECULE := MOLECULE_GLOB='molecule/*/molecule.yml' molecule test --scenario-name
 
 SCENARIOS := default harden vm pool
-SLOW_SCENARIOS := grub
+SLOW_SCENARIOS := pool_faults grub
 
 .NOTPARALLEL:
-.PHONY: test test-all lint unit nodes molecule demo bench docs setup packages lock
+.PHONY: test test-all lint unit nodes molecule demo bench lab docs setup packages lock
 
 test: lint unit nodes molecule
 
-test-all: test $(addprefix molecule-,$(SLOW_SCENARIOS))
+test-all: test $(addprefix molecule-,$(SLOW_SCENARIOS)) oldest-molecule-default oldest-molecule-harden
 	$(IN_LAB) pytest tests/nodes -m slow $(ARGS)
-	$(IN_LAB) env ROOST_TEST_ANSIBLE=oldest-ansible molecule test -s default -s harden
 
 lint: $(WORK)/main/ready
 	$(ENVIRONMENT) ruff check
 	$(ENVIRONMENT) ruff format --check --quiet
-	$(ENVIRONMENT) mypy plugins tests/lab tests/bench tests/tools
+	$(ENVIRONMENT) mypy plugins
+	$(ENVIRONMENT) mypy tests/lab tests/bench tests/tools
 	$(ENVIRONMENT) ansible-lint --offline
 	$(ENVIRONMENT) antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
 
-unit: $(WORK)/main/ready $(WORK)/oldest-python/ready
+unit: packages $(WORK)/main/ready $(WORK)/oldest-python/ready
 	$(ENVIRONMENT) $(WORK)/oldest-python/bin/pytest tests/unit/engine $(ARGS)
 	$(ENVIRONMENT) pytest tests/unit $(ARGS)
 
@@ -51,7 +52,10 @@ nodes: setup
 molecule: $(addprefix molecule-,$(SCENARIOS))
 
 molecule-%: setup
-	$(MOLECULE) $*
+	$(IN_LAB) env $(MOLECULE) $*
+
+oldest-molecule-%: setup
+	$(IN_LAB) env PATH="$(WORK)/oldest-ansible/bin:$(PATH):/usr/sbin:/sbin" $(MOLECULE) $*
 
 demo: packages $(WORK)/main/ready
 	$(IN_LAB) python -m lab demo --report-dir $(CURDIR)/roost-report
@@ -59,8 +63,12 @@ demo: packages $(WORK)/main/ready
 bench: setup
 	$(IN_LAB) python -m bench $(ARGS)
 
-docs: $(WORK)/main/ready
+lab: packages $(WORK)/main/ready
+	$(SUDO) $(ENVIRONMENT) python -m lab $(ARGS)
+
+docs: packages $(WORK)/main/ready
 	$(ENVIRONMENT) python -m tools.reference
+	$(ENVIRONMENT) python -m tools.screenshot
 
 setup: packages $(WORK)/main/ready $(WORK)/oldest-ansible/ready
 

@@ -87,7 +87,7 @@ exits:
       type: list
       elements: str
     sender:
-      description: The C(pid), C(ppid), C(uid), C(user), C(exe) and C(logged_in) of the process that sent the signal.
+      description: The C(pid), C(ppid), C(uid), C(user), C(exe), C(name) and C(logged_in) of the signal's sender.
       type: dict
     summary:
       description: All that in one sentence.

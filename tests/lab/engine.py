@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import io
 import json
-import tarfile
 from typing import Any
 
 from .host import CHECKOUT
@@ -33,10 +31,7 @@ def repair(kind, options={{}}, check_mode=False, **site):
 def install(node: Node) -> None:
     mark = node.folder / "engine-installed"
     if not mark.exists():
-        archive = io.BytesIO()
-        with tarfile.open(fileobj=archive, mode="w") as tar:
-            tar.add(CHECKOUT / "plugins/module_utils/_engine", "_engine")
-        node.run(f"mkdir -p {FOLDER}; tar -C {FOLDER} -x --no-same-owner", archive.getvalue())
+        node.put_folder(CHECKOUT / "plugins/module_utils", FOLDER, "_engine")
         mark.touch()
 
 
@@ -55,6 +50,13 @@ def audit(node: Node, timeout: float = 60, prefix: str = "", **site: Any) -> dic
 def repair(node: Node, kind: str, options: dict[str, Any] | None = None, **site: Any) -> dict[str, Any]:
     """'orphans' or 'cgroups', with a minimum age of 0."""
     result: dict[str, Any] = call(node, f"result = repair({kind!r}, {options or {}!r}, **{site!r})")
+    return result
+
+
+def explain(node: Node, **options: Any) -> dict[str, Any]:
+    result: dict[str, Any] = call(
+        node, f"from _engine.explain.explain import explain\nresult = explain({options!r}, Deadline())"
+    )
     return result
 
 

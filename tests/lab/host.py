@@ -15,12 +15,12 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[2]
 
 _PACKAGE_OF = {
+    "debugfs": "e2fsprogs",
     "ip": "iproute2",
     "mke2fs": "e2fsprogs",
     "mmdebstrap": "mmdebstrap",
     "nc": "netcat-openbsd",
     "nsenter": "util-linux",
-    "qemu-img": "qemu-utils",
     "qemu-system-x86_64": "qemu-system-x86",
     "ssh": "openssh-client",
     "ssh-keygen": "openssh-client",

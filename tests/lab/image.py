@@ -16,7 +16,7 @@ from .host import LabError, cache_dir, progress, require, run
 IMAGES = {
     "trixie": ("trixie", "systemd-oomd,prometheus-node-exporter,promtool,grub-pc-bin,grub2-common"),
     "forky": ("forky", ""),
-    "apptainer": ("forky", "apptainer"),
+    "apptainer": ("forky", ""),
 }
 _PACKAGES = (
     "systemd-sysv,dbus,udev,libpam-systemd,openssh-server,sudo,iproute2,procps,python3,"
@@ -72,9 +72,26 @@ def bootstrap(suite: str, target: Path, *options: str) -> None:
     run("unshare", "--mount", "mmdebstrap", f"--keyring={_KEYRING}", *options, suite, target, mirror())
 
 
+def _with_apptainer(image: Path) -> Path:
+    """Debian has none, so it comes from conda-forge."""
+
+    def build(folder: Path) -> None:
+        if not shutil.which("micromamba"):
+            raise LabError("micromamba is missing: install it, to get apptainer from conda-forge")
+        run("cp", "-a", image, folder / "root")
+        places = ("--root-prefix", folder / "cache", "--prefix", folder / "root/opt/apptainer")
+        options = ("--yes", "--always-copy", "--relocate-prefix=/opt/apptainer", "--channel=conda-forge")
+        run("micromamba", "create", *places, *options, "apptainer")
+        shutil.rmtree(folder / "cache", ignore_errors=True)
+
+    return cached("apptainer", image.parent.name, build) / "root"
+
+
 def root_file_system(name: str) -> Path:
     if name not in IMAGES:
         raise LabError(f"there is no image {name!r}: choose from {', '.join(IMAGES)}")
+    if name == "apptainer":
+        return _with_apptainer(root_file_system("forky"))
     suite, further = IMAGES[name]
     wanted = f"{_PACKAGES},{further}".rstrip(",")
     public_key = ssh_key().with_suffix(".pub").read_text().strip()

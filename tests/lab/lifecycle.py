@@ -20,6 +20,8 @@ class Spec:
     vm: bool = False
     cgroup_v1: bool = False
     grub: bool = False
+    arguments: str = ""
+    """Further ones for a virtual machine's kernel."""
     files: dict[str, str] = field(default_factory=dict)
     """Path and content of files that HTCondor must find when it starts."""
 
@@ -48,7 +50,7 @@ def start(name: str, spec: Spec, *, await_slots: bool = True) -> Node:
 
 def _boot(node: Node, spec: Spec) -> None:
     if spec.vm:
-        machine.boot(node, spec.image, cgroup_v1=spec.cgroup_v1, grub=spec.grub)
+        machine.boot(node, spec.image, spec.files, cgroup_v1=spec.cgroup_v1, grub=spec.grub, further=spec.arguments)
     else:
         container.boot(node, spec.image, spec.files)
 
@@ -57,10 +59,6 @@ def _boot(node: Node, spec: Spec) -> None:
         return node.succeeds("test ! -e /run/nologin")
 
     wait_for(f"ssh on {node.name}", answers, timeout=600)
-    if spec.vm and spec.files:
-        for path, content in spec.files.items():
-            node.write(path, content)
-        node.run("systemctl daemon-reload; systemctl restart condor")
 
 
 def stop(node: Node) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import socket
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from . import enclosure
@@ -14,6 +15,8 @@ from .node import Node
 
 _QEMU = "qemu-system-x86_64"
 _CGROUP_V1 = "systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"
+# The intervals that make a container quick would keep an emulated CPU busy.
+CALM = {"/etc/condor/config.d/11-lab": "NEGOTIATOR_INTERVAL = 10\nSCHEDD_INTERVAL = 10\nUPDATE_INTERVAL = 30\n"}
 _INSTALL_GRUB = """
 export PATH=/usr/sbin:/usr/bin
 mkdir -p /boot/grub
@@ -76,10 +79,24 @@ def _with_grub(image: Path, arguments: str) -> Path:
     return cached(f"{image.parent.name}-grub", _INSTALL_GRUB + arguments, build) / "root"
 
 
-def boot(node: Node, image_name: str, *, cgroup_v1: bool, grub: bool) -> None:
-    require(_QEMU, "qemu-img", "mke2fs", "ssh")
+def _own_disk(node: Node, image: Path, files: Mapping[str, str]) -> Path:
+    """A copy with the files in it, since restarting HTCondor for them would take an emulated machine a minute."""
+    disk, script = node.folder / "disk.raw", node.folder / "debugfs"
+    run("cp", "--sparse=always", "--reflink=auto", _disk(image), disk)
+    commands = []
+    for number, (path, content) in enumerate(files.items()):
+        (node.folder / f"file{number}").write_text(content)
+        folders = [folder for folder in reversed(Path(path).parents) if not (image / folder.relative_to("/")).exists()]
+        commands += [*(f"mkdir {folder}" for folder in folders), f"write {node.folder}/file{number} {path}"]
+    script.write_text("\n".join(dict.fromkeys(commands)) + "\n")
+    run("debugfs", "-w", "-f", script, disk)
+    return disk
+
+
+def boot(node: Node, image_name: str, files: Mapping[str, str], *, cgroup_v1: bool, grub: bool, further: str) -> None:
+    require(_QEMU, "debugfs", "mke2fs", "ssh")
     image = root_file_system(image_name)
-    arguments = f"rw console=ttyS0 quiet mitigations=off fsck.mode=skip systemd.hostname={node.name}"
+    arguments = f"rw console=ttyS0 quiet mitigations=off fsck.mode=skip systemd.hostname={node.name} {further}".rstrip()
     arguments += f" {_CGROUP_V1}" if cgroup_v1 else ""
     if grub:
         image = _with_grub(image, arguments)
@@ -88,14 +105,13 @@ def boot(node: Node, image_name: str, *, cgroup_v1: bool, grub: bool) -> None:
         kernel = _kernel_with_cgroup_v1() if cgroup_v1 else image
         loading = ("-kernel", next(kernel.glob("boot/vmlinuz-*")), "-initrd", next(kernel.glob("boot/initrd.img-*")))
         loading += ("-append", f"root=/dev/vda {arguments}")
-    disk = node.folder / "disk.qcow2"
-    run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", _disk(image), disk)
+    disk = _own_disk(node, image, {**CALM, **files})
     port = _free_port()
     enclosure.launch(
         node,
         *(_QEMU, *_acceleration(), "-smp", "2", "-m", "2048", "-display", "none", "-serial", "stdio"),
         *loading,
-        *("-drive", f"file={disk},if=virtio,cache=unsafe"),
+        *("-drive", f"file={disk},format=raw,if=virtio,cache=unsafe"),
         *("-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
     )
     node.write_ssh_config("HostName 127.0.0.1", f"Port {port}")

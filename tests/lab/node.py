@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,6 +70,11 @@ class Node:
         self.run(
             f'mkdir -p "$(dirname {target})"; cat > {staged}; chmod {mode} {staged}; mv {staged} {target}', content
         )
+
+    def put_folder(self, source: Path, target: str, *parts: str, leave_out: Sequence[str] = ()) -> None:
+        excluded = [f"--exclude={pattern}" for pattern in leave_out]
+        packed = subprocess.run(["tar", "-cC", source, *excluded, *(parts or ".")], capture_output=True, check=True)
+        self.run(f"mkdir -p {target}; tar -xC {target} --no-same-owner", packed.stdout)
 
     def wait_until(self, script: str, timeout: float = 180) -> None:
         wait_for(f"{self.name}: {script}", lambda: self.succeeds(script), timeout)

@@ -27,6 +27,12 @@ def last_report(folder: Path | None = None) -> dict[str, Any]:
     return report
 
 
+def reports_of(playbook: str) -> list[dict[str, Any]]:
+    """From the dated copies, oldest first."""
+    copies = sorted(report_dir().glob(f"report-*-{playbook}*.json"), key=lambda path: path.stat().st_mtime_ns)
+    return [json.loads(path.read_text()) for path in copies]
+
+
 @dataclass(frozen=True)
 class Run:
     status: int
@@ -62,16 +68,8 @@ def module(
     node: Node, name: str, options: Mapping[str, Any] | None = None, *arguments: str, ansible: Path = NEWEST
 ) -> dict[str, Any]:
     """One module's result, also if it failed."""
-    argv: list[str | Path] = [
-        ansible / "ansible",
-        "-i",
-        inventory.path(),
-        node.name,
-        "-m",
-        f"roost.htcondor.{name}",
-        "-a",
-        json.dumps(options or {}),
-    ]
+    argv = [str(ansible / "ansible"), "-i", str(inventory.path()), node.name, "-m", f"roost.htcondor.{name}"]
+    argv += ["-a", json.dumps(options)] if options else []
     done = subprocess.run([*argv, *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
     _, found, text = done.stdout.rpartition(" => {")
     if not found:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from . import condor, container, lifecycle
 from .lifecycle import Spec
@@ -22,6 +22,17 @@ ALLOW_NEGOTIATOR = *
 ALLOW_ADMINISTRATOR = *
 """
 _HELD_BACK = "/etc/systemd/system/condor.service.d/network.conf"
+CLOSED_FILE = "/etc/condor/config.d/99-roost-zz-closed.conf"
+_DOOR_LOGGER = f"""
+import os, time
+closed = False
+while True:
+    if os.path.exists({CLOSED_FILE!r}) != closed:
+        closed = not closed
+        with open("/run/door.log", "a") as log:
+            print(time.time(), file=log)
+    time.sleep(0.05)
+"""
 
 
 def _join(name: str, number: int, spec: Spec, manager: Node | None) -> Node:
@@ -43,3 +54,28 @@ def start_pool(manager_name: str, workers: Mapping[str, Spec]) -> tuple[Node, li
     for node in nodes:
         condor.await_slots(node, manager)
     return manager, nodes
+
+
+def watch_door(node: Node) -> None:
+    """Have the node log the moments at which a rollout closes and opens it. Containers share one clock."""
+    node.write("/srv/door.py", _DOOR_LOGGER)
+    node.run("systemd-run -q --unit=door python3 /srv/door.py")
+
+
+def closings(node: Node) -> list[tuple[float, float]]:
+    times = [*map(float, node.run("cat /run/door.log || true").split()), float("inf")]
+    return list(zip(times[::2], times[1::2], strict=False))
+
+
+def most_closed_at_once(nodes: Sequence[Node]) -> int:
+    spans = [span for node in nodes for span in closings(node)]
+    return max((sum(start <= moment < end for start, end in spans) for moment, _ in spans), default=0)
+
+
+def takes_jobs(node: Node) -> bool:
+    asked = node.run('condor_status -direct "$(head -n 1 /var/log/condor/.startd_address)" -af Start')
+    return "false" not in asked
+
+
+def master_pid(node: Node) -> str:
+    return node.run("systemctl show --value -p MainPID condor")

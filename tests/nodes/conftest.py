@@ -12,7 +12,7 @@ def tidy(node):
         done
         if rm /run/reconfig 2>/dev/null; then condor_reconfig; fi
         if test -n "$(condor_q -allusers -af ClusterId)"; then condor_rm -all; fi
-        pkill -9 -u alice,bob || true
+        pkill -9 -U alice,bob || true
         """
     )
     node.wait_until("! pgrep -x 'condor_starter|condor_shadow' -r S,R,D")

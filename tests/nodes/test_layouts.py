@@ -21,7 +21,8 @@ SECOND_INSTANCE = """
 install -d -o condor /srv/b /srv/b/log /srv/b/execute
 systemd-run -q --unit=condor-b -p Delegate=yes -E _CONDOR_DAEMON_LIST='MASTER STARTD' -E _CONDOR_LOG=/srv/b/log \\
     -E _CONDOR_LOCK=/srv/b/log -E _CONDOR_RUN=/srv/b/log -E _CONDOR_EXECUTE=/srv/b/execute -E _CONDOR_STARTD_NAME=b \\
-    -E _CONDOR_MASTER_NAME=b -E _CONDOR_USE_SHARED_PORT=false /usr/sbin/condor_master -f
+    -E _CONDOR_MASTER_NAME=b -E _CONDOR_USE_SHARED_PORT=false -E _CONDOR_SEC_USE_FAMILY_SESSION=false \\
+    /usr/sbin/condor_master -f
 """
 IMAGES = ["trixie", pytest.param("forky", marks=pytest.mark.slow)]
 

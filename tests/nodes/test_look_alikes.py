@@ -96,6 +96,7 @@ def test_ssh_to_job_shell_and_what_it_leaves(node):
     enter = (
         f"cd /; {condor.as_user('alice')} condor_ssh_to_job {job.id} 'touch {job.folder}/in; cat {job.folder}/leave'"
     )
+    node.wait_until(f"cd /; {condor.as_user('alice')} condor_ssh_to_job {job.id} true")
     node.run(f"mkfifo -m 666 {job.folder}/leave")
     with subprocess.Popen([*node.ssh_command(), enter], stdin=subprocess.DEVNULL) as shell:
         node.wait_until(f"test -e {job.folder}/in", timeout=30)

@@ -9,11 +9,11 @@ from lab.engine import findings
 from lab.incidents import daemon_of
 
 READY = "\nuntil test -s daemon; do sleep 0.05; done"
-DEAF = "(setsid sh -c 'trap \"\" TERM; echo $$ > daemon; exec sleep 9000' &)" + READY
-POLITE = "(setsid sh -c 'trap \"echo bye > last; exit\" TERM; echo $$ > daemon; sleep 9000 & wait' &)" + READY
-BREEDER = "(setsid sh -c 'trap \"\" TERM; while :; do sleep 0.2 & sleep 0.01; done' &)"
+DEAF = "(setsid env -i sh -c 'trap \"\" TERM; echo $$ > daemon; exec sleep 9000' &)" + READY
+POLITE = "(setsid env -i sh -c 'trap \"echo bye > last; exit\" TERM; echo $$ > daemon; sleep 9000 & wait' &)" + READY
+BREEDER = "(setsid env -i sh -c 'trap \"\" TERM; while :; do sleep 0.2 & sleep 0.01; done' &)"
 HOPPER = (
-    "setsid python3 -c 'import os, signal\nsignal.signal(15, signal.SIG_IGN)\n"
+    "setsid env -i python3 -c 'import os, signal\nsignal.signal(15, signal.SIG_IGN)\n"
     "while not os.fork(): os.setsid()\nos._exit(0)' >/dev/null 2>&1"
 )
 WITHOUT_PIDFD = "import os\ndel os.pidfd_open\n"
@@ -125,7 +125,9 @@ def test_nothing_is_ended_without_a_record_and_a_killed_run_is_finished_by_the_n
 
 
 def test_an_orphan_in_the_cgroup_of_the_slots_next_job(node):
-    dead = incidents.orphan(node, "(setsid sh -c 'echo $$ > daemon; trap exit TERM; while :; do sleep 1; done' &)")
+    dead = incidents.orphan(
+        node, "(setsid env -i sh -c 'echo $$ > daemon; trap exit TERM; while :; do sleep 1; done' &)"
+    )
     node.run(
         f"mkdir /sys/fs/cgroup/aside; for pid in $(cat /sys/fs/cgroup{dead.tree}/cgroup.procs)\n"
         "do echo $pid > /sys/fs/cgroup/aside/cgroup.procs || true; done"

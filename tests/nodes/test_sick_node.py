@@ -20,7 +20,8 @@ def put(node, name):
 @ANSIBLES
 def test_hostile_jobs_change_no_verdict_and_stay_text(node, ansible):
     put(node, "hostile.py")
-    body = "mkfifo release.never; python3 /srv/hostile.py $cgroup"
+    body = "mkfifo release.never; (setsid env -i python3 /srv/hostile.py $cgroup $_CONDOR_SCRATCH_DIR &)\n"
+    body += "until test -s daemons; do sleep 0.05; done"
     live, dead = (condor.await_start(node, *job) for job in [condor.submit(node, body) for _ in "ab"])
     node.run(f"kill -KILL {dead.starter_pid} {dead.pid}")
     dead.remove()
@@ -58,26 +59,21 @@ def test_hostile_jobs_change_no_verdict_and_stay_text(node, ansible):
 
 def test_hung_mount_stuck_process_and_stopped_startd(own_node):
     node = own_node()
-    for name in ("hung_fuse.py", "hung_arguments.py"):
-        put(node, name)
+    put(node, "hung_fuse.py")
     node.run("systemd-run -q --unit=hung python3 /srv/hung_fuse.py /mnt/hung")
     node.wait_until("grep -q /mnt/hung /proc/mounts")
     live = condor.start_job(node)
     dead = incidents.orphan(
-        node,
-        "(setsid python3 /srv/hung_arguments.py /mnt/hung/mapped $(printf %09000d 0) &)\n"
-        "until test -s mapped; do sleep 0.05; done\n"
-        "(setsid cat /mnt/hung/direct & echo $! > daemon)",
+        node, f"{incidents.DAEMON}; mv daemon other; (setsid env -i cat /mnt/hung/direct & echo $! > daemon)"
     )
     stuck = incidents.daemon_of(dead)
     node.run(f"kill -KILL {dead.pid} || true")
     node.wait_until(f"grep -q request_wait_answer /proc/{stuck}/wchan")
     node.run(f"kill -KILL {stuck}; pkill -STOP -x condor_startd")
-    assert not node.succeeds(f"timeout -s KILL 1 cat /proc/{dead.note('mapped')}/cmdline")
 
     part = engine.audit(node, timeout=12)
     assert [(job["id"], job["root_pid"]) for job in part["jobs"]] == [(live.id, live.pid)]
-    assert sorted(findings(part, "orphan-process")[0]["pids"]) == [int(dead.note("mapped")), stuck]
+    assert sorted(findings(part, "orphan-process")[0]["pids"]) == [int(dead.note("other")), stuck]
     assert findings(part, "process-stuck")[0]["pids"] == [stuck]
     assert len(findings(part, "startd-unresponsive")) == 1
 

@@ -126,6 +126,7 @@ class Deadline:
             _serve(what, read, items, writer)
         os.close(writer)
         answers: list[Any] = []
+        died: list[Any] = []
         try:
             while len(answers) < len(items):
                 until = min(self._end, time.monotonic() + share * self.seconds)
@@ -134,11 +135,11 @@ class Deadline:
         except TimeoutError:
             pass
         except EOFError:
-            answers.append(UnreadableError(f"the helper that read {what} died"))
+            died.append(UnreadableError(f"the helper that read {what} died"))
         finally:
             os.close(reader)
-            _dismiss(helper)
-        return answers
+            _dismiss(helper, is_done=len(answers) == len(items))
+        return answers + died
 
 
 def is_installed(program: str) -> bool:
@@ -193,9 +194,10 @@ def _receive(reader: int, size: int, until: float) -> bytearray:
     return data
 
 
-def _dismiss(helper: int) -> None:
+def _dismiss(helper: int, is_done: bool) -> None:
     """The helper has not been reaped, so its pid and its group are still ours."""
-    for kill in (os.kill, os.killpg):
+    # One that is done exits by itself. A needless SIGKILL would fill the audit log.
+    for kill in () if is_done else (os.kill, os.killpg):
         with contextlib.suppress(OSError):
             kill(helper, signal.SIGKILL)
     until = time.monotonic() + 0.1

@@ -14,6 +14,7 @@ from .trees import Tree
 
 # The startd's and the log's times are whole seconds, and are taken a moment apart from the kernel's.
 _CLOCK_SLACK = 2
+_NEAR_PIDS = 5000
 
 
 @dataclass(frozen=True)
@@ -102,5 +103,8 @@ def origin_of(strays: Strays, node: Node, details: Details) -> str | None:
     fitting = [job for job, end in zip(jobs, ends) if (job.started or 0) - _CLOCK_SLACK <= born <= end + _CLOCK_SLACK]
     live = {program.process.pid for program in node.census.programs}
     fitting = [job for job in fitting if job.starter_pid not in live]
-    ids = {job.job_id for job in [job for job in fitting if not job.starter_exited] or fitting}
+    fitting = [job for job in fitting if not job.starter_exited] or fitting
+    # Within a second or two, the order of the pids tells which job came before it.
+    before = [job for job in fitting if job.root_pid and 0 <= strays.processes[0].pid - job.root_pid < _NEAR_PIDS]
+    ids = {job.job_id for job in before[-1:] or fitting}
     return ids.pop() if len(ids) == 1 else None

@@ -54,17 +54,17 @@ int roost_fence(u64 *arguments)
 
 	if (earlier)
 		return -EPERM;
-	// The kernel's own signals skip this hook, except USB completions, which bring their own credentials.
-	if (arguments[3] || signal == 0)
+	if (!signal || signal == SIGCONT || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU || signal == SIGWINCH)
 		return 0;
-	if (signal == SIGCONT || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU || signal == SIGWINCH)
-		return 0;
-
 	if (READ(from, sender->thread_pid) || READ(level, from->level) || level == 0)
 		return 0;
 	if (READ(to, target->thread_pid) || READ(target_level, to->level))
 		return 0;
 	if (target_level >= level && namespace_at(to, level) == namespace_at(from, level))
+		return 0;
+	// The kernel's own signals skip this hook, except USB completions, which bring credentials of their own.
+	// Tested directly, the verifier takes that argument for never null and drops the rest of the program.
+	if (READ(cred, arguments[3]) || cred)
 		return 0;
 	if (READ(cred, sender->cred) || READ(account.uid, cred->uid) || READ(euid, cred->euid) || !account.uid || !euid)
 		return 0;
@@ -78,4 +78,4 @@ int roost_fence(u64 *arguments)
 	return account.blocked ? -EPERM : 0;
 }
 
-char license[] SECTION("license") = "GPL";
+char fence_license[] SECTION("license") = "GPL";

@@ -9,7 +9,7 @@ from pathlib import Path
 NAMES = (b"condor_starter", b"a) Z 1 1 (b", b"x\nUid:\t0\t0", b"\xff\xfe{{ 7*7 }}", b"\x1b[31mred")
 ARGUMENT = b"{{ 6*7 }} {% x %} <script>alert(1)</script> \x1b[2J \xff\n --token=hunter2 SECRET_THING=hunter2"
 
-sandbox = Path(os.environ["_CONDOR_SCRATCH_DIR"])
+sandbox = Path(sys.argv[2])
 for name in (".job.ad", ".machine.ad", ".update.ad"):
     (sandbox / name).unlink(missing_ok=True)
 os.mkfifo(sandbox / ".job.ad")

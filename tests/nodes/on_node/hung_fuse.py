@@ -1,6 +1,6 @@
 """Mounts a FUSE file system that accepts reads and never answers them. Ending this process releases them.
 
-Any file name exists. A read of a name that begins with 'direct' cannot be interrupted, not even by SIGKILL.
+Any file name exists. A read cannot be interrupted, not even by SIGKILL.
 """
 
 import ctypes
@@ -9,7 +9,7 @@ import struct
 import sys
 
 LOOKUP, FORGET, GETATTR, OPEN, READ, INIT, INTERRUPT, BATCH_FORGET = 1, 2, 3, 14, 15, 26, 36, 42
-ROOT, MAPPED, DIRECT = 1, 2, 3
+ROOT, FILE, DIRECT_IO = 1, 2, 1
 
 
 def attributes(node):
@@ -26,11 +26,10 @@ while True:
     _, operation, unique, node = struct.unpack_from("IIQQ", request)
     if operation in (READ, FORGET, INTERRUPT, BATCH_FORGET):
         continue
-    found = DIRECT if request[40:].startswith(b"direct") else MAPPED
     body = {
         INIT: struct.pack("4I2HI", 7, 22, 0, 0, 0, 0, 4096),
         GETATTR: struct.pack("QII", 3600, 0, 0) + attributes(node),
-        LOOKUP: struct.pack("4Q2I", found, 0, 3600, 3600, 0, 0) + attributes(found),
-        OPEN: struct.pack("QII", 0, node == DIRECT, 0),
+        LOOKUP: struct.pack("4Q2I", FILE, 0, 3600, 3600, 0, 0) + attributes(FILE),
+        OPEN: struct.pack("QII", 0, DIRECT_IO, 0),
     }.get(operation)
     os.write(device, struct.pack("IiQ", 16 + len(body or b""), -38 if body is None else 0, unique) + (body or b""))

@@ -30,6 +30,14 @@ class _Parser(argparse.ArgumentParser):
         self.exit(show.UNKNOWN, f"{self.prog}: {printable(message)}\n")
 
 
+def _jobs(settings: Settings, given: argparse.Namespace) -> dict[str, Any]:
+    return processes.jobs(settings, with_global_ids=given.json)
+
+
+def _who(settings: Settings, given: argparse.Namespace) -> dict[str, Any]:
+    return processes.who(settings, given.pid, with_global_ids=given.json)
+
+
 def _audit(settings: Settings, given: argparse.Namespace) -> dict[str, Any]:
     return audit_with(replace(settings, ignore_rules=(*settings.ignore_rules, *given.ignore)))
 
@@ -54,11 +62,9 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(work=work, lines=lines)
         return command.add_argument
 
-    add("jobs", "list each job with its root pid and process tree", lambda s, _: processes.jobs(s), show.jobs)
+    add("jobs", "list each job with its root pid and process tree", _jobs, show.jobs)
 
-    option = add(
-        "who", "say which job owns a process, or why none does", lambda s, a: processes.who(s, a.pid), show.who
-    )
+    option = add("who", "say which job owns a process, or why none does", _who, show.who)
     option("pid", type=int, metavar="PID")
 
     option = add(

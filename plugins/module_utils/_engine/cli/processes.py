@@ -25,9 +25,12 @@ from ..watch.settings import Settings
 _PATIENCE = 20
 
 
-def _look(settings: Settings) -> tuple[Observer, Scene]:
+def _look(settings: Settings, with_global_ids: bool) -> tuple[Observer, Scene]:
     observer = Observer(Deadline(min(settings.timeout, _PATIENCE)), settings.policy)
     scene = survey(observer, observer.essentials(), for_audit=False)
+    # A busy startd is slow to answer, and the logs usually give the ids.
+    if not with_global_ids and all(job.id for job in scene.jobs):
+        return observer, scene
     details = add_slot_ads(scene.details, scene.node, scene.ownership, observer.condor)
     return observer, look_at(scene.node, scene.policy, scene.ownership, details)
 
@@ -47,8 +50,8 @@ def _answer(scene: Scene, **answer: Any) -> dict[str, Any]:
     return result
 
 
-def jobs(settings: Settings) -> dict[str, Any]:
-    observer, scene = _look(settings)
+def jobs(settings: Settings, with_global_ids: bool) -> dict[str, Any]:
+    observer, scene = _look(settings, with_global_ids)
     scene = _with_commands(observer, scene, [process for job in scene.jobs for process in job.processes])
     return _answer(scene, jobs=[_whole(scene, job) for job in scene.jobs])
 
@@ -79,9 +82,9 @@ def _why(scene: Scene, process: Process, job: Job | None) -> tuple[str, str]:
     return "other", "it has ended" if process.ended else "nothing ties it to a job, live or ended"
 
 
-def who(settings: Settings, pid: int) -> dict[str, Any]:
+def who(settings: Settings, pid: int, with_global_ids: bool) -> dict[str, Any]:
     pid = _process_of(pid)
-    observer, scene = _look(settings)
+    observer, scene = _look(settings, with_global_ids)
     process = scene.node.census.processes.get(pid)
     if process is None:
         raise RoostError(f"there is no process {pid}")

@@ -75,7 +75,7 @@ def starter_end_of(run: Run, ends: Sequence[StarterEnd]) -> StarterEnd | None:
 
 
 def describe_sender(sender: Sender) -> str:
-    return f"{sender.exe} (pid {sender.pid}, parent {sender.ppid}, {sender.user or f'uid {sender.uid}'})"
+    return f"{sender.name} ({sender.exe}, pid {sender.pid}, parent {sender.ppid}, {sender.user or f'uid {sender.uid}'})"
 
 
 def _by_kernel(case: Case) -> Verdict | None:

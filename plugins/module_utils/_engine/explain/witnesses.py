@@ -64,6 +64,7 @@ class Sender(NamedTuple):
     uid: int
     user: str | None
     exe: str
+    name: str
     logged_in: bool
 
 
@@ -154,6 +155,7 @@ def _kill(moment: float, fields: dict[str, str]) -> Kill:
         int(fields["uid"]),
         fields["UID"].strip('"') if "UID" in fields else None,
         _audit_text(fields["exe"]),
+        _audit_text(fields["comm"]),
         fields.get("ses", _NO_SESSION) != _NO_SESSION,
     )
     shown = ("syscall", "a0", "a1", "a2", "ppid", "pid", "auid", "uid", "comm", "exe")

@@ -40,7 +40,11 @@ def _entries(deadline: Deadline, path: str) -> list[tuple[bytes, bytes]]:
 def read_fence(deadline: Deadline, folder: str) -> Fence:
     pin = f"{folder}/{PROGRAM}"
     # bpftool reports success also where it has only pinned the program. Then the pin is no link.
-    if not os.path.exists(pin) or deadline.command("bpftool", "link", "show", "pinned", pin).status != 0:
+    # Some releases show a link and still exit with 255.
+    if (
+        not os.path.exists(pin)
+        or '"prog_id"' not in deadline.command("bpftool", "-j", "link", "show", "pinned", pin).out
+    ):
         return Fence(attached=False)
     enforcing = any(any(value) for _, value in _entries(deadline, f"{folder}/{SWITCH}"))
     counts = []

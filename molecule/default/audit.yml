@@ -1,0 +1,3 @@
+---
+- name: Audit
+  ansible.builtin.import_playbook: roost.htcondor.audit

@@ -1,0 +1,13 @@
+---
+# What needs a kernel of its own: memory limits, OOM kills, the fence and the audit rules.
+scenario:
+  test_sequence:
+    - create
+    - check
+    - verify checked
+    - converge
+    - idempotence
+    - verify
+    - side_effect revert.yml
+    - verify reverted
+    - destroy

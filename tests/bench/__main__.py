@@ -1,0 +1,34 @@
+"""Runs the benchmarks that are named, or all. The exit status is 1 if a target is missed."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from . import controller, logs, nodes
+
+BENCHMARKS = {
+    "audit": nodes.audit,
+    "repair": nodes.repair,
+    "jobs": nodes.jobs,
+    "fleet": controller.fleet,
+    "report": controller.report,
+    "explain": logs.explain,
+    "signals": nodes.signals,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("names", nargs="*", choices=BENCHMARKS)
+    missed = False
+    for name in parser.parse_args().names or BENCHMARKS:
+        print(name, flush=True)
+        for figure in BENCHMARKS[name]():
+            print(figure, flush=True)
+            missed |= figure.missed
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

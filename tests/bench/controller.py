@@ -1,0 +1,97 @@
+"""Benchmarks of the controller: a live fleet, and the report of a large generated one."""
+
+from __future__ import annotations
+
+import json
+import resource
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from ansible_collections.roost.htcondor.plugins.plugin_utils._report.write import Request, write_report
+
+from lab import condor, inventory, lifecycle, playbooks
+from lab.host import LabError, run
+from lab.machine import CALM
+from tools import browser
+from tools.fleet import generate
+
+from .figures import Figure, Figures, medians, seconds
+
+_PING = [{"hosts": "all", "gather_facts": False, "become": True, "tasks": [{"ansible.builtin.ping": {}}]}]
+
+
+def _ping_playbook(folder: Path) -> str:
+    (folder / "ping.yml").write_text(json.dumps(_PING))
+    return str(folder / "ping.yml")
+
+
+def fleet() -> Figures:
+    try:
+        nodes = [lifecycle.start(f"wn{n:02}", lifecycle.Spec(files=CALM), await_slots=False) for n in range(20)]
+        for node in nodes:
+            condor.await_slots(node)
+        for node, queued in [(node, condor.submit(node)) for node in nodes]:
+            condor.await_start(node, *queued)
+        plays = (
+            partial(playbooks.run, name, "--forks=10") for name in (_ping_playbook(inventory.path().parent), "audit")
+        )
+        ping, audit = medians(*plays, runs=3)
+        if playbooks.last_report()["summary"]["jobs"] != 20:
+            raise LabError("the benchmark is void: the audit did not see every node's job")
+    finally:
+        lifecycle.stop_all()
+    yield Figure("ping on 20 nodes", ping, "s")
+    yield Figure("audit on 20 nodes", audit, "s")
+    yield Figure("audit / ping", audit / ping, "x", 3)
+
+
+def _write(folder: Path, count: int) -> tuple[float, float]:
+    """As in a playbook, all results are held as JSON strings first. The second report is compared with the first."""
+    results = {name: json.dumps(part) for name, part in generate(count, jobs=64)}
+    for _ in range(2):
+        started = time.perf_counter()
+        write_report(Request("audit", folder), ((name, json.loads(text)) for name, text in results.items()))
+    return time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _through_ansible(folder: Path) -> Figures:
+    """Each host's interpreter is a script that answers with a generated result."""
+    (folder / "python").write_text('cat > /dev/null; cat "$1"\n')
+    hosts = {}
+    for name, part in generate(500, jobs=64):
+        (folder / name).write_text(json.dumps({"changed": False, "status": part["status"], "json": json.dumps(part)}))
+        hosts[name] = {"ansible_python_interpreter": f"/bin/sh {folder}/python {folder}/{name}"}
+    shared = {"ansible_connection": "local", "ansible_pipelining": True, "ansible_become": False}
+    (folder / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": shared}}))
+    play = ("ansible-playbook", "-i", folder / "hosts.json", "--forks=10", "-e", f"roost_report_dir={folder}/report")
+    yield Figure(
+        "ping on 500 generated hosts, by ansible-playbook", seconds(lambda: run(*play, _ping_playbook(folder))), "s"
+    )
+    yield Figure(
+        "audit on 500 generated hosts, by ansible-playbook", seconds(lambda: run(*play, "roost.htcondor.audit")), "s"
+    )
+    if playbooks.last_report(folder / "report")["summary"]["jobs"] < 30000:
+        raise LabError("the benchmark is void: the report lacks hosts")
+
+
+def report() -> Figures:
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+        folder, took = Path(name), {}
+        for count in (1250, 5000):
+            with ProcessPoolExecutor(1) as process:
+                took[count], peak = process.submit(_write, folder / str(count), count).result()
+            yield Figure(f"report of {count:,} hosts with 64 jobs each", took[count], "s", 20)
+            yield Figure(f"report of {count:,} hosts: peak memory", peak, "MB", 1000)
+        yield Figure("growth for 4 times the hosts", took[5000] / took[1250], "x", 4.4)
+        page = folder / "5000/report.html"
+        yield Figure("its page", page.stat().st_size / 1e6, "MB")
+        with browser.opened(page) as chromium:
+            yield Figure("its page: load", seconds(chromium.refresh), "s")
+            yield Figure(
+                "its page: type a filter of 6 letters", seconds(lambda: browser.filter_by(chromium, "orphan")), "s"
+            )
+            yield Figure("its page: open a node", seconds(lambda: browser.open_first_node(chromium)), "s")
+        yield from _through_ansible(folder)

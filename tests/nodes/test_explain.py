@@ -1,0 +1,61 @@
+"""explain on real logs. A container has no audit log and no OOM kills: the VM scenario has those."""
+
+import subprocess
+
+import pytest
+
+from lab import condor, engine, incidents, playbooks
+
+
+@pytest.fixture(scope="module", params=["trixie", pytest.param("forky", marks=pytest.mark.slow)])
+def image(request):
+    return request.param
+
+
+def test_each_cause_on_the_node_and_from_copied_logs(node, tmp_path):
+    healthy, removed = (condor.await_start(node, *job) for job in [condor.submit(node) for _ in "ab"])
+    assert healthy.finish() == 0
+    removed.remove()
+    abandoned = incidents.orphan(node)
+    engine.repair(node, "orphans")
+    pilot = incidents.payload_kills_pilot(node)
+    condor.outcome(node, pilot, "ExitSignal")
+    victim = incidents.killed_with_sibling(node)
+    running = condor.start_job(node)
+
+    run = playbooks.run("explain", "-l", node.name)
+    part = run.host(node)
+    causes = [
+        (removed.id, "removed-or-evicted"),
+        (abandoned.id, "starter-died"),
+        (pilot, "unknown"),
+        (victim.id, "unknown"),
+    ]
+    assert [(died["job"], died["cause"]) for died in part["exits"]] == causes
+    assert [(died["signal"], died["sender"]) for died in part["exits"][2:]] == [(9, None)] * 2
+    assert [line.partition(":")[0] for line in part["exits"][1]["evidence"]] == ["StartLog", "repair"]
+    assert [pattern["jobs"] for pattern in part["patterns"]] == [[victim.id]]
+    assert f"Process exited, pid={victim.pid}, signal=9" in run.output
+    assert "StarterLog reaches back to" in run.output
+
+    assert [died["cause"] for died in engine.explain(node, job=healthy.id)["exits"]] == ["exited"]
+    assert engine.explain(node, job=running.id)["notes"] == [
+        f"no end is logged yet for job {running.id} (pid {running.pid})"
+    ]
+    (global_id,) = condor.outcome(node, victim.id, "GlobalJobId")
+    assert [died["pid"] for died in engine.explain(node, job=global_id)["exits"]] == [victim.pid]
+    assert engine.explain(node, until="2020-01-01")["exits"] == []
+
+    subprocess.run(["tar", "-xC", tmp_path], input=node.attempt("tar -cC /var/log condor").stdout, check=True)
+    elsewhere = (
+        "-i",
+        "copy,",
+        "-l",
+        "copy",
+        "-c",
+        "local",
+        "-e",
+        f"ansible_python_interpreter={playbooks.NEWEST}/python",
+    )
+    copied = playbooks.run("explain", *elsewhere, explain_log_dir=str(tmp_path), explain_timezone="UTC", become=False)
+    assert [(died["job"], died["cause"]) for died in copied.report["hosts"]["copy"]["exits"]] == causes

@@ -1,0 +1,80 @@
+"""The collection as a stranger gets it: built or cloned, installed, and run outside the checkout."""
+
+import tarfile
+
+import pytest
+from _engine.rules.catalog import RULES
+
+from lab import incidents, playbooks
+from lab.engine import findings
+from lab.host import CHECKOUT
+from tools.stranger import Stranger
+
+SHIPPED = {
+    "COPYING",
+    "FILES.json",
+    "MANIFEST.json",
+    "README.md",
+    "changelogs",
+    "docs",
+    "meta",
+    "playbooks",
+    "plugins",
+    "roles",
+}
+
+
+@pytest.fixture(scope="module")
+def tarball(tmp_path_factory):
+    builder = Stranger(tmp_path_factory.mktemp("built"), playbooks.NEWEST)
+    builder.run("ansible-galaxy", "collection", "build", CHECKOUT)
+    return next(builder.folder.glob("roost-htcondor-*.tar.gz"))
+
+
+def test_the_tarball_holds_nothing_but_the_collection(tarball):
+    with tarfile.open(tarball) as archive:
+        names = archive.getnames()
+    assert {name.partition("/")[0] for name in names} == SHIPPED
+    assert [name for name in names if name.endswith((".pyc", ".o", "__pycache__"))] == []
+
+
+@pytest.mark.parametrize("ansible", [playbooks.NEWEST, playbooks.OLDEST], ids=["newest", "2.16"])
+def test_audit_from_the_tarball(node, tarball, tmp_path, ansible):
+    user = Stranger(tmp_path, ansible)
+    user.run("ansible-galaxy", "collection", "install", tarball)
+    dead = incidents.orphan(node)
+    # Nodes whose ssh fails at once, and that have no Python.
+    (tmp_path / "more.ini").write_text(
+        "gone ansible_ssh_common_args='-o ProxyCommand=false'\n"
+        f"bare ansible_host={node.name} ansible_ssh_args='-F {node.ssh_config}'"
+        " ansible_python_interpreter=/no/python3\n"
+    )
+
+    hosts, output = user.play("audit", "-i", "more.ini", "-vvv")
+    assert {name: host["status"] for name, host in hosts.items()} == {
+        node.name: "findings",
+        "gone": "unreachable",
+        "bare": "unknown",
+    }
+    assert "Install Python 3.9" in hosts["bare"]["unknowns"][0]["reason"]
+    assert hosts[node.name]["rules_evaluated"] == len(RULES)
+    assert output.count(f"Using module file {tmp_path}/.ansible/") == 3
+
+    hosts, _ = user.play(
+        "audit", "-i", "more.ini", "--check", "--limit", node.name, "-u", "admin", "-e", "ansible_become=true"
+    )
+    assert list(hosts) == [node.name]
+    assert incidents.daemon_of(dead) in findings(hosts[node.name], "orphan-process")[0]["pids"]
+
+    hosts, _ = user.play("audit", "-u", "guest", "-e", "roost_fail_on=critical", status=2)
+    assert "sudo failed" in hosts[node.name]["unknowns"][0]["reason"]
+    assert "min_age" in user.run("ansible-doc", "roost.htcondor.orphan_repair")
+
+
+def test_every_playbook_from_a_git_url(node, tmp_path):
+    user = Stranger(tmp_path, playbooks.NEWEST)
+    user.run("ansible-galaxy", "collection", "install", f"git+file://{user.clone()}")
+    optional = [f"-eroost_{role}_enabled=true" for role in ("signal_fence", "signal_audit", "watch")]
+    for playbook in ("harden", "repair", "rollout", "explain", "revert"):
+        hosts, _ = user.play(playbook, "--check", *optional)
+        assert hosts[node.name]["status"] in ("clean", "findings")

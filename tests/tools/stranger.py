@@ -1,0 +1,56 @@
+"""A user with a home of their own, who knows nothing of the checkout's environment."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import jsonschema
+
+from lab import inventory
+from lab.host import CHECKOUT, LabError
+
+
+def check_schema(report: object) -> None:
+    jsonschema.validate(report, json.loads((CHECKOUT / "docs/report.schema.json").read_text()))
+
+
+class Stranger:
+    def __init__(self, folder: Path, ansible: Path) -> None:
+        self.folder = folder
+        cache = {name: value for name, value in os.environ.items() if name == "PYTHONPYCACHEPREFIX"}
+        self._environment = {
+            "PATH": f"{ansible}:{os.environ['PATH']}",
+            "HOME": str(folder),
+            "LC_ALL": "C.UTF-8",
+            **cache,
+        }
+
+    def run(self, *argv: str | Path, status: int = 0) -> str:
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        done = subprocess.run(argv, cwd=self.folder, env=self._environment, text=True, check=False, **streams)
+        if done.returncode != status or "[DEPRECATION" in done.stdout:
+            raise LabError(f"{argv} exited with {done.returncode}:\n{done.stdout[-6000:]}")
+        return str(done.stdout)
+
+    def clone(self) -> Path:
+        """Of the files under test, which may be ahead of the checkout's last commit."""
+        self.run("git", "init", "--quiet", "--initial-branch=main", "origin")
+        git = ("git", "--git-dir=origin/.git", f"--work-tree={CHECKOUT}", "-c", "user.name=x", "-c", "user.email=x@x")
+        self.run(*git, "add", "--all")
+        self.run(*git, "commit", "--quiet", "--message=Test")
+        self.run("git", "clone", "--quiet", "origin", "clone")
+        return self.folder / "clone"
+
+    def play(self, playbook: str, *arguments: str, status: int = 0) -> tuple[dict[str, Any], str]:
+        """The hosts of the report, and the output."""
+        path = self.folder / "roost-report/report.json"
+        path.unlink(missing_ok=True)
+        argv = ("ansible-playbook", "-i", inventory.path(), f"roost.htcondor.{playbook}", *arguments)
+        output = self.run(*argv, status=status)
+        report = json.loads(path.read_text())
+        check_schema(report)
+        return report["hosts"], output

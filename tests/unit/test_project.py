@@ -1,0 +1,99 @@
+"""What has to hold across the project's files."""
+
+import json
+import re
+import subprocess
+
+import pytest
+import yaml
+from _engine.rules.catalog import RULES
+
+from lab.host import CHECKOUT
+from tools import reference
+
+
+def files(*patterns):
+    return sorted(path for pattern in patterns for path in CHECKOUT.glob(pattern))
+
+
+def text_of(*patterns):
+    return "".join(path.read_text() for path in files(*patterns))
+
+
+def test_every_variable_has_our_prefix():
+    names = [name for path in files("roles/*/defaults/main.yml") for name in yaml.safe_load(path.read_text())]
+    names += re.findall(r"(?:register|loop_var): (\w+)", text_of("roles/*/tasks/*.yml", "playbooks/**/*.yml"))
+    assert len(names) > 30
+    assert [name for name in names if not name.startswith("roost_")] == []
+
+
+def test_every_variable_that_is_read_is_documented_and_the_other_way_round():
+    code = text_of("roles/*/tasks/*.yml", "playbooks/**/*.yml")
+    internal = set(re.findall(r"(?:register|loop_var): (\w+)", code)) | set(
+        re.findall(r"^\s+(roost_\w+):", code, re.MULTILINE)
+    )
+    read = set(re.findall(r"\broost_[a-z]\w+", code)) - internal
+    assert read == set(re.findall(r"^\| `(roost_\w+)`", text_of("docs/variables.md"), re.MULTILINE))
+    mentioned = set(
+        re.findall(
+            r"\broost_[a-z]\w+", text_of("README.md", "plugins/module_utils/_engine/rules/*.py", "docs/[!m]*.md")
+        )
+    )
+    assert mentioned - read - internal == set()
+
+
+def test_the_generated_docs_are_current():
+    for path, text in reference.pages().items():
+        assert path.read_text() == text, "run 'make docs'"
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in files("README.md", "docs/*.md", "roles/*/README.md"):
+        for link, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / link if link else page
+            assert target.exists(), (page, link)
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w-]", "", one.lower().replace(" ", "-")) for one in headings], (page, anchor)
+
+
+def test_every_rule_is_named_by_a_test():
+    tests = text_of("tests/**/test_*.py", "molecule/**/test_*.py")
+    assert [rule.id for rule in RULES if f'"{rule.id}"' not in tests] == []
+
+
+@pytest.mark.parametrize("path", files("molecule/*/molecule.yml"), ids=lambda path: path.parent.name)
+def test_every_scenario_is_run_and_every_verify_step_has_tests(path):
+    """To Molecule, finding no test is only a warning."""
+    assert re.search(rf"SCENARIOS := .*\b{path.parent.name}\b", text_of("Makefile"))
+    steps = [step.split() for step in yaml.safe_load(path.read_text())["scenario"]["test_sequence"]]
+    folders = [(step[1:] or ["tests"])[0] for step in steps if step[0] == "verify"]
+    assert sorted(folders) == sorted({test.parent.name for test in path.parent.glob("*/test_*.py")})
+
+
+def test_the_engine_imports_nothing_of_ansible_or_by_its_own_name():
+    assert not re.search(
+        r"^\s*(from|import) (ansible|_engine)", text_of("plugins/module_utils/_engine/**/*.py"), re.MULTILINE
+    )
+
+
+def test_ansible_doc_shows_every_module():
+    names = [f"roost.htcondor.{path.stem}" for path in files("plugins/modules/*.py")]
+    shown = json.loads(subprocess.check_output(["ansible-doc", "--json", *names], stdin=subprocess.DEVNULL))
+    assert [name for name in names if shown[name]["examples"].strip() and shown[name]["return"]] == names
+
+
+@pytest.mark.parametrize(
+    ("playbook", "variables", "says"),
+    [
+        ("harden", {"roost_waivers": [{"match": "rule ==", "reason": "x"}]}, "roost_waivers, entry 1"),
+        ("audit", {"roost_fail_on": "sometimes"}, "never, critical, warning"),
+        ("repair", {"roost_repair_reviewed_report": "/no/such.json"}, "/no/such.json cannot be read"),
+        ("rollout", {"roost_rollout_max_closed": "0"}, "must be a count"),
+    ],
+)
+def test_a_wrong_option_stops_a_playbook_before_any_node_is_touched(tmp_path, playbook, variables, says):
+    connecting = {"ansible_ssh_common_args": f"-o ProxyCommand='touch {tmp_path}/touched'"}
+    argv = ["ansible-playbook", "-i", "wn1,wn2", f"roost.htcondor.{playbook}", "-e", json.dumps(variables | connecting)]
+    done = subprocess.run(argv, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    assert (done.returncode, says in done.stdout) == (2, True)
+    assert list(tmp_path.iterdir()) == []
