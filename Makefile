@@ -23,16 +23,25 @@ ENVIRONMENT := env -u PYTHONDONTWRITEBYTECODE PATH="$(BIN):$(PATH):/usr/sbin:/sb
 IN_LAB := $(SUDO) $(ENVIRONMENT) python -m lab run --
 MOLECULE := MOLECULE_GLOB='molecule/*/molecule.yml' molecule test --scenario-name
 
-SCENARIOS := default harden vm pool
-SLOW_SCENARIOS := pool_faults grub
+SCENARIOS := harden default
+VM_SCENARIOS := vm
+SLOW_SCENARIOS := pool_faults pool
+SLOW_VM_SCENARIOS := grub
+NODE_TESTS := $(patsubst tests/nodes/test_%.py,%,$(wildcard tests/nodes/test_*.py))
+# Containers spend much of their time waiting for HTCondor, so several run at once. A virtual machine runs alone.
+TOGETHER := $(MAKE) --no-print-directory --jobs=3 --output-sync=target
 
-.NOTPARALLEL:
-.PHONY: test test-all lint unit nodes molecule demo bench lab docs setup packages lock
+.PHONY: test test-all lint unit nodes demo bench lab docs setup packages lock
 
-test: lint unit nodes molecule
+test: setup
+	$(TOGETHER) image-forky image-trixie lint unit
+	$(TOGETHER) $(addprefix molecule-,$(SCENARIOS)) $(addprefix nodes-,$(NODE_TESTS))
+	$(MAKE) $(addprefix molecule-,$(VM_SCENARIOS))
 
-test-all: test $(addprefix molecule-,$(SLOW_SCENARIOS)) oldest-molecule-default oldest-molecule-harden
-	$(IN_LAB) pytest tests/nodes -m slow $(ARGS)
+test-all: test
+	$(TOGETHER) $(addprefix molecule-,$(SLOW_SCENARIOS)) $(addprefix slow-,$(NODE_TESTS)) oldest-default oldest-harden
+	$(MAKE) $(addprefix molecule-,$(SLOW_VM_SCENARIOS))
+	$(IN_LAB) pytest -m vm tests/nodes
 
 lint: $(WORK)/main/ready
 	$(ENVIRONMENT) ruff check
@@ -42,19 +51,27 @@ lint: $(WORK)/main/ready
 	$(ENVIRONMENT) ansible-lint --offline
 	$(ENVIRONMENT) antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
 
-unit: packages $(WORK)/main/ready $(WORK)/oldest-python/ready
+unit: setup
 	$(ENVIRONMENT) $(WORK)/oldest-python/bin/pytest tests/unit/engine $(ARGS)
 	$(ENVIRONMENT) pytest tests/unit $(ARGS)
 
 nodes: setup
-	$(IN_LAB) pytest -m 'not slow' $(or $(ARGS),tests/nodes)
+	$(IN_LAB) pytest -m 'not slow and not vm' tests/nodes $(ARGS)
 
-molecule: $(addprefix molecule-,$(SCENARIOS))
+# pytest exits with 5 where a file has no test of that kind.
+nodes-%: setup
+	$(IN_LAB) pytest -m 'not slow and not vm' tests/nodes/test_$*.py $(ARGS) || test $$? = 5
+
+slow-%: setup
+	$(IN_LAB) pytest -m slow tests/nodes/test_$*.py $(ARGS) || test $$? = 5
+
+image-%: setup
+	$(SUDO) $(ENVIRONMENT) python -m lab build $*
 
 molecule-%: setup
 	$(IN_LAB) env $(MOLECULE) $*
 
-oldest-molecule-%: setup
+oldest-%: setup
 	$(IN_LAB) env PATH="$(WORK)/oldest-ansible/bin:$(PATH):/usr/sbin:/sbin" $(MOLECULE) $*
 
 demo: packages $(WORK)/main/ready
@@ -70,7 +87,7 @@ docs: packages $(WORK)/main/ready
 	$(ENVIRONMENT) python -m tools.reference
 	$(ENVIRONMENT) python -m tools.screenshot
 
-setup: packages $(WORK)/main/ready $(WORK)/oldest-ansible/ready
+setup: packages $(WORK)/main/ready $(WORK)/oldest-ansible/ready $(WORK)/oldest-python/ready
 
 packages:
 	@if [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(PACKAGES) 2>&1 | sort -u)" != installed ]; then \

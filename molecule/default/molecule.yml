@@ -3,7 +3,7 @@
 scenario:
   test_sequence:
     - create
-    - side_effect audit.yml
+    - side_effect
     - check
     - verify checked
     - converge

@@ -8,6 +8,6 @@ scenario:
     - converge
     - idempotence
     - verify
-    - side_effect ../revert.yml
+    - side_effect
     - verify reverted
     - destroy

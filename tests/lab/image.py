@@ -15,7 +15,7 @@ from .host import LabError, cache_dir, progress, require, run
 # By image, its Debian suite and its further packages.
 IMAGES = {
     "trixie": ("trixie", "systemd-oomd,prometheus-node-exporter,promtool,grub-pc-bin,grub2-common"),
-    "forky": ("forky", ""),
+    "forky": ("forky", "openssh-client"),
     "apptainer": ("forky", ""),
 }
 _PACKAGES = (
@@ -31,9 +31,9 @@ def mirror() -> str:
 
 
 @contextlib.contextmanager
-def _cache_lock() -> Iterator[None]:
+def _cache_lock(name: str) -> Iterator[None]:
     cache_dir().mkdir(parents=True, exist_ok=True)
-    with (cache_dir() / "lock").open("w") as lock:
+    with (cache_dir() / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
@@ -43,7 +43,7 @@ def cached(name: str, recipe: str, build: Callable[[Path], None]) -> Path:
     final = cache_dir() / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:10]}"
     if final.exists():
         return final
-    with _cache_lock():
+    with _cache_lock(name):
         if not final.exists():
             partial = final.with_suffix(".partial")
             shutil.rmtree(partial, ignore_errors=True)

@@ -16,7 +16,8 @@ def path() -> Path:
 def write() -> None:
     hosts = {
         node.name: {
-            "ansible_ssh_args": f"-F {node.ssh_config}",
+            "ansible_ssh_args": "",
+            "ansible_ssh_common_args": f"-F {node.ssh_config}",
             "ansible_python_interpreter": "/usr/bin/python3",
             "ansible_pipelining": True,
             "ansible_timeout": 120,

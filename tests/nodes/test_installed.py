@@ -1,5 +1,6 @@
 """The collection as a stranger gets it: built or cloned, installed, and run outside the checkout."""
 
+import re
 import tarfile
 
 import pytest
@@ -50,7 +51,7 @@ def test_audit_from_the_tarball(node, tarball, tmp_path, ansible):
         " ansible_python_interpreter=/no/python3\n"
     )
 
-    hosts, output = user.play("audit", "-i", "more.ini", "-vvv")
+    hosts, _ = user.play("audit", "-i", "more.ini")
     assert {name: host["status"] for name, host in hosts.items()} == {
         node.name: "findings",
         "gone": "unreachable",
@@ -58,11 +59,11 @@ def test_audit_from_the_tarball(node, tarball, tmp_path, ansible):
     }
     assert "Install Python 3.9" in hosts["bare"]["unknowns"][0]["reason"]
     assert hosts[node.name]["rules_evaluated"] == len(RULES)
-    assert output.count(f"Using module file {tmp_path}/.ansible/") == 3
 
-    hosts, _ = user.play(
-        "audit", "-i", "more.ini", "--check", "--limit", node.name, "-u", "admin", "-e", "ansible_become=true"
-    )
+    through_sudo = ("-u", "admin", "-e", "ansible_become=true")
+    hosts, output = user.play("audit", "-i", "more.ini", "--check", "--limit", node.name, *through_sudo, "-vvv")
+    (called,) = re.findall(r"Using module file (.*)", output)
+    assert called.startswith(f"{tmp_path}/.ansible/")
     assert list(hosts) == [node.name]
     assert incidents.daemon_of(dead) in findings(hosts[node.name], "orphan-process")[0]["pids"]
 
@@ -71,6 +72,7 @@ def test_audit_from_the_tarball(node, tarball, tmp_path, ansible):
     assert "min_age" in user.run("ansible-doc", "roost.htcondor.orphan_repair")
 
 
+@pytest.mark.slow
 def test_every_playbook_from_a_git_url(node, tmp_path):
     user = Stranger(tmp_path, playbooks.NEWEST)
     user.run("ansible-galaxy", "collection", "install", f"git+file://{user.clone()}")

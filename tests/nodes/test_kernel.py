@@ -2,10 +2,10 @@
 
 import pytest
 
-from lab import condor, engine, incidents, playbooks, signals
+from lab import condor, engine, incidents, lifecycle, playbooks, signals
 from lab.engine import findings
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.vm
 
 APPTAINER = "env PATH=/opt/apptainer/bin:/usr/bin apptainer -s exec --userns --pid -B /usr -B /srv/jobs /srv/sandbox"
 SANDBOX = """
@@ -30,28 +30,53 @@ def cause_of(node, job):
     return died
 
 
-def test_the_fence_with_apptainer_on_25_and_across_a_reboot(own_node):
-    node = own_node(image="apptainer", vm=True)
-    node.run(SANDBOX)
-    payload = f"{APPTAINER} sh -c 'kill -9 0'"
-    assert condor.outcome(node, incidents.payload_kills_pilot(node, payload), "ExitSignal") == ["9"]
+@pytest.fixture(scope="class")
+def machine_25():
+    site = {"/etc/condor/config.d/50-site": "CGROUP_ALL_DAEMONS = true\n"}
+    with lifecycle.temporary("wn25", lifecycle.Spec("apptainer", vm=True, files=site)) as node:
+        yield node
 
-    node.run("auditctl -e 2")
-    audited = playbooks.module(node, "signal_audit")
-    assert (audited["pending"], audited["unproven"]) == ("reboot", True)
-    assert playbooks.module(node, "pid_namespaces")["changed"]
-    assert signals.experience(node, lambda: playbooks.module(node, "signal_fence"), APPTAINER) == signals.UNHARMED
 
-    reboot(node)
-    part = engine.audit(node)
-    assert (findings(part, *GUARDS), part["pending"]) == ([], [])
-    assert signals.experience(node, namespace=APPTAINER) == signals.UNHARMED
-    assert not playbooks.module(node, "signal_fence")["changed"]
+class TestOnHTCondor25:
+    def test_all_daemons_in_cgroups(self, machine_25):
+        node = machine_25
+        live = condor.start_job(node, incidents.DAEMON)
+        assert "/STARTER_slot1_1@" in live.tree
+        part = engine.audit(node)
+        assert [(job["cgroup"], job["memory_limit_bytes"]) for job in part["jobs"]] == [(live.tree, 128 << 20)]
+        assert findings(part, "orphan-process", "stale-cgroup", "job-outside-cgroup", "memory-unenforced") == []
+        dead = incidents.orphan(node)
+        open("/work/main/tests/unit/engine/snapshots/25-v2.json", "w").write(
+            __import__("json").dumps(engine.record_snapshot(node), separators=(",", ":")) + "\n"
+        )  # TEMP
+        assert [one["cgroup"] for one in engine.repair(node, "orphans")["repairs"]] == [dead.tree]
+        assert [one["cgroup"] for one in engine.repair(node, "cgroups")["repairs"] if one["action"] == "remove"] == [
+            planted
+        ]
+        assert live.finish() == 0
 
-    playbooks.module(node, "role_revert", {"roles": ["signal_fence"]})
-    assert cause_of(node, incidents.payload_kills_pilot(node, payload))["cause"] == "process-group-kill"
-    assert cause_of(node, incidents.killed_with_sibling(node).id)["cause"] == "killed-from-outside"
-    assert cause_of(node, incidents.over_its_memory(node))["cause"] == "memory-limit"
+    def test_the_fence_with_apptainer_and_across_a_reboot(self, machine_25):
+        node = machine_25
+        node.run(SANDBOX)
+        payload = f"{APPTAINER} sh -c 'kill -9 0'"
+        assert condor.outcome(node, incidents.payload_kills_pilot(node, payload), "ExitSignal") == ["9"]
+
+        node.run("auditctl -e 2")
+        audited = playbooks.module(node, "signal_audit")
+        assert (audited["pending"], audited["unproven"]) == ("reboot", True)
+        assert playbooks.module(node, "pid_namespaces")["changed"]
+        assert signals.experience(node, lambda: playbooks.module(node, "signal_fence"), APPTAINER) == signals.UNHARMED
+
+        reboot(node)
+        part = engine.audit(node)
+        assert (findings(part, *GUARDS), part["pending"]) == ([], [])
+        assert signals.experience(node, namespace=APPTAINER) == signals.UNHARMED
+        assert not playbooks.module(node, "signal_fence")["changed"]
+
+        playbooks.module(node, "role_revert", {"roles": ["signal_fence"]})
+        assert cause_of(node, incidents.payload_kills_pilot(node, payload))["cause"] == "process-group-kill"
+        assert cause_of(node, incidents.killed_with_sibling(node).id)["cause"] == "killed-from-outside"
+        assert cause_of(node, incidents.over_its_memory(node))["cause"] == "memory-limit"
 
 
 def test_el9_layout_on_a_kernel_without_the_bpf_module(own_node):

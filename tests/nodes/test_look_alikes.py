@@ -38,7 +38,7 @@ until pgrep -f '^/bin/sleep 7777'; do sleep 0.3; done
 """
 
 
-@pytest.fixture(scope="module", params=["trixie", "forky"])
+@pytest.fixture(scope="module", params=["trixie", pytest.param("forky", marks=pytest.mark.slow)])
 def image(request):
     return request.param
 
@@ -147,7 +147,7 @@ def test_suspended_and_moved_jobs(node):
     node.run(f"condor_suspend {suspended.id}")
     wait_for("the suspension", lambda: any(listed["suspended"] for listed in engine.audit(node)["jobs"]), 30)
     assert_nothing_to_repair(node)
-    node.run(f"condor_continue {suspended.id}")
+    node.wait_until(f"condor_continue {suspended.id}")
     assert node.is_running(incidents.daemon_of(moved))
     assert (suspended.finish(), moved.finish()) == (0, 0)
 

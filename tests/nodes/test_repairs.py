@@ -30,7 +30,7 @@ def orphans(node, *bodies, user="alice"):
     return jobs
 
 
-@pytest.mark.parametrize("kernel", ["", WITHOUT_PIDFD], ids=["pidfd", "no-pidfd"])
+@pytest.mark.parametrize("kernel", ["", pytest.param(WITHOUT_PIDFD, marks=pytest.mark.slow)], ids=["pidfd", "no-pidfd"])
 def test_it_wins_against_deaf_stopped_frozen_and_forking_orphans(node, kernel):
     live = condor.start_job(node, incidents.DAEMON)
     jobs = polite, _, stopped, frozen, _, _ = orphans(node, POLITE, DEAF, POLITE, DEAF, BREEDER, HOPPER)

@@ -106,6 +106,7 @@ def test_a_failed_probe_installs_nothing_and_is_remembered(node):
     assert (unproven["rule"], probes() > count) == ("setting-unproven", True)
 
 
+@pytest.mark.slow
 def test_a_stricter_policy_counts_the_jobs_over_their_request_and_a_purge_is_noticed(node):
     node.write(SITE, "CGROUP_MEMORY_LIMIT_POLICY = none\n")
     hog = 'python3 -c \'x = b"x" * (200 << 20); open("full", "w"); import signal; signal.pause()\' &'
@@ -119,6 +120,7 @@ def test_a_stricter_policy_counts_the_jobs_over_their_request_and_a_purge_is_not
     assert f"{OURS}, written by" in findings(engine.audit(node), "managed-file-changed")[0]["summary"]
 
 
+@pytest.mark.slow
 def test_render_only_writes_on_the_controller(node):
     node.write(SITE, "BASE_CGROUP =\n")
     before = memo.files_of(node)
@@ -130,7 +132,7 @@ def test_render_only_writes_on_the_controller(node):
     )
 
 
-def test_diff_deferred_reload_and_the_number_of_module_calls(own_node):
+def test_delegation_from_the_diff_over_a_deferred_reload_to_the_restart(own_node):
     node = own_node(files=incidents.NO_DELEGATION)
     job, before = condor.start_job(node), memo.files_of(node)
     assert "+Delegate=yes" in playbooks.run("harden", "-l", node.name, "--check", "--diff").output
@@ -150,10 +152,16 @@ def test_diff_deferred_reload_and_the_number_of_module_calls(own_node):
     assert again.output.count("Using module file") == 6
     assert job.finish() == 0
 
+    node.wait_until("! pgrep -x condor_shadow")
+    rolled = playbooks.run("rollout", "-l", node.name, rollout_restart=True).host(node)
+    assert (rolled["rollout"]["steps"], rolled["pending"]) == (
+        ["close to new jobs", "restart HTCondor", "reopen", "verified"],
+        [],
+    )
 
-@pytest.mark.parametrize(
-    "ansible", [pytest.param(playbooks.NEWEST, marks=pytest.mark.slow), playbooks.OLDEST], ids=["newest", "2.16"]
-)
+
+@pytest.mark.parametrize("ansible", [playbooks.NEWEST, playbooks.OLDEST], ids=["newest", "2.16"])
+@pytest.mark.slow
 def test_ways_of_writing_a_boolean(node, ansible):
     def predicted(*extra):
         others = [f"-eroost_{name}_enabled=false" for name in ("systemd_delegation", "cgroup_v2", "pid_namespaces")]
@@ -184,10 +192,10 @@ def test_ways_of_writing_a_boolean(node, ansible):
 
 def test_job_escapes_honours_allow_files_and_revert_keeps_later_edits(node):
     assert "set roost_job_accounts" in playbooks.module(node, "job_escapes")["msg"]
-    node.write("/etc/cron.allow", "alice\nbob")
+    node.write("/etc/cron.allow", "alice\nbob\n")
     deny = node.run("cat /etc/at.deny")
     assert playbooks.module(node, "job_escapes", {"job_accounts": ["ali*"]})["changed"]
-    assert [node.succeeds(f"runuser -u {user} -- crontab /dev/null") for user in ("alice", "bob", "guest")] == [
+    assert [node.succeeds(f"echo | runuser -u {user} -- crontab -") for user in ("alice", "bob", "guest")] == [
         False,
         True,
         False,

@@ -10,7 +10,9 @@ from lab.engine import findings
 from lab.host import CHECKOUT
 
 HELPERS = "ps -e -o stat=,comm= | grep -v ^Z | grep -cE 'roost-|condor_config_v|condor_status' || true"
-ANSIBLES = pytest.mark.parametrize("ansible", [playbooks.NEWEST, playbooks.OLDEST], ids=["newest", "2.16"])
+ANSIBLES = pytest.mark.parametrize(
+    "ansible", [pytest.param(playbooks.NEWEST, marks=pytest.mark.slow), playbooks.OLDEST], ids=["newest", "2.16"]
+)
 
 
 def put(node, name):

@@ -37,7 +37,7 @@ def test_the_next_job_has_a_cgroup_and_no_way_out(host, node):
 
 
 def test_other_accounts_keep_cron_and_at(host):
-    assert host.run("runuser -u bob -- sh -c 'echo true | at now + 1 hour && crontab /dev/null'").succeeded
+    assert host.run("runuser -u bob -- sh -c 'echo true | at now + 1 hour && echo | crontab -'").succeeded
 
 
 def test_the_probe_left_nothing_and_the_watch_runs(host, node):

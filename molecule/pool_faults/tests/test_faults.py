@@ -101,7 +101,7 @@ def test_unreachable_closed_and_draining_nodes_count_and_stay_as_they_are(start)
 
     bound = playbooks.run("rollout", rollout_max_closed=3, rollout_canary=4, **QUICK)
     assert bound.host(unreachable)["status"] == "unreachable"
-    assert "3 nodes are closed or unreachable" in bound.host(free)["rollout"]["waiting"]
+    assert "3 nodes closed or unreachable" in bound.host(free)["rollout"]["waiting"]
     wider = playbooks.run("rollout", rollout_max_closed=4, **QUICK)
     assert (wider.host(free)["pending"], pool.takes_jobs(free)) == ([], True)
     assert "someone else has closed it" in wider.host(closed)["rollout"]["waiting"]

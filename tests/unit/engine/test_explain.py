@@ -175,13 +175,17 @@ def test_incident_d_from_an_excerpt_without_its_beginning(explained, after, expe
     assert brief(explained({"mail.txt": text})) == [(None, *expected, "cgroup-busy")]
 
 
-def test_an_sshd_that_fails_or_is_killed_is_not_the_job(explained):
+def test_an_sshd_or_a_helper_is_not_the_job(explained):
     ssh = (
         "Starting a VANILLA universe job with ID: 12.0",
         BUSY[0].replace("501", "777"),
         "Create_Process succeeded, pid=777",
     )
-    files = {"StarterLog.slot1_1": run_log(*ssh, "Process exited, pid=777, signal=9", DONE)}
+    files = {
+        "StarterLog.slot1_1": run_log(
+            *ssh, "Process exited, pid=776, status=0", "Process exited, pid=777, signal=9", DONE
+        )
+    }
     assert explained(files)["exits"] == []
     assert brief(explained(files, job="12.0")) == [("12.0", 501, None, "exited")]
 

@@ -90,7 +90,9 @@ def _add_events(archive: Archive, cases: Sequence[Case]) -> bool:
                 case.events.append(event)
     for case in (case for case in cases if case.starter_end):
         later = (one for one in repairs if isinstance(one, Repair) and one.time >= case.ended)
-        case.later_repairs = [one for one in later if case.run.pid in one.pids][:1]
+        case.later_repairs = [
+            one for one in later if case.run.pid in one.pids or (one.job and one.job == case.run.job)
+        ][:1]
     return audited
 
 

@@ -50,6 +50,7 @@ class Run:
     submitter: str | None = None
     user: str | None = None
     pid: int | None = None
+    was_started: bool = False
     exited: float | None = None
     signal: int | None = None
     status: int | None = None
@@ -77,6 +78,7 @@ class Run:
             kept.append(f"{self.log}: {text}")
 
     def _take_start(self, pid: int) -> None:
+        self.was_started = True
         if self.pid is None or self.exited is not None:  # A self-checkpointing job is started again.
             self.pid, self.exited, self.signal, self.status = pid, None, None, None
             self.marks.pop(EXITED, None)
@@ -104,7 +106,7 @@ class Run:
         elif match := JOB_PID.match(message):
             self._take_start(int(match[1]))
         elif match := _EXIT.match(message):
-            if int(match[1]) not in self.side_pids:
+            if self.pid in (None, int(match[1])):
                 self.pid, self.exited = int(match[1]), line.time
                 self.signal, self.status = (int(number) if number else None for number in (match[2], match[3]))
                 self._keep(EXITED, text)
@@ -116,6 +118,9 @@ class Run:
     def is_followed_by(self, line: Line) -> bool:
         """Whether the line must be another run's, where lines are missing or show no pid."""
         started, exited = JOB_START.match(line.message), _EXIT.match(line.message)
+        # A starter also logs the exits of its hooks and other helpers, whose starts it does not log.
+        if exited and self.was_started and line.pid is not None:
+            return self.starter_exited
         return bool(
             self.starter_exited
             or (started and self.job not in (None, started[1]))

@@ -82,6 +82,7 @@ class Kill(NamedTuple):
 class Repair(NamedTuple):
     time: float
     pids: tuple[int, ...]
+    job: str | None
     line: str
 
 
@@ -193,6 +194,7 @@ def repairs(lines: Iterable[str], written_by: float) -> Iterator[Repair]:
         try:
             record = json.loads(text)
             moment = datetime.fromisoformat(record["time"]).timestamp()
-            yield Repair(moment, tuple(record.get("pids", ())), f"repair: {record['time']} {record['summary']}")
+            line = f"repair: {record['time']} {record['summary']}"
+            yield Repair(moment, tuple(record.get("pids", ())), record.get("job"), line)
         except (ValueError, KeyError, TypeError):
             continue

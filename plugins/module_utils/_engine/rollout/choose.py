@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from ..text import counted
 from .state import CLOSED, DONE, ENLISTED, HARDENED, HARDENING, RESTARTED, NodeState
 
 _GROWTH = 2
@@ -128,7 +129,7 @@ class _Pass:
                 self.choice.steps[host] = "close"
             elif self.closed >= self.limits.max_closed:
                 self.choice.waiting[host] = (
-                    f"{self.closed} nodes are closed or unreachable, and the bound is {self.limits.max_closed}"
+                    f"the bound is {self.limits.max_closed}, with {counted(self.closed, 'node')} closed or unreachable"
                 )
             elif state.jobs and empty_nodes_follow:
                 self.choice.waiting[host] = "empty nodes go first"

@@ -1,0 +1,3 @@
+---
+- name: Revert
+  ansible.builtin.import_playbook: roost.htcondor.revert
