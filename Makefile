@@ -47,7 +47,7 @@ lint: $(WORK)/main/ready
 	$(ENVIRONMENT) ruff check
 	$(ENVIRONMENT) ruff format --check --quiet
 	$(ENVIRONMENT) mypy plugins
-	$(ENVIRONMENT) mypy tests/lab tests/bench tests/tools
+	$(ENVIRONMENT) MYPYPATH=plugins/module_utils mypy tests/lab tests/bench tests/tools
 	$(ENVIRONMENT) ansible-lint --offline
 	$(ENVIRONMENT) antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
 

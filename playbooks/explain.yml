@@ -11,7 +11,8 @@
     - name: Begin
       ansible.builtin.import_tasks: tasks/begin.yml
 
-    - name: Read the logs
+    # ansible-lint takes the option until for the keyword.
+    - name: Read the logs  # noqa: jinja[spacing]
       roost.htcondor.job_exit_info:
         job: "{{ roost_explain_job | default(omit) }}"
         since: "{{ roost_explain_since | default(omit) }}"

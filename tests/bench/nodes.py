@@ -46,8 +46,8 @@ def audit() -> Figures:
         live = _eight_jobs(node)
         for total, cgroups in ((5000, 64), (20000, 256)):
             half = (total - max(results, default=0)) // 2
-            fill = f"populate({[job.cgroup for job in live]}, {half}); populate({_stale(live[0].base, cgroups - 8)}, {half})"
-            engine.call(node, f"{_LOAD}\n{fill}; result = None")
+            for paths in ([job.cgroup for job in live], _stale(live[0].base, cgroups - 8)):
+                engine.call(node, f"{_LOAD}\nresult = populate({paths}, {half})")
             source = f"{_LOAD}\nfrom _engine.audit import audit\nresult = measure(lambda: audit(policy(), Deadline()))"
             results[total] = seen = engine.call(node, source)
             orphans = sum(one["pid_count"] for one in engine.findings(seen["part"], "orphan-process"))

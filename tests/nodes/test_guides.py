@@ -18,8 +18,8 @@ def commands(page):
 
 def test_the_readme_and_the_guides(own_node, tmp_path):
     node = own_node("wn001", files=incidents.NO_DELEGATION)
-    incidents.orphan(node)
     live = condor.start_job(node)
+    incidents.orphan(node)
     user = Stranger(tmp_path, playbooks.NEWEST)
     user.folder = user.clone()
     (user.folder / "inventory").write_text(inventory.path().read_text())

@@ -51,7 +51,7 @@ class TestOnHTCondor25:
         )  # TEMP
         assert [one["cgroup"] for one in engine.repair(node, "orphans")["repairs"]] == [dead.tree]
         assert [one["cgroup"] for one in engine.repair(node, "cgroups")["repairs"] if one["action"] == "remove"] == [
-            planted
+            dead.tree
         ]
         assert live.finish() == 0
 

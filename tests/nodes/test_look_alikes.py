@@ -144,10 +144,14 @@ def test_prepare_hook_and_the_job_after_it(node, image):
 def test_suspended_and_moved_jobs(node):
     suspended, moved = (condor.await_start(node, *job) for job in [condor.submit(node, incidents.DAEMON) for _ in "ab"])
     incidents.moved_by_systemd(moved)
-    node.run(f"condor_suspend {suspended.id}")
+    policy = (
+        f"WANT_SUSPEND = true\nSUSPEND = TARGET.ClusterId == {suspended.id}\nCONTINUE = false\nPOLLING_INTERVAL = 1\n"
+    )
+    reconfigure(node, policy, "CONTINUE", "false")
     wait_for("the suspension", lambda: any(listed["suspended"] for listed in engine.audit(node)["jobs"]), 30)
     assert_nothing_to_repair(node)
-    node.wait_until(f"condor_continue {suspended.id}")
+    reconfigure(node, "CONTINUE = true\nPOLLING_INTERVAL = 1\n", "CONTINUE", "true")
+    node.wait_until(f"grep -x 0 /sys/fs/cgroup{suspended.tree}/cgroup.freeze")
     assert node.is_running(incidents.daemon_of(moved))
     assert (suspended.finish(), moved.finish()) == (0, 0)
 

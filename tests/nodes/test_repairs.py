@@ -23,8 +23,11 @@ def is_empty(node, job):
     return "populated 0" in node.run(f"cat /sys/fs/cgroup{job.tree}/cgroup.events")
 
 
-def orphans(node, *bodies, user="alice"):
-    jobs = [condor.await_start(node, *job) for job in [condor.submit(node, body, user=user) for body in bodies]]
+def orphans(node, *bodies, last_user="alice"):
+    """All run at once, since a slot's next job would clear the last one's cgroup."""
+    users = ["alice"] * (len(bodies) - 1) + [last_user]
+    queued = [condor.submit(node, body, user=user) for body, user in zip(bodies, users, strict=True)]
+    jobs = [condor.await_start(node, *job) for job in queued]
     for job in jobs:
         job.kill_starter()
     return jobs
@@ -51,10 +54,7 @@ def test_it_wins_against_deaf_stopped_frozen_and_forking_orphans(node, kernel):
 
 
 def test_age_cap_exemptions_and_reviewed_keys(node):
-    (first, second), (bobs,) = (
-        orphans(node, incidents.DAEMON, incidents.DAEMON),
-        orphans(node, incidents.DAEMON, user="bob"),
-    )
+    first, second, bobs = orphans(node, *[incidents.DAEMON] * 3, last_user="bob")
 
     def planned(options=None, **site):
         result = engine.repair(node, "orphans", options, check_mode=True, **site)

@@ -49,7 +49,7 @@ class Stranger:
         """The hosts of the report, and the output."""
         path = self.folder / "roost-report/report.json"
         path.unlink(missing_ok=True)
-        argv = ("ansible-playbook", "-i", inventory.path(), f"roost.htcondor.{playbook}", *arguments)
+        argv = ("ansible-playbook", "-i", str(inventory.path()), f"roost.htcondor.{playbook}", *arguments)
         output = self.run(*argv, status=status)
         report = json.loads(path.read_text())
         check_schema(report)

@@ -76,8 +76,8 @@ def audit(
 ):
     head = f"msg=audit({moment}.100:77):"
     return (
-        f"type=SYSCALL {head} arch=c000003e syscall={syscall} success=yes exit=0 a0={a0} {arguments} ppid={ppid} pid=700"
-        f' auid=4294967295 uid={uid} ses=4294967295 comm="sender" exe={exe} key="roost-sigkill"\n'
+        f"type=SYSCALL {head} arch=c000003e syscall={syscall} success=yes exit=0 a0={a0} {arguments} ppid={ppid}"
+        f' pid=700 auid=4294967295 uid={uid} ses=4294967295 comm="sender" exe={exe} key="roost-sigkill"\n'
         f'type=OBJ_PID {head} opid={victim} oauid=-1 ouid=1000 oses=-1 ocomm="pilot"\n'
     )
 
@@ -183,11 +183,27 @@ def test_an_sshd_or_a_helper_is_not_the_job(explained):
     )
     files = {
         "StarterLog.slot1_1": run_log(
-            *ssh, "Process exited, pid=776, status=0", "Process exited, pid=777, signal=9", DONE
+            *ssh,
+            "Process exited, pid=776, status=0",
+            "unhandled job exit: pid=776, status=0",
+            "Process exited, pid=777, signal=9",
+            DONE,
         )
     }
     assert explained(files)["exits"] == []
     assert brief(explained(files, job="12.0")) == [("12.0", 501, None, "exited")]
+
+
+def test_a_docker_job_exits_under_another_pid(explained):
+    assert brief(explained({"StarterLog.slot1_1": run_log(DONE.replace("501", "502"))}, job=12)) == [
+        ("12.0", 502, None, "exited")
+    ]
+
+
+def test_lines_that_came_through_grep_and_are_quoted_twice(explained):
+    grepped = f"/var/log/condor/StarterLog.slot1_1:{modern(NOON, 500)}{KILLED}\n"
+    assert brief(explained({"first": grepped})) == [(None, 501, 9, "unknown")]
+    assert brief(explained({"reply": run_log(KILLED)})) == [("12.0", 501, 9, "unknown")]
 
 
 def test_the_command_of_a_failed_start_keeps_its_secrets(explained):

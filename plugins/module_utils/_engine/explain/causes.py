@@ -184,7 +184,7 @@ def _without_evidence(run: Run, audited: bool) -> Verdict:
         return Verdict("exited", "it ended by itself")
     if run.exited is None:
         advice = "See the StartLog, and whether the node was rebooted."
-        return Verdict("unknown", "its starter logged no end", advice=advice)
+        return Verdict("unknown", "its starter logged no exit for it", advice=advice)
     if run.signal not in (9, None):
         return Verdict("unknown", "no log says why", advice="See the job's own output. Most such signals are a crash.")
     if audited:

@@ -8,7 +8,8 @@ from collections.abc import Callable
 
 from ..text import decode
 
-_QUOTING = re.compile(r"^[\s>|\ufeff]+")
+# A mail's quote marks, and the name of the file where the lines came through grep.
+_QUOTING = re.compile(r"^[\s>|\ufeff]*(?:[^\s:]*Log[^\s:]*: ?)?")
 _QUOTED_PRINTABLE = re.compile(rb"(?:pid|signal|status)=3D|^Content-Transfer-Encoding: quoted-printable", re.MULTILINE)
 _MOST_FOLDS = 4
 

@@ -66,7 +66,12 @@ def _cases(archive: Archive, found: Sequence[Run]) -> tuple[list[Case], list[Run
             cases.append(Case(run, end.time if end else run.ended, end))
         else:
             running.append(run)
-    return sorted(cases, key=lambda case: case.ended), running
+    # A mail thread quotes the same lines again and again. The copy that tells most is kept.
+    cases.sort(key=lambda case: (case.run.job is not None, len(case.run.marks)))
+    distinct = {
+        (case.ended, case.run.pid, case.run.starter_pid if case.run.pid is None else None): case for case in cases
+    }
+    return sorted(distinct.values(), key=lambda case: case.ended), running
 
 
 def _add_events(archive: Archive, cases: Sequence[Case]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..condor_log import JOB_PID, JOB_START, JOB_USER, STARTER_EXIT, Line
@@ -12,7 +12,7 @@ BANNER = b"STARTING UP"
 TELLING = re.compile(
     rb"STARTING UP|\*\* PID =|S(?:ubmitting machine|tarting a |hutdown[FG])|R(?:unning job |emove all jobs)"
     rb"|Create_Process|Process (?:exited|pid)|E(?:XITING WITH|RROR \"|rror writing procid|victing job)|Got SIG"
-    rb"|Hold all jobs|Job (?:was held|has )|Failed to start job|Tracking process family by login"
+    rb"|Hold all jobs|Job (?:was held|has )|Failed to start job|Tracking process family by login|unhandled job"
 )
 _STARTER_BANNER = re.compile(r"\*\* condor_starter .*STARTING UP")
 _STARTER_PID = re.compile(r"\*\* PID = ([0-9]{1,9})")
@@ -28,7 +28,7 @@ _MARKS = {
     OOM: r"Process pid [0-9]+ was OOM killed|Job was held due to OOM event|Job has encountered an out-of-memory",
     NOT_ENTERED: r"Error writing procid .*: (Device or resource busy|Operation not supported)"
     r"|Create_Process: error tracking family .* via cgroup",
-    NOT_STARTED: r"Create_Process\(.*failed|Failed to start job",
+    NOT_STARTED: r'(ERROR "(ERROR )?)?Create_Process\(.*failed|Failed to start job',
     STOPPED: r"Got SIG(QUIT|TERM)\.|Shutdown(Fast|Graceful) all jobs|(Remove|Hold) all jobs",
     CRASHED: r'ERROR ".*" at line',
     BY_LOGIN: r"Tracking process family by login",
@@ -60,6 +60,7 @@ class Run:
     side_pids: list[int] = field(default_factory=list)
     """Those of condor_ssh_to_job's sshd, which is logged like a job."""
     marks: dict[int, list[str]] = field(default_factory=dict)
+    _before_exit: tuple[int | None, float | None, int | None, int | None, Sequence[str]] = (None, None, None, None, ())
 
     @property
     def ended(self) -> float:
@@ -85,6 +86,21 @@ class Run:
         else:
             self.side_pids.append(pid)
 
+    def _take_exit(self, match: re.Match[str], moment: float, text: str) -> None:
+        """The pid need not be the one that was logged at the start: in the docker universe it never is."""
+        if int(match[1]) not in self.side_pids:
+            self._before_exit = (self.pid, self.exited, self.signal, self.status, self.marks.pop(EXITED, []))
+            self.pid, self.exited = int(match[1]), moment
+            self.signal, self.status = (int(number) if number else None for number in (match[2], match[3]))
+            self._keep(EXITED, text)
+
+    def _retract_exit(self) -> None:
+        """It was a helper's, which the starter says only in its next line."""
+        self.pid, self.exited, self.signal, self.status, lines = self._before_exit
+        self.marks.pop(EXITED, None)
+        if lines:
+            self.marks[EXITED] = list(lines)
+
     def _take_mark(self, line: Line, text: str) -> None:
         mark = next((mark for mark, pattern in _PATTERNS.items() if pattern.match(line.message)), None)
         # The startd also stops the starter of a job that has ended by itself.
@@ -106,10 +122,9 @@ class Run:
         elif match := JOB_PID.match(message):
             self._take_start(int(match[1]))
         elif match := _EXIT.match(message):
-            if self.pid in (None, int(match[1])):
-                self.pid, self.exited = int(match[1]), line.time
-                self.signal, self.status = (int(number) if number else None for number in (match[2], match[3]))
-                self._keep(EXITED, text)
+            self._take_exit(match, line.time, text)
+        elif message.startswith(f"unhandled job exit: pid={self.pid},"):
+            self._retract_exit()
         elif STARTER_EXIT.match(message):
             self.starter_exited = True
         else:
@@ -118,7 +133,6 @@ class Run:
     def is_followed_by(self, line: Line) -> bool:
         """Whether the line must be another run's, where lines are missing or show no pid."""
         started, exited = JOB_START.match(line.message), _EXIT.match(line.message)
-        # A starter also logs the exits of its hooks and other helpers, whose starts it does not log.
         if exited and self.was_started and line.pid is not None:
             return self.starter_exited
         return bool(

@@ -12,8 +12,6 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-from ..cli import main  # Ansible ships what is imported, so this brings along the whole command.
-
 _PACKAGE = "roost_engine"
 _MAIN = f"from {_PACKAGE}.cli.main import main\n\nraise SystemExit(main())\n"
 _UNCHECKED_HASH = (1).to_bytes(4, "little")
@@ -35,6 +33,9 @@ def _bytecode(name: str, source: bytes) -> bytes:
 
 def build(installed: bytes | None) -> bytes:
     """No time or path goes in. What is installed is kept if it was built from the same sources for this Python."""
+    # Ansible ships what is imported anywhere, so this brings along the whole command. Here, few calls pay for it.
+    from ..cli import main
+
     engine = importlib.resources.files(main.__name__.rsplit(".", 2)[0])
     files = {"__main__.py": _MAIN.encode(), **dict(_sources(engine, _PACKAGE))}
     shebang = f"#!{sys.executable} -IS\n".encode()
