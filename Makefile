@@ -28,19 +28,20 @@ VM_SCENARIOS := vm
 SLOW_SCENARIOS := pool_faults pool
 SLOW_VM_SCENARIOS := grub
 NODE_TESTS := $(patsubst tests/nodes/test_%.py,%,$(wildcard tests/nodes/test_*.py))
-# Containers spend much of their time waiting for HTCondor, so several run at once. A virtual machine runs alone.
+# Nodes spend much of their time waiting for HTCondor, so several run at once, but only one virtual machine.
 TOGETHER := $(MAKE) --no-print-directory --jobs=3 --output-sync=target
 
-.PHONY: test test-all lint unit nodes demo bench lab docs setup packages lock
+.PHONY: test test-all machines lint unit nodes demo bench lab docs setup packages lock
 
 test: setup
-	$(TOGETHER) image-forky image-trixie lint unit
-	$(TOGETHER) $(addprefix molecule-,$(SCENARIOS)) $(addprefix nodes-,$(NODE_TESTS))
-	$(MAKE) $(addprefix molecule-,$(VM_SCENARIOS))
+	$(TOGETHER) $(addprefix molecule-,$(VM_SCENARIOS)) image-forky lint unit \
+		$(addprefix molecule-,$(SCENARIOS)) $(addprefix nodes-,$(NODE_TESTS))
 
 test-all: test
-	$(TOGETHER) $(addprefix molecule-,$(SLOW_SCENARIOS)) $(addprefix slow-,$(NODE_TESTS)) oldest-default oldest-harden
-	$(MAKE) $(addprefix molecule-,$(SLOW_VM_SCENARIOS))
+	$(TOGETHER) machines $(addprefix molecule-,$(SLOW_SCENARIOS)) $(addprefix slow-,$(NODE_TESTS)) \
+		oldest-default oldest-harden
+
+machines: $(addprefix molecule-,$(SLOW_VM_SCENARIOS))
 	$(IN_LAB) pytest -m vm tests/nodes
 
 lint: $(WORK)/main/ready

@@ -41,6 +41,8 @@ SCHEDD_MIN_INTERVAL = 1
 UPDATE_INTERVAL = 2
 ENABLE_KERNEL_TUNING = false
 RUNBENCHMARKS = false
+# A starter asks each plugin what it can do, and the others are slow Python scripts.
+FILETRANSFER_PLUGINS = $(LIBEXEC)/curl_plugin
 UID_DOMAIN = lab
 TRUST_UID_DOMAIN = true
 FILESYSTEM_DOMAIN = $(FULL_HOSTNAME)

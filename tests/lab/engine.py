@@ -23,8 +23,8 @@ def repair(kind, options={{}}, check_mode=False, **site):
     from _engine.repair import cgroups, orphans, plan, run
     if kind == "orphans":
         options = plan.OrphanOptions(**{{"grace": 1, **options}})
-        return run.run_repair(orphans.repair_orphans, options, policy(**site), 60, check_mode)
-    return run.run_repair(cgroups.repair_cgroups, plan.CgroupOptions(**options), policy(**site), 60, check_mode)
+        return run.run_repair(orphans.repair_orphans, options, policy(**site), 180, check_mode)
+    return run.run_repair(cgroups.repair_cgroups, plan.CgroupOptions(**options), policy(**site), 180, check_mode)
 """
 
 
@@ -41,7 +41,7 @@ def call(node: Node, source: str, prefix: str = "") -> Any:
     return json.loads(node.run(f"cd /; {prefix} python3 -", f"{PRELUDE}\n{source}\nprint(json.dumps(result))"))
 
 
-def audit(node: Node, timeout: float = 60, prefix: str = "", **site: Any) -> dict[str, Any]:
+def audit(node: Node, timeout: float = 180, prefix: str = "", **site: Any) -> dict[str, Any]:
     source = f"from _engine.audit import audit\nresult = audit(policy(**{site!r}), Deadline({timeout}))"
     result: dict[str, Any] = call(node, source, prefix)
     return result
@@ -55,7 +55,7 @@ def repair(node: Node, kind: str, options: dict[str, Any] | None = None, **site:
 
 def explain(node: Node, **options: Any) -> dict[str, Any]:
     result: dict[str, Any] = call(
-        node, f"from _engine.explain.explain import explain\nresult = explain({options!r}, Deadline())"
+        node, f"from _engine.explain.explain import explain\nresult = explain({options!r}, Deadline(180))"
     )
     return result
 
@@ -80,7 +80,7 @@ def encode(value):
         return {"is": "dict", "items": [[key, encode(item)] for key, item in value.items()]}
     return [encode(item) for item in value] if isinstance(value, (list, tuple)) else value
 
-scene = look(policy(), Deadline())
+scene = look(policy(), Deadline(180))
 result = {"node": encode(scene.node), "details": encode(scene.details)}
 """,
     )

@@ -60,12 +60,15 @@ def wait_for[T](what: str, condition: Callable[[], T | None], timeout: float = 1
     """Poll until the condition gives a true value, and return that."""
     deadline = time.monotonic() + timeout
     pause = 0.05
-    while not (value := condition()):
+    while True:
+        asked = time.monotonic()
+        if value := condition():
+            return value
         if time.monotonic() > deadline:
             raise LabError(f"gave up after {timeout:.0f} s of waiting for {what}")
-        time.sleep(pause)
+        # On an emulated CPU, asking must leave time for what is waited for.
+        time.sleep(max(pause, min(3 * (time.monotonic() - asked), 8)))
         pause = min(pause * 1.5, 1)
-    return value
 
 
 @contextlib.contextmanager

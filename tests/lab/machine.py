@@ -37,7 +37,7 @@ def _acceleration() -> tuple[str, ...]:
     try:
         subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True, timeout=3, check=True)
     except subprocess.SubprocessError:
-        return ("-accel", "tcg,thread=multi")
+        return ("-accel", "tcg")
     return kvm
 
 
@@ -96,22 +96,25 @@ def _own_disk(node: Node, image: Path, files: Mapping[str, str]) -> Path:
 def boot(node: Node, image_name: str, files: Mapping[str, str], *, cgroup_v1: bool, grub: bool, further: str) -> None:
     require(_QEMU, "debugfs", "mke2fs", "ssh")
     image = root_file_system(image_name)
-    arguments = f"rw console=ttyS0 quiet mitigations=off fsck.mode=skip systemd.hostname={node.name} {further}".rstrip()
+    arguments = f"rw console=ttyS0 quiet mitigations=off preempt=none fsck.mode=skip"
+    arguments += f" systemd.hostname={node.name} {further}".rstrip()
     arguments += f" {_CGROUP_V1}" if cgroup_v1 else ""
     if grub:
         image = _with_grub(image, arguments)
-        loading: tuple[str | Path, ...] = ("-kernel", image / "boot/grub/core.img")
+        loading: tuple[str | Path, ...] = ("-kernel", image / "boot/grub/core.img", "-device", "virtio-blk,drive=disk")
     else:
         kernel = _kernel_with_cgroup_v1() if cgroup_v1 else image
-        loading = ("-kernel", next(kernel.glob("boot/vmlinuz-*")), "-initrd", next(kernel.glob("boot/initrd.img-*")))
-        loading += ("-append", f"root=/dev/vda {arguments}")
+        # NVMe is built into the kernel, so no initrd is needed, unless the modules are of another one.
+        loading = ("-kernel", next(kernel.glob("boot/vmlinuz-*")), "-device", "nvme,drive=disk,serial=lab")
+        loading += ("-initrd", next(kernel.glob("boot/initrd.img-*"))) if cgroup_v1 else ()
+        loading += ("-append", f"root=/dev/nvme0n1 rootwait {arguments}")
     disk = _own_disk(node, image, {**CALM, **files})
     port = _free_port()
     enclosure.launch(
         node,
-        *(_QEMU, *_acceleration(), "-smp", "2", "-m", "2048", "-display", "none", "-serial", "stdio"),
+        *(_QEMU, *_acceleration(), "-smp", "1", "-m", "2048", "-display", "none", "-serial", "stdio"),
         *loading,
-        *("-drive", f"file={disk},format=raw,if=virtio,cache=unsafe"),
+        *("-drive", f"file={disk},format=raw,if=none,id=disk,cache=unsafe"),
         *("-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
     )
     node.write_ssh_config("HostName 127.0.0.1", f"Port {port}")

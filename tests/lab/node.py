@@ -51,7 +51,7 @@ class Node:
 
     def attempt(self, script: str, stdin: str | bytes = "") -> subprocess.CompletedProcess[bytes]:
         data = stdin.encode() if isinstance(stdin, str) else stdin
-        return subprocess.run([*self.ssh_command(), script], input=data, capture_output=True, timeout=900, check=False)
+        return subprocess.run([*self.ssh_command(), script], input=data, capture_output=True, timeout=1800, check=False)
 
     def succeeds(self, script: str) -> bool:
         return self.attempt(script).returncode == 0

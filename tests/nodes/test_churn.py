@@ -53,7 +53,8 @@ def test_churn(own_node, image, count):
             node.run("touch /run/churn-over")
 
     lines = node.run("cd /srv/runs; for starter in *; do echo $starter $(cat $starter); done").splitlines()
-    left_alone = [line.split() for line in lines if int(line.split()[0]) not in outcome["killed"]]
+    # A job whose starter was killed before its shell began has PPID 1.
+    left_alone = [line.split() for line in lines if int(line.split()[0]) not in (1, *outcome["killed"])]
     print(f"{count} jobs, {len(lines)} starts, {len(outcome['killed'])} starters killed; runs and repairs: {outcome}")
     assert outcome["crashed"] == []
     assert outcome["orphans"][1] > 0

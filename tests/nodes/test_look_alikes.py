@@ -150,7 +150,7 @@ def test_suspended_and_moved_jobs(node):
     reconfigure(node, policy, "CONTINUE", "false")
     wait_for("the suspension", lambda: any(listed["suspended"] for listed in engine.audit(node)["jobs"]), 30)
     assert_nothing_to_repair(node)
-    reconfigure(node, "CONTINUE = true\nPOLLING_INTERVAL = 1\n", "CONTINUE", "true")
+    reconfigure(node, "POLLING_INTERVAL = 2\n", "POLLING_INTERVAL", "2")
     node.wait_until(f"grep -x 0 /sys/fs/cgroup{suspended.tree}/cgroup.freeze")
     assert node.is_running(incidents.daemon_of(moved))
     assert (suspended.finish(), moved.finish()) == (0, 0)

@@ -94,7 +94,7 @@ def test_unreachable_closed_and_draining_nodes_count_and_stay_as_they_are(start)
     manager, (closed, draining, unreachable, free) = start(4)
     closed.write("/etc/condor/config.d/50-site", "START = false\n")
     closed.run("condor_reconfig")
-    manager.run("condor_drain wn2")
+    draining.run('condor_drain "$(head -n 1 /var/log/condor/.startd_address)"')
     unreachable.run("systemctl stop ssh.socket ssh || true")
     unreachable.disconnect()
     masters = [pool.master_pid(node) for node in (closed, draining)]
@@ -108,7 +108,7 @@ def test_unreachable_closed_and_draining_nodes_count_and_stay_as_they_are(start)
     assert "someone else is draining it" in wider.host(draining)["rollout"]["waiting"]
     assert [pool.master_pid(node) for node in (closed, draining)] == masters
     assert not pool.takes_jobs(closed)
-    assert manager.run("condor_status wn2 -af Draining") == "true"
+    assert manager.run("condor_status slot1@wn2 -af Draining") == "true"
 
 
 def test_timeouts_overrides_and_the_sites_own_commands(start):

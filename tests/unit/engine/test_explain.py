@@ -229,6 +229,7 @@ SPOILERS = {
     "plain": str.encode,
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "latin-1": lambda text: text.encode().replace(b"ap1", b"\xe4\xff"),
+    "coloured": lambda text: text.replace("signal", "\x1b[01;31m\x1b[Ksignal\x1b[m").encode(),
     "utf-16": lambda text: text.encode("utf-16"),
     "cut": lambda text: text[15 : text.index("signal=9") + 8].encode(),
     "gzip": lambda text: gzip.compress(text.encode()),

@@ -13,7 +13,7 @@ from ..condor_log import Line, parse_line
 from ..deadline import SYSTEM_PATH, Deadline
 from ..errors import UnreadableError
 from ..model import Unknown
-from ..text import decode, listed
+from ..text import decode, encode, listed
 from . import runs, witnesses
 from .causes import Event
 from .excerpt import unquoted_lines
@@ -96,7 +96,7 @@ class Archive:
 
     def _starter_lines(self, file: LogFile, since: float, until: float) -> Iterator[tuple[Line, str]]:
         if self._is_mailed(file):
-            telling = (text for text in _mailed_lines(file) if runs.TELLING.search(os.fsencode(text)))
+            telling = (text for text in _mailed_lines(file) if runs.TELLING.search(encode(text)))
             yield from _parsed(file, telling)
             return
         start = file.last_before(file.offset_before(since, witnesses.condor_time), runs.BANNER)

@@ -11,6 +11,7 @@ from ..text import decode
 # A mail's quote marks, and the name of the file where the lines came through grep.
 _QUOTING = re.compile(r"^[\s>|\ufeff]*(?:[^\s:]*Log[^\s:]*: ?)?")
 _QUOTED_PRINTABLE = re.compile(rb"(?:pid|signal|status)=3D|^Content-Transfer-Encoding: quoted-printable", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _MOST_FOLDS = 4
 
 
@@ -20,7 +21,7 @@ def unquoted_lines(raw: bytes, starts_line: Callable[[str], bool]) -> list[str]:
     lines: list[str] = []
     folds = _MOST_FOLDS
     for physical in re.split(r"\r\n|\r|\n", text.replace("\xa0", " ").replace("\udca0", " ")):
-        line = _QUOTING.sub("", physical).rstrip()
+        line = _QUOTING.sub("", _COLOUR.sub("", physical)).rstrip()
         if line and starts_line(line):
             lines.append(line)
             folds = 0
