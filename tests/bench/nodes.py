@@ -56,7 +56,8 @@ def audit() -> Figures:
             for name in ("audit", "floor", "ps"):
                 yield Figure(f"{size}: {name}", seen[name], "s")
             yield Figure(f"{size}: audit / floor", seen["audit"] / seen["floor"], "x", 1.5 if is_large else None)
-            yield Figure(f"{size}: peak memory, with its helper", seen["peak_mb"], "MB", 100)
+            yield Figure(f"{size}: the same in CPU time", seen["audit_cpu"] / seen["floor_cpu"], "x")
+            yield Figure(f"{size}: peak memory, with a helper", seen["peak_mb"], "MB", 100)
             yield Figure(f"{size}: result", seen["result_kb"], "kB", 200)
     yield Figure("growth for 4 times the processes", results[20000]["audit"] / results[5000]["audit"], "x", 4.4)
 

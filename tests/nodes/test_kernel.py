@@ -45,14 +45,10 @@ class TestOnHTCondor25:
         part = engine.audit(node)
         assert [(job["cgroup"], job["memory_limit_bytes"]) for job in part["jobs"]] == [(live.tree, 128 << 20)]
         assert findings(part, "orphan-process", "stale-cgroup", "job-outside-cgroup", "memory-unenforced") == []
+        # In this layout the startd itself clears away the job of a starter that was killed.
         dead = incidents.orphan(node)
-        open("/work/main/tests/unit/engine/snapshots/25-v2.json", "w").write(
-            __import__("json").dumps(engine.record_snapshot(node), separators=(",", ":")) + "\n"
-        )  # TEMP
-        assert [one["cgroup"] for one in engine.repair(node, "orphans")["repairs"]] == [dead.tree]
-        assert [one["cgroup"] for one in engine.repair(node, "cgroups")["repairs"] if one["action"] == "remove"] == [
-            dead.tree
-        ]
+        node.wait_until(f"test ! -e /sys/fs/cgroup{dead.tree}")
+        assert [engine.repair(node, kind)["repairs"] for kind in ("orphans", "cgroups")] == [[], []]
         assert live.finish() == 0
 
     def test_the_fence_with_apptainer_and_across_a_reboot(self, machine_25):

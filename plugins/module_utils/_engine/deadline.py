@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
+import gc
 import os
 import pickle
 import select
@@ -25,6 +27,7 @@ DEFAULT_TIMEOUT = 60
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin"
 _LENGTH = struct.Struct("Q")
 _LONGEST_PROCESS_NAME = 15
+_F_SETPIPE_SZ = 1031  # Python names it from 3.10 on.
 
 
 class BlockedError(UnreadableError):
@@ -65,26 +68,32 @@ class Deadline:
         self._stuck = frozenset(p.name for p in processes if p.kill_pending and p.state == "D" and p.uid == uid)
 
     def each(
-        self, what: str, read: Callable[[Item], Result], items: Sequence[Item], share: float = 0.2, patience: int = 3
+        self,
+        what: str,
+        read: Callable[[Item], Result],
+        items: Sequence[Item],
+        share: float = 0.2,
+        patience: int = 3,
+        helpers: int = 1,
     ) -> dict[Item, Result]:
         """Read each item. Those that fail or block are left out, and so is the rest once several have blocked."""
-        pending = [item for item in items if _helper_name(what, item) not in self._stuck]
+        pending = [item for item in items if not self._stuck or _helper_name(what, item) not in self._stuck]
+        lanes = list(filter(None, (pending[first::helpers] for first in range(helpers))))
         results: dict[Item, Result] = {}
-        while pending and patience and self.remaining:
-            answers = self._ask(what, read, pending, share)
-            results.update(
-                (item, answer) for item, answer in zip(pending, answers) if not isinstance(answer, Exception)
-            )
-            pending = pending[len(answers) + 1 :]
+        while lanes and patience and self.remaining:
+            answered = [self._collect(helper, share) for helper in [_Helper.start(what, read, lane) for lane in lanes]]
+            for lane, answers in zip(lanes, answered):
+                results.update(pair for pair in zip(lane, answers) if not isinstance(pair[1], Exception))
+            lanes = list(filter(None, (lane[len(answers) + 1 :] for lane, answers in zip(lanes, answered))))
             patience -= 1
-        return results
+        return {item: results[item] for item in pending if item in results}
 
     def call(self, what: str, read: Callable[[], Result], share: float = 0.2) -> Result:
         """Return what read() returns, or raise UnreadableError."""
         self._refuse_repeat(what, _helper_name(what, None))
         if not self.remaining:
             raise BlockedError(f"the {self.seconds:g} s were over before {what} could be read")
-        answers = self._ask(what, lambda _: read(), [None], share)
+        answers = self._collect(_Helper.start(what, lambda _: read(), [None]), share)
         if not answers:
             raise BlockedError(f"{what} gave no answer in time")
         if isinstance(answers[0], RoostError):
@@ -118,28 +127,41 @@ class Deadline:
                 f"{what} was not tried: an earlier attempt ({process_name}) is still stuck in the kernel"
             )
 
-    def _ask(self, what: str, read: Callable[[Item], Any], items: Sequence[Item], share: float) -> list[Any]:
+    def _collect(self, helper: _Helper, share: float) -> list[Any]:
         """The answers up to the first item that blocks."""
-        reader, writer = os.pipe()
-        helper = os.fork()
-        if helper == 0:
-            _serve(what, read, items, writer)
-        os.close(writer)
         answers: list[Any] = []
         died: list[Any] = []
         try:
-            while len(answers) < len(items):
+            while len(answers) < helper.questions:
                 until = min(self._end, time.monotonic() + share * self.seconds)
-                (length,) = _LENGTH.unpack(_receive(reader, _LENGTH.size, until))
-                answers.append(pickle.loads(_receive(reader, length, until)))
+                (length,) = _LENGTH.unpack(_receive(helper.pipe, _LENGTH.size, until))
+                answers.append(pickle.loads(_receive(helper.pipe, length, until)))
         except TimeoutError:
             pass
         except EOFError:
-            died.append(UnreadableError(f"the helper that read {what} died"))
+            died.append(UnreadableError(f"the helper that read {helper.what} died"))
         finally:
-            os.close(reader)
-            _dismiss(helper, is_done=len(answers) == len(items))
+            os.close(helper.pipe)
+            _dismiss(helper.pid, is_done=len(answers) == helper.questions)
         return answers + died
+
+
+class _Helper(NamedTuple):
+    what: str
+    questions: int
+    pid: int
+    pipe: int
+
+    @classmethod
+    def start(cls, what: str, read: Callable[[Item], Any], items: Sequence[Item]) -> _Helper:
+        reader, writer = os.pipe()
+        with contextlib.suppress(OSError):  # With room for its answers, it need not wait for its turn.
+            fcntl.fcntl(writer, _F_SETPIPE_SZ, 1 << 20)
+        pid = os.fork()
+        if pid == 0:
+            _serve(what, read, items, writer)
+        os.close(writer)
+        return cls(what, len(items), pid, reader)
 
 
 def is_installed(program: str) -> bool:
@@ -153,6 +175,7 @@ def _helper_name(what: str, item: object) -> str:
 def _serve(what: str, read: Callable[[Item], Any], items: Sequence[Item], writer: int) -> NoReturn:
     try:
         os.setsid()
+        gc.freeze()  # A collection would make the kernel copy every page that the parent has filled.
         # A stuck helper must hold neither Ansible's pipes nor a lock.
         null = os.open(os.devnull, os.O_RDWR)
         for stream in (0, 1, 2):

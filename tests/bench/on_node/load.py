@@ -54,8 +54,9 @@ def measure(audit: Callable[[], object]) -> dict[str, object]:
     times: dict[str, list[float]] = {}
     for _ in range(7):
         for name, work in (("audit", audit), ("floor", floor), ("ps", ps)):
-            started = time.perf_counter()
+            started, used = time.perf_counter(), sum(os.times()[:4])
             work()
+            times.setdefault(f"{name}_cpu", []).append(sum(os.times()[:4]) - used)
             times.setdefault(name, []).append(time.perf_counter() - started)
     medians = {name: statistics.median(values) for name, values in times.items()}
     return {**medians, "peak_mb": peak / 1024, "result_kb": len(json.dumps(part)) / 1000, "part": part}

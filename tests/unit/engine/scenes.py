@@ -32,7 +32,7 @@ def scene_of(node, details=None, policy=None):
 
 
 def recorded(name, policy=None):
-    """Each has one live job with a daemon, and the orphan of another."""
+    """Each has one live job with a daemon, after the starter of another was killed."""
     data = json.loads((Path(__file__).parent / "snapshots" / f"{name}.json").read_text())
     return scene_of(_decode(data["node"]), _decode(data["details"]), policy)
 

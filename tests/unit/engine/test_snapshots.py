@@ -9,15 +9,8 @@ from _engine.observe import details
 from _engine.rules.catalog import RULES
 from scenes import constructed, recorded
 
-EVERYWHERE = {
-    "orphan-process",
-    "stale-cgroup",
-    "pid-namespaces-off",
-    "remove-ipc-on",
-    "cron-open",
-    "at-open",
-    "linger-open",
-}
+EVERYWHERE = {"pid-namespaces-off", "remove-ipc-on", "cron-open", "at-open", "linger-open"}
+ON_23 = {"orphan-process", "stale-cgroup", "version-has-known-bugs"}
 
 
 def summaries(scene, rule):
@@ -26,11 +19,7 @@ def summaries(scene, rule):
 
 @pytest.mark.parametrize(
     ("name", "further"),
-    [
-        ("23.9.6-v2", {"version-has-known-bugs"}),
-        ("23.9.6-v1", {"version-has-known-bugs", "cgroup-v1"}),
-        ("25-v2", set()),
-    ],
+    [("23.9.6-v2", ON_23), ("23.9.6-v1", {*ON_23, "cgroup-v1", "controller-disabled"}), ("25.14.1-all-daemons", set())],
 )
 def test_recorded_nodes_fire_these_rules_and_no_other(name, further):
     part = judge(recorded(name))

@@ -16,7 +16,7 @@ from scenes import recorded
 
 
 def test_a_jobs_text_cannot_add_a_metric_or_an_attribute():
-    part = judge(recorded("25-v2"))
+    part = judge(recorded("23.9.6-v2"))
     part["findings"][0]["evidence"]["user"] = 'a"} 1\nroost_forged{x="\\'
     metrics = render_metrics(part, Settings(), 1, 1)
     assert r'roost_orphan_cpu_seconds{user="a\"} 1\nroost_forged{x=\"\\"} ' in metrics

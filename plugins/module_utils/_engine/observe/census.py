@@ -19,6 +19,7 @@ from . import cgroupfs, procfs, programs
 from .files import read_text
 
 _BATCH = 500
+_MOST_HELPERS = 4
 _CATCH_ATTEMPTS = 300
 
 
@@ -32,7 +33,8 @@ def _read_batch(pids: Iterable[int]) -> tuple[list[tuple[object, ...]], list[Pro
 def _scan(deadline: Deadline, pids: Sequence[int]) -> tuple[dict[int, Process], list[Program], list[int]]:
     """The processes, HTCondor's programs among them, and the pids that could not be read."""
     batches = [tuple(pids[start : start + _BATCH]) for start in range(0, len(pids), _BATCH)]
-    answers = deadline.each("processes", _read_batch, batches, share=0.1)
+    helpers = min(_MOST_HELPERS, os.cpu_count() or 1, 1 + len(batches) // 4)
+    answers = deadline.each("processes", _read_batch, batches, share=0.1, helpers=helpers)
     singles = [(pid,) for batch in batches if batch not in answers for pid in batch]
     answers.update(deadline.each("processes", _read_batch, singles, share=0.03))
     processes = {process.pid: process for rows, _ in answers.values() for process in map(Process._make, rows)}
