@@ -48,7 +48,7 @@ def _join(name: str, number: int, spec: Spec, manager: Node | None) -> Node:
 
 
 def start_pool(manager_name: str, workers: Mapping[str, Spec]) -> tuple[Node, list[Node]]:
-    manager = _join(manager_name, 1, Spec(), None)
+    manager = _join(manager_name, 1, Spec(next(iter(workers.values())).image), None)
     manager.wait_until("condor_q")
     nodes = [_join(name, number, spec, manager) for number, (name, spec) in enumerate(workers.items(), 2)]
     for node in nodes:

@@ -62,6 +62,18 @@ def test_new_and_resolved_only_where_the_node_was_seen(write):
     assert (hosts["blind"]["status"], "resolved" in hosts["blind"]) == ("unknown", False)
 
 
+def test_a_refusal_is_explained_and_no_audit_resolves_it(write):
+    refusal = {
+        **finding("pid-namespaces-off"),
+        "rule": "setting-refused",
+        "key": "x",
+        "severity": "info",
+        "summary": "why",
+    }
+    assert "Refused\n  wn: why. Run" in write({"wn": host([refusal])}, playbook="harden")[1]
+    assert write({"wn": host([])})[2]["wn"]["resolved"] == []
+
+
 def test_a_damaged_earlier_report_does_not_stop_the_new_one(write, tmp_path):
     (tmp_path / "report.json").write_text("{")
     assert "Not compared" in write({"wn": host([])})[1]

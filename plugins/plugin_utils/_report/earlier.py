@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._engine.errors import RoostError
+from ...module_utils._engine.rules import unaudited
 from ...module_utils._engine.text import printable
 
 FORMAT = 1
@@ -56,6 +57,7 @@ def compare(host: dict[str, Any], before: dict[str, Any] | None) -> None:
     keys = {finding["key"] for finding in host["findings"]}
     if host["status"] in SEEN:
         unlisted = {key.removesuffix(":more") for key in keys if key.endswith(":more")}
+        unlisted |= {rule.id for rule in unaudited.RULES}  # An audit does not look for these.
         host["resolved"] = [
             old for key, old in before["findings"].items() if key not in keys and old["rule"] not in unlisted
         ]

@@ -121,6 +121,9 @@ def _topics(host: dict[str, Any]) -> dict[str, list[str]]:
         "Would repair": [f"{one['action']} {one['summary']}" for one in repairs if one["outcome"] == "planned"],
         "Left alone": [f"{one['summary']}: {one['reason']}" for one in host.get("spared", ())],
         "Would not go": [f"{one['summary']}: {one['reason']}" for one in host.get("survivors", ())],
+        "Refused": [
+            f"{one['summary']}. {one['remedy']}" for one in host["findings"] if one["rule"] == "setting-refused"
+        ],
         "Rollout": [*rollout.get("steps", ()), *filter(None, [rollout.get("waiting")])],
         "Pending": [f"{one['step']}: {one['reason']}" for one in host.get("pending", ())],
         "Notes": host.get("notes", []),

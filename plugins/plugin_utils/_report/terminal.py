@@ -46,7 +46,7 @@ def _exits(tally: Tally) -> Iterator[str]:
 def _next_steps(tally: Tally) -> Iterator[str]:
     rules_by_remedy: dict[str, list[str]] = {}
     for cause in tally.causes:
-        if not cause.waived and (cause.severity != INFO or cause.rule == "setting-refused"):
+        if not cause.waived and cause.severity != INFO and cause.rule != "setting-refused":
             rules_by_remedy.setdefault(cause.remedies.most_common(1)[0][0], []).append(cause.rule)
     for remedy, rules in rules_by_remedy.items():
         yield f"  {', '.join(dict.fromkeys(rules))}: {remedy}"

@@ -35,7 +35,7 @@ def _with_siblings(judged: Judged, neighbours: Sequence[Run]) -> Iterator[dict[s
     for death in deaths:
         near = ended[bisect_left(times, death.ended - COINCIDENCE) : bisect_left(times, death.ended + 1.5)]
         siblings = [
-            run for run in near if run.user == death.user and run.began < death.ended and run.ended > death.began
+            run for run in near if run.user == death.user and run.began <= death.ended and run.ended >= death.began
         ]
         if death.user and siblings:
             by_user.setdefault(death.user, []).append((death, siblings[-1]))
