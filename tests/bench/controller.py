@@ -59,11 +59,13 @@ def _write(folder: Path, count: int) -> tuple[float, float]:
 
 def _through_ansible(folder: Path) -> Figures:
     """Each host's interpreter is a script that answers with a generated result."""
-    (folder / "python").write_text('cat > /dev/null; cat "$1"\n')
     hosts = {}
     for name, part in generate(500, jobs=64):
         (folder / name).write_text(json.dumps({"changed": False, "status": part["status"], "json": json.dumps(part)}))
-        hosts[name] = {"ansible_python_interpreter": f"/bin/sh {folder}/python {folder}/{name}"}
+        script = folder / f"python-{name}"
+        script.write_text(f"#!/bin/sh\ncat > /dev/null; cat {folder / name}\n")
+        script.chmod(0o755)
+        hosts[name] = {"ansible_python_interpreter": str(script)}
     shared = {"ansible_connection": "local", "ansible_pipelining": True, "ansible_become": False}
     (folder / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": shared}}))
     play = ("ansible-playbook", "-i", folder / "hosts.json", "--forks=10", "-e", f"roost_report_dir={folder}/report")

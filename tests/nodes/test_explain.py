@@ -59,3 +59,12 @@ def test_each_cause_on_the_node_and_from_copied_logs(node, tmp_path):
     )
     copied = playbooks.run("explain", *elsewhere, explain_log_dir=str(tmp_path), explain_timezone="UTC", become=False)
     assert [(died["job"], died["cause"]) for died in copied.report["hosts"]["copy"]["exits"]] == causes
+
+
+@pytest.mark.slow
+def test_a_death_under_htcondors_init(own_node):
+    node = own_node(image="forky", files={"/etc/condor/config.d/50-site": "USE_PID_NAMESPACES = true\n"})
+    job = incidents.payload_kills_pilot(node)
+    node.wait_until("test -s /var/log/condor/startd_history")
+    (died,) = engine.explain(node)["exits"]
+    assert (died["job"], died["signal"], died["evidence"]) == (job, 9, ["startd_history: ExitSignal = 9"])

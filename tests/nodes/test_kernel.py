@@ -26,6 +26,7 @@ def reboot(node):
 
 def cause_of(node, job):
     condor.outcome(node, job, "ClusterId")
+    node.wait_until(f"grep 'ClusterId = {job.partition('.')[0]} ProcId' /var/log/condor/startd_history")
     (died,) = engine.explain(node, job=job)["exits"]
     return died
 

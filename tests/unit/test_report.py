@@ -74,6 +74,17 @@ def test_a_refusal_is_explained_and_no_audit_resolves_it(write):
     assert write({"wn": host([])})[2]["wn"]["resolved"] == []
 
 
+@pytest.mark.parametrize("layout", [None, {}, {"indent": 0}, {"indent": 2}, {"separators": (",", ":")}])
+def test_an_earlier_report_is_read_in_any_layout(write, tmp_path, layout):
+    tricky = {**finding("cgroup-v1"), "summary": ', "jobs": []}'}
+    write({name: host([tricky], jobs=2) for name in ("a", "b")})
+    if layout is not None:
+        path = tmp_path / "report.json"
+        path.write_text(json.dumps(json.loads(path.read_text()), **layout) + "\n")
+    hosts = write({name: host([]) for name in ("a", "b")})[2]
+    assert [old["summary"] for one in hosts.values() for old in one["resolved"]] == [tricky["summary"]] * 2
+
+
 def test_a_damaged_earlier_report_does_not_stop_the_new_one(write, tmp_path):
     (tmp_path / "report.json").write_text("{")
     assert "Not compared" in write({"wn": host([])})[1]

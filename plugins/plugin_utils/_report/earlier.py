@@ -15,8 +15,16 @@ SEEN = ("clean", "findings")
 """The statuses of a host that was seen whole."""
 
 
+def _without_jobs(line: bytes) -> bytes:
+    """We write a host to a line, with its jobs last. They are most of a report, and need not be parsed."""
+    head, found, _ = line.rpartition(b', "jobs": [')
+    if not found or not line.startswith(b'"') or not line.endswith((b"]}\n", b"]},\n")):
+        return line
+    return head + (b"}," if line.endswith(b",\n") else b"}")
+
+
 def _only_findings(item: dict[str, Any]) -> Any:
-    """Drops jobs and process trees as they are parsed, which keeps a large pool's report small in memory."""
+    """Drops any other jobs and process trees as they are parsed, which keeps a large report small in memory."""
     if isinstance(item.get("starter_pid"), int) or isinstance(item.get("depth"), int):
         return None
     if isinstance(item.get("rule"), str) and isinstance(item.get("key"), str):
@@ -27,7 +35,8 @@ def _only_findings(item: dict[str, Any]) -> Any:
 def read_report(path: Path) -> dict[str, Any]:
     """The report, with each host's status and its findings by key."""
     try:
-        report = json.loads(path.read_bytes(), object_hook=_only_findings)
+        with path.open("rb") as file:
+            report = json.loads(b"".join(map(_without_jobs, file)), object_hook=_only_findings)
         if report["format"] != FORMAT:
             raise RoostError(f"{path} has format {report['format']!r}, and this release reads format {FORMAT}")
         hosts = {

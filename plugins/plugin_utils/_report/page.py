@@ -29,7 +29,7 @@ def page_row(name: str, host: dict[str, Any], serialised: str) -> dict[str, Any]
         "jobs": len(host["jobs"]),
         "new": sum(bool(finding.get("new")) for finding in host["findings"]),
         "resolved": len(host.get("resolved", ())),
-        "packed": base64.b64encode(zlib.compress(serialised.encode(), 3)).decode(),
+        "packed": base64.b64encode(zlib.compress(serialised.encode(), 1)).decode(),
     }
 
 

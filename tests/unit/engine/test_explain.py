@@ -194,6 +194,15 @@ def test_an_sshd_or_a_helper_is_not_the_job(explained):
     assert brief(explained(files, job="12.0")) == [("12.0", 501, None, "exited")]
 
 
+def test_under_htcondors_init_only_the_history_shows_the_signal(explained):
+    ad = "JobPid = {}\nExitBySignal = true\nExitSignal = 9\n"
+    ad += '*** Offset = 0 ClusterId = 12 ProcId = 0 Owner = "a" CompletionDate = 0\n'
+    files = {"StarterLog.slot1_1": run_log(DONE), "audit.log": audit("0")}
+    assert explained({**files, "startd_history": ad.format(777)})["exits"] == []
+    result = explained({"startd_history": ad.format(501)})
+    assert (brief(result), result["patterns"]) == ([("12.0", 501, 9, "process-group-kill")], [])
+
+
 def test_a_docker_job_exits_under_another_pid(explained):
     assert brief(explained({"StarterLog.slot1_1": run_log(DONE.replace("501", "502"))}, job=12)) == [
         ("12.0", 502, None, "exited")
@@ -272,7 +281,7 @@ def test_a_run_across_a_rotation_in_large_files(explained):
     for query in ({"job": "12.0"}, {"job": 12}, {"since": "2026-03-01 11:59", "until": "2026-03-01T12:01Z"}, {}):
         assert brief(explained(files, **query)) == [("12.0", 501, 9, "unknown")]
     result = explained(files, since="2026-03-01 12:01")
-    assert (result["exits"], result["sources"][0]) == (
+    assert (result["exits"], result["sources"][1]) == (
         [],
         {"source": "StarterLog", "since": "2026-02-22T04:38:20+00:00"},
     )

@@ -37,6 +37,7 @@ class _Kind(NamedTuple):
 
 _KINDS = {
     "startd": _Kind("StartLog", witnesses.STARTD_TELLING, witnesses.condor_time, witnesses.starter_ends),
+    "history": _Kind("startd_history", witnesses.HISTORY_TELLING, witnesses.history_time, witnesses.outcomes),
     "system": _Kind("syslog", witnesses.SYSTEM_TELLING, witnesses.system_time, witnesses.memory_kills),
     "audit": _Kind("audit log", witnesses.AUDIT_TELLING, witnesses.audit_time, witnesses.kills),
     "repairs": _Kind("repair record", re.compile(b'"pids"'), witnesses.repair_time, witnesses.repairs),
@@ -87,7 +88,8 @@ class Archive:
 
     def _is_mailed(self, file: LogFile) -> bool:
         """A small copy may have been through a mail, whatever its name."""
-        return self._copied and file.size <= _SMALL and file.codec in (None, "utf-16")
+        is_history = file.path in self._sources.others.get("history", ())
+        return self._copied and file.size <= _SMALL and file.codec in (None, "utf-16") and not is_history
 
     def _first_time(self, file: LogFile, time_of: TimeOf) -> float | None:
         if not self._is_mailed(file):

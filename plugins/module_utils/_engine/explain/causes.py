@@ -10,9 +10,9 @@ from typing import NamedTuple, Union
 from .. import names
 from . import runs
 from .runs import Run
-from .witnesses import Kill, OomdKill, OomKill, Repair, Sender, StarterEnd
+from .witnesses import Kill, OomdKill, OomKill, Outcome, Repair, Sender, StarterEnd
 
-Event = Union[StarterEnd, OomKill, OomdKill, Kill, Repair]
+Event = Union[StarterEnd, Outcome, OomKill, OomdKill, Kill, Repair]
 
 EARLIEST = 60
 """Seconds before a logged exit in which its cause is looked for. A large process is slow to die."""

@@ -28,18 +28,30 @@ from .causes import ADVICE, EARLIEST, LATEST, Case, Event, Verdict, judge, start
 from .patterns import COINCIDENCE, Judged, find_patterns, may_be_siblings_doing
 from .query import EVER, Query, show_time, use_timezone
 from .runs import Run
-from .witnesses import Repair, StarterEnd
+from .witnesses import Outcome, Repair, StarterEnd
 
 DEFAULT_TIMEOUT = 300
 DEFAULT_WINDOW = 86400
 MOST_EXITS = 200
+_USUAL_LOGS = {"STARTER_LOG": "StarterLog", "STARTD_LOG": "StartLog", "STARTD_HISTORY": "startd_history"}
 _LONGEST_LINE = 400
 _HARMLESS = ("exited", "removed-or-evicted")
 # The starter logs the command that it failed to run.
 _ARGUMENTS = re.compile(r"(?<=Create_Process\()(.*)(?=\) failed)")
 
 
-def _is_wanted(query: Query, run: Run) -> bool:
+def _outcomes(query: Query, archive: Archive) -> dict[tuple[str | None, int | None], Outcome]:
+    def is_asked_for(event: Event) -> bool:
+        return isinstance(event, Outcome) and query.names(event.job)
+
+    events, _ = archive.events("history", query.since, is_asked_for)
+    return {(event.job, event.pid): event for event in events if isinstance(event, Outcome)}
+
+
+def _is_wanted(query: Query, outcomes: Mapping[tuple[str | None, int | None], Outcome], run: Run) -> bool:
+    outcome = outcomes.get((run.job, run.pid))
+    if outcome:
+        run.correct_exit(outcome.signal, outcome.code, outcome.line)
     if not query.names(run.job) or run.began > query.until or (run.exited is not None and run.ended < query.since):
         return False
     trouble = run.marks.keys() - {runs.EXITED, runs.BY_LOGIN}
@@ -109,7 +121,10 @@ def _neighbours(archive: Archive, judged: Judged) -> list[Run]:
             times, run.ended + COINCIDENCE
         )
 
-    return archive.runs(None, times[0] - COINCIDENCE, times[-1] + 2, is_near) if times else []
+    near = archive.runs(None, times[0] - COINCIDENCE, times[-1] + 2, is_near) if times else []
+    # Under HTCondor's init, the log shows a plain exit for the dead jobs too.
+    dead = {(case.run.job, case.run.pid) for case, _ in judged if case.run.was_signalled}
+    return [run for run in near if (run.job, run.pid) not in dead]
 
 
 def _ending(run: Run) -> str:
@@ -171,7 +186,7 @@ def _notes(query: Query, running: Sequence[Run], foreign: Sequence[Run], count: 
 
 
 def explain_logs(query: Query, archive: Archive) -> dict[str, Any]:
-    found = archive.runs(query.job, query.since, query.until, partial(_is_wanted, query))
+    found = archive.runs(query.job, query.since, query.until, partial(_is_wanted, query, _outcomes(query, archive)))
     foreign = [run for run in found if not query.is_from_schedd(run.submitter)]
     cases, running = _cases(archive, [run for run in found if query.is_from_schedd(run.submitter)])
     cases = [case for case in cases if query.since <= case.ended + 1 and case.ended <= query.until]
@@ -211,10 +226,7 @@ def explain_node(query: Query, deadline: Deadline) -> dict[str, Any]:
     reason, config = reason_to_skip(scene), scene.node.config
     if reason:
         return {**skipped(reason), "exits": [], "exit_count": 0, "patterns": [], "sources": [], "notes": []}
-    logs = [
-        config.get(name).value if config else f"/var/log/condor/{usual}"
-        for name, usual in (("STARTER_LOG", "StarterLog"), ("STARTD_LOG", "StartLog"))
-    ]
+    logs = [config.get(name).value if config else f"/var/log/condor/{usual}" for name, usual in _USUAL_LOGS.items()]
     archive = Archive(deadline.call("the log folders", partial(sources.on_node, *logs)), deadline, copied=False)
     archive.unknowns += [unknown for unknown in scene.node.unknowns if unknown.part == "config"]
     if not deadline.call(logs[0], partial(os.path.isdir, os.path.dirname(logs[0]))):

@@ -130,6 +130,12 @@ class Run:
         else:
             self._take_mark(line, text)
 
+    def correct_exit(self, signal: int | None, status: int | None, evidence: str) -> None:
+        """With USE_PID_NAMESPACES the log has the exit of HTCondor's init, which is 0 however the job ended."""
+        if self.status == 0:
+            self.signal, self.status = signal, status
+            self.marks[EXITED] = [evidence]
+
     def is_followed_by(self, line: Line) -> bool:
         """Whether the line must be another run's, where lines are missing or show no pid."""
         started, exited = JOB_START.match(line.message), _EXIT.match(line.message)

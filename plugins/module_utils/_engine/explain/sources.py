@@ -20,6 +20,7 @@ _LARGEST_EXCERPT = 1 << 20
 _KINDS = (
     ("starter", re.compile(r"StarterLog.*")),
     ("startd", re.compile(r"StartLog")),
+    ("history", re.compile(r"startd_history")),
     ("audit", re.compile(r"audit\.log")),
     ("system", re.compile(r"messages|kern\.log|syslog|(journal|dmesg)(\.txt|\.log)?")),
     ("repairs", re.compile(re.escape(REPAIR_RECORD))),
@@ -31,7 +32,7 @@ class Sources:
     starter: dict[str, list[str]] = field(default_factory=dict)
     """By the path of each StarterLog, its files."""
     others: dict[str, list[str]] = field(default_factory=dict)
-    """By kind: startd, audit, system or repairs."""
+    """By kind: startd, history, audit, system or repairs."""
     excerpts: list[str] = field(default_factory=list)
     """Small files that may hold lines of any log, quoted and wrapped by a mail program."""
     journal: bool = False
@@ -57,12 +58,17 @@ def _rotations(paths: Iterable[str]) -> Iterator[str]:
     return (found for path in paths for found in _files_like(path) if unrotated(found) == path)
 
 
-def on_node(starter_log: str, startd_log: str) -> Sources:
+def on_node(starter_log: str, startd_log: str, history: str) -> Sources:
     sources = Sources(journal=os.path.isdir("/run/systemd/system"))
     for path in _files_like(starter_log):
         sources.add("starter", path)
     system = [f"/var/log/{name}" for name in _SYSTEM_LOGS]
-    wanted = {"startd": [startd_log], "system": system, "audit": [audit_log_path()]}
+    wanted = {
+        "startd": [startd_log],
+        "history": [history] if history else [],
+        "system": system,
+        "audit": [audit_log_path()],
+    }
     for kind, paths in {**wanted, "repairs": [f"{HOME}/{REPAIR_RECORD}"]}.items():
         for path in _rotations(paths):
             sources.add(kind, path)

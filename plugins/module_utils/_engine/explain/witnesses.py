@@ -14,9 +14,11 @@ from ..text import decode
 
 STARTD_TELLING = re.compile(rb"Starter pid |starter \(pid ")
 SYSTEM_TELLING = re.compile(rb"oom-kill:|ut of memory|systemd-oomd")
+HISTORY_TELLING = re.compile(rb"\*\*\* |Exit(?:BySignal|Signal|Code) =|JobPid =")
 AUDIT_TELLING = re.compile(rb"type=(?:SYSCALL|OBJ_PID)")
 
 _STARTER_END = re.compile(r"(?:\S+: )?Starter pid ([0-9]{1,9}) (?:died on signal ([0-9]+)|exited with status ([0-9]+))")
+_BANNER = re.compile(r"\*\*\* .*ClusterId = ([0-9]+) ProcId = ([0-9]+) .*CompletionDate = ([0-9]{1,10})")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _SYSLOG = re.compile(
     r"(?:(?P<epoch>[0-9]{9,10}\.[0-9]+)|(?P<iso>[0-9]{4}-[0-9-]{5}T[0-9:]{8})[0-9.]*(?P<zone>Z|[+-][0-9:]{4,5})?"
@@ -39,6 +41,15 @@ class StarterEnd(NamedTuple):
     time: float
     pid: int
     signal: int | None
+    line: str
+
+
+class Outcome(NamedTuple):
+    time: float
+    job: str
+    pid: int
+    signal: int | None
+    code: int | None
     line: str
 
 
@@ -115,6 +126,11 @@ def audit_time(text: str, written_by: float) -> float | None:
     return float(match[2]) if match else None
 
 
+def history_time(text: str, written_by: float) -> float | None:
+    match = _BANNER.match(text)
+    return (int(match[3]) or None) if match else None
+
+
 def repair_time(text: str, written_by: float) -> float | None:
     return next((repair.time for repair in repairs([text], written_by)), None)
 
@@ -125,6 +141,22 @@ def starter_ends(lines: Iterable[str], written_by: float) -> Iterator[StarterEnd
         match = line and _STARTER_END.match(line.message)
         if line and match and (match[2] or match[3] != "0"):
             yield StarterEnd(line.time, int(match[1]), int(match[2]) if match[2] else None, f"StartLog: {text}")
+
+
+def outcomes(lines: Iterable[str], written_by: float) -> Iterator[Outcome]:
+    """Those of the startd's history that are not a plain success. A banner ends each job's ad."""
+    ad: dict[str, str] = {}
+    for text in lines:
+        banner = _BANNER.match(text)
+        if banner is None:
+            ad.update([text.partition(" = ")[::2]])
+            continue
+        name = "ExitSignal" if ad.get("ExitBySignal") == "true" else "ExitCode"
+        if re.fullmatch(r"[0-9]{1,9} [1-9][0-9]{0,2}", f"{ad.get('JobPid')} {ad.get(name)}"):
+            signal, code = (int(ad[name]), None) if name == "ExitSignal" else (None, int(ad[name]))
+            line = f"startd_history: {name} = {ad[name]}"
+            yield Outcome(int(banner[3]), f"{banner[1]}.{banner[2]}", int(ad["JobPid"]), signal, code, line)
+        ad = {}
 
 
 def memory_kills(lines: Iterable[str], written_by: float) -> Iterator[OomKill | OomdKill]:
