@@ -5,9 +5,6 @@ from lab.engine import findings
 def test_audit_and_repairs_on_cgroup_v1(node):
     live = condor.start_job(node, incidents.DAEMON)
     frozen = incidents.orphan(node)
-    open("/work/main/tests/unit/engine/snapshots/23.9.6-v1.json", "w").write(
-        __import__("json").dumps(engine.record_snapshot(node), separators=(",", ":")) + "\n"
-    )  # TEMP
     node.run(f"echo FROZEN > /sys/fs/cgroup/freezer{frozen.tree}/freezer.state")
     part = engine.audit(node)
     assert [(job["root_pid"], job["memory_limit_bytes"]) for job in part["jobs"]] == [(live.pid, 128 << 20)]
