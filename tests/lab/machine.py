@@ -96,7 +96,7 @@ def _own_disk(node: Node, image: Path, files: Mapping[str, str]) -> Path:
 def boot(node: Node, image_name: str, files: Mapping[str, str], *, cgroup_v1: bool, grub: bool, further: str) -> None:
     require(_QEMU, "debugfs", "mke2fs", "ssh")
     image = root_file_system(image_name)
-    arguments = f"rw console=ttyS0 quiet mitigations=off preempt=none fsck.mode=skip"
+    arguments = "rw console=ttyS0 quiet mitigations=off preempt=none fsck.mode=skip"
     arguments += f" systemd.hostname={node.name} {further}".rstrip()
     arguments += f" {_CGROUP_V1}" if cgroup_v1 else ""
     if grub:

@@ -7,6 +7,8 @@ import importlib.resources
 import importlib.util
 import io
 import marshal
+import os
+import subprocess
 import sys
 import zipfile
 from collections.abc import Iterator
@@ -14,6 +16,11 @@ from typing import Any
 
 _PACKAGE = "roost_engine"
 _MAIN = f"from {_PACKAGE}.cli.main import main\n\nraise SystemExit(main())\n"
+_COMPILE = """
+import marshal, sys
+files = marshal.load(sys.stdin.buffer)
+marshal.dump({name: marshal.dumps(compile(source, name, "exec")) for name, source in files.items()}, sys.stdout.buffer)
+"""
 _UNCHECKED_HASH = (1).to_bytes(4, "little")
 
 
@@ -25,10 +32,13 @@ def _sources(folder: Any, prefix: str) -> Iterator[tuple[str, bytes]]:
             yield f"{prefix}/{entry.name}", entry.read_bytes()
 
 
-def _bytecode(name: str, source: bytes) -> bytes:
+def _bytecode(files: dict[str, bytes]) -> dict[str, bytes]:
     """Python cannot cache into a zip file. After an upgrade of Python it falls back on the source."""
-    code = marshal.dumps(compile(source, name, "exec", dont_inherit=True))
-    return importlib.util.MAGIC_NUMBER + _UNCHECKED_HASH + importlib.util.source_hash(source) + code
+    # Before Python 3.11, the order of a constant set in the bytecode follows the hash seed.
+    argv, seeded = (sys.executable, "-sS", "-c", _COMPILE), {**os.environ, "PYTHONHASHSEED": "0"}
+    codes = marshal.loads(subprocess.check_output(argv, input=marshal.dumps(files), env=seeded, cwd="/"))
+    head = importlib.util.MAGIC_NUMBER + _UNCHECKED_HASH
+    return {f"{name}c": head + importlib.util.source_hash(source) + codes[name] for name, source in files.items()}
 
 
 def build(installed: bytes | None) -> bytes:
@@ -46,7 +56,6 @@ def build(installed: bytes | None) -> bytes:
     packed.write(shebang)
     with zipfile.ZipFile(packed, "w") as archive:
         archive.comment = stamp
-        for name, source in files.items():
-            for suffix, content in (("", source), ("c", _bytecode(name, source))):
-                archive.writestr(zipfile.ZipInfo(name + suffix), content, zipfile.ZIP_DEFLATED)
+        for name, content in {**files, **_bytecode(files)}.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
     return packed.getvalue()
