@@ -29,7 +29,7 @@ SLOW_SCENARIOS := pool_faults pool
 SLOW_VM_SCENARIOS := grub
 NODE_TESTS := $(patsubst tests/nodes/test_%.py,%,$(wildcard tests/nodes/test_*.py))
 # Nodes spend much of their time waiting for HTCondor, so several run at once, but only one virtual machine.
-TOGETHER := $(MAKE) --no-print-directory --jobs=3 --output-sync=target
+TOGETHER := $(MAKE) --no-print-directory --jobs=3 --output-sync=target --keep-going
 
 .PHONY: test test-all machines lint unit nodes demo bench lab docs setup packages lock
 
