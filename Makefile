@@ -54,7 +54,7 @@ lint: $(WORK)/main/ready
 
 unit: setup
 	$(ENVIRONMENT) $(WORK)/oldest-python/bin/pytest tests/unit/engine $(ARGS)
-	$(ENVIRONMENT) pytest tests/unit $(ARGS)
+	$(ENVIRONMENT) pytest tests/unit --ignore=tests/unit/engine $(ARGS)
 
 nodes: setup
 	$(IN_LAB) pytest -m 'not slow and not vm' tests/nodes $(ARGS)

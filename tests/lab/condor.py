@@ -59,6 +59,8 @@ class Job:
         """Leave the job's processes behind, and wait until the slot is given up."""
         self.node.run(f"kill -KILL {self.starter_pid}")
         self.node.wait_until(f"test ! -e /proc/{self.starter_pid}")
+        # The schedd can lose track of a job that is removed while its shadow looks for the starter.
+        self.schedd.run(f"condor_rm {self.id} || true; condor_rm -forcex {self.id} || true")
         self.remove()
 
     def remove(self) -> None:

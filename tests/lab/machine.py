@@ -17,6 +17,8 @@ _QEMU = "qemu-system-x86_64"
 _CGROUP_V1 = "systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"
 # The intervals that make a container quick would keep an emulated CPU busy.
 CALM = {"/etc/condor/config.d/11-lab": "NEGOTIATOR_INTERVAL = 10\nSCHEDD_INTERVAL = 10\nUPDATE_INTERVAL = 30\n"}
+# Its one thread competes with the many sessions of containers, and it is what a test run waits for.
+_FAVOURED = 'echo -10 > /proc/self/autogroup; exec nice -n -10 "$@"'
 _INSTALL_GRUB = """
 export PATH=/usr/sbin:/usr/bin
 mkdir -p /boot/grub
@@ -112,6 +114,7 @@ def boot(node: Node, image_name: str, files: Mapping[str, str], *, cgroup_v1: bo
     port = _free_port()
     enclosure.launch(
         node,
+        *("sh", "-c", _FAVOURED, "qemu"),
         *(_QEMU, *_acceleration(), "-smp", "1", "-m", "2048", "-display", "none", "-serial", "stdio"),
         *loading,
         *("-drive", f"file={disk},format=raw,if=none,id=disk,cache=unsafe"),

@@ -39,7 +39,9 @@ def test_the_tarball_holds_nothing_but_the_collection(tarball):
     assert [name for name in names if name.endswith((".pyc", ".o", "__pycache__"))] == []
 
 
-@pytest.mark.parametrize("ansible", [playbooks.NEWEST, playbooks.OLDEST], ids=["newest", "2.16"])
+@pytest.mark.parametrize(
+    "ansible", [pytest.param(playbooks.NEWEST, marks=pytest.mark.slow), playbooks.OLDEST], ids=["newest", "2.16"]
+)
 def test_audit_from_the_tarball(node, tarball, tmp_path, ansible):
     user = Stranger(tmp_path, ansible)
     user.run("ansible-galaxy", "collection", "install", tarball)

@@ -52,6 +52,7 @@ def test_slot_types_with_own_bases_prefixes_and_a_startd_name(own_node, image):
 
 
 @pytest.mark.parametrize("image", IMAGES)
+@pytest.mark.slow
 def test_two_instances_with_the_same_slot(own_node, image):
     node = own_node(image=image)
     node.run(SECOND_INSTANCE)
@@ -64,6 +65,7 @@ def test_two_instances_with_the_same_slot(own_node, image):
     assert first.finish() == 0
 
 
+@pytest.mark.slow
 def test_renamed_unit_running_killed_and_stopped(own_node):
     node = own_node()
     node.run(

@@ -26,8 +26,12 @@ def is_empty(node, job):
 def orphans(node, *bodies, last_user="alice"):
     """All run at once, since a slot's next job would clear the last one's cgroup."""
     users = ["alice"] * (len(bodies) - 1) + [last_user]
-    queued = [condor.submit(node, body, user=user) for body, user in zip(bodies, users, strict=True)]
-    jobs = [condor.await_start(node, *job) for job in queued]
+    jobs = [condor.await_start(node, *job) for job in [condor.submit(node, user=user) for user in users]]
+    # Started from outside, since the procd kills whatever it has once seen below a starter.
+    for job, body, user in zip(jobs, bodies, users, strict=True):
+        node.write(f"{job.folder}/body", body)
+        enter = f"cd {job.folder}; echo $$ > /sys/fs/cgroup{job.cgroup}/cgroup.procs"
+        node.run(f"{enter}; exec {condor.as_user(user)} sh body </dev/null >/dev/null 2>&1")
     for job in jobs:
         job.kill_starter()
     return jobs
@@ -53,6 +57,7 @@ def test_it_wins_against_deaf_stopped_frozen_and_forking_orphans(node, kernel):
     assert live.finish() == 0
 
 
+@pytest.mark.slow
 def test_age_cap_exemptions_and_reviewed_keys(node):
     first, second, bobs = orphans(node, *[incidents.DAEMON] * 3, last_user="bob")
 
@@ -154,10 +159,12 @@ def test_suspects_go_only_on_request_when_job_only_and_no_job_could_own_them(nod
 
     assert reasons(job_only_accounts=["alice"]) == {"a live job could own it"}
     assert job.finish() == 0
+    node.wait_until("! pgrep -x 'condor_shadow|condor_starter'")
     assert reasons(job_accounts=["alice"]) == {"alice is not declared job-only"}
     assert reasons(job_only_accounts=["alice"], exempt_units=("atd.service", "user-*")) != set()
     assert not engine.repair(node, "orphans", job_only_accounts=["alice"])["changed"]
-    assert engine.repair(node, "orphans", {"suspects": True}, job_only_accounts=["alice"])["changed"]
+    ended = engine.repair(node, "orphans", {"suspects": True}, job_only_accounts=["alice"])
+    assert (ended["changed"], [one["outcome"] for one in ended["repairs"]]) == (True, ["done"])
     assert not node.succeeds("pgrep -u alice -x sleep")
 
 

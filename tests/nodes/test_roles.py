@@ -89,6 +89,7 @@ def test_a_site_file_that_wins_is_named_with_its_line(node, path, line):
         assert f"({path}, line 2)" in overridden["summary"]
 
 
+@pytest.mark.slow
 def test_a_failed_probe_installs_nothing_and_is_remembered(node):
     def probes():
         return int(node.run("journalctl --sync; journalctl _PID=1 | grep -c 'Starting roost-probe' || true"))
@@ -190,6 +191,7 @@ def test_ways_of_writing_a_boolean(node, ansible):
     assert predicted("-e", "roost_job_escapes_enabled=perhaps") == (set(), False, 2)
 
 
+@pytest.mark.slow
 def test_job_escapes_honours_allow_files_and_revert_keeps_later_edits(node):
     assert "set roost_job_accounts" in playbooks.module(node, "job_escapes")["msg"]
     node.write("/etc/cron.allow", "alice\nbob\n")

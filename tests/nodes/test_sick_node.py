@@ -25,8 +25,8 @@ def test_hostile_jobs_change_no_verdict_and_stay_text(node, ansible):
     body = "mkfifo release.never; (setsid env -i python3 /srv/hostile.py $cgroup $_CONDOR_SCRATCH_DIR &)\n"
     body += "until test -s daemons; do sleep 0.05; done"
     live, dead = (condor.await_start(node, *job) for job in [condor.submit(node, body) for _ in "ab"])
-    node.run(f"kill -KILL {dead.starter_pid} {dead.pid}")
-    dead.remove()
+    dead.kill_starter()
+    node.run(f"kill -KILL {dead.pid} || true")
 
     for _ in range(2):  # The second run reads the first one's report back.
         run = playbooks.run("audit", "-l", node.name, ansible=ansible)

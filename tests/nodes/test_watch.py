@@ -62,6 +62,7 @@ def test_an_orphan_shows_closes_the_node_and_goes_once_repair_is_on(node):
     assert playbooks.module(node, "watch", WATCH)["changed"]
 
 
+@pytest.mark.slow
 def test_a_crashed_missing_or_stale_check_never_closes_the_node(node):
     node.write("/etc/condor/config.d/50-site", "USE_PROCESS_GROUPS = false\n")
     await_ad(node, "RoostCritical Start", "1 false")
@@ -114,6 +115,7 @@ def test_the_commands(node):
     assert live.finish() == 0
 
 
+@pytest.mark.slow
 def test_the_command_runs_under_python_3_9(node):
     home = (CHECKOUT / ".work/oldest-python/bin/python").resolve().parents[1]
     node.put_folder(

@@ -110,7 +110,8 @@ class Ending:
                 self.judge_again()
                 for strays in () if self.unknowns else self.remaining:
                     for process in strays.processes:
-                        if process.identity in pins and all(pins[process.identity].send(number) for number in signals):
+                        # The first signal can end it, and its parent reap it, before the next is sent.
+                        if process.identity in pins and sum(pins[process.identity].send(number) for number in signals):
                             self.signalled.add(_place(strays))
                             if signal.SIGKILL in signals:
                                 self._thaw(strays, process)
