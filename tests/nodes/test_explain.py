@@ -25,6 +25,7 @@ def test_each_cause_on_the_node_and_from_copied_logs(node, tmp_path):
 
     run = playbooks.run("explain", "-l", node.name)
     part = run.host(node)
+    part["exits"].sort(key=lambda died: died["job"])  # The logs give no order within a second.
     causes = [
         (removed.id, "removed-or-evicted"),
         (abandoned.id, "starter-died"),
@@ -58,7 +59,7 @@ def test_each_cause_on_the_node_and_from_copied_logs(node, tmp_path):
         f"ansible_python_interpreter={playbooks.NEWEST}/python",
     )
     copied = playbooks.run("explain", *elsewhere, explain_log_dir=str(tmp_path), explain_timezone="UTC", become=False)
-    assert [(died["job"], died["cause"]) for died in copied.report["hosts"]["copy"]["exits"]] == causes
+    assert sorted((died["job"], died["cause"]) for died in copied.report["hosts"]["copy"]["exits"]) == causes
 
 
 @pytest.mark.slow

@@ -83,7 +83,7 @@ def _cases(archive: Archive, found: Sequence[Run]) -> tuple[list[Case], list[Run
     distinct = {
         (case.ended, case.run.pid, case.run.starter_pid if case.run.pid is None else None): case for case in cases
     }
-    return sorted(distinct.values(), key=lambda case: case.ended), running
+    return sorted(distinct.values(), key=lambda case: (case.ended, case.run.began, case.run.pid or 0)), running
 
 
 def _add_events(archive: Archive, cases: Sequence[Case]) -> bool:
