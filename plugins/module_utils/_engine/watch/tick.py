@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from dataclasses import replace
 from typing import Any
 
 from ..audit import audit, status_of
@@ -46,11 +47,8 @@ def _publish(path: str, text: str) -> None:
 def tick(settings: Settings) -> dict[str, Any]:
     started = time.monotonic()
     repaired = repair_with(settings, dry_run=False) if settings.repair else {}
-    part = audit_with(settings)
     # This run is the proof that the last one's failure is over.
-    part["findings"] = [finding for finding in part["findings"] if finding["rule"] != "watch-inactive"]
-    if part["status"] == "findings":
-        part["status"] = status_of((), part["findings"])
+    part = audit_with(replace(settings, ignore_rules=(*settings.ignore_rules, "watch-inactive")))
     part.update(repairs=repaired.get("repairs", []), refusal=repaired.get("refusal"))
     now = time.time()
     _publish(classad.PATH, classad.render_classad(part, now, now + settings.lifetime))
