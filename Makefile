@@ -1,5 +1,7 @@
 # Every target installs what it needs. The lab needs root, so those that use it go through sudo.
 
+SHELL := bash
+.SHELLFLAGS := -o pipefail -c
 WORK := $(CURDIR)/.work
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=ROOST_LAB_CACHE,ROOST_LAB_MIRROR)
 BIN := $(WORK)/main/bin
@@ -29,17 +31,20 @@ SLOW_SCENARIOS := pool_faults pool
 SLOW_VM_SCENARIOS := grub
 NODE_TESTS := $(patsubst tests/nodes/test_%.py,%,$(wildcard tests/nodes/test_*.py))
 # Nodes spend much of their time waiting for HTCondor, so several run at once, but only one virtual machine.
-TOGETHER := $(MAKE) --no-print-directory --jobs=3 --output-sync=target --keep-going
+# What failed is shown again at the end, since it is hard to find among the parts that passed.
+FAILURES := /= (FAILURES|ERRORS) =/,/ in [0-9.]+s/p; /fatal: |^make.*\*\*\*/p
+together = $(MAKE) --no-print-directory --jobs=3 --output-sync=target --keep-going $(1) 2>&1 | tee $(WORK)/$@.log \
+	|| { echo 'What failed:'; sed -En '$(FAILURES)' $(WORK)/$@.log; exit 1; }
 
 .PHONY: test test-all machines lint unit nodes demo bench lab docs setup packages lock
 
 test: setup
-	$(TOGETHER) $(addprefix molecule-,$(VM_SCENARIOS)) image-forky lint unit \
-		$(addprefix molecule-,$(SCENARIOS)) $(addprefix nodes-,$(NODE_TESTS))
+	$(call together,$(addprefix molecule-,$(VM_SCENARIOS)) image-forky lint unit \
+		$(addprefix molecule-,$(SCENARIOS)) $(addprefix nodes-,$(NODE_TESTS)))
 
 test-all: test
-	$(TOGETHER) machines $(addprefix molecule-,$(SLOW_SCENARIOS)) $(addprefix slow-,$(NODE_TESTS)) \
-		oldest-default oldest-harden
+	$(call together,machines $(addprefix molecule-,$(SLOW_SCENARIOS)) $(addprefix slow-,$(NODE_TESTS)) \
+		oldest-default oldest-harden)
 
 machines: $(addprefix molecule-,$(SLOW_VM_SCENARIOS))
 	$(IN_LAB) pytest -m vm tests/nodes

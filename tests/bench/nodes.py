@@ -12,7 +12,7 @@ from lab.lifecycle import Spec
 from lab.machine import CALM
 from lab.node import Node
 
-from .figures import Figure, Figures, medians
+from .figures import Figure, Figures
 
 _LOAD = (Path(__file__).parent / "on_node/load.py").read_text().replace("from __future__ import annotations", "")
 _SIGNALS = """
@@ -82,8 +82,8 @@ def jobs() -> Figures:
         playbooks.module(node, "watch")
         _eight_jobs(node)
         _expect("the number of jobs", node.run("roost jobs").count("root pid"), 8)
-        plain, as_json = medians(lambda: node.run("roost jobs"), lambda: node.run("roost jobs --json"), runs=9)
-    yield Figure("roost jobs with 8 jobs, over ssh", plain, "s", 0.5)
+        plain, as_json = engine.call(node, f"{_LOAD}\nresult = time_commands('roost jobs', 'roost jobs --json')")
+    yield Figure("roost jobs with 8 jobs", plain, "s", 0.5)
     yield Figure("roost jobs --json, which asks the startd too", as_json, "s", 0.5)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import pending, versions
@@ -39,12 +39,18 @@ def unknowns_of(scene: Scene) -> list[Unknown]:
     return list(dict.fromkeys((*scene.ownership.unknowns, *scene.node.unknowns, *scene.details.unknowns)))
 
 
+def cpu_seconds_by_user(findings: Iterable[Mapping[str, Any]]) -> dict[str, float]:
+    total: dict[str, float] = {}
+    for evidence in (finding["evidence"] for finding in findings):
+        own = {evidence["user"]: evidence["cpu_seconds"]} if "cpu_seconds" in evidence else {}
+        for user, seconds in evidence.get("cpu_seconds_by_user", own).items():
+            total[user] = round(total.get(user, 0) + seconds, 1)
+    return total
+
+
 def _remainder(rest: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """One finding that stands for those of a rule that are not listed, with their true totals."""
     first = min(rest, key=lambda finding: SEVERITIES.index(finding["severity"]))
-    cpu_by_user: dict[str, float] = {}
-    for evidence in (finding["evidence"] for finding in rest if "cpu_seconds" in finding["evidence"]):
-        cpu_by_user[evidence["user"]] = round(cpu_by_user.get(evidence["user"], 0) + evidence["cpu_seconds"], 1)
     pid_count = sum(finding["pid_count"] for finding in rest)
     return {
         **first,
@@ -54,7 +60,7 @@ def _remainder(rest: Sequence[dict[str, Any]]) -> dict[str, Any]:
         "pids": [],
         "pid_count": pid_count,
         "cgroup": None,
-        "evidence": {"stands_for": len(rest), "cpu_seconds_by_user": cpu_by_user},
+        "evidence": {"stands_for": len(rest), "cpu_seconds_by_user": cpu_seconds_by_user(rest)},
     }
 
 

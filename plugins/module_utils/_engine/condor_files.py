@@ -51,7 +51,7 @@ def assignments(contents: Iterable[str]) -> dict[str, str]:
 
 
 def folder_of(config: Config) -> str:
-    folders = config.get("LOCAL_CONFIG_DIR").value.replace(",", " ").split()
+    folders = config.get("LOCAL_CONFIG_DIR").items
     if not folders:
         raise RoostError("LOCAL_CONFIG_DIR is not set, so HTCondor would load no file of ours: set it, or render only")
     return "/etc/condor/config.d" if "/etc/condor/config.d" in folders else folders[-1].rstrip("/")

@@ -141,7 +141,7 @@ class Setting(NamedTuple):
     """As it was written, with any prefix."""
     value: str
     source: str
-    """'FILE, line N', or '<Default>' or '<Environment>'."""
+    """'FILE, line N', or '<Default>', '<Environment>' or '<Running>'."""
 
     def __str__(self) -> str:
         return f"{self.name} = {self.value} ({'the default' if self.is_default else self.source})"
@@ -149,6 +149,13 @@ class Setting(NamedTuple):
     @property
     def is_default(self) -> bool:
         return self.source == "<Default>"
+
+    @property
+    def items(self) -> list[str]:
+        return self.value.replace(",", " ").split()
+
+    def lists(self, name: str) -> bool:
+        return name.upper() in map(str.upper, self.items)
 
     @property
     def is_true(self) -> bool:

@@ -48,5 +48,4 @@ def reason_to_skip(scene: Scene) -> str | None:
         return "HTCondor is not installed"
     if node.config is None or ownership.starters or ownership.trees or ownership.running(names.STARTD):
         return None
-    configured = "STARTD" in node.config.get("DAEMON_LIST").value.upper().replace(",", " ").split()
-    return None if configured else "HTCondor is not configured to run a startd"
+    return None if node.config.get("DAEMON_LIST").lists("STARTD") else "HTCondor is not configured to run a startd"

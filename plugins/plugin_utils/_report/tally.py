@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._engine.audit import cpu_seconds_by_user
 from ...module_utils._engine.explain.words import reach_lines
 from ...module_utils._engine.rules.base import INFO, SEVERITIES
 
@@ -64,10 +65,7 @@ class Tally:
         cause.remedies[finding["remedy"]] += 1
         self.new += bool(finding.get("new"))
         if finding["rule"] == "orphan-process":
-            evidence = finding["evidence"]
-            for user, seconds in (
-                evidence.get("cpu_seconds_by_user") or {evidence.get("user"): evidence.get("cpu_seconds", 0)}
-            ).items():
+            for user, seconds in cpu_seconds_by_user([finding]).items():
                 self.lost_cpu_seconds[user] += seconds
 
     @property

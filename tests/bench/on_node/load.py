@@ -48,6 +48,16 @@ def ps() -> None:
     subprocess.run(["ps", "-eo", "pid,ppid,ruid,stat,lstart,time,cgroup,comm"], stdout=subprocess.DEVNULL, check=True)
 
 
+def time_commands(*commands: str) -> list[float]:
+    def seconds(command: str) -> float:
+        started = time.perf_counter()
+        subprocess.run(command.split(), stdout=subprocess.DEVNULL, check=True)
+        return time.perf_counter() - started
+
+    rounds = [list(map(seconds, commands)) for _ in range(9)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
 def measure(audit: Callable[[], object]) -> dict[str, object]:
     part = audit()
     peak = sum(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))

@@ -66,9 +66,10 @@ def kernel(message, tag="kernel", moment=NOON):
     return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(moment))}.120000+00:00 wn {tag}: {message}\n"
 
 
-def oom(limit, pid=501, cgroup=TREE):
+def oom(limit, pid=501, moment=NOON):
     where = f"oom_memcg={limit}" if limit else "global_oom"
-    return kernel(f"oom-kill:constraint=CONSTRAINT_X,cpuset=/,{where},task_memcg={cgroup},task=dd,pid={pid},uid=1000")
+    message = f"oom-kill:constraint=CONSTRAINT_X,cpuset=/,{where},task_memcg={TREE},task=dd,pid={pid},uid=1000"
+    return kernel(message, moment=moment)
 
 
 def audit(
@@ -106,6 +107,8 @@ def brief(result):
         ((KILLED, "Evicting job because system is out of memory, even though"), {}, "node-out-of-memory"),
         ((KILLED,), {"messages": oom(TREE)}, "memory-limit"),
         ((*HELD, KILLED), {"kern.log": oom(None, pid=502)}, "node-out-of-memory"),
+        ((*HELD, KILLED), {"messages": oom(None, moment=NOON + 20)}, "node-out-of-memory"),
+        ((*HELD, KILLED), {"messages": oom(None, pid=777, moment=NOON + 20)}, "memory-limit"),
         ((*HELD, KILLED), {"syslog": oom("/system.slice")}, "node-out-of-memory"),
         (
             (KILLED,),

@@ -12,10 +12,8 @@ from typing import Any, NoReturn
 
 from ..deadline import Deadline
 from ..errors import RoostError
-from ..explain.explain import DEFAULT_TIMEOUT, explain
 from ..text import printable
 from ..watch.settings import Settings
-from ..watch.tick import audit_with, repair_with, tick
 from . import processes, show
 
 Work = Callable[[Settings, argparse.Namespace], dict[str, Any]]
@@ -38,18 +36,33 @@ def _who(settings: Settings, given: argparse.Namespace) -> dict[str, Any]:
     return processes.who(settings, given.pid, with_global_ids=given.json)
 
 
+# The commands below import what only they need, since loading is half of the time that 'jobs' takes.
+
+
 def _audit(settings: Settings, given: argparse.Namespace) -> dict[str, Any]:
+    from ..watch.tick import audit_with
+
     return audit_with(replace(settings, ignore_rules=(*settings.ignore_rules, *given.ignore)))
 
 
 def _repair(settings: Settings, given: argparse.Namespace) -> dict[str, Any]:
+    from ..watch.tick import repair_with
+
     policy = settings.policy if given.min_age is None else replace(settings.policy, min_age=given.min_age)
     max_jobs = settings.max_jobs if given.max_jobs is None else given.max_jobs
     return repair_with(replace(settings, policy=policy, max_jobs=max_jobs), dry_run=not given.apply)
 
 
 def _explain(_: Settings, given: argparse.Namespace) -> dict[str, Any]:
+    from ..explain.explain import DEFAULT_TIMEOUT, explain
+
     return explain(vars(given), Deadline(DEFAULT_TIMEOUT))
+
+
+def _tick(settings: Settings, _: argparse.Namespace) -> dict[str, Any]:
+    from ..watch.tick import tick
+
+    return tick(settings)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -85,7 +98,7 @@ def _parser() -> argparse.ArgumentParser:
     option("--min-age", type=float, metavar="SECONDS", help="leave alone what is younger")
     option("--max-jobs", type=int, metavar="N", help="end nothing if the orphans come from more jobs")
 
-    add("tick", "what the timer runs: audit, repair if that is on, and publish", lambda s, _: tick(s), show.tick, "")
+    add("tick", "what the timer runs: audit, repair if that is on, and publish", _tick, show.tick, "")
     return parser
 
 

@@ -21,6 +21,7 @@ from .logfile import LogFile, TimeOf
 from .query import EVER
 from .runs import Run
 from .sources import Sources
+from .witnesses import Outcome
 
 Result = TypeVar("Result")
 _SMALL = 1 << 20
@@ -108,8 +109,9 @@ class Archive:
             yield line, text
 
     def _runs_of(
-        self, log: str, needle: bytes | None, since: float, until: float, keep: Callable[[Run], bool]
-    ) -> tuple[list[Run], float | None, bool]:
+        self, log: str, job: str | None, since: float, until: float
+    ) -> tuple[Iterable[Run], float | None, bool]:
+        """The runs, the time of the log's first line, and whether it has been rotated."""
         files = map(LogFile.at, self._sources.starter.get(log, [log]))
         dated = [(first, file) for file in files if (first := self._first_time(file, witnesses.condor_time))]
         dated.sort(key=lambda pair: (pair[0], pair[1].modified))
@@ -118,16 +120,27 @@ class Archive:
         # A run can have begun in the file before the one in which the window opens.
         earlier = sum(first < since for first, _ in dated)
         wanted = [file for first, file in dated[max(0, earlier - 2) :] if first <= until + 3600]
-        if needle and not any(self._is_mailed(file) or file.holds(needle) for file in wanted):
+        if job and not any(self._is_mailed(file) or file.holds(f"job with ID: {job}".encode()) for file in wanted):
             wanted = []
         name = os.path.basename(log)
         slot = _SLOT.fullmatch(name)
         lines = (line for file in wanted for line in self._starter_lines(file, since, until))
-        return list(filter(keep, runs.read_runs(name, slot[1] if slot else None, lines))), dated[0][0], len(dated) > 1
+        return runs.read_runs(name, slot[1] if slot else None, lines), dated[0][0], len(dated) > 1
 
     def runs(self, job: str | None, since: float, until: float, keep: Callable[[Run], bool]) -> list[Run]:
-        needle = f"job with ID: {job}".encode() if job else None
-        read = partial(self._runs_of, needle=needle, since=since, until=until, keep=keep)
+        history, _ = self.events("history", since, lambda _: True)
+        outcomes = {(one.job, one.pid): one for one in history if isinstance(one, Outcome)}
+
+        def corrected(run: Run) -> Run:
+            outcome = outcomes.get((run.job or "", run.pid or 0))
+            if outcome:
+                run.correct_exit(outcome.signal, outcome.code, outcome.line)
+            return run
+
+        def read(log: str) -> tuple[list[Run], float | None, bool]:
+            found, first, is_rotated = self._runs_of(log, job, since, until)
+            return list(filter(keep, map(corrected, found))), first, is_rotated
+
         logs = self._each("StarterLog", read, [*self._sources.starter, *self._sources.excerpts])
         firsts = [first for _, first, _ in logs if first]
         # A log that was never rotated is whole, however late it begins.

@@ -17,6 +17,8 @@ Event = Union[StarterEnd, Outcome, OomKill, OomdKill, Kill, Repair]
 EARLIEST = 60
 """Seconds before a logged exit in which its cause is looked for. A large process is slow to die."""
 LATEST = 2
+JOURNAL_LAG = 30
+"""The kernel's lines get their time when they are read, and a node that is short of memory reads them late."""
 _HTCONDOR = ("condor_starter", "condor_startd", "condor_procd", "condor_master")
 _RECORD = "Set roost_signal_audit_enabled: true and run roost.htcondor.harden, to learn the sender next time."
 
@@ -60,6 +62,13 @@ class Case:
     @property
     def victim(self) -> int | None:
         return self.run.starter_pid if self.starter_end else self.run.pid
+
+    def drop_later_events(self) -> None:
+        """They are about the slot's next job, unless they lead up to the kernel's line about this very process."""
+        own = [event.time for event in self.events if isinstance(event, OomKill) and event.pid == self.victim]
+        last = self.ended + LATEST
+        last_of_kernel = max([last, *own])
+        self.events = [one for one in self.events if one.time <= (last_of_kernel if isinstance(one, OomKill) else last)]
 
     def is_its_cgroup(self, path: str | None) -> bool:
         return bool(path and self.run.slot and f"_{self.run.slot}@" in path)

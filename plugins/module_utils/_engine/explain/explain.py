@@ -24,11 +24,11 @@ from ..survey import reason_to_skip, survey
 from ..text import counted, listed, printable_tree, without_secrets
 from . import runs, sources
 from .archive import Archive
-from .causes import ADVICE, EARLIEST, LATEST, Case, Event, Verdict, judge, starter_end_of
+from .causes import ADVICE, EARLIEST, JOURNAL_LAG, LATEST, Case, Event, Verdict, judge, starter_end_of
 from .patterns import COINCIDENCE, Judged, find_patterns, may_be_siblings_doing
 from .query import EVER, Query, show_time, use_timezone
 from .runs import Run
-from .witnesses import Outcome, Repair, StarterEnd
+from .witnesses import Repair, StarterEnd
 
 DEFAULT_TIMEOUT = 300
 DEFAULT_WINDOW = 86400
@@ -40,18 +40,7 @@ _HARMLESS = ("exited", "removed-or-evicted")
 _ARGUMENTS = re.compile(r"(?<=Create_Process\()(.*)(?=\) failed)")
 
 
-def _outcomes(query: Query, archive: Archive) -> dict[tuple[str | None, int | None], Outcome]:
-    def is_asked_for(event: Event) -> bool:
-        return isinstance(event, Outcome) and query.names(event.job)
-
-    events, _ = archive.events("history", query.since, is_asked_for)
-    return {(event.job, event.pid): event for event in events if isinstance(event, Outcome)}
-
-
-def _is_wanted(query: Query, outcomes: Mapping[tuple[str | None, int | None], Outcome], run: Run) -> bool:
-    outcome = outcomes.get((run.job, run.pid))
-    if outcome:
-        run.correct_exit(outcome.signal, outcome.code, outcome.line)
+def _is_wanted(query: Query, run: Run) -> bool:
     if not query.names(run.job) or run.began > query.until or (run.exited is not None and run.ended < query.since):
         return False
     trouble = run.marks.keys() - {runs.EXITED, runs.BY_LOGIN}
@@ -91,13 +80,13 @@ def _add_events(archive: Archive, cases: Sequence[Case]) -> bool:
     times = [case.ended for case in cases]
 
     def near(event: Event) -> Sequence[Case]:
-        return cases[bisect_left(times, event.time - LATEST) : bisect_right(times, event.time + EARLIEST)]
+        return cases[bisect_left(times, event.time - JOURNAL_LAG) : bisect_right(times, event.time + EARLIEST)]
 
     def is_near(event: Event) -> bool:
         return bool(near(event))
 
     since = times[0] - EARLIEST if times else EVER
-    events = archive.journal_events(since, max(times, default=0) + LATEST, is_near)
+    events = archive.journal_events(since, max(times, default=0) + JOURNAL_LAG, is_near)
     events += archive.events("system", since, is_near)[0]
     kills, audited = archive.events("audit", since, is_near)
     repairs, _ = archive.events("repairs", since, lambda _: True)
@@ -105,6 +94,8 @@ def _add_events(archive: Archive, cases: Sequence[Case]) -> bool:
         for case in near(event):
             if event.time >= case.run.began - LATEST or case.run.job is None:
                 case.events.append(event)
+    for case in cases:
+        case.drop_later_events()
     for case in (case for case in cases if case.starter_end):
         later = (one for one in repairs if isinstance(one, Repair) and one.time >= case.ended)
         case.later_repairs = [
@@ -121,10 +112,7 @@ def _neighbours(archive: Archive, judged: Judged) -> list[Run]:
             times, run.ended + COINCIDENCE
         )
 
-    near = archive.runs(None, times[0] - COINCIDENCE, times[-1] + 2, is_near) if times else []
-    # Under HTCondor's init, the log shows a plain exit for the dead jobs too.
-    dead = {(case.run.job, case.run.pid) for case, _ in judged if case.run.was_signalled}
-    return [run for run in near if (run.job, run.pid) not in dead]
+    return archive.runs(None, times[0] - COINCIDENCE, times[-1] + 2, is_near) if times else []
 
 
 def _ending(run: Run) -> str:
@@ -186,7 +174,7 @@ def _notes(query: Query, running: Sequence[Run], foreign: Sequence[Run], count: 
 
 
 def explain_logs(query: Query, archive: Archive) -> dict[str, Any]:
-    found = archive.runs(query.job, query.since, query.until, partial(_is_wanted, query, _outcomes(query, archive)))
+    found = archive.runs(query.job, query.since, query.until, partial(_is_wanted, query))
     foreign = [run for run in found if not query.is_from_schedd(run.submitter)]
     cases, running = _cases(archive, [run for run in found if query.is_from_schedd(run.submitter)])
     cases = [case for case in cases if query.since <= case.ended + 1 and case.ended <= query.until]

@@ -170,16 +170,16 @@ def daemon_steps(session: Session, candidates: list[str]) -> Iterator[Pending]:
     stored = parse_dump(condor.output("condor_config_val", "-subsystem", "STARTD", *query))
     address = condor.startd_address(config)
     for name in wanted:
-        running = condor.command("condor_config_val", "-address", address, "-startd", name)
+        running = condor.ask_startd(address, name).value
         in_file = stored[name.upper()].value if name.upper() in stored else ""
         if _READ_AT_START.fullmatch(name.upper()):
             path = f"{condor_files.folder_of(config)}/{SETTINGS_FILE}"
             written = os.path.getmtime(path) if os.path.exists(path) else 0
             if written > session.scene.node.census.start_time(startds[0].process) or (
-                not written and running.out.strip() != in_file
+                not written and running != in_file
             ):
                 yield Pending(ROLE, "restart", f"{name} is read only when HTCondor starts")
-        elif (running.out.strip() if running.status == 0 else "") != in_file:
+        elif running != in_file:
             yield Pending(ROLE, "reconfig", f"the running startd has not read {name} yet")
 
 

@@ -83,10 +83,9 @@ def _startd_has_job(session: Session) -> bool | None:
         return None
     try:
         address = session.condor.startd_address(session.scene.config)
-        answer = session.condor.command("condor_config_val", "-address", address, "-startd", _JOB_LIST)
+        return session.condor.ask_startd(address, _JOB_LIST).lists(_JOB)
     except UnreadableError:
         return None
-    return answer.status == 0 and _JOB in answer.out.upper().replace(",", " ").split()
 
 
 def _tell_startd(session: Session, wanted: bool) -> None:
@@ -94,7 +93,7 @@ def _tell_startd(session: Session, wanted: bool) -> None:
     if wanted and not (changed and session.check_mode):
         job_list = session.condor.read_config([_JOB_LIST]).views[0].settings
         winner = job_list.get(f"STARTD.{_JOB_LIST}") or job_list.get(_JOB_LIST)
-        if winner is None or _JOB not in winner.value.upper().replace(",", " ").split():
+        if winner is None or not winner.lists(_JOB):
             summary = f"{_JOB} is not in {winner or _JOB_LIST}, so the startd publishes no result"
             remedy = f"Add {_JOB} to the site's list, or begin that with $({_JOB_LIST})."
             session.find(setting_overridden, [Hit(summary, _JOB_LIST, remedy=remedy)])

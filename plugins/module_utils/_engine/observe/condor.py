@@ -94,8 +94,11 @@ class Condor:
         matches = (_SLOT_TYPE.match(name) for name in plain.settings)
         slot_types = sorted({f"slot_type_{match[1]}" for match in matches if match and match[1] != "0"})
         overridden = [name for name in slot_types if any(key.startswith(f"{name.upper()}.") for key in plain.settings)]
-        files = tuple(line.strip() for line in self.output("condor_config_val", "-config").splitlines())
-        return Config((plain, *(self._view(name, also) for name in overridden)), tuple(filter(os.path.isabs, files)))
+        return Config((plain, *(self._view(name, also) for name in overridden)))
+
+    def with_files(self, config: Config) -> Config:
+        lines = map(str.strip, self.output("condor_config_val", "-config").splitlines())
+        return replace(config, files=tuple(filter(os.path.isabs, lines)))
 
     def startd_address(self, config: Config) -> str:
         path = config.get("STARTD_ADDRESS_FILE").value
@@ -103,6 +106,11 @@ class Condor:
         if not address.startswith("<"):
             raise UnreadableError(f"the startd has left no address in {path}")
         return address
+
+    def ask_startd(self, address: str, name: str) -> Setting:
+        """As the running startd has it. One that it does not know is empty."""
+        answer = self.command("condor_config_val", "-address", address, "-startd", name)
+        return Setting(name, answer.out.strip() if answer.status == 0 else "", "<Running>")
 
     def read_slot_ads(self, config: Config) -> tuple[SlotAd, ...]:
         """From the startd itself, so that the collector is not needed."""

@@ -75,6 +75,14 @@ class Observer:
         accounts, unknowns = read_accounts(self.deadline, uids, wanted, policy.names_groups)
         return replace(node, accounts=accounts, unknowns=node.unknowns + tuple(unknowns))
 
+    def _with_files(self, node: Node) -> Node:
+        unit, config, condor = node.unit, node.config, self.condor
+        return replace(
+            node,
+            unit=self._part("systemd", lambda: unit and systemd.with_files(self.deadline, unit)),
+            config=self._part("config", lambda: config and condor and condor.with_files(config)),
+        )
+
     def everything(self) -> Node:
         self._unknowns = []
         managed = self._part("ledger", lambda: self.deadline.call("the ledger", read_managed))
@@ -84,6 +92,7 @@ class Observer:
         if not node.has_condor:
             return replace(node, managed=managed)
         self._unknowns = about_ledger
+        node = self._with_files(node)
         boot = self._part("boot", lambda: read_boot(self.deadline))
         logins = self._part("logins", lambda: read_logins(self.deadline, node.unit))
         guards = self._part("guards", lambda: read_guards(self.deadline, managed.roles if managed else ()))

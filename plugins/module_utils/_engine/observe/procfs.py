@@ -71,6 +71,15 @@ def read_process(pid: int) -> Process | None:
     return parse_process(pid, stat, status) if stat and status else None
 
 
+def read_start(pid: int) -> int | None:
+    """All that it takes to tell one process from the next with its pid. None if it is gone."""
+    try:
+        stat = _read_once(f"/proc/{pid}/stat")
+    except GONE:
+        return None
+    return int(stat.rpartition(b") ")[2].split(b" ", 20)[19]) if stat else None
+
+
 def read_exe(pid: int) -> str | None:
     """The path of the running file, also after an upgrade has replaced it. None for the dead and the hidden."""
     try:

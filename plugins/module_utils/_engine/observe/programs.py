@@ -64,25 +64,28 @@ class Lookout:
     def __init__(self, seen: Mapping[int, int], root_pids: Iterable[int]) -> None:
         self._seen = seen
         self._root_pids = set(root_pids)
+        self._is_candidate: dict[tuple[int, int, str | None], bool] = {}
+        """By pid, inode and exe. A process cannot become a starter without an exec."""
 
     def candidates(self) -> dict[tuple[int, int], str | None]:
         """The exe of each candidate, by pid and inode."""
         seen = listing()
         self._root_pids.intersection_update(seen)
-        for pid, _ in seen.items() - self._seen.items():
-            self._root_pids.add(pid)
+        self._root_pids.update(pid for pid, _ in seen.items() - self._seen.items())
         self._seen = seen
-        found = {}
-        for pid in list(self._root_pids):
-            exe = exe_name(pid)
-            try:
-                status = procfs.read_status(pid)
-            except procfs.GONE:
-                continue
-            parent = int(procfs.status_field(status, b"\nPPid:\t") or 0)
-            is_root = procfs.status_field(status, b"\nUid:\t").startswith(b"0\t")
-            if not is_root or (exe is None and parent == _KTHREADD and exe_name(parent) is None):
-                self._root_pids.discard(pid)
-            elif (exe or "").startswith("condor_") or exe_name(parent) == STARTD:
-                found[pid, seen[pid]] = exe
-        return found
+        known = self._is_candidate
+        present = [(pid, seen[pid], exe_name(pid)) for pid in self._root_pids]
+        self._is_candidate = {key: known[key] if key in known else self._judge(key[0], key[2]) for key in present}
+        return {(pid, inode): exe for (pid, inode, exe), is_one in self._is_candidate.items() if is_one}
+
+    def _judge(self, pid: int, exe: str | None) -> bool:
+        try:
+            status = procfs.read_status(pid)
+        except procfs.GONE:
+            return False
+        parent = int(procfs.status_field(status, b"\nPPid:\t") or 0)
+        is_root = procfs.status_field(status, b"\nUid:\t").startswith(b"0\t")
+        if not is_root or (exe is None and parent == _KTHREADD and exe_name(parent) is None):
+            self._root_pids.discard(pid)
+            return False
+        return (exe or "").startswith("condor_") or exe_name(parent) == STARTD

@@ -80,6 +80,12 @@ def read_unit(deadline: Deadline, census: Census, leader: Program | None) -> Uni
     (loaded,) = show(deadline, _PROPERTIES, name)
     if loaded.get("LoadState") != "loaded":
         raise UnreadableError(f"no unit that runs HTCondor was found: {name} is {loaded.get('LoadState')}")
+    return Unit(name, loaded)
+
+
+def with_files(deadline: Deadline, unit: Unit) -> Unit:
+    """Adds what the unit would be after a reload."""
+    name, loaded = unit.name, unit.loaded
     (manager,) = show(deadline, ("Version", "UnitPath", "DefaultOOMPolicy", "DefaultTasksMax"))
 
     def read_files() -> Unit:

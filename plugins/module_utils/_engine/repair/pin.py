@@ -34,8 +34,7 @@ def open_pidfd(pid: int) -> int | None:
 
 
 def is_same(process: Process) -> bool:
-    now = procfs.read_process(process.pid)
-    return now is not None and now.identity == process.identity
+    return procfs.read_start(process.pid) == process.started
 
 
 class Pin:

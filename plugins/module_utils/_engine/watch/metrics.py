@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..audit import cpu_seconds_by_user
 from ..pending import STEPS
 from ..rules.catalog import RULES
 from .settings import Settings
@@ -37,12 +38,7 @@ def render_metrics(part: Mapping[str, Any], settings: Settings, ended: float, to
     for finding in part["findings"]:
         findings[finding["rule"], finding["severity"]] += count_of(finding)
     orphans = [finding for finding in part["findings"] if finding["rule"] == "orphan-process"]
-    cpu: dict[tuple[str], float] = {}
-    for evidence in (finding["evidence"] for finding in orphans):
-        for user, seconds in (
-            evidence.get("cpu_seconds_by_user") or {evidence["user"]: evidence["cpu_seconds"]}
-        ).items():
-            cpu[user,] = cpu.get((user,), 0) + seconds
+    cpu = {(user,): seconds for user, seconds in cpu_seconds_by_user(orphans).items()}
     steps = {one["step"] for one in part.get("pending", ())}
     repairs = Counter((one["action"],) for one in part.get("repairs", ()) if one["outcome"] == "done")
     gauges = (

@@ -15,7 +15,14 @@ from collections.abc import Iterator
 from typing import Any
 
 _PACKAGE = "roost_engine"
-_MAIN = f"from {_PACKAGE}.cli.main import main\n\nraise SystemExit(main())\n"
+# Loading makes no garbage, so collecting meanwhile only costs time.
+_MAIN = f"""import gc
+gc.disable()
+from {_PACKAGE}.cli.main import main
+gc.freeze()
+gc.enable()
+raise SystemExit(main())
+"""
 _COMPILE = """
 import marshal, sys
 files = marshal.load(sys.stdin.buffer)
