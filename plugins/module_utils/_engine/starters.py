@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from . import names
 from .model import Process, Program
@@ -28,11 +29,11 @@ class Starter:
     def process(self) -> Process:
         return self.program.process
 
-    @property
+    @cached_property
     def pid(self) -> int:
         return self.program.process.pid
 
-    @property
+    @cached_property
     def slot(self) -> str | None:
         slot = self.options.get("-slot-name") or self.options.get("-a", "")
         return slot if _SLOT.fullmatch(slot) else None
@@ -45,10 +46,14 @@ class Starter:
     def log_suffix(self) -> str:
         return self.options.get("-a", "")
 
+    @cached_property
+    def _key_prefix(self) -> str | None:
+        return f"{names.flatten(self.execute)}_{self.slot}@" if self.slot and self.execute else None
+
     def is_named_by(self, key: str) -> bool:
-        if key.endswith(f"_{self.pid}") and "@" not in key:
-            return True
-        return bool(self.slot and self.execute) and key.startswith(f"{names.flatten(self.execute or '')}_{self.slot}@")
+        if "@" not in key:
+            return key.endswith(f"_{self.pid}")
+        return self._key_prefix is not None and key.startswith(self._key_prefix)
 
     def shares_slot_with(self, key: str) -> bool:
         return self.slot is not None and f"_{self.slot}@" in key

@@ -80,7 +80,7 @@ class Observer:
         return replace(
             node,
             unit=self._part("systemd", lambda: unit and systemd.with_files(self.deadline, unit)),
-            config=self._part("config", lambda: config and condor and condor.with_files(config)),
+            config=self._part("config", lambda: condor.with_files(config) if condor and config else None),
         )
 
     def everything(self) -> Node:
