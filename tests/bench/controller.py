@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 import resource
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.write import Request, write_report
@@ -48,13 +47,19 @@ def fleet() -> Figures:
     yield Figure("audit / ping", audit / ping, "x", 3)
 
 
-def _write(folder: Path, count: int) -> tuple[float, float]:
-    """As in a playbook, all results are held as JSON strings first. The second report is compared with the first."""
-    results = {name: json.dumps(part) for name, part in generate(count, jobs=64)}
-    for _ in range(2):
-        started = time.perf_counter()
-        write_report(Request("audit", folder), ((name, json.loads(text)) for name, text in results.items()))
-    return time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+@cache
+def _results(count: int) -> dict[str, str]:
+    """A playbook, too, holds all results as JSON strings."""
+    return {name: json.dumps(part) for name, part in generate(count, jobs=64)}
+
+
+def _peak_mb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _write(folder: Path, count: int) -> None:
+    """Each report but the first is compared with the one before."""
+    write_report(Request("audit", folder), ((name, json.loads(text)) for name, text in _results(count).items()))
 
 
 def _through_ansible(folder: Path) -> Figures:
@@ -79,15 +84,28 @@ def _through_ansible(folder: Path) -> Figures:
         raise LabError("the benchmark is void: the report lacks hosts")
 
 
+def _reports(folder: Path) -> Figures:
+    with ProcessPoolExecutor(1) as small, ProcessPoolExecutor(1) as large:
+        processes = {1250: small, 5000: large}
+
+        def write(count: int, times: int) -> None:
+            for _ in range(times):
+                processes[count].submit(_write, folder / str(count), count).result()
+
+        # Both take about as long this way, so a short slow spell cannot hit only one.
+        four_small, one_large = medians(partial(write, 1250, 4), partial(write, 5000, 1), runs=3)
+        for count, took in ((1250, four_small / 4), (5000, one_large)):
+            yield Figure(f"report of {count:,} hosts with 64 jobs each", took, "s", 20)
+            yield Figure(
+                f"report of {count:,} hosts: peak memory", processes[count].submit(_peak_mb).result(), "MB", 1000
+            )
+        yield Figure("growth for 4 times the hosts", 4 * one_large / four_small, "x", 4.4)
+
+
 def report() -> Figures:
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
-        folder, took = Path(name), {}
-        for count in (1250, 5000):
-            with ProcessPoolExecutor(1) as process:
-                took[count], peak = process.submit(_write, folder / str(count), count).result()
-            yield Figure(f"report of {count:,} hosts with 64 jobs each", took[count], "s", 20)
-            yield Figure(f"report of {count:,} hosts: peak memory", peak, "MB", 1000)
-        yield Figure("growth for 4 times the hosts", took[5000] / took[1250], "x", 4.4)
+        folder = Path(name)
+        yield from _reports(folder)
         page = folder / "5000/report.html"
         yield Figure("its page", page.stat().st_size / 1e6, "MB")
         with browser.opened(page) as chromium:

@@ -42,7 +42,7 @@ def _is_alive(process: Process) -> bool:
     return now is not None and now.identity == process.identity and not now.ended
 
 
-def _await_end(processes: Sequence[Process], seconds: float) -> None:
+def _await_end(processes: Sequence[Process], seconds: float) -> bool:
     until = time.monotonic() + seconds
     waiting = list(processes)
     while waiting and time.monotonic() < until:
@@ -50,6 +50,7 @@ def _await_end(processes: Sequence[Process], seconds: float) -> None:
             time.sleep(0.01)
         else:
             waiting.pop()
+    return not waiting
 
 
 class Ending:
@@ -137,10 +138,10 @@ class Ending:
 
     def run(self, grace: float) -> None:
         self.send(signal.SIGTERM, signal.SIGCONT)
-        if not self.unknowns:
-            _await_end(self._processes(), grace)
+        # Otherwise SIGKILL is next, which judges anyway.
+        if self.unknowns or _await_end(self._processes(), grace) or not all(map(self._unclaimed, self.remaining)):
+            self.judge_again()
         until = time.monotonic() + _KILL_SECONDS
-        self.judge_again()
         for attempt in range(1000):
             if not self.remaining or (attempt > 1 and time.monotonic() > until):
                 return
