@@ -43,8 +43,8 @@ class Job:
         """What the job's body wrote to a file of that name."""
         return self.node.run(f"cat {self.folder}/{name}")
 
-    def release(self) -> None:
-        self.node.run(f"timeout 60 sh -c 'echo go > {self.folder}/release'")
+    def release(self, then: str = "") -> None:
+        self.node.run(f"timeout 60 sh -c 'echo go > {self.folder}/release'\n{then}")
 
     def finish(self) -> int:
         """Let the job end. Return its exit code, which counts only if it was started exactly once."""

@@ -26,8 +26,7 @@ def killed_with_sibling(node: Node, user: str = "bob") -> Job:
     """Incident B: a site's clean-up kills by account when another job ends. Returns the victim."""
     queued = [condor.submit(node, user=user) for _ in range(2)]
     victim, sibling = (condor.await_start(node, *job) for job in queued)
-    sibling.release()
-    node.run(f"while test -e /proc/{sibling.pid}; do sleep 0.05; done; pkill -9 -U {user}")
+    sibling.release(then=f"while test -e /proc/{sibling.pid}; do sleep 0.05; done; pkill -9 -U {user}")
     for job in (victim, sibling):
         condor.outcome(node, job.id, "ClusterId")
     return victim
@@ -64,5 +63,6 @@ def over_its_memory(node: Node) -> str:
     """Returns the id of a job that has been held for that, and then removed."""
     job, _ = condor.submit(node, "exec dd if=/dev/zero of=/dev/null bs=400M count=1")
     node.wait_until(f"condor_q -allusers {job} -af HoldReason | grep -i memory")
+    node.wait_until("journalctl -k | grep 'Memory cgroup out of memory'")
     node.run(f"condor_rm {job}")
     return job

@@ -61,6 +61,7 @@ def test_enforcing_saves_a_pilot_that_is_already_running_and_spares_other_signal
 
 def test_rules_that_need_controllers_or_a_kernel(node):
     job = memo.recall("job")
+    engine.repair(node, "cgroups")  # HTCondor's rmdir can lose its race with a killed job's last processes.
     blocked = incidents.blocked_cgroup(node, job.base)
     node.run(
         f"""
