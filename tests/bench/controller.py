@@ -29,7 +29,8 @@ def _ping_playbook(folder: Path) -> str:
 
 def fleet() -> Figures:
     try:
-        nodes = [lifecycle.start(f"wn{n:02}", lifecycle.Spec(files=CALM), await_slots=False) for n in range(20)]
+        spec = lifecycle.Spec(files=CALM, stock_python=True)
+        nodes = [lifecycle.start(f"wn{n:02}", spec, await_slots=False) for n in range(20)]
         for node in nodes:
             condor.await_slots(node)
         for node, queued in [(node, condor.submit(node)) for node in nodes]:

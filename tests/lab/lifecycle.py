@@ -8,10 +8,16 @@ import shutil
 import signal
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from . import condor, container, enclosure, inventory, machine
 from .host import LabError, progress, require, wait_for
 from .node import Node, running_nodes
+
+_BYTECODE_CACHE = {
+    "/usr/lib/python3/dist-packages/lab_bytecode.py": (Path(__file__).parent / "on_node/lab_bytecode.py").read_text(),
+    "/usr/lib/python3/dist-packages/lab_bytecode.pth": "import lab_bytecode; lab_bytecode.install()\n",
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class Spec:
     """Further ones for a virtual machine's kernel."""
     files: dict[str, str] = field(default_factory=dict)
     """Path and content of files that HTCondor must find when it starts."""
+    stock_python: bool = False
+    """Without the bytecode cache, as a benchmark of Ansible's tasks needs it."""
 
 
 def start(name: str, spec: Spec, *, await_slots: bool = True) -> Node:
@@ -49,10 +57,11 @@ def start(name: str, spec: Spec, *, await_slots: bool = True) -> Node:
 
 
 def _boot(node: Node, spec: Spec) -> None:
+    files = spec.files if spec.stock_python else {**_BYTECODE_CACHE, **spec.files}
     if spec.vm:
-        machine.boot(node, spec.image, spec.files, cgroup_v1=spec.cgroup_v1, grub=spec.grub, further=spec.arguments)
+        machine.boot(node, spec.image, files, cgroup_v1=spec.cgroup_v1, grub=spec.grub, further=spec.arguments)
     else:
-        container.boot(node, spec.image, spec.files)
+        container.boot(node, spec.image, files)
 
     def answers() -> bool:
         enclosure.ensure_alive(node)
