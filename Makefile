@@ -77,7 +77,7 @@ image-%: setup
 molecule-%: setup
 	$(IN_LAB) env $(MOLECULE) $*
 
-oldest-%: setup
+oldest-default oldest-harden: oldest-%: setup
 	$(IN_LAB) env PATH="$(WORK)/oldest-ansible/bin:$(PATH):/usr/sbin:/sbin" $(MOLECULE) $*
 
 demo: packages $(WORK)/main/ready

@@ -79,7 +79,8 @@ class TestOnHTCondor25:
 def test_el9_layout_on_a_kernel_without_the_bpf_module(own_node):
     node = own_node(vm=True, arguments="lsm=capability,yama", files=incidents.EL9_LAYOUT)
     refused = playbooks.module(node, "signal_fence")
-    assert (refused["changed"], refused["findings"][0]["remedy"].endswith("lsm=capability,yama,bpf.")) == (False, True)
+    assert not refused["changed"]
+    assert refused["findings"][0]["remedy"].endswith(f"lsm={node.run('cat /sys/kernel/security/lsm')},bpf.")
 
     live, dead = condor.start_job(node, incidents.DAEMON), incidents.orphan(node)
     assert live.base == "/system.slice/htcondor"
