@@ -25,29 +25,26 @@ ENVIRONMENT := env -u PYTHONDONTWRITEBYTECODE PATH="$(BIN):$(PATH):/usr/sbin:/sb
 IN_LAB := $(SUDO) $(ENVIRONMENT) python -m lab run --
 MOLECULE := MOLECULE_GLOB='molecule/*/molecule.yml' molecule test --scenario-name
 
-SCENARIOS := harden default
-VM_SCENARIOS := vm
-SLOW_SCENARIOS := pool_faults pool
-SLOW_VM_SCENARIOS := grub
 NODE_TESTS := $(patsubst tests/nodes/test_%.py,%,$(wildcard tests/nodes/test_*.py))
+QUICK := image-forky lint unit molecule-harden molecule-default $(addprefix nodes-,$(NODE_TESTS))
+SLOW := molecule-pool_faults $(addprefix slow-,$(NODE_TESTS)) molecule-pool oldest-default oldest-harden
+FAILURES := /= (FAILURES|ERRORS) =/,/ in [0-9.]+s/p; /fatal: |^make.*\*\*\*/p
 # Nodes spend much of their time waiting for HTCondor, so several run at once, but only one virtual machine.
 # What failed is shown again at the end, since it is hard to find among the parts that passed.
-FAILURES := /= (FAILURES|ERRORS) =/,/ in [0-9.]+s/p; /fatal: |^make.*\*\*\*/p
 together = $(MAKE) --no-print-directory --jobs=3 --output-sync=target --keep-going $(1) 2>&1 | tee $(WORK)/$@.log \
 	|| { echo 'What failed:'; sed -En '$(FAILURES)' $(WORK)/$@.log; exit 1; }
 
 .PHONY: test test-all machines lint unit nodes demo bench lab docs setup packages lock
 
 test: setup
-	$(call together,$(addprefix molecule-,$(VM_SCENARIOS)) image-forky lint unit \
-		$(addprefix molecule-,$(SCENARIOS)) $(addprefix nodes-,$(NODE_TESTS)))
+	$(call together,molecule-vm $(QUICK))
 
-test-all: test
-	$(call together,machines $(addprefix molecule-,$(SLOW_SCENARIOS)) $(addprefix slow-,$(NODE_TESTS)) \
-		oldest-default oldest-harden)
+test-all: setup
+	$(call together,machines $(SLOW) $(QUICK))
 
-machines: $(addprefix molecule-,$(SLOW_VM_SCENARIOS))
-	$(IN_LAB) pytest -m vm tests/nodes
+machines: setup
+	failed=0; for scenario in grub vm; do $(IN_LAB) env $(MOLECULE) $$scenario || failed=1; done; \
+		$(IN_LAB) pytest -m vm tests/nodes && exit $$failed
 
 lint: $(WORK)/main/ready
 	$(ENVIRONMENT) ruff check

@@ -64,7 +64,7 @@ def test_every_rule_is_named_by_a_test():
 @pytest.mark.parametrize("path", files("molecule/*/molecule.yml"), ids=lambda path: path.parent.name)
 def test_every_scenario_is_run_and_every_verify_step_has_tests(path):
     """To Molecule, finding no test is only a warning."""
-    assert re.search(rf"SCENARIOS := .*\b{path.parent.name}\b", text_of("Makefile"))
+    assert re.search(rf"(molecule-|for scenario in [a-z ]*){path.parent.name}\b", text_of("Makefile"))
     steps = [step.split() for step in yaml.safe_load(path.read_text())["scenario"]["test_sequence"]]
     folders = [(step[1:] or ["tests"])[0] for step in steps if step[0] == "verify"]
     assert sorted(folders) == sorted({test.parent.name for test in path.parent.glob("*/test_*.py")})

@@ -10,7 +10,6 @@ import marshal
 import os
 import zipimport
 import zlib
-from types import CodeType
 from typing import Any
 
 _FOLDER = "/var/cache/lab-bytecode"
@@ -19,12 +18,11 @@ _FOLDER = "/var/cache/lab-bytecode"
 def install(importer: Any = zipimport, interpreter: Any = _imp) -> None:
     compile_source = importer._compile_source
 
-    def cached(name: str, source: bytes) -> CodeType:
+    def cached(name: str, source: bytes) -> object:
         path = f"{_FOLDER}/{len(source)}-{zlib.crc32(source):08x}{zlib.adler32(source):08x}"
-        code: CodeType
         if os.path.exists(path):
-            with open(path, "rb") as file:
-                code = marshal.loads(file.read())
+            with open(path, "rb") as kept:
+                code = marshal.loads(kept.read())
             interpreter._fix_co_filename(code, name)
             return code
         code = compile_source(name, source)
