@@ -24,7 +24,7 @@ def test_the_bound_held():
 def test_every_job_finished_with_code_0_after_one_start():
     manager, stream = Node("manager"), memo.recall("stream").partition(".")[0]
     assert memo.recall("jobs")[-1].finish() == 0
-    manager.run(f"condor_qedit {stream} JobMaterializeLimit 0")
+    manager.run(f"condor_qedit {stream} JobMaterializePaused 1")
     manager.wait_until('test -z "$(condor_q -allusers -af ProcId)"')
     outcomes = manager.run("condor_history -af NumJobStarts ExitCode").splitlines()
     assert len(outcomes) > 10
