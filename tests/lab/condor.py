@@ -28,6 +28,7 @@ class Job:
     folder: str
     pid: int
     starter_pid: int
+    """Both as the job sees them, so under USE_PID_NAMESPACES they are not the node's."""
     cgroup: str
 
     @property

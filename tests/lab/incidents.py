@@ -26,7 +26,10 @@ def killed_with_sibling(node: Node, user: str = "bob") -> Job:
     """Incident B: a site's clean-up kills by account when another job ends. Returns the victim."""
     queued = [condor.submit(node, user=user) for _ in range(2)]
     victim, sibling = (condor.await_start(node, *job) for job in queued)
-    sibling.release(then=f"while test -e /proc/{sibling.pid}; do sleep 0.05; done; pkill -9 -U {user}")
+    sibling.release(then=f"while pgrep -U {user} -f {sibling.folder}; do sleep 0.05; done; pkill -9 -U {user}")
+    # If the init of its PID namespace is killed too, the victim goes back into the queue.
+    node.wait_until(f"! condor_q -allusers {victim.id} -af JobStatus | grep -x 2")
+    victim.remove()
     for job in (victim, sibling):
         condor.outcome(node, job.id, "ClusterId")
     return victim
