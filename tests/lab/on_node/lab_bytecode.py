@@ -1,6 +1,6 @@
 """Runs on a lab node: keeps the bytecode of what Python imports from zip files.
 
-Python compiles each file of an Ansible module twice for every task, which is most of what a task costs in the lab.
+Python compiles each file of an Ansible module twice for every task, which is slow on an emulated CPU.
 """
 
 from __future__ import annotations
