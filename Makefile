@@ -23,7 +23,8 @@ ENVIRONMENT := env -u PYTHONDONTWRITEBYTECODE PATH="$(BIN):$(PATH):/usr/sbin:/sb
 	ANSIBLE_COLLECTIONS_SCAN_SYS_PATH=false LC_ALL=C.UTF-8
 # 'lab run' stops every node that the command leaves behind, also after Ctrl-C.
 IN_LAB := $(SUDO) $(ENVIRONMENT) python -m lab run --
-MOLECULE := MOLECULE_GLOB='molecule/*/molecule.yml' molecule test --scenario-name
+# Molecule's borders would wrap the lines that FAILURES looks for.
+MOLECULE := MOLECULE_GLOB='molecule/*/molecule.yml' molecule test --no-command-borders --scenario-name
 
 NODE_TESTS := $(patsubst tests/nodes/test_%.py,%,$(wildcard tests/nodes/test_*.py))
 QUICK := image-forky lint unit molecule-harden molecule-default $(addprefix nodes-,$(NODE_TESTS))

@@ -16,6 +16,14 @@ from .node import Node
 
 NEWEST = Path(sys.executable).parent
 OLDEST = CHECKOUT / ".work/oldest-ansible/bin"
+# Tests read Ansible's output, so it must not depend on the caller. On a colour terminal Molecule forces colour.
+_PLAIN_OUTPUT = (
+    "env",
+    "ANSIBLE_FORCE_COLOR=false",
+    "ANSIBLE_STDOUT_CALLBACK=default",
+    "ANSIBLE_CALLBACK_RESULT_FORMAT=json",
+    "ANSIBLE_VERBOSITY=0",
+)
 
 
 def report_dir() -> Path:
@@ -44,10 +52,14 @@ class Run:
         return part
 
 
+def _program(path: Path) -> list[str]:
+    return [*_PLAIN_OUTPUT, str(path), "-i", str(inventory.path())]
+
+
 def command(playbook: str, *arguments: str, ansible: Path = NEWEST, **variables: Any) -> list[str]:
     extra = {"roost_report_dir": str(report_dir())} | {f"roost_{name}": value for name, value in variables.items()}
     name = playbook if "/" in playbook else f"roost.htcondor.{playbook}"
-    return [str(ansible / "ansible-playbook"), "-i", str(inventory.path()), name, "-e", json.dumps(extra), *arguments]
+    return [*_program(ansible / "ansible-playbook"), name, "-e", json.dumps(extra), *arguments]
 
 
 def run(playbook: str, *arguments: str, ansible: Path = NEWEST, status: int | None = 0, **variables: Any) -> Run:
@@ -68,7 +80,7 @@ def module(
     node: Node, name: str, options: Mapping[str, Any] | None = None, *arguments: str, ansible: Path = NEWEST
 ) -> dict[str, Any]:
     """One module's result, also if it failed."""
-    argv = [str(ansible / "ansible"), "-i", str(inventory.path()), node.name, "-m", f"roost.htcondor.{name}"]
+    argv = [*_program(ansible / "ansible"), node.name, "-m", f"roost.htcondor.{name}"]
     argv += ["-a", json.dumps(options)] if options else []
     done = subprocess.run([*argv, *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
     _, found, text = done.stdout.rpartition(" => {")

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from lab import enclosure
+from lab import enclosure, playbooks
 from lab.host import wait_for
 from lab.node import Node
 
@@ -37,3 +37,10 @@ def test_a_missing_prerequisite_is_named():
         check=False,
     )
     assert (done.returncode, "install the package systemd-container" in done.stderr) == (1, True)
+
+
+def test_ansibles_output_is_read_whatever_the_caller_has_set(node, monkeypatch):
+    monkeypatch.setenv("ANSIBLE_FORCE_COLOR", "1")
+    monkeypatch.setenv("ANSIBLE_CALLBACK_RESULT_FORMAT", "yaml")
+    assert playbooks.module(node, "audit_info")["failed"] is False
+    assert "\x1b" not in playbooks.run("audit").output
