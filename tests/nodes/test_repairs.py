@@ -57,6 +57,12 @@ def test_it_wins_against_deaf_stopped_frozen_and_forking_orphans(node, kernel):
     assert live.finish() == 0
 
 
+def test_more_orphans_than_it_may_open_files(node):
+    (job,) = orphans(node, "trap '' TERM; for _ in $(seq 300); do setsid env -i sleep 9000 & done")
+    (repair,) = engine.call(node, "result = repair('orphans')", prefix="prlimit --nofile=200")["repairs"]
+    assert (repair["pid_count"], repair["outcome"], is_empty(node, job)) == (300, "done", True)
+
+
 @pytest.mark.slow
 def test_age_cap_exemptions_and_reviewed_keys(node):
     first, second, bobs = orphans(node, *[incidents.DAEMON] * 3, last_user="bob")

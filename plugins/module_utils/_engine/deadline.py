@@ -172,6 +172,14 @@ def _helper_name(what: str, item: object) -> str:
     return f"roost-{zlib.crc32(ascii((what, item)).encode()):08x}"
 
 
+def _close_all_but(kept: int) -> None:
+    """A repair holds thousands of pidfds, which take long to list. The limit on files can be a billion."""
+    with open("/proc/self/status", "rb") as status:
+        table_size = next(int(line.split()[1]) for line in status if line.startswith(b"FDSize:"))
+    os.closerange(3, kept)
+    os.closerange(max(3, kept + 1), table_size)
+
+
 def _serve(what: str, read: Callable[[Item], Any], items: Sequence[Item], writer: int) -> NoReturn:
     try:
         os.setsid()
@@ -180,10 +188,7 @@ def _serve(what: str, read: Callable[[Item], Any], items: Sequence[Item], writer
         null = os.open(os.devnull, os.O_RDWR)
         for stream in (0, 1, 2):
             os.dup2(null, stream)
-        for name in os.listdir("/proc/self/fd"):
-            if int(name) not in (0, 1, 2, writer):
-                with contextlib.suppress(OSError):
-                    os.close(int(name))
+        _close_all_but(writer)
         with open(writer, "wb") as pipe:
             for item in items:
                 with contextlib.suppress(OSError), open("/proc/self/comm", "w") as comm:

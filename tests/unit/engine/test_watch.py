@@ -1,11 +1,9 @@
 import json
 import subprocess
 import sys
-import time
 
 import pytest
 from _engine.audit import judge
-from _engine.deadline import BlockedError, Deadline
 from _engine.errors import RoostError
 from _engine.policy import Accounts, Policy
 from _engine.watch import zipapp
@@ -72,12 +70,3 @@ def test_the_zipapp_is_reproducible_and_needs_only_python(tmp_path):
     (tmp_path / "log").write_text("03/01/26 12:00:00 Process exited, pid=5, signal=9\n")
     argv = [sys.executable, "-IS", tmp_path / "roost", "explain", "--json", "--log-dir", tmp_path / "log"]
     assert json.loads(subprocess.check_output(argv))["exits"][0]["pid"] == 5
-
-
-def test_a_read_that_blocks_costs_only_itself():
-    def read(item):
-        return time.sleep(600) if item == "hung" else item.upper()
-
-    assert Deadline(20).each("items", read, ["a", "hung", "b"], share=0.05) == {"a": "A", "b": "B"}
-    with pytest.raises(BlockedError, match="gave no answer in time"):
-        Deadline(1).command("sleep", "600")

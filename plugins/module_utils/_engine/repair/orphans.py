@@ -17,9 +17,10 @@ from ..observe import procfs
 from ..observe.node import Observer
 from ..rules.base import Scene
 from ..survey import settle
+from ..trees import Tree
 from . import cgroup_files
 from .chase import chase
-from .pin import Pin, is_same, most_pins
+from .pin import Pins, is_same, most_pins
 from .plan import OrphanOptions, OrphanPlan, key_of, plan_orphans, reason_to_spare
 from .record import record
 
@@ -53,6 +54,14 @@ def _await_end(processes: Sequence[Process], seconds: float) -> bool:
     return not waiting
 
 
+def _thaw(tree: Tree | None, killed: Sequence[Process]) -> None:
+    """The v1 freezer holds even SIGKILL back. Thawing the tree could wake a suspended job, so move the processes."""
+    if tree and tree.is_frozen_on_v1:
+        for process in filter(is_same, killed):
+            with contextlib.suppress(OSError):
+                cgroup_files.write("freezer", tree.base, "cgroup.procs", str(process.pid))
+
+
 class Ending:
     """One attempt to end the groups of a plan. Every signal rests on a census taken after its target was pinned."""
 
@@ -61,6 +70,7 @@ class Ending:
         self._node, self._ownership = scene.node, scene.ownership
         self._planned = {_place(strays): strays for strays in groups}
         self._proven = {process.identity for strays in groups for process in strays.processes}
+        self._pins = Pins()
         self.remaining = list(groups)
         self.signalled: set[tuple[object, ...]] = set()
         self.unknowns: tuple[Unknown, ...] = ()
@@ -103,25 +113,15 @@ class Ending:
     def send(self, *signals: int) -> None:
         targets, size = self._processes(), most_pins()
         for start in range(0, len(targets), size):
-            with contextlib.ExitStack() as pinned:
-                pins = {}
-                for pin in filter(None, map(Pin.take, targets[start : start + size])):
-                    pinned.callback(pin.close)
-                    pins[pin.process.identity] = pin
-                self.judge_again()
-                for strays in () if self.unknowns else self.remaining:
-                    for process in strays.processes:
-                        # The first signal can end it, and its parent reap it, before the next is sent.
-                        if process.identity in pins and sum(pins[process.identity].send(number) for number in signals):
-                            self.signalled.add(_place(strays))
-                            if signal.SIGKILL in signals:
-                                self._thaw(strays, process)
-
-    def _thaw(self, strays: Strays, process: Process) -> None:
-        """The v1 freezer holds even SIGKILL back. Thawing the tree could wake a suspended job, so move the process."""
-        if strays.tree and strays.tree.is_frozen_on_v1 and is_same(process):
-            with contextlib.suppress(OSError):
-                cgroup_files.write("freezer", strays.tree.base, "cgroup.procs", str(process.pid))
+            self._pins.hold(targets[start : start + size])
+            self.judge_again()
+            for strays in () if self.unknowns else self.remaining:
+                # The first signal can end a process, and its parent reap it, before the next is sent.
+                reached = [one for one in strays.processes if sum(self._pins.send(one, number) for number in signals)]
+                if reached:
+                    self.signalled.add(_place(strays))
+                if signal.SIGKILL in signals:
+                    _thaw(strays.tree, reached)
 
     def _kill(self) -> None:
         if not all(map(self._unclaimed, self.remaining)):
@@ -137,6 +137,10 @@ class Ending:
                     chase(strays.tree, self._ownership, set(self._node.census.processes))
 
     def run(self, grace: float) -> None:
+        with contextlib.closing(self._pins):
+            self._escalate(grace)
+
+    def _escalate(self, grace: float) -> None:
         self.send(signal.SIGTERM, signal.SIGCONT)
         # Otherwise SIGKILL is next, which judges anyway.
         if self.unknowns or _await_end(self._processes(), grace) or not all(map(self._unclaimed, self.remaining)):

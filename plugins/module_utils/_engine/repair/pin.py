@@ -7,6 +7,7 @@ import errno
 import os
 import resource
 import signal
+from collections.abc import Sequence
 
 from ..model import Process
 from ..observe import procfs
@@ -70,6 +71,29 @@ class Pin:
         if self._pidfd is not None:
             os.close(self._pidfd)
             self._pidfd = None
+
+
+class Pins:
+    """The pins on a changing set of processes. One that stays in the set is pinned only once."""
+
+    def __init__(self) -> None:
+        self._held: dict[tuple[int, int], Pin] = {}
+
+    def hold(self, processes: Sequence[Process]) -> None:
+        """Pin these, and let go of all others."""
+        wanted = {process.identity: process for process in processes}
+        for identity in self._held.keys() - wanted.keys():
+            self._held.pop(identity).close()
+        for identity, process in wanted.items():
+            if identity not in self._held and (pin := Pin.take(process)):
+                self._held[identity] = pin
+
+    def send(self, process: Process, number: int) -> bool:
+        pin = self._held.get(process.identity)
+        return pin is not None and pin.send(number)
+
+    def close(self) -> None:
+        self.hold(())
 
 
 def send_once(process: Process, number: int) -> None:
