@@ -12,7 +12,9 @@ QUICK = {"rollout_restart": True, "rollout_poll": 1}
 # The node looks like any other until HTCondor is restarted.
 LATENT_FAULT = (
     "[Service]\nExecStartPre=/bin/sh -c 'echo USE_PROCESS_GROUPS = false > /etc/condor/condor_config.local'\n"
+    "ExecStartPre=/bin/sh -c 'echo restart >> /run/restarts'\n"
 )
+PURGE = "ExecStartPre=/bin/rm -f /etc/condor/config.d/99-roost-zz-closed.conf\n"
 
 
 @pytest.fixture
@@ -36,17 +38,26 @@ def delegated(node):
     return node.run("systemctl show --value -p Delegate condor") == "yes"
 
 
+def plant(node, drop_in):
+    node.write("/etc/systemd/system/condor.service.d/latent.conf", drop_in)
+    node.run("systemctl daemon-reload")
+
+
+def restarts(node):
+    return len(node.run("cat /run/restarts").splitlines())
+
+
 def test_a_bad_node_in_a_later_wave_is_restored_and_stops_the_rollout(start):
     _, nodes = start(6)
     canary, good, bad, *_, last = nodes
-    bad.write("/etc/systemd/system/condor.service.d/latent.conf", LATENT_FAULT)
-    bad.run("systemctl daemon-reload")
+    plant(bad, LATENT_FAULT)
 
     stopped = playbooks.run("rollout", status=2, rollout_max_closed=2, **QUICK)
     assert "process-groups-off" in stopped.host(bad)["failures"][0]
     assert findings(stopped.host(bad), "rollout-halted", "closed-for-rollout") != []
     assert [delegated(node) for node in (canary, good, bad, last)] == [True, True, False, False]
     assert [pool.takes_jobs(node) for node in nodes] == [node != bad for node in nodes]
+    assert restarts(bad) == 2
 
     before = memo.files_of(last)
     again = playbooks.run("rollout", status=2, rollout_max_closed=2, rollout_one_pass=True, **QUICK)
@@ -60,6 +71,14 @@ def test_a_bad_node_in_a_later_wave_is_restored_and_stops_the_rollout(start):
     assert all(delegated(node) and pool.takes_jobs(node) and not cleared.host(node)["pending"] for node in nodes)
     assert findings(cleared.host(bad), "rollout-halted", "closed-for-rollout") == []
     assert pool.most_closed_at_once(nodes) == 2
+
+
+def test_a_bad_node_that_is_open_again_is_restored_without_a_second_restart(start):
+    _, (node,) = start(1)
+    plant(node, LATENT_FAULT + PURGE)
+    stopped = playbooks.run("rollout", status=2, **QUICK)
+    assert (restarts(node), delegated(node), pool.takes_jobs(node)) == (1, False, True)
+    assert "not restarted with its previous settings, because it is open again" in stopped.host(node)["failures"][0]
 
 
 def test_one_pass_runs_on_a_busy_pool_keep_the_bound(start):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -259,18 +260,34 @@ class Rollout:
         self._note(checkpoint=None, baseline=None, life=None, disruption=None, gave_up_at=None)
         self.session.actions.append("verified")
 
-    def _fail(self, fault: str) -> None:
-        """A closed node stays closed: it has not been verified."""
+    def _why_not_again(self) -> str | None:
+        """A startd that is down or mute cannot be asked, and may need the restart most."""
+        if self.order.commands:
+            return "the site's closing might not survive it"
+        if self.session.scene.ownership.running(names.STARTD):
+            with suppress(UnreadableError):
+                return self._why_not_now()
+            self.session.look()
+        return "it has running jobs" if self.session.is_busy else None
+
+    def _halt(self, fault: str) -> None:
         self._note(halted=fault)
         self.answer["halted"] = fault
+
+    def _fail(self, fault: str) -> None:
+        """A closed node stays closed: it has not been verified."""
+        self._halt(fault)
         self.session.look()
         earlier = edits_from_data(self.notes.get("checkpoint", {}))
         restore_roles(self.session, {role: earlier.get(role, []) for role in ROLES}, self.order.defer_reload)
         self.session.look()
-        if self.notes.get("phase") == RESTARTED and not self.session.is_busy and not self.order.commands:
-            self._restart_service()
-        else:
-            reconfigure_startd(self.session)
+        if self.notes.get("phase") == RESTARTED:
+            reason = self._why_not_again()
+            if not reason:
+                self._restart_service()
+                return
+            self._halt(f"{fault}; HTCondor was not restarted with its previous settings, because {reason}")
+        reconfigure_startd(self.session)
 
     def fail(self) -> None:
         self._fail(self.order.reason)
