@@ -58,9 +58,11 @@ def test_it_wins_against_deaf_stopped_frozen_and_forking_orphans(node, kernel):
 
 
 def test_more_orphans_than_it_may_open_files(node):
+    live = condor.start_job(node, incidents.DAEMON)
     (job,) = orphans(node, "trap '' TERM; for _ in $(seq 300); do setsid env -i sleep 9000 & done")
     (repair,) = engine.call(node, "result = repair('orphans')", prefix="prlimit --nofile=200")["repairs"]
     assert (repair["pid_count"], repair["outcome"], is_empty(node, job)) == (300, "done", True)
+    assert live.finish() == 0
 
 
 @pytest.mark.slow

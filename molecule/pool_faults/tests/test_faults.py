@@ -81,6 +81,17 @@ def test_a_bad_node_that_is_open_again_is_restored_without_a_second_restart(star
     assert "not restarted with its previous settings, because it is open again" in stopped.host(node)["failures"][0]
 
 
+def test_a_job_that_starts_before_the_verification_outlives_the_restoring(start):
+    manager, (node,) = start(1)
+    plant(node, LATENT_FAULT + PURGE)
+    for _ in ("harden", "close", "restart"):
+        playbooks.run("rollout", rollout_one_pass=True, **QUICK)
+    (job,) = busy(manager, [node])
+    playbooks.run("rollout", status=2, rollout_one_pass=True, **QUICK)
+    # The drop-in stays on a busy node: without it, the job could lose its limits.
+    assert (restarts(node), delegated(node), job.finish()) == (1, True, 0)
+
+
 def test_one_pass_runs_on_a_busy_pool_keep_the_bound(start):
     manager, nodes = start(4)
     jobs = busy(manager, nodes)
