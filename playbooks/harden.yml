@@ -14,6 +14,9 @@
     - name: Audit first
       ansible.builtin.import_tasks: tasks/first_audit.yml
 
+    - name: Check the exemptions
+      ansible.builtin.import_tasks: tasks/check_exemptions.yml
+
     - name: Harden
       ansible.builtin.import_tasks: tasks/roles.yml
       when: roost_is_execute_node | bool

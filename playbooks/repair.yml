@@ -15,6 +15,7 @@
         exempt_accounts: "{{ roost_exempt_accounts | default(omit) }}"
         exempt_units: "{{ roost_exempt_units | default(omit) }}"
         exempt_cgroups: "{{ roost_exempt_cgroups | default(omit) }}"
+        exemptions_checked: true  # Against the whole pool, below.
         timeout: "{{ roost_timeout | default(omit) }}"
         as_json: true
         min_age: "{{ roost_min_age | default(omit) }}"
@@ -50,6 +51,7 @@
     - name: Add up the pool's plans
       roost.htcondor.repair_gate:
         max_jobs: "{{ roost_repair_pool_max_jobs | default(omit) }}"
+        folder: "{{ roost_report_dir | default(omit) }}"
       run_once: true
       register: roost_gate
 

@@ -21,6 +21,7 @@
         open_command: "{{ roost_rollout_open_command | default(omit) }}"
         is_closed_command: "{{ roost_rollout_is_closed_command | default(omit) }}"
         defer_reload: "{{ roost_defer_reload | default(omit) }}"
+        render_only: "{{ roost_render_only | default(omit) }}"
       register: roost_revert_result
       ignore_errors: true
       when: roost_reached | bool

@@ -15,6 +15,7 @@
       restart: "{{ roost_rollout_restart | default(omit) }}"
       reboot: "{{ roost_rollout_reboot | default(omit) }}"
       drain_timeout: "{{ roost_rollout_drain_timeout | default(omit) }}"
+      reboot_timeout: "{{ roost_rollout_reboot_timeout | default(omit) }}"
       on_timeout: "{{ roost_rollout_on_timeout | default(omit) }}"
       poll: "{{ roost_rollout_poll | default(omit) }}"
       one_pass: "{{ roost_rollout_one_pass | default(omit) }}"
@@ -35,6 +36,9 @@
 
     - name: Audit first
       ansible.builtin.import_tasks: tasks/first_audit.yml
+
+    - name: Check the exemptions
+      ansible.builtin.import_tasks: tasks/check_exemptions.yml
 
     - name: Clear an earlier halt
       roost.htcondor.rollout_step:

@@ -10,6 +10,11 @@
   run_once: true
   register: roost_rollout_plan
 
-- name: Take the step, or finish
-  ansible.builtin.include_tasks: "{{ 'rollout_finish.yml' if roost_rollout_plan.finished else 'rollout_step.yml' }}"
-  when: roost_rollout_plan.finished or inventory_hostname in roost_rollout_plan.steps
+# No name here is a template: before ansible-core 2.19, a file that is included by one cannot import another.
+- name: Finish
+  ansible.builtin.include_tasks: rollout_finish.yml
+  when: roost_rollout_plan.finished
+
+- name: Take the step
+  ansible.builtin.include_tasks: rollout_step.yml
+  when: inventory_hostname in roost_rollout_plan.steps

@@ -7,6 +7,10 @@
   register: roost_rollout_step
   ignore_errors: true
 
-- name: Harden or reboot
-  ansible.builtin.include_tasks: rollout_{{ roost_rollout_step.followup }}.yml
-  when: roost_rollout_step.followup is defined
+- name: Harden
+  ansible.builtin.include_tasks: rollout_harden.yml
+  when: roost_rollout_step.followup | default('') == 'harden'
+
+- name: Reboot
+  ansible.builtin.include_tasks: rollout_reboot.yml
+  when: roost_rollout_step.followup | default('') == 'reboot'

@@ -9,18 +9,29 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..module_utils._engine.errors import RoostError
+from ..module_utils._engine.text import printable
 from ..plugin_utils._controller import ControllerAction, plain
-from ..plugin_utils._report.earlier import read_report
+from ..plugin_utils._report.earlier import read_report, refuse_newer
 from ..plugin_utils._report.hosts import host_part
 from ..plugin_utils._report.tally import FAIL_ON
 from ..plugin_utils._report.waivers import parse_waivers
 from ..plugin_utils._report.write import Request, write_report
+from ..plugin_utils._variables import check_names
 
 
 def _check_writable(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise RoostError(f"roost_report_dir: {nearest} is not a folder that can be written to")
+
+
+def _check_names(playbook: str, task_vars: dict[str, Any]) -> None:
+    try:
+        check_names(task_vars)
+    except RoostError as error:
+        if playbook not in ("audit", "explain"):
+            raise
+        Display().warning(printable(str(error)))
 
 
 class ActionModule(ControllerAction):
@@ -44,7 +55,9 @@ class ActionModule(ControllerAction):
         )
         names = plain(task_vars["ansible_play_hosts_all"])
         if options["validate_only"]:
+            _check_names(request.playbook, task_vars)
             _check_writable(request.folder)
+            refuse_newer(request.folder / "report.json")
             if request.compare_with:
                 read_report(request.compare_with)
             if not options["reviewed_report"]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from ..module_utils._engine.errors import RoostError
 from ..module_utils._engine.text import counted
+from ..plugin_utils import _exemptions
 from ..plugin_utils._controller import ControllerAction
 from ..plugin_utils._results import Result
 
 
 class ActionModule(ControllerAction):
-    SPEC = {"max_jobs": {"type": "int", "default": 500}}
+    SPEC = {"max_jobs": {"type": "int", "default": 500}, "folder": {"type": "path", "default": "roost-report"}}
 
     def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         if options["max_jobs"] < 0:
@@ -19,9 +21,11 @@ class ActionModule(ControllerAction):
         plans = (
             Result(task_vars["hostvars"][host], "roost_orphan_plan") for host in task_vars["ansible_play_hosts_all"]
         )
-        total = sum(len(plan.data()["repairs"]) for plan in plans if plan.succeeded)
+        planned = [plan.data() for plan in plans if plan.succeeded]
+        total = sum(len(plan["repairs"]) for plan in planned)
+        mistyped = _exemptions.refusal(planned, Path(options["folder"]))
         refusal = (
             f"Nothing was repaired: the pool has orphans from {counted(total, 'job')}, and roost_repair_pool_max_jobs "
             f"is {options['max_jobs']}. Review the report, then raise it or use --limit."
         )
-        return {"jobs": total, "refusal": refusal if total > options["max_jobs"] else ""}
+        return {"jobs": total, "refusal": mistyped or (refusal if total > options["max_jobs"] else "")}

@@ -9,6 +9,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
+from ..module_utils._engine.durations import seconds
 from ..module_utils._engine.errors import RoostError
 from ..module_utils._engine.harden.restore import ROLES
 from ..module_utils._engine.rollout.choose import Choice, Limits, choose
@@ -29,7 +30,7 @@ def _limits(options: dict[str, Any], nodes: int) -> Limits:
         raise RoostError(
             f"roost_rollout_max_closed must be a count such as 20 or a share such as 10%, not {options['max_closed']!r}"
         )
-    for name, least in (("canary", 1), ("drain_timeout", 1), ("poll", 0)):
+    for name, least in (("canary", 1), ("drain_timeout", 1), ("reboot_timeout", 1), ("poll", 0)):
         if options[name] < least:
             raise RoostError(f"roost_rollout_{name} must be at least {least}, not {options[name]}")
     return Limits(
@@ -80,14 +81,17 @@ class ActionModule(ControllerAction):
         "canary": {"type": "int", "default": 1},
         "restart": {"type": "bool", "default": False},
         "reboot": {"type": "bool", "default": False},
-        "drain_timeout": {"type": "float", "default": Limits.drain_timeout},
+        "reboot_timeout": {"type": "raw", "default": 1800},
+        "drain_timeout": {"type": "raw", "default": Limits.drain_timeout},
         "on_timeout": {"type": "str", "default": "leave", "choices": ["leave", "reopen"]},
-        "poll": {"type": "float", "default": 30},
+        "poll": {"type": "raw", "default": 30},
         "one_pass": {"type": "bool", "default": False},
     }
 
     def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         hosts = plain(task_vars["ansible_play_hosts_all"])
+        for name in ("drain_timeout", "reboot_timeout", "poll"):
+            options[name] = seconds(f"roost_rollout_{name}", options[name])
         if options["start"]:
             _limits(options, len(hosts))
             return {"number": 0, "steps": {}, "history": {}, "finished": False}
@@ -154,5 +158,6 @@ class ActionModule(ControllerAction):
             "campaign": choice.campaign,
             "steps": choice.steps,
             "halted_by": choice.halted_by or "",
+            "reboot_timeout": round(options["reboot_timeout"]),
             "history": history,
         }

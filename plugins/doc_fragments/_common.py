@@ -6,6 +6,8 @@ class ModuleDocFragment:
 options: {}
 author:
   - The roost.htcondor maintainers (!UNKNOWN)
+notes:
+  - An option in seconds also takes a length of time such as V(90s), V(10m), V(1h30m) or V(2d).
 requirements:
   - Python 3.9 or later
 attributes:
@@ -64,11 +66,23 @@ options:
     default: []
 """
 
+    POOL_CHECK = r"""
+options:
+  exemptions_checked:
+    description:
+      - An entry of O(exempt_accounts) that matches no account of the node may be mistyped, so it stops the module
+        before any change. Set this if the entry is for other nodes.
+      - The playbooks and the role set it, and check the entries against the whole pool.
+    type: bool
+    default: false
+    version_added: 0.2.0
+"""
+
     READING = r"""
 options:
   timeout:
     description: Seconds that one look at the node may take. What has not answered by then is unknown.
-    type: float
+    type: raw
     default: 60
   as_json:
     description: Return the result as one JSON string in C(json), which is much faster for Ansible on a large fleet.
@@ -80,7 +94,7 @@ options:
 options:
   min_age:
     description: Seconds. Whatever is younger is left alone.
-    type: float
+    type: raw
     default: 300
   only_keys:
     description: Repair only the findings with these keys, and only if they can be proven again.
@@ -92,7 +106,7 @@ options:
 options:
   timeout:
     description: Seconds that one look at the node, or one command, may take.
-    type: float
+    type: raw
     default: 300
 """
 

@@ -71,6 +71,11 @@ rules_evaluated:
     The number of rules.
   returned: unless skipped
   type: int
+exemptions:
+  description: Each C(entry) of O(exempt_accounts), whether it C(matches) an account here, and what may be C(meant).
+  returned: unless skipped
+  type: list
+  elements: dict
 json:
   description: >-
     All the other values as one JSON object.

@@ -16,6 +16,7 @@ extends_documentation_fragment:
   - roost.htcondor._common
   - roost.htcondor._common.accounts
   - roost.htcondor._common.exemptions
+  - roost.htcondor._common.pool_check
   - roost.htcondor._common.reading
   - roost.htcondor._common.repair
 options:
@@ -81,6 +82,11 @@ refusal:
     Why the whole run was refused, or null.
   returned: success
   type: str
+exemptions:
+  description: Each C(entry) of O(exempt_accounts), whether it C(matches) an account here, and what may be C(meant).
+  returned: success
+  type: list
+  elements: dict
 json:
   description: >-
     All the other values as one JSON object.
@@ -100,7 +106,9 @@ from ..module_utils._engine.repair.run import run_repair
 
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     options = CgroupOptions(params["return_jobs"], params["only_keys"], params["assume_ended"] if check_mode else ())
-    return run_repair(repair_cgroups, options, policy_from(params), params["timeout"], check_mode)
+    return run_repair(
+        repair_cgroups, options, policy_from(params), params["timeout"], check_mode, params["exemptions_checked"]
+    )
 
 
 def main() -> None:

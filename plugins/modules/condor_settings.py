@@ -10,7 +10,8 @@ version_added: 0.1.0
 description:
   - Gives jobs a cgroup and a process group where the site's settings do not, and sets what the options ask for. An
     option that is left out leaves the setting to the site.
-  - The settings are tried with a probe job, written atomically, and read back as a starter sees them.
+  - The settings are installed only if probe jobs end the same way with them as without, and if they arm no known
+    fault of this HTCondor. They are written atomically, and read back as a starter sees them.
 extends_documentation_fragment:
   - roost.htcondor._common
   - roost.htcondor._common.role
@@ -121,7 +122,14 @@ WISHES: _adapter.Spec = {
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     wishes = condor_settings.Wishes(**{name: params[name] for name in WISHES})
     harden = partial(condor_settings.harden, wished=wishes.settings(), render_only=params["render_only"])
-    return run_role(condor_settings.ROLE, harden, policy_from(params), params["timeout"], check_mode)
+    return run_role(
+        condor_settings.ROLE,
+        harden,
+        policy_from(params),
+        params["timeout"],
+        check_mode,
+        render_only=params["render_only"],
+    )
 
 
 def main() -> None:

@@ -36,7 +36,7 @@ options:
     type: str
   timeout:
     description: Seconds that the search may take. What has not been read by then is unknown.
-    type: float
+    type: raw
     default: 300
   as_json:
     description: Return the result as one JSON string in RV(json), which is much faster for Ansible on a large fleet.
@@ -166,7 +166,7 @@ def main() -> None:
         "job": {"type": "raw"},
         **{name: {"type": "str"} for name in ("since", "until", "timezone")},
         "log_dir": {"type": "path"},
-        "timeout": {"type": "float", "default": DEFAULT_TIMEOUT},
+        "timeout": {"type": "raw", "default": DEFAULT_TIMEOUT},
     }
     _adapter.run_module({**_adapter.READING, **own}, work)
 

@@ -16,12 +16,13 @@ extends_documentation_fragment:
   - roost.htcondor._common
   - roost.htcondor._common.accounts
   - roost.htcondor._common.exemptions
+  - roost.htcondor._common.pool_check
   - roost.htcondor._common.reading
   - roost.htcondor._common.repair
 options:
   grace:
     description: Seconds between SIGTERM and SIGKILL.
-    type: float
+    type: raw
     default: 10
   max_jobs:
     description: End nothing if the orphans come from more jobs than this.
@@ -84,6 +85,11 @@ refusal:
     Why the whole run was refused, or null.
   returned: success
   type: str
+exemptions:
+  description: Each C(entry) of O(exempt_accounts), whether it C(matches) an account here, and what may be C(meant).
+  returned: success
+  type: list
+  elements: dict
 json:
   description: >-
     All the other values as one JSON object.
@@ -103,7 +109,9 @@ from ..module_utils._engine.repair.run import run_repair
 
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     options = OrphanOptions(params["grace"], params["max_jobs"], params["suspects"], params["only_keys"])
-    return run_repair(repair_orphans, options, policy_from(params), params["timeout"], check_mode)
+    return run_repair(
+        repair_orphans, options, policy_from(params), params["timeout"], check_mode, params["exemptions_checked"]
+    )
 
 
 def main() -> None:

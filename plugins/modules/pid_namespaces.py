@@ -8,8 +8,8 @@ module: pid_namespaces
 short_description: Give each job a PID namespace where that works
 version_added: 0.1.0
 description:
-  - Turns on C(USE_PID_NAMESPACES) if a probe job passes, inside a guard that keeps it off in releases where it
-    stops jobs.
+  - Turns on C(USE_PID_NAMESPACES) inside a guard that keeps it off in releases where it stops jobs. It never does
+    if a probe job that ran without it would fail.
 extends_documentation_fragment:
   - roost.htcondor._common
   - roost.htcondor._common.role
@@ -19,6 +19,13 @@ options:
     description: Turn them on even if the node has GPUs.
     type: bool
     default: false
+  outright:
+    description: >-
+      Turn them on, with a warning, even if a probe job then ends in another way. The role passes V(false) unless
+      C(roost_pid_namespaces_enabled) is set.
+    type: bool
+    default: true
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -84,14 +91,23 @@ from ..module_utils._engine.policy import policy_from
 
 
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    harden = partial(pid_namespaces.harden, with_gpus=params["with_gpus"], render_only=params["render_only"])
-    return run_role(pid_namespaces.ROLE, harden, policy_from(params), params["timeout"], check_mode)
+    harden = partial(pid_namespaces.harden, **{name: params[name] for name in ("with_gpus", "outright", "render_only")})
+    return run_role(
+        pid_namespaces.ROLE,
+        harden,
+        policy_from(params),
+        params["timeout"],
+        check_mode,
+        render_only=params["render_only"],
+    )
 
 
 def main() -> None:
-    _adapter.run_module(
-        {**_adapter.ROLE, **_adapter.RENDER_ONLY, "with_gpus": {"type": "bool", "default": False}}, work
-    )
+    own: _adapter.Spec = {
+        "with_gpus": {"type": "bool", "default": False},
+        "outright": {"type": "bool", "default": True},
+    }
+    _adapter.run_module({**_adapter.ROLE, **_adapter.RENDER_ONLY, **own}, work)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ module: repair_gate
 short_description: Stop a repair that would end too much over the whole pool
 version_added: 0.1.0
 description:
-  - Adds up the plans that C(roost.htcondor.repair) has made on all nodes.
+  - Adds up the plans that C(roost.htcondor.repair) has made on all nodes, and refuses an exempt account that is
+    on none of them.
   - It runs on the controller and is part of the collection's own playbooks and roles.
 extends_documentation_fragment:
   - roost.htcondor._common
@@ -16,6 +17,11 @@ options:
     description: The most ended jobs whose orphans may be ended in one run.
     type: int
     default: 500
+  folder:
+    description: The folder of the report, which remembers the exemptions that have matched.
+    type: path
+    default: roost-report
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""

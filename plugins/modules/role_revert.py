@@ -10,6 +10,7 @@ version_added: 0.1.0
 description:
   - Undoes each recorded change, entry by entry, and keeps what others have changed since. On a node with jobs, the
     delegation drop-in stays and is reported as pending.
+  - Where the ledger has been lost, it finds the changes by their marks, and fails if some may be left.
 extends_documentation_fragment:
   - roost.htcondor._common
   - roost.htcondor._common.role
@@ -23,6 +24,10 @@ options:
     choices:
       [systemd_delegation, cgroup_v2, condor_settings, pid_namespaces, job_escapes, signal_fence, signal_audit, watch,
        rollout]
+  render_only:
+    description: Someone else has put our HTCondor settings on the node. Leave those that the ledger does not record.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -74,30 +79,29 @@ notes:
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from ..module_utils import _adapter
-from ..module_utils._engine.harden.restore import ROLES, restore_roles
-from ..module_utils._engine.harden.session import Session, run_role
+from ..module_utils._engine.harden.gates import closing
+from ..module_utils._engine.harden.restore import ROLES
+from ..module_utils._engine.harden.session import run_role
 from ..module_utils._engine.policy import policy_from
-from ..module_utils._engine.rollout import door, steps
+from ..module_utils._engine.rollout import steps
 
 
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    roles = [*ROLES, door.ROLE] if params["roles"] is None else params["roles"]
-    commands = door.SiteCommands.given(params)
-
-    def revert(session: Session) -> None:
-        restore_roles(session, dict.fromkeys(roles, ()), params["defer_reload"])
-        if door.ROLE in roles:
-            steps.forget(session, commands)
-
+    roles = [*ROLES, closing.ROLE] if params["roles"] is None else params["roles"]
+    switches = {name: params[name] for name in ("defer_reload", "render_only")}
+    revert = partial(steps.revert, roles=roles, commands=closing.SiteCommands.given(params), **switches)
     return run_role("revert", revert, policy_from(params), params["timeout"], check_mode, undoes=True)
 
 
 def main() -> None:
-    own: _adapter.Spec = {"roles": {"type": "list", "elements": "str", "choices": [*ROLES, door.ROLE]}}
-    _adapter.run_module({**_adapter.ROLE, **_adapter.DEFER_RELOAD, **_adapter.SITE_COMMANDS, **own}, work)
+    own: _adapter.Spec = {"roles": {"type": "list", "elements": "str", "choices": [*ROLES, closing.ROLE]}}
+    _adapter.run_module(
+        {**_adapter.ROLE, **_adapter.DEFER_RELOAD, **_adapter.RENDER_ONLY, **_adapter.SITE_COMMANDS, **own}, work
+    )
 
 
 if __name__ == "__main__":

@@ -34,16 +34,21 @@ options:
     default: false
   drain_timeout:
     description: Seconds that a closed node is given to empty.
-    type: float
+    type: raw
     default: 172800
   on_timeout:
     description: What becomes of a node that did not empty.
     type: str
     default: leave
     choices: [leave, reopen]
+  reboot_timeout:
+    description: Seconds that a reboot may take. It is checked here, and returned as a number.
+    type: raw
+    default: 1800
+    version_added: 0.2.0
   poll:
     description: The shortest wait between two passes in which nothing moved, in seconds.
-    type: float
+    type: raw
     default: 30
   one_pass:
     description: Take one step and do not wait.
@@ -66,6 +71,11 @@ steps:
     The next step, by host.
   returned: success
   type: dict
+reboot_timeout:
+  description: >-
+    O(reboot_timeout) in whole seconds.
+  returned: unless O(start=true)
+  type: int
 finished:
   description: >-
     Nothing is left to do or to wait for in this run.

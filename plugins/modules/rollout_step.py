@@ -104,17 +104,18 @@ from functools import partial
 from typing import Any
 
 from ..module_utils import _adapter
+from ..module_utils._engine.harden.gates import closing
 from ..module_utils._engine.harden.session import run_role
 from ..module_utils._engine.policy import policy_from
-from ..module_utils._engine.rollout import door, steps
+from ..module_utils._engine.rollout import steps
 
 
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     order = steps.Order(
-        params["step"], params["campaign"], params["reason"], params["defer_reload"], door.SiteCommands.given(params)
+        params["step"], params["campaign"], params["reason"], params["defer_reload"], closing.SiteCommands.given(params)
     )
     step = partial(steps.take_step, order=order)
-    return run_role(door.ROLE, step, policy_from(params), params["timeout"], check_mode or order.step == "status")
+    return run_role(closing.ROLE, step, policy_from(params), params["timeout"], check_mode or order.step == "status")
 
 
 def main() -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: starter_probe
-short_description: Run one real job under the node's own starter
+short_description: Run real jobs under the node's own starter
 version_added: 0.1.0
 description:
   - Tells what a job would experience with candidate settings, without installing them. It needs no schedd and no
-    free slot, runs none of the site's hooks or wrappers, and leaves nothing behind.
+    free slot, and leaves nothing behind. It runs the site's job wrapper as an idle account, and none of its hooks.
   - The probe has no slot, so a memory policy that takes the slot's memory is tried with 256 MiB. In check mode the
     outcome is V(could-not-probe).
 extends_documentation_fragment:
@@ -42,6 +42,11 @@ complaint:
     Why the job did not run.
   returned: success
   type: str
+endings:
+  description: >-
+    How each of the probe's five jobs ended, in words.
+  returned: unless it could not probe
+  type: dict
 cgroup:
   description: >-
     The job's cgroup.

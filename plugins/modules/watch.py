@@ -15,16 +15,17 @@ extends_documentation_fragment:
   - roost.htcondor._common.role
   - roost.htcondor._common.accounts
   - roost.htcondor._common.exemptions
+  - roost.htcondor._common.pool_check
   - roost.htcondor._common.defer_reload
   - roost.htcondor._common.render_only
 options:
   interval:
     description: Seconds from the end of one check to the start of the next, give or take a tenth.
-    type: int
+    type: raw
     default: 300
   check_timeout:
     description: Seconds that a check's look at the node may take.
-    type: float
+    type: raw
     default: 60
   repair:
     description: End orphans and remove stale cgroups before each check.
@@ -32,11 +33,11 @@ options:
     default: false
   min_age:
     description: Seconds. Whatever is younger is not repaired.
-    type: float
+    type: raw
     default: 300
   grace:
     description: Seconds between SIGTERM and SIGKILL.
-    type: float
+    type: raw
     default: 10
   max_jobs:
     description: End nothing if the orphans come from more jobs than this.
@@ -53,7 +54,7 @@ options:
       exists, and C(/var/lib/node_exporter/textfile_collector) if not.
     type: str
   classad:
-    description: Publish the result through C(STARTD_CRON). The startd is reconfigured, which disturbs no job.
+    description: Publish the result through C(STARTD_CRON). The startd is reconfigured, if that is safe for its jobs.
     type: bool
     default: true
 """
@@ -123,8 +124,8 @@ from ..module_utils._engine.policy import policy_from
 from ..module_utils._engine.watch.settings import DEFAULT_INTERVAL, Settings
 
 OWN: _adapter.Spec = {
-    "interval": {"type": "int", "default": DEFAULT_INTERVAL},
-    "check_timeout": {"type": "float", "default": DEFAULT_TIMEOUT},
+    "interval": {"type": "raw", "default": DEFAULT_INTERVAL},
+    "check_timeout": {"type": "raw", "default": DEFAULT_TIMEOUT},
     "repair": {"type": "bool", "default": False},
     "ignore_rules": {"type": "list", "elements": "str", "default": []},
     "textfile_dir": {"type": "str"},
@@ -135,17 +136,19 @@ OWN: _adapter.Spec = {
 def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     settings = Settings(
         policy_from(params),
+        interval=round(params["interval"]),
         timeout=params["check_timeout"],
         ignore_rules=tuple(params["ignore_rules"]),
-        **{name: params[name] for name in ("interval", "repair", "grace", "max_jobs", "textfile_dir")},
+        **{name: params[name] for name in ("repair", "grace", "max_jobs", "textfile_dir")},
     )
     switches = {name: params[name] for name in ("render_only", "defer_reload")}
     harden = partial(watch.harden, settings=settings, publish=params["classad"], **switches)
-    return run_role(watch.ROLE, harden, settings.policy, params["timeout"], check_mode)
+    checks = {name: params[name] for name in ("render_only", "exemptions_checked")}
+    return run_role(watch.ROLE, harden, settings.policy, params["timeout"], check_mode, **checks)
 
 
 def main() -> None:
-    policy = {**_adapter.ACCOUNTS, **_adapter.EXEMPTIONS, **_adapter.MIN_AGE, **_adapter.ENDING}
+    policy = {**_adapter.ACCOUNTS, **_adapter.EXEMPTIONS, **_adapter.POOL_CHECK, **_adapter.MIN_AGE, **_adapter.ENDING}
     _adapter.run_module({**_adapter.ROLE, **_adapter.DEFER_RELOAD, **_adapter.RENDER_ONLY, **policy, **OWN}, work)
 
 

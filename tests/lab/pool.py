@@ -73,7 +73,7 @@ def most_closed_at_once(nodes: Sequence[Node]) -> int:
 
 
 def takes_jobs(node: Node) -> bool:
-    asked = node.run('condor_status -direct "$(head -n 1 /var/log/condor/.startd_address)" -af Start')
+    asked = node.run('condor_status -direct "$(head -n 1 /var/log/condor/.startd_address)" -af Requirements')
     return "false" not in asked
 
 

@@ -8,8 +8,9 @@ from lab.incidents import daemon_of
 GUARDED = pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "guard-removed"])
 PLAN = """
 import os, subprocess, time
+from _engine.observe import procfs
 from _engine.observe.node import Observer
-from _engine.repair import cgroups, orphans, pin, plan
+from _engine.repair import cgroups, gate, orphans, pin, plan
 from _engine.survey import survey
 
 def shell(script):
@@ -42,8 +43,8 @@ def test_pid_reused_after_the_last_judgement(node, guarded, pidfd):
 if not {pidfd} or not {guarded}:
     pin.open_pidfd = lambda pid: None
 if not {guarded}:
-    pin.is_same = lambda process: True
-judge_again = orphans.Ending.judge_again
+    procfs.is_same = lambda process: True
+judge_again = gate.SignalGate.judge_again
 bystanders = []
 
 def reuse_the_pid_afterwards(ending):
@@ -60,7 +61,7 @@ def reuse_the_pid_afterwards(ending):
                 last.write("{pid - 1}")
             bystanders.append(subprocess.Popen(["sleep", "900"]))
 
-orphans.Ending.judge_again = reuse_the_pid_afterwards
+gate.SignalGate.judge_again = reuse_the_pid_afterwards
 orphans.carry_out(observer, scene, plan.plan_orphans(scene, plan.OrphanOptions()), 0.2, False)
 bystanders[-1].kill()
 result = -bystanders[-1].wait()
@@ -80,10 +81,12 @@ planned = plan.plan_orphans(scene, plan.OrphanOptions())
 assert len(planned.end) == 1
 {SUBMIT_AND_WAIT.format(job=job_id, path=f"{folder}/where")}
 if not {guarded}:
-    from _engine import attribute
+    from _engine import attribute, witnesses
+    witnesses.find_keepers = lambda *seen: {{}}
+    witnesses.about_slots = lambda *seen: ()
     attribute.find_starters = lambda daemons: []
     attribute.SCHEDD = None
-    orphans.Ending._is_same_job = lambda ending, strays: True
+    gate.SignalGate._is_same_job = lambda ending, strays: True
 result = orphans.carry_out(observer, scene, planned, 0.2, False)["changed"]
 """
     changed = engine.call(node, source)
@@ -108,7 +111,7 @@ planned = plan.plan_cgroups(scene, plan.CgroupOptions())
 assert [tree.path for tree in planned.remove] == [{dead.tree!r}]
 shell("condor_release {job_id}; until pgrep -x condor_starter; do sleep 0.02; done")
 if not {guarded}:
-    cgroups.Guard.is_stale = lambda guard, tree: True
+    gate.RemovalGate.is_stale = lambda guard, tree: True
 result = cgroups.carry_out(observer, scene, planned, False)["changed"]
 """
     changed = engine.call(node, source)

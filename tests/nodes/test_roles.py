@@ -16,7 +16,7 @@ STARTER.STARTER_JOB_HOOK_KEYWORD = SITE
 starter_default_job_hook_keyword = SITE
 SITE_HOOK_JOB_EXIT = /srv/site-code
 SITE_HOOK_PREPARE_JOB = /srv/site-code
-STARTER.USER_JOB_WRAPPER = /srv/site-code
+STARTER.USER_JOB_WRAPPER = /srv/wrapper
 """
 
 
@@ -35,13 +35,16 @@ def node(node):
     assert {line for line in memo.files_of(node) ^ before if "roost" in line} == set()
 
 
-def test_the_probe_tells_what_a_job_experiences_and_runs_no_site_code(node):
+def test_the_probe_tells_what_a_job_experiences_under_the_wrapper_and_runs_no_hook(node):
     live = condor.start_job(node, incidents.DAEMON)
     node.write("/srv/site-code", "#!/bin/sh\ntouch /dev/shm/site-code-ran /srv/jobs/site-code-ran\n", "755")
+    node.write("/srv/wrapper", '#!/bin/sh\nid -un >> /srv/jobs/wrapped\nexec "$@"\n', "755")
     node.run("chmod 777 /srv/jobs")
     node.write(SITE, SITE_CODE)
     plain = playbooks.module(node, "starter_probe")
     assert (plain["outcome"], plain["changed"], plain["pid_namespace"]) == ("ran", False, False)
+    assert node.run("cat /srv/jobs/wrapped").split() == ["bin"] * 5
+    assert list(plain["endings"].values())[:3] == ["exit code 0", "exit code 3", "signal 9"]
     assert [plain[name] for name in ("in_job_cgroup", "own_process_group", "daemon_cleaned_up")] == [True] * 3
 
     assert playbooks.module(node, "starter_probe", {"settings": {"USE_PID_NAMESPACES": True}})["outcome"] == "failed"

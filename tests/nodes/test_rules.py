@@ -102,7 +102,7 @@ def test_version_rules_follow_the_version(shared_node):
     assert [one["severity"] for one in findings(engine.audit(shared_node), "pid-namespaces-off")] == ["info"]
     with lifecycle.temporary("newer", lifecycle.Spec("forky")) as newer:
         assert summaries(newer, "version-has-known-bugs") == []
-        assert [one["severity"] for one in findings(engine.audit(newer), "pid-namespaces-off")] == ["warning"]
+        assert [one["severity"] for one in findings(engine.audit(newer), "pid-namespaces-off")] == ["info"]
         newer.write(SITE, "USE_PID_NAMESPACES = true\nSITE_HOOK_JOB_EXIT = /bin/true\n")
         assert findings(engine.audit(newer), "pid-namespaces-off", "pid-namespaces-broken", "job-hook-unsafe") == []
 

@@ -144,8 +144,8 @@ def test_unreachable_closed_and_draining_nodes_count_and_stay_as_they_are(start)
 def test_timeouts_overrides_and_the_sites_own_commands(start):
     manager, (node,) = start(1)
     (job,) = busy(manager, [node])
-    node.write("/etc/condor/condor_config.local", "STARTD.START = true\n")
-    assert "overrides our START" in playbooks.run("rollout", status=2, **QUICK).host(node)["failures"][0]
+    node.write("/etc/condor/condor_config.local", "STARTD.WithinResourceLimits = true\n")
+    assert "overrides ours" in playbooks.run("rollout", status=2, **QUICK).host(node)["failures"][0]
     node.run("rm /etc/condor/condor_config.local")
 
     site = {

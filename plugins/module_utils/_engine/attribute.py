@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from . import names
+from . import names, witnesses
 from .accounts import account_of, job_uids
+from .family import Family
 from .model import Census, Node, Process, Program, Unknown
 from .names import MASTER, SCHEDD, STARTD
 from .policy import Policy
 from .starters import Starter, find_starters
 from .trees import Tree, find_trees
+from .witnesses import Doubt
 
 _WAY_OUT = re.compile(r"/system\.slice/(?:cron|crond|cronie|anacron|atd)\.service(?=/|$)|/user\.slice/user-\d+\.slice")
 _UNCLAIMED = "no starter claims its job cgroup"
 _OLDER_THAN_CLAIMANT = "it is older than the starter that has its job cgroup now"
 _OLDER_THAN_ALL = "it is in HTCondor's service, below none of its daemons, and older than every starter"
+_PUT_THERE = "it is in a job's cgroup, but is root's or descends from a root process"
 _OUTSIDE_JOBS = "it is a job account's, and outside every job"
 
 
@@ -64,8 +67,9 @@ class Ownership:
     """Those that are not OTHER."""
     strays: tuple[Strays, ...]
     job_uids: frozenset[int]
+    doubts: tuple[Doubt, ...]
     unknowns: tuple[Unknown, ...]
-    """While there is one, nothing is an orphan and nothing is stale."""
+    """The doubts, and what the census could not read. While there is one, nothing is an orphan and nothing is stale."""
 
     @property
     def stale_trees(self) -> list[Tree]:
@@ -82,55 +86,6 @@ class Ownership:
 
     def running(self, exe: str) -> list[Program]:
         return [program for program in self.daemons if program.exe == exe and not program.departed]
-
-
-def parent_of(processes: Mapping[int, Process], process: Process) -> Process | None:
-    """A parent that is younger than its child is another process with the same pid."""
-    parent = processes.get(process.ppid)
-    return parent if parent and parent.started <= process.started and parent.pid != process.pid else None
-
-
-class _Family:
-    def __init__(self, census: Census) -> None:
-        self._processes = census.processes
-        self._children: dict[int, list[Process]] = {}
-        for process in census.processes.values():
-            if parent_of(census.processes, process):
-                self._children.setdefault(process.ppid, []).append(process)
-
-    def nearest(self, ancestors: Sequence[Process]) -> dict[int, int]:
-        """By each descendant's pid, the pid of the nearest of these ancestors."""
-        stops = {ancestor.pid for ancestor in ancestors}
-        nearest: dict[int, int] = {}
-        for ancestor in ancestors:
-            waiting = [child for child in self._children.get(ancestor.pid, ()) if child.started >= ancestor.started]
-            while waiting:
-                pid = waiting.pop().pid
-                if pid not in nearest:
-                    nearest[pid] = ancestor.pid
-                    if pid not in stops:
-                        waiting += self._children.get(pid, ())
-        return nearest
-
-    def older_lines(self, members: Sequence[Process], than: float, proven: Collection[tuple[int, int]]) -> set[int]:
-        """The members that are older than a tick, or that descend through members from one that is."""
-        pids = {process.pid for process in members}
-        waiting = [process for process in members if process.started < than or process.identity in proven]
-        found: set[int] = set()
-        while waiting:
-            pid = waiting.pop().pid
-            if pid in pids and pid not in found:
-                found.add(pid)
-                waiting += self._children.get(pid, ())
-        return found
-
-    def line_of(self, pid: int) -> Iterator[int]:
-        seen = set()
-        process = self._processes.get(pid)
-        while process and process.pid not in seen:
-            seen.add(process.pid)
-            yield process.pid
-            process = parent_of(self._processes, process)
 
 
 def _members_of_trees(census: Census, trees: Sequence[Tree]) -> dict[int, Tree]:
@@ -212,35 +167,49 @@ def _by_account(processes: Sequence[Process]) -> list[list[Process]]:
     return list(groups.values())
 
 
-def _doubts(node: Node, starters: Sequence[Starter]) -> tuple[Unknown, ...]:
-    reasons = [starter.doubt for starter in starters if starter.doubt]
-    main = node.census.processes.get(int(node.unit.loaded.get("MainPID", 0))) if node.unit else None
-    if main and main.uid != 0:
-        reasons.append("HTCondor does not run as root, so its starters cannot be told from a job's")
-    return tuple(Unknown("starters", reason) for reason in reasons)
+def _split(processes: Sequence[Process], pids: Collection[int]) -> tuple[list[Process], list[Process]]:
+    """Those with these pids, and the rest."""
+    return [one for one in processes if one.pid in pids], [one for one in processes if one.pid not in pids]
 
 
 def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = ()) -> Ownership:
     """Judge every process. Those proven to be orphans earlier in this run stay so when their parent has ended."""
     census = node.census
-    family = _Family(census)
+    family = Family(census)
     trees = find_trees(census, node.unit.name if node.unit else names.DEFAULT_UNIT)
     tree_of = _members_of_trees(census, trees)
     daemons = outside_trees(census.programs, trees)
     starters = find_starters(daemons)
-    schedds = [daemon.process for daemon in daemons if daemon.exe == SCHEDD]
-    ancestor_of = family.nearest([starter.process for starter in starters] + schedds)
+    owners = [starter.process for starter in starters] + [daemon.process for daemon in daemons if daemon.exe == SCHEDD]
+    ancestor_of = family.nearest(owners)
     claims = _claims(trees, starters, tree_of, ancestor_of)
     accounts = job_uids(node, trees, policy)
-    unknowns = census.unknowns + _doubts(node, starters)
 
     own_line = set(family.line_of(census.own_pid))
     loose = [p for pid, p in census.processes.items() if not (pid in ancestor_of or p.ended or pid in own_line)]
     in_tree: dict[tuple[str, str], list[Process]] = {}
+    outside: list[Process] = []
     for process in loose:
         tree = tree_of.get(process.pid)
-        if tree:
-            in_tree.setdefault((tree.base, tree.key), []).append(process)
+        (in_tree.setdefault((tree.base, tree.key), []) if tree else outside).append(process)
+
+    services = _services(node, daemons)
+    recognised = {owner.pid for owner in owners} | {one.process.pid for one in daemons if one.exe in names.DAEMONS}
+    others = _by_place(census, services, [p for p in outside if p.uid not in accounts and p.pid not in recognised])
+    keepers = witnesses.find_keepers(census.processes, tree_of)
+    doubts = (
+        *(Doubt(starter.doubt) for starter in starters if starter.doubt),
+        *witnesses.about_keepers(keepers, ancestor_of.keys() | {owner.pid for owner in owners}),
+        *(doubt for name in services for doubt in witnesses.about_service(name, services[name], others.get(name, ()))),
+        *witnesses.about_slots(node, starters),
+        *witnesses.about_unit(node, daemons),
+    )
+    unknowns = census.unknowns + tuple(Unknown("starters", doubt.reason) for doubt in doubts)
+
+    placed_by_root = [process for members in in_tree.values() for process in members if process.uid == 0]
+    kept = family.nearest([*keepers.keys() - set(owners), *placed_by_root]).keys() | {
+        process.pid for process in placed_by_root
+    }
 
     def ended_among(members: Sequence[Process], owners: Sequence[Starter]) -> set[int]:
         return set() if unknowns else family.older_lines(members, _oldest(owners), proven)
@@ -249,20 +218,24 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
     strays = []
     for tree in trees:
         members, claimants = in_tree.get((tree.base, tree.key), []), claims[tree.id]
-        ended = ended_among(members, claimants)
         if claimants:
             verdicts.update((process.pid, Verdict.JOB) for process in members)
-        if ended:
+        ended = ended_among(members, claimants)
+        orphans, suspects = _split([process for process in members if process.pid in ended], ended - kept)
+        if orphans:
             proof = _OLDER_THAN_CLAIMANT if claimants else _UNCLAIMED
-            strays.append(_strays(census, Verdict.ORPHAN, tree, proof, [p for p in members if p.pid in ended]))
+            strays.append(_strays(census, Verdict.ORPHAN, tree, proof, orphans))
+        if suspects:
+            strays.append(_strays(census, Verdict.SUSPECT, tree, _PUT_THERE, suspects))
 
-    services = _services(node, daemons)
-    in_place = _by_place(census, services, [p for p in loose if p.uid in accounts and p.pid not in tree_of])
+    in_place = _by_place(census, services, [process for process in outside if process.uid in accounts])
     from_daemons = family.nearest([daemon.process for daemon in daemons]) if in_place else {}
     for place, members in sorted(in_place.items()):
+        # A schedd starts jobs without a starter, and a root process that is not recognised may be a schedd.
         provable = place in services and all(daemon.exe != SCHEDD for daemon in services[place])
+        provable = provable and all(process.uid != 0 for process in others.get(place, ()))
         ended = ended_among([p for p in members if provable and p.pid not in from_daemons], starters)
-        orphans, suspects = [p for p in members if p.pid in ended], [p for p in members if p.pid not in ended]
+        orphans, suspects = _split(members, ended - kept)
         strays += [_strays(census, Verdict.ORPHAN, place, _OLDER_THAN_ALL, group) for group in _by_account(orphans)]
         strays += [_strays(census, Verdict.SUSPECT, place, _OUTSIDE_JOBS, group) for group in _by_account(suspects)]
 
@@ -278,5 +251,6 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
         verdicts,
         tuple(strays),
         accounts,
+        doubts,
         unknowns,
     )

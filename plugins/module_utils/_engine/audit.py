@@ -11,7 +11,7 @@ from .deadline import Deadline
 from .describe import describe_job
 from .model import Unknown
 from .observe.node import Observer
-from .policy import Policy
+from .policy import Policy, describe_exemptions
 from .rules.base import INFO, SEVERITIES, Scene
 from .rules.catalog import RULES
 from .survey import reason_to_skip, survey
@@ -120,6 +120,7 @@ def judge(scene: Scene) -> dict[str, Any]:
         **part,
         "pending": [step._asdict() for step in pending.of_node(scene)],
         "node": facts_of(scene),
+        "exemptions": describe_exemptions(scene.policy, scene.node.absent_exemptions),
         "rules_evaluated": len(by_rule),
     }
     escaped: dict[str, Any] = printable_tree(result)

@@ -10,6 +10,7 @@ from .errors import RoostError
 from .model import Config, Setting
 
 HEADER = "# Managed by the Ansible collection roost.htcondor. roost.htcondor.revert removes it.\n"
+USUAL_FOLDER = "/etc/condor/config.d"
 SETTINGS_FILE = "99-roost-settings.conf"
 PID_NAMESPACES_FILE = "99-roost-pid-namespaces.conf"
 WATCH_FILE = "99-roost-watch.conf"
@@ -54,11 +55,15 @@ def folder_of(config: Config) -> str:
     folders = config.get("LOCAL_CONFIG_DIR").items
     if not folders:
         raise RoostError("LOCAL_CONFIG_DIR is not set, so HTCondor would load no file of ours: set it, or render only")
-    return "/etc/condor/config.d" if "/etc/condor/config.d" in folders else folders[-1].rstrip("/")
+    return USUAL_FOLDER if USUAL_FOLDER in folders else folders[-1].rstrip("/")
 
 
 def is_from(setting: Setting, file_name: str) -> bool:
     return os.path.basename(setting.source.partition(", line ")[0]) == file_name
+
+
+def is_ours(source: str) -> bool:
+    return os.path.basename(source.partition(", line ")[0]).startswith("99-roost-")
 
 
 def overriding(config: Config, file_name: str, settings: Mapping[str, str]) -> list[tuple[str, Setting]]:

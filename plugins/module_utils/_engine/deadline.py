@@ -43,6 +43,11 @@ class Output(NamedTuple):
     def complaint(self) -> str:
         return " ".join((self.err or self.out).split())[:300] or f"exit status {self.status}"
 
+    def checked(self, program: str) -> str:
+        if self.status != 0:
+            raise UnreadableError(f"{os.path.basename(program)} failed: {self.complaint}")
+        return self.out
+
 
 class Deadline:
     """A time limit for a whole run. No single step may use up more than a share of it."""
@@ -103,23 +108,22 @@ class Deadline:
         result: Result = answers[0]
         return result
 
-    def command(self, *argv: str, environment: Mapping[str, str] | None = None, share: float = 0.2) -> Output:
+    def command(
+        self, *argv: str, environment: Mapping[str, str] | None = None, share: float = 0.2, stdin: str = ""
+    ) -> Output:
         program = os.path.basename(argv[0])
         self._refuse_repeat(program, program[:_LONGEST_PROCESS_NAME])
 
         def run() -> Output:
             env = {"PATH": SYSTEM_PATH, "LC_ALL": "C", **(environment or {})}
-            done = subprocess.run(argv, env=env, cwd="/", capture_output=True, check=False)
+            done = subprocess.run(argv, env=env, cwd="/", input=os.fsencode(stdin), capture_output=True, check=False)
             return Output(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
 
         return self.call(program, run, share)
 
     def output(self, *argv: str, environment: Mapping[str, str] | None = None, share: float = 0.2) -> str:
         """The output of a command that has to succeed."""
-        done = self.command(*argv, environment=environment, share=share)
-        if done.status != 0:
-            raise UnreadableError(f"{os.path.basename(argv[0])} failed: {done.complaint}")
-        return done.out
+        return self.command(*argv, environment=environment, share=share).checked(argv[0])
 
     def _refuse_repeat(self, what: str, process_name: str) -> None:
         if process_name in self._stuck:
@@ -162,6 +166,23 @@ class _Helper(NamedTuple):
             _serve(what, read, items, writer)
         os.close(writer)
         return cls(what, len(items), pid, reader)
+
+
+def wait_for(condition: Callable[[], object], seconds: float) -> bool:
+    """What cannot be read is asked again, until the time is over."""
+    until = time.monotonic() + seconds
+    pause = 0.05
+    while True:
+        try:
+            if condition():
+                return True
+        except UnreadableError:
+            if time.monotonic() > until:
+                raise
+        if time.monotonic() > until:
+            return False
+        time.sleep(pause)
+        pause = min(2 * pause, 0.5)
 
 
 def is_installed(program: str) -> bool:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import base64
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any, Union
 
 from . import kernel_arguments
@@ -13,6 +15,7 @@ from .text import decode, encode
 BOOT_ENTRIES = "grubby"
 """In place of a path: the default kernel's arguments, read and written through grubby."""
 _DISABLED = "#roost# "
+_ADDED, _ADDED_WITH_FILE = "# roost.htcondor added: ", "# roost.htcondor made this file for: "
 
 
 def _lines(text: str | None) -> list[str]:
@@ -40,6 +43,8 @@ class OwnFile:
 
 @dataclass(frozen=True)
 class AddLine:
+    """Adds a line below a comment that marks it, so that it is known to be ours also without the ledger."""
+
     path: str
     line: str
     made_file: bool = field(default=False, compare=False)
@@ -51,12 +56,13 @@ class AddLine:
     def apply(self, text: str | None) -> str | None:
         if self.line in _lines(text):
             return text
-        return (text or "") + ("\n" if _lines(text)[-1] else "") + f"{self.line}\n"
+        mark = _ADDED_WITH_FILE if text is None else _ADDED
+        return (text or "") + ("\n" if _lines(text)[-1] else "") + f"{mark}{self.line}\n{self.line}\n"
 
     def undo(self, text: str | None) -> str | None:
-        lines = _lines(text)
+        lines = [line for line in _lines(text) if line not in (_ADDED + self.line, _ADDED_WITH_FILE + self.line)]
         if self.line not in lines:
-            return text
+            return text and "\n".join(lines)
         was_last = lines[-2:] == [self.line, ""]
         lines.remove(self.line)
         rest = "\n".join(lines)
@@ -113,6 +119,18 @@ _KINDS: dict[str, type[Edit]] = {
     "disable-line": DisableLine,
     "kernel": KernelArgument,
 }
+
+
+def marked_edits(path: str, text: str | None) -> list[Edit]:
+    """The edits that have left their mark in a file which is the site's."""
+    kinds: dict[str, Callable[[str, str], Edit]] = {
+        _DISABLED: DisableLine,
+        _ADDED: AddLine,
+        _ADDED_WITH_FILE: partial(AddLine, made_file=True),
+    }
+    return [
+        kind(path, line[len(mark) :]) for line in _lines(text) for mark, kind in kinds.items() if line.startswith(mark)
+    ]
 
 
 def _packed(value: Any) -> Any:

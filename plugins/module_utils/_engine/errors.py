@@ -16,3 +16,11 @@ class RoostError(Exception):
 
 class UnreadableError(RoostError):
     """A part of the node could not be read."""
+
+
+class RefusedError(RoostError):
+    """A gate did not let an act through. Nothing of that act was done."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause}. {remedy}")
+        self.cause, self.remedy = cause, remedy

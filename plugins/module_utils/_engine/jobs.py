@@ -70,7 +70,7 @@ def list_jobs(node: Node, ownership: Ownership, details: Details) -> list[Job]:
             continue
         own = members.get(starter.pid, [])
         children = [p for p in own if p.ppid == starter.pid and p.has_execed and p.uid not in not_users]
-        ad, logged = _slot_ad(node, starter, details.slot_ads), _logged(starter, details)
+        ad, logged = _slot_ad(node, starter, node.busy_slots), _logged(starter, details)
         root = _root(children, ownership, logged, slotless=starter.slot is None)
         named = (tree for tree in ownership.trees if starter.is_named_by(tree.key))
         local_id = ".".join(filter(None, map(starter.options.get, ("-job-cluster", "-job-proc"))))

@@ -290,6 +290,17 @@ class Guards:
     """'stopped', or how the timer's last run ended."""
 
 
+class SlotAd(NamedTuple):
+    """A slot in which the startd says that it runs a job."""
+
+    slot: str
+    job_id: str | None
+    global_id: str | None
+    user: str | None
+    started: float
+    memory_mb: int | None = None
+
+
 @dataclass(frozen=True)
 class Node:
     """A part that is None does not exist on this node, or is named in unknowns."""
@@ -303,16 +314,11 @@ class Node:
     logins: Logins | None = None
     managed: Managed | None = None
     guards: Guards | None = None
+    busy_slots: tuple[SlotAd, ...] = ()
+    startd_silent: bool = False
+    absent_exemptions: Mapping[str, str] = field(default_factory=dict)
+    """The entries of exempt_accounts that match no account, each with the word that may be meant."""
     unknowns: tuple[Unknown, ...] = ()
-
-
-class SlotAd(NamedTuple):
-    slot: str
-    job_id: str | None
-    global_id: str | None
-    user: str | None
-    started: float
-    memory_mb: int | None = None
 
 
 class LoggedJob(NamedTuple):
@@ -336,8 +342,6 @@ class Details:
     """Evidence that is slow or risky to read, so it is read only where a verdict asks for it."""
 
     commands: Mapping[int, str] = field(default_factory=dict)
-    slot_ads: tuple[SlotAd, ...] = ()
-    startd_silent: bool = False
     logged_jobs: Mapping[str, tuple[LoggedJob, ...]] = field(default_factory=dict)
     """By the suffix of the StarterLog's name."""
     stuck: Mapping[int, str] = field(default_factory=dict)

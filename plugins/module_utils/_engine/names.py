@@ -9,9 +9,12 @@ STARTER = "condor_starter"
 STARTD = "condor_startd"
 SCHEDD = "condor_schedd"
 MASTER = "condor_master"
+_OTHER_DAEMONS = "shadow procd shared_port collector negotiator credd kbdd gangliad defrag job_router rooster had preen"
+DAEMONS = frozenset((STARTER, STARTD, SCHEDD, MASTER, *(f"condor_{name}" for name in _OTHER_DAEMONS.split())))
 DEFAULT_UNIT = "condor.service"
 WATCH_TIMER, WATCH_SERVICE = "roost-watch.timer", "roost-watch.service"
 PROBE_UNIT_PREFIX = "roost-probe-"
+PROBE_FOLDER_PREFIX = f"/run/{PROBE_UNIT_PREFIX}"
 
 _JOB = re.compile(r"(?:condor(?!.*\.slice$))?(_.+[0-9]@.+?|_.+_[0-9]+)(?:\.slice)?")
 _UNIT_SUFFIXES = (".service", ".scope", ".socket", ".mount", ".swap")

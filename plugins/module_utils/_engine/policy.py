@@ -10,10 +10,12 @@ from typing import Any
 
 from .errors import RoostError
 from .model import Account
+from .text import listed
 
 DEFAULT_MIN_AGE = 300
 DEFAULT_GRACE = 10
 DEFAULT_MAX_JOBS = 50
+CHECK_ON_ONE_NODE = "Correct it. If it is for other nodes, use the playbooks or set exemptions_checked: true."
 _UID_RANGE = re.compile(r"([0-9]+)(?:-([0-9]+))?")
 _NAME = re.compile(r"@?[\w*?\[][\w.@$*?!\[\]\\-]*")
 
@@ -112,3 +114,14 @@ def policy_from(params: Mapping[str, Any]) -> Policy:
         exempt_cgroups=tuple(params.get("exempt_cgroups") or ()),
         min_age=params.get("min_age", DEFAULT_MIN_AGE),
     )
+
+
+def describe_exemptions(policy: Policy, absent: Mapping[str, str]) -> list[dict[str, Any]]:
+    entries = policy.exempt_accounts.entries
+    return [{"entry": entry, "matches": entry not in absent, "meant": absent.get(entry) or None} for entry in entries]
+
+
+def mistyped_exemptions(absent: Mapping[str, str], where: str) -> str:
+    """A mistyped exemption is none, so what it was to protect would be ended."""
+    entries = (f"{entry!r}" + (f" (did you mean {meant!r}?)" if meant else "") for entry, meant in absent.items())
+    return f"Nothing was changed: in roost_exempt_accounts, {listed(entries)} matches no account on {where}."

@@ -10,6 +10,7 @@ from . import names
 from .attribute import Ownership, attribute
 from .jobs import list_jobs
 from .model import Details, Node
+from .observe import procfs
 from .observe.details import add_symptoms, read_evidence
 from .observe.node import Observer
 from .policy import Policy
@@ -19,13 +20,18 @@ _SETTLE_ATTEMPTS = 8
 
 
 def settle(observer: Observer, node: Node, proven: Collection[tuple[int, int]] = ()) -> tuple[Node, Ownership]:
-    """Attribute. A startd's child cannot be recognised between its fork and its exec, so give such a one a moment."""
+    """Attribute. A starter cannot be recognised while it is being born or is exiting, so give a doubt a moment."""
+    node = observer.with_busy_slots(node)
     ownership = attribute(node, observer.policy, proven)
     for attempt in range(_SETTLE_ATTEMPTS):
-        if not any(starter.doubt for starter in ownership.starters) or observer.deadline.remaining < 1:
+        if not ownership.doubts or observer.deadline.remaining < 1:
             break
         time.sleep(0.005 * 2**attempt)
-        node = replace(node, census=observer.taker.relist(node.census))
+        node = observer.with_busy_slots(node)
+        if all(procfs.is_alive(process) for doubt in ownership.doubts for process in doubt.processes):
+            node = replace(node, census=observer.taker.relist(node.census))
+        else:
+            node = observer.with_new_census(node)
         ownership = attribute(node, observer.policy, proven)
     return node, ownership
 
@@ -34,7 +40,7 @@ def survey(observer: Observer, node: Node, for_audit: bool = True) -> Scene:
     node, ownership = settle(observer, node)
     details = read_evidence(observer.deadline, node, ownership)
     if for_audit:
-        details = add_symptoms(details, observer.deadline, node, ownership, observer.condor)
+        details = add_symptoms(details, observer.deadline, node, ownership)
     return look_at(node, observer.policy, ownership, details)
 
 
@@ -46,6 +52,12 @@ def reason_to_skip(scene: Scene) -> str | None:
     node, ownership = scene.node, scene.ownership
     if not node.has_condor:
         return "HTCondor is not installed"
-    if node.config is None or ownership.starters or ownership.trees or ownership.running(names.STARTD):
+    if (
+        node.config is None
+        or ownership.starters
+        or ownership.trees
+        or node.busy_slots
+        or ownership.running(names.STARTD)
+    ):
         return None
     return None if node.config.get("DAEMON_LIST").lists("STARTD") else "HTCondor is not configured to run a startd"

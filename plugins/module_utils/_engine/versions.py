@@ -34,6 +34,7 @@ class Releases:
 
 
 CGROUP_V2 = Releases("10.2.0..")
+OWN_CGROUPS_ON_V1 = Releases("10.5.0..")
 CGROUP_BESIDE_STARTER = Releases("23.8.1..")
 RECURSIVE_CLEAN_UP = Releases("23.0.16..23.1.0", "23.2.0..")
 HARD_MEMORY_BY_DEFAULT = Releases("10.8.0..")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from ...module_utils._engine.rules import unaudited
 from ...module_utils._engine.text import printable
 
 FORMAT = 1
+_LONGEST_LAST_LINE = 1 << 20
 SEEN = ("clean", "findings")
 """The statuses of a host that was seen whole."""
 
@@ -30,6 +33,29 @@ def _only_findings(item: dict[str, Any]) -> Any:
     if isinstance(item.get("rule"), str) and isinstance(item.get("key"), str):
         return {name: printable(str(item.get(name, ""))) for name in ("rule", "key", "severity", "summary")}
     return item
+
+
+def refuse_newer(path: Path) -> None:
+    """A damaged report is written anew, and one of a later release is not. Ours is known by its first bytes."""
+    with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError), path.open("rb") as file:
+        start = file.read(20)
+        found = FORMAT if start.startswith(b'{"format": %d,' % FORMAT) else json.loads(start + file.read())["format"]
+        if found != FORMAT:
+            raise RoostError(
+                f"{path} has format {found!r}, and this release writes format {FORMAT}. It is left as it is: "
+                "upgrade the collection, or choose another roost_report_dir"
+            )
+
+
+def exemptions_seen(folder: Path) -> set[str]:
+    """Those that have matched an account in an earlier run. We write them on the report's last line."""
+    try:
+        with (folder / "report.json").open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _LONGEST_LAST_LINE))
+            last_line = file.read().rstrip().rpartition(b"\n")[2]
+        return set(json.loads(b"{" + last_line.removeprefix(b"},"))["exemptions_seen"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
 
 
 def read_report(path: Path) -> dict[str, Any]:

@@ -120,7 +120,7 @@ def _topics(host: dict[str, Any]) -> dict[str, list[str]]:
         "Left alone": [f"{one['summary']}: {one['reason']}" for one in host.get("spared", ())],
         "Would not go": [f"{one['summary']}: {one['reason']}" for one in host.get("survivors", ())],
         "Refused": [
-            f"{one['summary']}. {one['remedy']}" for one in host["findings"] if one["rule"] == "setting-refused"
+            f"{one['summary']}. {one['remedy']}" for one in host["findings"] if one["rule"].endswith("-refused")
         ],
         "Rollout": [*rollout.get("steps", ()), *filter(None, [rollout.get("waiting")])],
         "Pending": [f"{one['step']}: {one['reason']}" for one in host.get("pending", ())],

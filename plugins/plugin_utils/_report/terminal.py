@@ -46,7 +46,7 @@ def _exits(tally: Tally) -> Iterator[str]:
 def _next_steps(tally: Tally) -> Iterator[str]:
     rules_by_remedy: dict[str, list[str]] = {}
     for cause in tally.causes:
-        if not cause.waived and cause.severity != INFO and cause.rule != "setting-refused":
+        if not cause.waived and cause.severity != INFO and not cause.rule.endswith("-refused"):
             rules_by_remedy.setdefault(cause.remedies.most_common(1)[0][0], []).append(cause.rule)
     for remedy, rules in rules_by_remedy.items():
         yield f"  {', '.join(dict.fromkeys(rules))}: {remedy}"
@@ -54,7 +54,7 @@ def _next_steps(tally: Tally) -> Iterator[str]:
     for step in sorted(steps & {"restart", "reboot"}):
         yield f"  pending {step}: Run roost.htcondor.rollout with roost_rollout_{step}=true, which waits for the jobs."
     if "reconfig" in steps:
-        yield "  pending reconfig: Run condor_reconfig, or roost.htcondor.rollout."
+        yield "  pending reconfig: Run roost.htcondor.rollout, which first checks what the startd would read."
 
 
 def summary(title: str, tally: Tally, compared_with: str | None, footer: list[str]) -> str:

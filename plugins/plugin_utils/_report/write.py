@@ -63,6 +63,7 @@ def _keep_dated_copy(path: Path, playbook: str, now: datetime) -> None:
 
 def write_report(request: Request, hosts: Iterable[tuple[str, dict[str, Any]]]) -> tuple[Tally, str]:
     """Returns the tally, and the summary for the terminal."""
+    earlier.refuse_newer(request.folder / "report.json")
     now = datetime.now(timezone.utc)
     waivers = in_force(request.waivers, now.date())
     footer = [f"The waiver '{one.reason}' expired on {one.expires}." for one in request.waivers if one not in waivers]
@@ -76,6 +77,7 @@ def write_report(request: Request, hosts: Iterable[tuple[str, dict[str, Any]]]) 
         "compared_with": compared_with,
     }
     tally = Tally()
+    exemptions = earlier.exemptions_seen(request.folder)
     rows: list[dict[str, Any]] = []
     request.folder.mkdir(parents=True, exist_ok=True)
     with _replacing(request.folder / "report.json") as file:
@@ -88,8 +90,9 @@ def write_report(request: Request, hosts: Iterable[tuple[str, dict[str, Any]]]) 
             serialised = json.dumps(host, check_circular=False)
             file.write(f"{',' if rows else ''}\n{json.dumps(name)}: {serialised}")
             tally.add(name, host)
+            exemptions.update(one["entry"] for one in host.get("exemptions", ()) if one["matches"])
             rows.append(page_row(name, host, serialised))
-        file.write(f'\n}}, "summary": {json.dumps(tally.as_data())}}}\n')
+        file.write("\n}, " + json.dumps({"summary": tally.as_data(), "exemptions_seen": sorted(exemptions)})[1:] + "\n")
     _keep_dated_copy(request.folder / "report.json", request.playbook, now)
     with _replacing(request.folder / "report.html") as file:
         file.write(render_page(header, tally, rows))

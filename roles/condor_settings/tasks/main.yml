@@ -1,4 +1,9 @@
 ---
+- name: Stop at a mistyped variable
+  roost.htcondor.variable_check:
+  run_once: true
+  when: roost_playbook is not defined
+
 - name: Prove and install HTCondor's containment settings
   roost.htcondor.condor_settings:
     base_cgroup: "{{ roost_condor_settings_base_cgroup | default(omit) }}"

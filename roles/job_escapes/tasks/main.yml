@@ -1,4 +1,9 @@
 ---
+- name: Stop at a mistyped variable
+  roost.htcondor.variable_check:
+  run_once: true
+  when: roost_playbook is not defined
+
 - name: Close cron, at and lingering to job accounts
   roost.htcondor.job_escapes:
     job_accounts: "{{ roost_job_accounts }}"

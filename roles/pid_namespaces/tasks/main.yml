@@ -1,10 +1,16 @@
 ---
+- name: Stop at a mistyped variable
+  roost.htcondor.variable_check:
+  run_once: true
+  when: roost_playbook is not defined
+
 - name: Give each job a PID namespace where that works
   roost.htcondor.pid_namespaces:
     with_gpus: "{{ roost_pid_namespaces_with_gpus }}"
+    outright: "{{ roost_pid_namespaces_enabled is defined }}"
     render_only: "{{ roost_render_only }}"
   register: roost_pid_namespaces_result
-  when: roost_pid_namespaces_enabled | bool
+  when: roost_pid_namespaces_enabled | default(true) | bool
 
 - name: Save the rendered settings on the controller
   roost.htcondor.save_rendered:

@@ -1,4 +1,9 @@
 ---
+- name: Stop at a mistyped variable
+  roost.htcondor.variable_check:
+  run_once: true
+  when: roost_playbook is not defined
+
 - name: Keep a signal inside the sender's PID namespace
   roost.htcondor.signal_fence:
     mode: "{{ roost_signal_fence_mode }}"

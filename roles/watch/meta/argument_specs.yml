@@ -13,7 +13,7 @@ argument_specs:
       roost_watch_interval:
         description: >-
           Seconds from the end of one check to the start of the next, give or take a tenth.
-        type: int
+        type: raw
         default: 300
       roost_watch_repair:
         description: >-

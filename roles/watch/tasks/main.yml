@@ -1,4 +1,25 @@
 ---
+- name: Stop at a mistyped variable
+  roost.htcondor.variable_check:
+  run_once: true
+  when: roost_playbook is not defined
+
+- name: Check the exemptions, where no playbook of ours has
+  when: roost_playbook is not defined
+  block:
+    - name: Look up the exempt accounts
+      roost.htcondor.audit_info:
+        exempt_accounts: "{{ roost_exempt_accounts }}"
+        as_json: true
+      register: roost_exemptions_result
+      when: roost_watch_enabled | bool and roost_exempt_accounts is defined
+
+    - name: Stop at an exempt account that no node has
+      roost.htcondor.variable_check:
+        exemptions_in: roost_exemptions_result
+        folder: "{{ roost_report_dir | default(omit) }}"
+      run_once: true
+
 - name: Install the command roost and its timer
   roost.htcondor.watch:
     interval: "{{ roost_watch_interval }}"
@@ -11,6 +32,7 @@
     exempt_accounts: "{{ roost_exempt_accounts | default(omit) }}"
     exempt_units: "{{ roost_exempt_units | default(omit) }}"
     exempt_cgroups: "{{ roost_exempt_cgroups | default(omit) }}"
+    exemptions_checked: true
     min_age: "{{ roost_min_age | default(omit) }}"
     grace: "{{ roost_repair_grace | default(omit) }}"
     max_jobs: "{{ roost_repair_max_jobs | default(omit) }}"

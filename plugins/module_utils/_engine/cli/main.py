@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from ..deadline import Deadline
+from ..durations import seconds
 from ..errors import RoostError
 from ..text import printable
 from ..watch.settings import Settings
@@ -33,7 +34,7 @@ def _jobs(settings: Settings, given: argparse.Namespace) -> dict[str, Any]:
 
 
 def _who(settings: Settings, given: argparse.Namespace) -> dict[str, Any]:
-    return processes.who(settings, given.pid, with_global_ids=given.json)
+    return processes.who(settings, given.pid)
 
 
 # The commands below import what only they need, since loading is half of the time that 'jobs' takes.
@@ -48,7 +49,9 @@ def _audit(settings: Settings, given: argparse.Namespace) -> dict[str, Any]:
 def _repair(settings: Settings, given: argparse.Namespace) -> dict[str, Any]:
     from ..watch.tick import repair_with
 
-    policy = settings.policy if given.min_age is None else replace(settings.policy, min_age=given.min_age)
+    policy = settings.policy
+    if given.min_age is not None:
+        policy = replace(policy, min_age=seconds("--min-age", given.min_age))
     max_jobs = settings.max_jobs if given.max_jobs is None else given.max_jobs
     return repair_with(replace(settings, policy=policy, max_jobs=max_jobs), dry_run=not given.apply)
 
@@ -95,7 +98,7 @@ def _parser() -> argparse.ArgumentParser:
     status = f"{_STATUS} It is 1 if the repair was refused, or something would not go."
     option = add("repair", "end orphans and remove stale cgroups (a dry run by default)", _repair, show.repair, status)
     option("--apply", action="store_true", help="make the repairs")
-    option("--min-age", type=float, metavar="SECONDS", help="leave alone what is younger")
+    option("--min-age", metavar="AGE", help="leave alone what is younger, such as 300 or 5m")
     option("--max-jobs", type=int, metavar="N", help="end nothing if the orphans come from more jobs")
 
     add("tick", "what the timer runs: audit, repair if that is on, and publish", _tick, show.tick, "")

@@ -15,7 +15,7 @@ from ..errors import RoostError
 from ..jobs import Job
 from ..model import Process
 from ..observe import procfs
-from ..observe.details import add_slot_ads, read_commands
+from ..observe.details import read_commands
 from ..observe.node import Observer
 from ..rules.base import Scene
 from ..survey import look_at, survey
@@ -25,14 +25,14 @@ from ..watch.settings import Settings
 _PATIENCE = 20
 
 
-def _look(settings: Settings, with_global_ids: bool) -> tuple[Observer, Scene]:
-    observer = Observer(Deadline(min(settings.timeout, _PATIENCE)), settings.policy)
+def _look(settings: Settings, asks_startd: bool) -> tuple[Observer, Scene]:
+    observer = Observer(Deadline(min(settings.timeout, _PATIENCE)), settings.policy, asks_startd)
     scene = survey(observer, observer.essentials(), for_audit=False)
     # A busy startd is slow to answer, and the logs usually give the ids.
-    if not with_global_ids and all(job.id for job in scene.jobs):
+    if asks_startd or all(job.id for job in scene.jobs):
         return observer, scene
-    details = add_slot_ads(scene.details, scene.node, scene.ownership, observer.condor)
-    return observer, look_at(scene.node, scene.policy, scene.ownership, details)
+    observer.asks_startd = True
+    return observer, look_at(observer.with_busy_slots(scene.node), scene.policy, scene.ownership, scene.details)
 
 
 def _with_commands(observer: Observer, scene: Scene, processes: Sequence[Process]) -> Scene:
@@ -82,9 +82,9 @@ def _why(scene: Scene, process: Process, job: Job | None) -> tuple[str, str]:
     return "other", "it has ended" if process.ended else "nothing ties it to a job, live or ended"
 
 
-def who(settings: Settings, pid: int, with_global_ids: bool) -> dict[str, Any]:
+def who(settings: Settings, pid: int) -> dict[str, Any]:
     pid = _process_of(pid)
-    observer, scene = _look(settings, with_global_ids)
+    observer, scene = _look(settings, asks_startd=True)
     process = scene.node.census.processes.get(pid)
     if process is None:
         raise RoostError(f"there is no process {pid}")

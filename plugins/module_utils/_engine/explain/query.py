@@ -9,11 +9,10 @@ import zoneinfo
 from dataclasses import dataclass
 from datetime import datetime
 
+from ..durations import in_units
 from ..errors import RoostError
 
 _JOB = re.compile(r"(?:(?P<schedd>[^#\s]+)#)?(?P<id>[0-9]+(?:\.[0-9]+)?)(?(schedd)#(?P<queued>[0-9]+))")
-_AGE = re.compile(r"([0-9]+) ?(s|m|min|h|d)")
-_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 EVER = float("inf")
 
 
@@ -32,9 +31,9 @@ def show_time(moment: float) -> str:
 
 
 def parse_time(option: str, text: str) -> float:
-    age = _AGE.fullmatch(text.strip())
-    if age:
-        return time.time() - int(age[1]) * _SECONDS[age[2]]
+    age = in_units(text)
+    if age is not None:
+        return time.time() - age
     try:
         return datetime.fromisoformat(text.strip().replace("Z", "+00:00")).timestamp()
     except (ValueError, OverflowError):

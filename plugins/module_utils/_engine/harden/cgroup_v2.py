@@ -12,6 +12,7 @@ from ..edits import BOOT_ENTRIES, DisableLine, Edit, KernelArgument, OwnFile
 from ..errors import RoostError
 from ..kernel_arguments import CONTROLLERS, UNIFIED_ARGUMENT, cgroup_effect, name_and_value
 from ..observe.boot import GRUB_CONFIG, read_boot
+from ..rules.known_faults import armed_by_cgroup_v2
 from ..state import write_atomically
 from ..text import listed
 from .session import Session
@@ -145,7 +146,12 @@ def harden(session: Session, edit_boot: bool) -> None:
     entry_is_right = pending.next_boot_is_right(scene)
     earlier = session.workspace.recorded(ROLE)
     plan = session.workspace.plan(ROLE, _wanted(session))
-    if entry_is_right and not plan.changes:
+    fault = armed_by_cgroup_v2(scene)
+    if fault:
+        session.refuse(f"on cgroup v2, {fault.summary}", fault.remedy or "")
+        if earlier:
+            restore(session, [])
+    elif entry_is_right and not plan.changes:
         session.pending += pending.for_boot(scene)
     elif scene.config.version not in versions.CGROUP_V2:
         session.refuse(

@@ -17,19 +17,14 @@ from ..observe.users import look_up
 from ..pending import Pending
 from ..rules.base import Scene
 from ..rules.condor import base_cgroup_fault
+from ..startd_settings import READ_AT_START, READ_BY_STARTERS
 from ..text import counted, listed
-from .install import Candidate, install, withdraw
-from .probe import Experience
+from .gates.install import BREAKS, CHANGES, USELESS, Candidate, install, withdraw
+from .probe import ProbeResult
 from .session import Session
 
 ROLE = "condor_settings"
 _POLICY = "CGROUP_MEMORY_LIMIT_POLICY"
-_READ_AT_START = re.compile(
-    r"CGROUP_ALL_DAEMONS|DISABLE_SETUID|USE_GID_PROCESS_TRACKING|NUM_CPUS|MEMORY|NUM_SLOTS\w*|SLOT_TYPE_[0-9]+"
-)
-_READ_BY_STARTERS = re.compile(
-    r"STARTER[._]\w+|(BASE_)?CGROUP\w*|DISABLE_SWAP_FOR_JOB|USE_PROCESS_GROUPS|SLOT[0-9_]+_USER"
-)
 
 
 @dataclass(frozen=True)
@@ -113,10 +108,10 @@ def _usable(session: Session, wished: dict[str, str]) -> dict[str, str]:
     return usable
 
 
-def _fault_in(settings: Mapping[str, str], experience: Experience) -> str | None:
-    if "BASE_CGROUP" in settings and not experience.in_job_cgroup:
-        return f"the probe job got no job cgroup: it ran in {experience.cgroup}"
-    if settings.get("USE_PROCESS_GROUPS") == "true" and not experience.own_process_group:
+def _lacking(settings: Mapping[str, str], result: ProbeResult) -> str | None:
+    if "BASE_CGROUP" in settings and not result.in_job_cgroup:
+        return f"the probe job got no job cgroup: it ran in {result.cgroup}"
+    if settings.get("USE_PROCESS_GROUPS") == "true" and not result.own_process_group:
         return "the probe job got no process group of its own"
     return None
 
@@ -139,7 +134,9 @@ def _resident_mb(pid: int) -> float:
 def _note_jobs_over_request(session: Session) -> None:
     jobs = [job for job in session.scene.jobs if job.starter.slot]
     try:
-        requests = {ad.slot: ad.memory_mb for ad in session.condor.read_slot_ads(session.scene.config)} if jobs else {}
+        requests = (
+            {ad.slot: ad.memory_mb for ad in session.condor.read_busy_slots(session.scene.config)} if jobs else {}
+        )
     except UnreadableError as error:
         session.notes.append(f"it is not known how many jobs use more memory than they asked for: {error}")
         return
@@ -161,7 +158,7 @@ def daemon_steps(session: Session, candidates: list[str]) -> Iterator[Pending]:
     wanted = [
         name
         for name in candidates
-        if not _READ_BY_STARTERS.fullmatch(name.upper()) or _READ_AT_START.fullmatch(name.upper())
+        if not READ_BY_STARTERS.fullmatch(name.upper()) or READ_AT_START.fullmatch(name.upper())
     ]
     if not startds or not wanted:
         return
@@ -172,7 +169,7 @@ def daemon_steps(session: Session, candidates: list[str]) -> Iterator[Pending]:
     for name in wanted:
         running = condor.ask_startd(address, name).value
         in_file = stored[name.upper()].value if name.upper() in stored else ""
-        if _READ_AT_START.fullmatch(name.upper()):
+        if READ_AT_START.fullmatch(name.upper()):
             path = f"{condor_files.folder_of(config)}/{SETTINGS_FILE}"
             written = os.path.getmtime(path) if os.path.exists(path) else 0
             if written > session.scene.node.census.start_time(startds[0].process) or (
@@ -199,9 +196,8 @@ def harden(session: Session, wished: dict[str, str], render_only: bool) -> None:
     if settings.get(_POLICY, "none") not in ("none", scene.config.get(_POLICY).value):
         _note_jobs_over_request(session)
     if settings:
-        remedy = "Correct the setting, or what the probe reports."
-        content = condor_files.render(settings)
-        install(session, Candidate(SETTINGS_FILE, settings, content, partial(_fault_in, settings), remedy), render_only)
+        remedies = dict.fromkeys((BREAKS, CHANGES, USELESS), "Correct the setting, or what the probe reports.")
+        install(session, Candidate(SETTINGS_FILE, settings, condor_files.render, _lacking, remedies), render_only)
     else:
         withdraw(session, SETTINGS_FILE, render_only)
     _note_daemon_steps(session, list(dict.fromkeys([*earlier, *settings])))

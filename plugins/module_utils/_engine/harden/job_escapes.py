@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
-import grp
 import json
 import os
-import pwd
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from .. import unit_settings
 from ..condor_files import HEADER
@@ -16,19 +12,19 @@ from ..edits import AddLine, DisableLine, Edit, OwnFile
 from ..errors import RoostError
 from ..model import Account, Gate
 from ..observe.logins import LINGER_RULE
-from ..observe.users import look_up
+from ..observe.users import matching
 from ..policy import Accounts, Policy
 from ..rules.base import Hit
 from ..rules.escapes import admits
 from ..rules.managed import setting_overridden
 from ..text import listed
+from .gates.reload import reload_logind
 from .session import Session
 
 ROLE = "job_escapes"
 LOGIND_DROP_IN = "/etc/systemd/logind.conf.d/zz-roost.conf"
 _LINGER = "/var/lib/systemd/linger"
 _CRONTABS = ("/var/spool/cron/crontabs", "/var/spool/cron")
-_LONGEST_RANGE = 20_000
 _POLKIT_RULE = """//{header}polkit.addRule(function (action, subject) {{
     var jobAccounts = {names};
     if (action.id == "org.freedesktop.login1.set-self-linger" && jobAccounts.indexOf(subject.user) >= 0) {{
@@ -43,27 +39,6 @@ def declared(policy: Policy) -> Accounts:
     if not accounts:
         raise RoostError("job_escapes needs the accounts to close the ways to: set roost_job_accounts")
     return accounts
-
-
-def _candidates(entry: str) -> Iterator[int | str]:
-    """A directory service cannot be listed, so ask for all that the entry names as well."""
-    first, _, last = entry.partition("-")
-    if first.isdigit() and (last.isdigit() or not last):
-        yield from range(int(first), int(last or first) + 1)[:_LONGEST_RANGE]
-    elif entry.startswith("@"):
-        with contextlib.suppress(KeyError):
-            yield from grp.getgrnam(entry[1:]).gr_mem
-    else:
-        yield entry
-
-
-def _resolve(accounts: Accounts, seen: Sequence[int]) -> list[Account]:
-    wanted = {entry.pw_name for entry in pwd.getpwall()} | {
-        who for entry in accounts.entries for who in _candidates(entry)
-    }
-    with_groups = any(entry.startswith("@") for entry in accounts.entries)
-    found = {account for who in (*wanted, *seen) if (account := look_up(who, with_groups)) and account in accounts}
-    return sorted(account for account in found if account.uid != 0 and account.name != "condor")
 
 
 def gate_edits(gate: Gate, names: Sequence[str]) -> list[Edit]:
@@ -98,17 +73,15 @@ def _is_about(edit: Edit, names: Sequence[str]) -> bool:
 
 def _tell_logind(session: Session) -> None:
     if session.scene.node.logins and session.scene.logins.remove_ipc is not None:
-        session.run(
-            "reload systemd-logind", "systemctl", "kill", "--kill-who=main", "--signal=HUP", "systemd-logind.service"
-        )
+        reload_logind(session)
 
 
 def harden(session: Session, wished: Accounts) -> None:
     scene = session.scene
     logins = scene.logins
-    accounts = session.deadline.call(
-        "the job accounts", partial(_resolve, wished, list(scene.node.accounts)), share=0.5
-    )
+    seen = list(scene.node.accounts)
+    found = session.deadline.call("the job accounts", lambda: set(matching(wished, seen)), share=0.5)
+    accounts = sorted(account for account in found if account.uid != 0 and account.name != "condor")
     unmatched = [entry for entry in wished.entries if not any(account in Accounts((entry,)) for account in accounts)]
     if unmatched:
         session.refuse(

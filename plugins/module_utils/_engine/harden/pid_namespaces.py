@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from .. import condor_files, versions
 from ..rules.base import INFO
-from .install import Candidate, install
-from .probe import Experience
-from .reload import has_gpus
+from .gates.install import BREAKS, CHANGES, USELESS, Candidate, install
+from .gates.reload import has_gpus
+from .probe import ProbeResult
 from .session import Session
 
 ROLE = "pid_namespaces"
+_REMEDIES = {
+    BREAKS: "Correct what the probe reports. A USER_JOB_WRAPPER must hand its environment on.",
+    CHANGES: "To have them all the same, set roost_pid_namespaces_enabled: true.",
+    USELESS: "Correct what the probe reports. No release is known to fix it.",
+}
 
 
 def guarded_content(version: versions.Version) -> str:
@@ -23,13 +30,13 @@ def guarded_content(version: versions.Version) -> str:
     return f"{condor_files.HEADER}if version >= {versions.show(since)}\n{setting}endif\n"
 
 
-def _fault_in(experience: Experience) -> str | None:
-    if not experience.pid_namespace:
+def _lacking(_: Mapping[str, str], result: ProbeResult) -> str | None:
+    if not result.pid_namespace:
         return "the probe job got no PID namespace"
-    return None if experience.daemon_cleaned_up else "the probe job's daemon outlived it"
+    return None if result.daemon_cleaned_up else "the probe job's daemon outlived it"
 
 
-def harden(session: Session, with_gpus: bool, render_only: bool) -> None:
+def harden(session: Session, with_gpus: bool, outright: bool, render_only: bool) -> None:
     config = session.scene.config
     settings = config.each("USE_PID_NAMESPACES")
     is_ours = any(path.endswith(f"/{condor_files.PID_NAMESPACES_FILE}") for path in config.files)
@@ -47,10 +54,6 @@ def harden(session: Session, with_gpus: bool, render_only: bool) -> None:
         reason = "left off on a node with GPUs, whose tools look processes up by the node's pids"
         session.refuse(reason, "Try a GPU job with them, then set roost_pid_namespaces_with_gpus: true.", INFO)
     else:
-        remedy = "Correct what the probe reports. No release is known to fix it."
-        wanted = {"USE_PID_NAMESPACES": "true"}
-        install(
-            session,
-            Candidate(condor_files.PID_NAMESPACES_FILE, wanted, guarded_content(config.version), _fault_in, remedy),
-            render_only,
-        )
+        wanted, content = {"USE_PID_NAMESPACES": "true"}, guarded_content(config.version)
+        name = condor_files.PID_NAMESPACES_FILE
+        install(session, Candidate(name, wanted, lambda _: content, _lacking, _REMEDIES, outright, INFO), render_only)

@@ -34,8 +34,10 @@ def _restore(session: Session, edits: Sequence[Edit], defer_reload: bool) -> Non
     own_ways.get(session.role, Session.converge)(session, edits)
     if session.role == condor_settings.ROLE:
         condor_settings.after_revert(session)
-    if not session.check_mode and session.role in session.ledger.refusals:
-        del session.ledger.refusals[session.role]
+    remembered = [probes for probes in (session.ledger.refusals, session.ledger.proofs) if session.role in probes]
+    if remembered and not session.check_mode:
+        for probes in remembered:
+            del probes[session.role]
         session.ledger.save()
 
 

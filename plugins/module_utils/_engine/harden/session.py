@@ -7,19 +7,21 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from ..condor_files import USUAL_FOLDER
 from ..deadline import Deadline
-from ..edits import Edit
-from ..errors import RoostError
+from ..edits import AddLine, Edit
+from ..errors import RefusedError, RoostError
 from ..ledger import Ledger
 from ..observe.condor import Condor
 from ..observe.node import Observer
 from ..pending import STEPS, Pending
-from ..policy import Policy
+from ..policy import CHECK_ON_ONE_NODE, Policy, mistyped_exemptions
 from ..rules.base import Hit, NotSeenError, Rule, Scene
-from ..rules.unaudited import setting_refused, setting_unproven
+from ..rules.unaudited import action_refused, ledger_lost, setting_refused, setting_unproven
 from ..state import locked
 from ..survey import reason_to_skip, survey
-from ..text import encode, printable, printable_tree
+from ..text import encode, listed, printable, printable_tree
+from .traces import OWN_FILES, find_traces, folders_made_for
 from .workspace import Change, Plan, Workspace
 
 
@@ -35,9 +37,10 @@ class Session:
         self.findings: list[dict[str, Any]] = []
         self.pending: list[Pending] = []
         self.notes: list[str] = []
+        self.warnings: list[str] = []
         self.rendered: dict[str, str | None] = {}
         self.unproven = False
-        self.observer = Observer(deadline, policy)
+        self.observer = Observer(deadline, policy, asks_startd=False)
         self.look()
 
     def look(self) -> Scene:
@@ -74,10 +77,41 @@ class Session:
         self.actions.append(action)
 
     def find(self, rule: Rule, hits: Iterable[Hit]) -> None:
-        self.findings += map(rule.finding, hits)
+        self.findings += [one for one in map(rule.finding, hits) if one not in self.findings]
 
-    def refuse(self, reason: str, remedy: str, severity: str | None = None) -> None:
-        self.find(setting_refused, [Hit(f"{self.role}: {reason}", self.role, severity=severity, remedy=remedy)])
+    def refuse(self, reason: str, remedy: str, severity: str | None = None, about: str = "") -> None:
+        subject = f"{self.role}:{about}" if about else self.role
+        self.find(setting_refused, [Hit(f"{self.role}: {reason}", subject, severity=severity, remedy=remedy)])
+
+    def report(self, refusal: RefusedError) -> None:
+        self.find(action_refused, [Hit(f"{self.role}: {refusal.cause}", self.role, remedy=refusal.remedy)])
+
+    def has_traces(self) -> bool:
+        return self.deadline.call("our files", lambda: any(find_traces(role, ()) for role in OWN_FILES))
+
+    def adopt_traces(self, role: str, with_settings: bool) -> list[str]:
+        """Put back on record what bears a role's mark. Returns the lines that may be ours, and bear none.
+
+        Rendered settings bear the mark too, but are for someone else to put on the node and to take away.
+        """
+        if self.workspace.recorded(role):
+            return []
+        config, logins = self.scene.node.config, self.scene.node.logins
+        folders = config.get("LOCAL_CONFIG_DIR").items if config else [USUAL_FOLDER]
+        edits = self.deadline.call(f"the files of {role}", lambda: find_traces(role, folders if with_settings else ()))
+        if not edits:
+            return []
+        self.ledger.edits[role] = edits
+        self.ledger.folders = sorted({*self.ledger.folders, *folders_made_for(edits)})
+        if not self.check_mode:
+            self.ledger.save()
+        summary = f"{role}: the ledger had no record of {listed(dict.fromkeys(edit.path for edit in edits))}"
+        self.find(ledger_lost, [Hit(summary, role)])
+        if role != "job_escapes" or logins is None or any(isinstance(edit, AddLine) for edit in edits):
+            return []
+        # The first release added its lines without a mark.
+        denied = ((gate.service, name) for gate in logins.gates for name in gate.deny or ())
+        return [f"{name} in /etc/{service}.deny" for service, name in denied if name in logins.linger_denied]
 
     def could_not_probe(self, reason: str) -> None:
         self.find(setting_unproven, [Hit(f"{self.role}: could not probe: {reason}", self.role)])
@@ -94,6 +128,7 @@ class Session:
             "pending_steps": [one._asdict() for one in self.pending],
             "findings": self.findings,
             "notes": self.notes,
+            "warnings": self.warnings,
         }
         diff = [self._diff(change) for change in self.changes]
         return {
@@ -125,23 +160,32 @@ def run_role(
     check_mode: bool,
     *,
     undoes: bool = False,
+    render_only: bool = False,
+    exemptions_checked: bool = False,
 ) -> dict[str, Any]:
     deadline = Deadline(timeout)
     # A first look without the lock, so that a host that is no execute node is never written to.
     session = Session(role, policy, deadline, check_mode)
     reason = reason_to_skip(session.scene)
-    if reason and not (undoes and session.ledger != Ledger()):
+    if reason and not (undoes and (session.ledger != Ledger() or session.has_traces())):
         session.notes.append(f"skipped: {reason}")
         return {**session.result(), "skip_reason": reason}
+    if session.scene.node.absent_exemptions and not exemptions_checked:
+        raise RoostError(
+            f"{mistyped_exemptions(session.scene.node.absent_exemptions, 'this node')} {CHECK_ON_ONE_NODE}"
+        )
     with contextlib.nullcontext() if check_mode else locked("ledger", timeout):
         if session.ledger != Ledger.load():
             session = Session(role, policy, deadline, check_mode)
         try:
+            session.adopt_traces(role, with_settings=not render_only)
             extra = work(session)
         except NotSeenError:
             unknowns = (*session.scene.ownership.unknowns, *session.scene.node.unknowns)
             reasons = "; ".join(f"{part}: {why}" for part, why in unknowns) or reason
             raise RoostError(f"{role} cannot see enough of this node: {reasons}", session.result()) from None
+        except OSError as error:
+            raise RoostError(f"{role}: {error.filename}: {error.strerror}", session.result()) from error
         except RoostError as error:
             raise RoostError(str(error), session.result()) from error
     return {**session.result(), **(printable_tree(extra) if isinstance(extra, dict) else {})}

@@ -11,7 +11,7 @@ from ..model import Directive
 from ..observe import unitfiles
 from ..rules.base import Hit, Scene
 from ..rules.managed import setting_overridden
-from .reload import reload_systemd
+from .gates.reload import reload_systemd
 from .session import Session
 
 ROLE = "systemd_delegation"

@@ -21,7 +21,8 @@ from ..watch import classad, zipapp
 from ..watch import settings as stored
 from ..watch.metrics import metrics_path
 from ..watch.settings import Settings
-from .reload import reconfigure_startd, reload_systemd
+from .gates.reconfigure import reconfigure_or_report
+from .gates.reload import reload_systemd
 from .session import Session
 from .units import FOLDER, unit_file, wanted_by
 
@@ -99,10 +100,8 @@ def _tell_startd(session: Session, wanted: bool) -> None:
             session.find(setting_overridden, [Hit(summary, _JOB_LIST, remedy=remedy)])
             return
     has_job = _startd_has_job(session)
-    if has_job is not None and (changed or has_job != wanted):
-        if not session.check_mode:
-            reconfigure_startd(session)
-        session.actions.append("reconfigure the startd")
+    if changed or has_job not in (None, wanted):
+        reconfigure_or_report(session, predicted=changed)
 
 
 def _run_timer(session: Session, was_running: bool, defer_reload: bool) -> None:
@@ -138,6 +137,7 @@ def _withdraw_metrics(session: Session, kept: str | None) -> None:
 
 def harden(session: Session, settings: Settings, publish: bool, render_only: bool, defer_reload: bool) -> None:
     scene = session.scene
+    session.deadline.call(stored.PATH, stored.refuse_newer)
     wanted: list[Edit] = [_command(session), OwnFile(stored.PATH, settings.to_text())]
     if not scene.layout.unified and scene.unit.loaded.get("Delegate") != "yes":
         reason = "no timer, because on cgroup v1 without delegation each of its runs could move the jobs"
@@ -161,6 +161,10 @@ def harden(session: Session, settings: Settings, publish: bool, render_only: boo
 
 def restore(session: Session, edits: Sequence[Edit], defer_reload: bool) -> None:
     if session.workspace.recorded(ROLE) == list(edits):
+        # An earlier revert may have been refused its reconfig. A file that someone else has put there still counts.
+        files = session.scene.config.files if session.scene.node.config else None
+        if files is not None and not any(path.endswith(WATCH_FILE) for path in files):
+            _tell_startd(session, wanted=False)
         return
     keeps_timer = any(edit.path.endswith(WATCH_TIMER) for edit in edits)
     if not keeps_timer:
@@ -171,3 +175,5 @@ def restore(session: Session, edits: Sequence[Edit], defer_reload: bool) -> None
         _run_timer(session, _is_timer_running(session), defer_reload)
     if session.scene.node.config:
         _tell_startd(session, any(edit.path.endswith(WATCH_FILE) for edit in edits))
+    elif session.scene.ownership.running(names.STARTD):
+        reconfigure_or_report(session)

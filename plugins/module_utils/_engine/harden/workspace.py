@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from .. import kernel_arguments
 from ..deadline import Deadline
@@ -14,7 +15,7 @@ from ..errors import RoostError
 from ..ledger import Ledger
 from ..observe.boot import parse_grubby
 from ..observe.files import read_text
-from ..state import write_atomically
+from ..state import staged
 
 
 @dataclass(frozen=True)
@@ -71,36 +72,50 @@ class Workspace:
         return Plan(role, kept, changes)
 
     def apply(self, plan: Plan) -> None:
+        """All that needs space is written before anything is put in place, so a full disk changes nothing."""
         ledger, recorded = self.ledger, self.recorded(plan.role)
         if not plan.changes and plan.edits == recorded:
             return
-        # Until the files are written the ledger holds the old edits and the new, so either can be undone.
-        ledger.edits[plan.role] = recorded + [edit for edit in plan.edits if edit not in recorded]
-        for change in plan.changes:
-            if change.after is not None and change.path != BOOT_ENTRIES:
-                ledger.folders += [folder for folder in _missing_folders(change.path) if folder not in ledger.folders]
+        unwritten = {change.path for change in plan.changes}
         try:
+            with contextlib.ExitStack() as stack:
+                writes = [(change.path, self._stage(change, stack)) for change in plan.changes]
+                # While the files are put in place the ledger holds the old edits and the new, so either can be undone.
+                ledger.edits[plan.role] = recorded + [edit for edit in plan.edits if edit not in recorded]
+                announce = stack.enter_context(ledger.staged("-before"))
+                ledger.edits[plan.role] = plan.edits
+                conclude = stack.enter_context(ledger.staged("-after"))
+                announce()
+                for path, write in writes:
+                    # grubby can fail halfway, and then its changes must be on record.
+                    unwritten -= {BOOT_ENTRIES} & {path}
+                    write()
+                    unwritten.discard(path)
+                conclude()
+        except (OSError, RoostError) as error:
+            made = [edit for edit in plan.edits if edit.path not in unwritten]
+            kept = [edit for edit in recorded if edit.path in {*unwritten, BOOT_ENTRIES} and edit not in made]
+            ledger.edits[plan.role] = kept + made
+            with contextlib.suppress(OSError):
+                self._remove_empty_folders()
+                ledger.save()
+            if isinstance(error, RoostError):
+                raise
+            path = error.filename2 or error.filename or "its files"
+            raise RoostError(f"{plan.role} could not write {path}: {error.strerror}") from error
+        if self._remove_empty_folders():
             ledger.save()
-            for change in plan.changes:
-                self._write(change)
-            ledger.edits[plan.role] = plan.edits
-            self._remove_empty_folders()
-            ledger.save()
-        except OSError as error:
-            raise RoostError(
-                f"{plan.role} could not write {error.filename or 'its files'}: {error.strerror}"
-            ) from error
 
-    def _write(self, change: Change) -> None:
+    def _stage(self, change: Change, stack: contextlib.ExitStack) -> Callable[[], None]:
         if change.path == BOOT_ENTRIES:
-            self._update_kernels(change)
-        elif change.after is None:
-            os.unlink(change.path)
-        else:
-            for folder in _missing_folders(change.path):
-                os.mkdir(folder)
-                os.chmod(folder, 0o755)
-            write_atomically(change.path, change.after, change.mode)
+            return partial(self._update_kernels, change)
+        if change.after is None:
+            return partial(os.unlink, change.path)
+        for folder in _missing_folders(change.path):
+            os.mkdir(folder)
+            os.chmod(folder, 0o755)
+            self.ledger.folders += [] if folder in self.ledger.folders else [folder]
+        return stack.enter_context(staged(change.path, change.after, change.mode))
 
     def _update_kernels(self, change: Change) -> None:
         """With ALL, grubby also updates /etc/default/grub and /etc/kernel/cmdline, which new kernels inherit."""
@@ -111,11 +126,13 @@ class Workspace:
             if arguments:
                 self._deadline.output("grubby", "--update-kernel=ALL", f"{option}={' '.join(arguments)}", share=0.5)
 
-    def _remove_empty_folders(self) -> None:
-        for folder in sorted(self.ledger.folders, reverse=True):
+    def _remove_empty_folders(self) -> bool:
+        folders = self.ledger.folders
+        for folder in sorted(folders, reverse=True):
             with contextlib.suppress(OSError):
                 os.rmdir(folder)
-        self.ledger.folders = [folder for folder in self.ledger.folders if os.path.isdir(folder)]
+        self.ledger.folders = [folder for folder in folders if os.path.isdir(folder)]
+        return self.ledger.folders != folders
 
 
 def _missing_folders(path: str) -> list[str]:

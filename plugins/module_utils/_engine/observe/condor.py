@@ -6,8 +6,9 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .. import versions
 from ..deadline import SYSTEM_PATH, Deadline, Output
@@ -30,30 +31,54 @@ _WANTED = (
         "NUM_SLOTS_TYPE_[0-9]+",
     ),
     *("DEDICATED_EXECUTE_ACCOUNT_REGEXP", "EXECUTE_LOGIN_IS_DEDICATED", "SLOT[0-9_]+_USER", "NOBODY_SLOT_USER"),
-    *(".*JOB_HOOK_KEYWORD", ".*_HOOK_(JOB_EXIT|PREPARE_JOB|PREPARE_JOB_BEFORE_TRANSFER)", "ROOST_.*"),
+    *(".*JOB_HOOK_KEYWORD", ".*_HOOK_(JOB_EXIT|PREPARE_JOB|PREPARE_JOB_BEFORE_TRANSFER|UPDATE_JOB_INFO)", "ROOST_.*"),
 )
-_ENTRY = re.compile(r"^([\w.]+) = ?(.*(?:\n(?! # at: ).*)*?)\n # at: (.*)$", re.MULTILINE)
+_ENTRY = re.compile(
+    r"^([\w.]+) (?:@=(\w+)\n((?:.*\n)*?)@\2|= ?(.*(?:\n(?! # at: ).*)*?))(\n # at: .*(?:\n #.*)*)$", re.MULTILINE
+)
+_NOTE = re.compile(r"\n # (\w+): ?(.*(?:\n #  .*)*)")
 _SLOT_TYPE = re.compile(r"(?:NUM_SLOTS|SLOT)_TYPE_([0-9]+)")
-_SLOT_ATTRIBUTES = "Name,JobId,GlobalJobId,RemoteOwner,JobStart,Memory"
+_SLOT_ATTRIBUTES = "Name,JobId,GlobalJobId,RemoteOwner,JobStart,Memory,State,Activity"
+_WITH_STARTER = ("Busy", "Suspended", "Retiring", "Vacating", "Killing")
+_LONGEST_WAIT_FOR_SLOTS = 15
+# Otherwise a tool that has authenticated to a daemon writes that down in /etc/condor/known_hosts.
+_WRITE_NOTHING = {"_CONDOR_SEC_KNOWN_HOSTS": os.devnull}
+
+
+def dump_entries(dump: str) -> Iterator[tuple[str, str, dict[str, str]]]:
+    """Each name with its value, and with the notes below it, such as 'at' and 'default'."""
+    for name, _, lines, value, notes in _ENTRY.findall(dump):
+        yield (
+            name,
+            (lines or value).strip(),
+            {key: text.replace("\n #", " ").strip() for key, text in _NOTE.findall(notes)},
+        )
 
 
 def parse_dump(dump: str) -> dict[str, Setting]:
-    settings = (Setting(name, value.strip(), source) for name, value, source in _ENTRY.findall(dump))
-    return {setting.name.upper(): setting for setting in settings}
+    return {name.upper(): Setting(name, value, notes["at"]) for name, value, notes in dump_entries(dump)}
 
 
-def parse_slot_ads(text: str) -> tuple[SlotAd, ...]:
+def parse_ads(text: str) -> list[dict[str, Any]]:
+    """By lower-case name, since each release has its own spelling."""
+    try:
+        return [{name.lower(): value for name, value in ad.items()} for ad in json.loads(text or "[]", strict=False)]
+    except (ValueError, AttributeError) as error:
+        raise UnreadableError(f"condor_status gave no JSON: {error}") from error
+
+
+def parse_busy_slots(text: str) -> tuple[SlotAd, ...]:
     return tuple(
         SlotAd(
-            ad["Name"].partition("@")[0],
-            ad["JobId"],
-            ad.get("GlobalJobId"),
-            ad.get("RemoteOwner"),
-            ad["JobStart"],
-            ad.get("Memory"),
+            ad.get("name", "").partition("@")[0],
+            ad.get("jobid"),
+            ad.get("globaljobid"),
+            ad.get("remoteowner"),
+            ad.get("jobstart", 0),
+            ad.get("memory"),
         )
-        for ad in json.loads(text or "[]", strict=False)
-        if {"Name", "JobId", "JobStart"} <= ad.keys()
+        for ad in parse_ads(text)
+        if ad.get("state") in ("Claimed", "Preempting") and ad.get("activity") in _WITH_STARTER
     )
 
 
@@ -71,15 +96,23 @@ class Condor:
     deadline: Deadline
     folder: str
     environment: Mapping[str, str]
+    stdin: str = ""
 
     def with_environment(self, extra: Mapping[str, str]) -> Condor:
         return replace(self, environment={**self.environment, **extra})
 
     def command(self, tool: str, *arguments: str, share: float = 0.2) -> Output:
-        return self.deadline.command(f"{self.folder}/{tool}", *arguments, environment=self.environment, share=share)
+        argv, environment = (f"{self.folder}/{tool}", *arguments), {**self.environment, **_WRITE_NOTHING}
+        return self.deadline.command(*argv, environment=environment, share=share, stdin=self.stdin)
 
     def output(self, tool: str, *arguments: str, share: float = 0.2) -> str:
-        return self.deadline.output(f"{self.folder}/{tool}", *arguments, environment=self.environment, share=share)
+        return self.command(tool, *arguments, share=share).checked(tool)
+
+    def without_file(self, config: Config, file_name: str) -> Condor:
+        """The tools as they would be if a file in config.d were not there. Nothing is written for that."""
+        top, skipped = config.files[0], "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"
+        text = f"CONFIG_ROOT = {os.path.dirname(top)}\ninclude : {top}\n{skipped} = ^{file_name}$|$({skipped})\n"
+        return replace(self.with_environment({"CONDOR_CONFIG": "/dev/stdin"}), stdin=text)
 
     def _view(self, slot_type: str, also: Sequence[str]) -> StarterView:
         pattern = rf"(^|\.)({'|'.join([*_WANTED, *map(re.escape, also)])})$"
@@ -101,7 +134,9 @@ class Condor:
         return replace(config, files=tuple(filter(os.path.isabs, lines)))
 
     def startd_address(self, config: Config) -> str:
-        path = config.get("STARTD_ADDRESS_FILE").value
+        return self.read_address(config.get("STARTD_ADDRESS_FILE").value)
+
+    def read_address(self, path: str) -> str:
         address = (self.deadline.call(path, lambda: read_text(path)) or "").partition("\n")[0]
         if not address.startswith("<"):
             raise UnreadableError(f"the startd has left no address in {path}")
@@ -112,11 +147,8 @@ class Condor:
         answer = self.command("condor_config_val", "-address", address, "-startd", name)
         return Setting(name, answer.out.strip() if answer.status == 0 else "", "<Running>")
 
-    def read_slot_ads(self, config: Config) -> tuple[SlotAd, ...]:
+    def read_busy_slots(self, config: Config) -> tuple[SlotAd, ...]:
         """From the startd itself, so that the collector is not needed."""
-        address = self.startd_address(config)
-        text = self.output("condor_status", "-direct", address, "-json", "-attributes", _SLOT_ATTRIBUTES, share=0.15)
-        try:
-            return parse_slot_ads(text)
-        except ValueError as error:
-            raise UnreadableError(f"condor_status gave no JSON: {error}") from error
+        query = ("-direct", self.startd_address(config), "-json", "-attributes", _SLOT_ATTRIBUTES)
+        share = min(0.15, _LONGEST_WAIT_FOR_SLOTS / self.deadline.seconds)
+        return parse_busy_slots(self.output("condor_status", *query, share=share))

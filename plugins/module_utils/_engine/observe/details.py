@@ -10,12 +10,11 @@ from dataclasses import replace
 
 from .. import condor_log, names
 from ..attribute import Ownership, Verdict
-from ..deadline import BlockedError, Deadline
+from ..deadline import Deadline
 from ..errors import UnreadableError
 from ..model import Config, Container, Details, LoggedJob, Node, Process, Unknown
 from ..text import command_line, decode
 from . import procfs, programs
-from .condor import Condor
 from .files import read_text
 
 STUCK_SECONDS = 3
@@ -122,20 +121,8 @@ def _in_d_state(node: Node, ownership: Ownership) -> list[Process]:
     ]
 
 
-def add_slot_ads(details: Details, node: Node, ownership: Ownership, condor: Condor | None) -> Details:
-    if not (condor and node.config and ownership.running(names.STARTD)):
-        return details
-    try:
-        return replace(details, slot_ads=condor.read_slot_ads(node.config))
-    except UnreadableError as error:  # The logs give the job ids too.
-        return replace(details, startd_silent=isinstance(error, BlockedError))
-
-
-def add_symptoms(
-    details: Details, deadline: Deadline, node: Node, ownership: Ownership, condor: Condor | None
-) -> Details:
-    """What takes asking or waiting: the startd, Docker, and whether a process is stuck."""
-    details = add_slot_ads(details, node, ownership, condor)
+def add_symptoms(details: Details, deadline: Deadline, node: Node, ownership: Ownership) -> Details:
+    """What takes asking or waiting: Docker, and whether a process is stuck."""
     try:
         if os.geteuid() == 0:
             details = replace(details, containers=read_leftover_containers(deadline, node))

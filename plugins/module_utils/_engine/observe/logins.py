@@ -14,7 +14,10 @@ from .files import list_folder, read_text
 
 LINGER_RULE = "/etc/polkit-1/rules.d/10-roost-linger.rules"
 _LOGIND_FOLDERS = ("/etc/systemd", "/run/systemd", "/usr/local/lib/systemd", "/usr/lib/systemd")
-_LOGIND = ("org.freedesktop.login1", "/org/freedesktop/login1", "org.freedesktop.login1.Manager")
+_LOGIND = (
+    *("org.freedesktop.login1", "/org/freedesktop/login1"),
+    *("org.freedesktop.DBus.Properties", "Get", "ss", "org.freedesktop.login1.Manager"),
+)
 
 
 def parse_names(text: str | None) -> tuple[str, ...] | None:
@@ -38,9 +41,12 @@ def _linger_denied() -> tuple[str, ...]:
 
 
 def _running_remove_ipc(deadline: Deadline) -> bool | None:
-    # Without --auto-start=no the question would start a stopped logind.
-    answer = deadline.command("busctl", "--auto-start=no", "get-property", *_LOGIND, "RemoveIPC")
-    return answer.out.strip() == "b true" if answer.status == 0 else None
+    # Connecting would start a stopped bus, and get-property a stopped logind, even with --auto-start=no.
+    units = systemd.show(deadline, ("ActiveState",), "dbus.service", "systemd-logind.service")
+    if any(unit["ActiveState"] != "active" for unit in units):
+        return None
+    answer = deadline.command("busctl", "--auto-start=no", "call", *_LOGIND, "RemoveIPC")
+    return answer.out.strip() == "v b true" if answer.status == 0 else None
 
 
 def _oomd_cgroups(deadline: Deadline, unit: Unit) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from .. import names
 from ..accounts import slot_users
 from ..attribute import outside_trees
-from ..deadline import Deadline
+from ..deadline import BlockedError, Deadline
 from ..errors import UnreadableError
 from ..model import Config, Node, Program, Unit, Unknown
 from ..policy import Policy
@@ -21,14 +21,15 @@ from .condor import Condor, find_tools
 from .guards import read_guards
 from .logins import read_logins
 from .managed import read_managed
-from .users import read_accounts
+from .users import absent_entries, read_accounts
 
 Part = TypeVar("Part")
 
 
 class Observer:
-    def __init__(self, deadline: Deadline, policy: Policy) -> None:
+    def __init__(self, deadline: Deadline, policy: Policy, asks_startd: bool = True) -> None:
         self.deadline = deadline
+        self.asks_startd = asks_startd
         self.policy = policy
         self.taker = CensusTaker(deadline)
         self.condor: Condor | None = None
@@ -66,7 +67,22 @@ class Observer:
         leader = systemd.leading_daemon(census, daemons)
         unit = self._part("systemd", lambda: systemd.read_unit(self.deadline, census, leader))
         config = self._part("config", lambda: self._config(folder, leader, unit, also))
-        return self.with_accounts(Node(census, config=config, unit=unit, unknowns=tuple(self._unknowns)))
+        node = self.with_accounts(Node(census, config=config, unit=unit))
+        absent = self._part("accounts", lambda: absent_entries(self.deadline, self.policy.exempt_accounts, node))
+        return replace(node, absent_exemptions=absent or {}, unknowns=(*self._unknowns, *node.unknowns))
+
+    def with_busy_slots(self, node: Node) -> Node:
+        """Also a startd that is not recognised is asked. One that is hung is not waited for twice."""
+        if not (self.asks_startd and self.condor and node.config) or node.startd_silent:
+            return node
+        try:
+            return replace(node, busy_slots=self.condor.read_busy_slots(node.config))
+        except UnreadableError as error:
+            return replace(node, busy_slots=(), startd_silent=isinstance(error, BlockedError))
+
+    def with_new_census(self, node: Node) -> Node:
+        node = replace(node, census=self.taker.take())
+        return self.with_accounts(node) if self.policy.exempt_accounts else node
 
     def with_accounts(self, node: Node) -> Node:
         census, policy = node.census, self.policy

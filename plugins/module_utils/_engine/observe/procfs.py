@@ -80,6 +80,19 @@ def read_start(pid: int) -> int | None:
     return int(stat.rpartition(b") ")[2].split(b" ", 20)[19]) if stat else None
 
 
+def is_same(process: Process) -> bool:
+    return read_start(process.pid) == process.started
+
+
+def is_alive(process: Process) -> bool:
+    now = read_process(process.pid)
+    return now is not None and now.identity == process.identity and not now.ended
+
+
+def read_children(pid: int) -> set[int]:
+    return set(map(int, read_bytes(f"/proc/{pid}/task/{pid}/children").split()))
+
+
 def read_exe(pid: int) -> str | None:
     """The path of the running file, also after an upgrade has replaced it. None for the dead and the hidden."""
     try:

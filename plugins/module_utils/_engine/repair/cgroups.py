@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import errno
-import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,14 +12,13 @@ from ..deadline import Deadline
 from ..errors import RoostError
 from ..jobs import Job
 from ..model import UNIFIED, Cgroup, Process
-from ..observe import cgroupfs, procfs
+from ..observe import procfs
 from ..observe.node import Observer
 from ..rules.base import Scene
-from ..survey import settle
 from ..text import counted, listed
 from ..trees import Tree
 from . import cgroup_files
-from .pin import is_same
+from .gate import RemovalGate
 from .plan import CgroupOptions, CgroupPlan, plan_cgroups, stale_key
 from .record import record
 
@@ -30,61 +27,6 @@ _NOT_RESTORED = (
     "process tree cannot be found."
 )
 _RETURN_PASSES = 5
-
-
-class Guard:
-    """Answers, just before each rmdir, whether a tree is still nobody's."""
-
-    def __init__(self, observer: Observer, scene: Scene) -> None:
-        self._observer = observer
-        self._node, self.ownership = scene.node, scene.ownership
-        self._stale = {tree.id for tree in scene.ownership.stale_trees}
-
-    def is_stale(self, tree: Tree) -> bool:
-        observer = self._observer
-        while observer.taker.programs_appeared() or self.ownership.unknowns:
-            observer.deadline.restart()
-            relisted = replace(self._node, census=observer.taker.relist(self._node.census))
-            self._node, self.ownership = settle(observer, relisted)
-            if self.ownership.unknowns:
-                raise BlindedError
-            self._stale &= {tree.id for tree in self.ownership.stale_trees}
-        return tree.id in self._stale
-
-
-class BlindedError(Exception):
-    """The starters can no longer be established."""
-
-
-def remove_folder(folder: str, inode: int | None, is_stale: Callable[[], bool]) -> bool:
-    """Remove a cgroup deepest first, unless it has been made anew, for as long as it stays stale."""
-    top = cgroupfs.open_folder(folder)
-    if top is None:
-        return False
-    try:
-        if inode not in (None, os.fstat(top).st_ino):
-            return False
-        for parent, name in cgroupfs.descend(top):
-            if name is not None:
-                if not is_stale():
-                    return False
-                os.rmdir(name, dir_fd=parent)
-        if not is_stale():
-            return False
-        os.rmdir(folder)
-        return True
-    except FileNotFoundError:
-        return False
-    finally:
-        os.close(top)
-
-
-def remove_tree(tree: Tree, guard: Guard) -> bool:
-    removed = [
-        remove_folder(cgroupfs.folder_of(cgroup.hierarchy, cgroup.path), cgroup.inode, partial(guard.is_stale, tree))
-        for cgroup in tree.cgroups
-    ]
-    return any(removed)
 
 
 def _enable(cgroup: Cgroup, controllers: Sequence[str]) -> bool:
@@ -98,9 +40,9 @@ def _return_job(job: Job, tree: Tree, escaped: Sequence[Process]) -> bool:
     waiting = list(escaped)
     for _ in range(_RETURN_PASSES):
         for process in waiting:
-            if not is_same(job.starter.process):
+            if not procfs.is_same(job.starter.process):
                 return bool(moved)
-            if is_same(process):
+            if procfs.is_same(process):
                 try:
                     for cgroup in tree.cgroups:
                         if cgroup.path == tree.path:
@@ -152,9 +94,9 @@ def _job_entry(job: Job, count: int) -> dict[str, Any]:
     }
 
 
-def _steps(scene: Scene, plan: CgroupPlan, guard: Guard) -> list[tuple[dict[str, Any], Callable[[], bool]]]:
+def _steps(scene: Scene, plan: CgroupPlan, gate: RemovalGate) -> list[tuple[dict[str, Any], Callable[[], bool]]]:
     steps: list[tuple[dict[str, Any], Callable[[], bool]]] = [
-        (_tree_entry(scene, tree), partial(remove_tree, tree, guard)) for tree in plan.remove
+        (_tree_entry(scene, tree), partial(gate.remove, tree)) for tree in plan.remove
     ]
     for cgroup, controllers in plan.enable:
         entry = {
@@ -174,8 +116,8 @@ def _steps(scene: Scene, plan: CgroupPlan, guard: Guard) -> list[tuple[dict[str,
 
 
 def carry_out(observer: Observer, scene: Scene, plan: CgroupPlan, check_mode: bool) -> dict[str, Any]:
-    guard = Guard(observer, scene)
-    steps = _steps(scene, plan, guard)
+    gate = RemovalGate(observer, scene)
+    steps = _steps(scene, plan, gate)
     repairs = [entry for entry, _ in steps]
     spared = [{**_tree_entry(scene, tree), "reason": reason} for tree, reason in plan.spared]
     spared += [
@@ -188,10 +130,8 @@ def carry_out(observer: Observer, scene: Scene, plan: CgroupPlan, check_mode: bo
     for entry, act in steps:
         try:
             entry["outcome"] = (
-                "planned" if check_mode else "done" if not guard.ownership.unknowns and act() else "not needed"
+                "planned" if check_mode else "done" if not gate.ownership.unknowns and act() else "not needed"
             )
-        except BlindedError:
-            entry["outcome"] = "not needed"
         except OSError as error:
             busy = error.errno in (errno.EBUSY, errno.ENOENT, errno.ENODEV)
             entry["outcome"] = "survived" if busy else "failed"
@@ -204,7 +144,7 @@ def carry_out(observer: Observer, scene: Scene, plan: CgroupPlan, check_mode: bo
         "spared": spared,
         "survivors": survivors,
         "refusal": None,
-        "unknowns": list(guard.ownership.unknowns),
+        "unknowns": list(gate.ownership.unknowns),
     }
     if failures:
         raise RoostError(listed(failures), result)

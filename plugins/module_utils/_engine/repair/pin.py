@@ -34,10 +34,6 @@ def open_pidfd(pid: int) -> int | None:
         raise
 
 
-def is_same(process: Process) -> bool:
-    return procfs.read_start(process.pid) == process.started
-
-
 class Pin:
     def __init__(self, process: Process, pidfd: int | None) -> None:
         self.process = process
@@ -52,17 +48,24 @@ class Pin:
             if error.errno in (errno.ESRCH, errno.EINVAL, errno.ENOENT):
                 return None
             raise
-        if is_same(process):
+        if procfs.is_same(process):
             return pin
         pin.close()
         return None
+
+    @classmethod
+    def send_once(cls, process: Process, number: int) -> None:
+        pin = cls.take(process)
+        if pin:
+            pin.send(number)
+            pin.close()
 
     def send(self, number: int) -> bool:
         with contextlib.suppress(ProcessLookupError):
             if self._pidfd is not None:
                 signal.pidfd_send_signal(self._pidfd, number)
                 return True
-            if is_same(self.process):
+            if procfs.is_same(self.process):
                 os.kill(self.process.pid, number)
                 return True
         return False
@@ -94,10 +97,3 @@ class Pins:
 
     def close(self) -> None:
         self.hold(())
-
-
-def send_once(process: Process, number: int) -> None:
-    pin = Pin.take(process)
-    if pin:
-        pin.send(number)
-        pin.close()

@@ -99,6 +99,8 @@ def _too_young(age: float, policy: Policy) -> str | None:
 def reason_to_spare(strays: Strays, node: Node, ownership: Ownership, policy: Policy) -> str | None:
     """The reasons that are checked again before every signal."""
     if strays.verdict is Verdict.SUSPECT:
+        if strays.tree:
+            return "root put it there"
         account = account_of(node, strays.processes[0].uid)
         if account not in policy.job_only_accounts:
             return f"{account.name} is not declared job-only"
@@ -194,9 +196,8 @@ def plan_cgroups(scene: Scene, options: CgroupOptions) -> CgroupPlan:
     def is_reviewed(key: str) -> bool:
         return options.only_keys is None or printable(key) in options.only_keys
 
-    emptied = {
-        strays.tree.id for strays in scene.ownership.strays if strays.tree and key_of(strays) in options.assume_ended
-    }
+    in_trees = [(one.tree.id, key_of(one) in options.assume_ended) for one in scene.ownership.strays if one.tree]
+    emptied = {tree for tree, ended in in_trees if ended} - {tree for tree, ended in in_trees if not ended}
     for tree in scene.ownership.stale_trees:
         reason = _reason_to_keep(scene, tree, options, emptied)
         if reason:

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ..deadline import Deadline
+from ..errors import RoostError
 from ..observe.node import Observer
-from ..policy import Policy
+from ..policy import CHECK_ON_ONE_NODE, Policy, describe_exemptions, mistyped_exemptions
 from ..rules.base import Scene
 from ..state import locked
 from ..survey import reason_to_skip, survey
@@ -36,7 +37,9 @@ def run_repair(
     policy: Policy,
     timeout: float,
     check_mode: bool,
+    exemptions_checked: bool = False,
 ) -> dict[str, Any]:
+    """Only a look at the whole pool can tell an exemption that is mistyped from one that is for other nodes."""
     deadline = Deadline(timeout)
     # Without root nothing can be proven, so nothing will be written.
     read_only = check_mode or os.geteuid() != 0
@@ -44,6 +47,9 @@ def run_repair(
         deadline.restart()
         observer = Observer(deadline, policy)
         scene = survey(observer, observer.essentials(), for_audit=False)
+        absent = {} if exemptions_checked else scene.node.absent_exemptions
+        if absent and repair(observer, scene, options, True)["repairs"]:
+            raise RoostError(f"{mistyped_exemptions(absent, 'this node')} {CHECK_ON_ONE_NODE}")
         result = repair(observer, scene, options, check_mode)
     reason = reason_to_skip(scene)
     seen = (*scene.ownership.unknowns, *scene.node.unknowns) if blind_spots(scene) and not reason else ()
@@ -57,6 +63,7 @@ def run_repair(
             "repair_keys": [repair["key"] for repair in result["repairs"]],
             "repairs": _brief(result["repairs"]),
             "spared": _brief(result["spared"][:_MOST_SPARED]),
+            "exemptions": describe_exemptions(policy, scene.node.absent_exemptions),
             "spared_count": len(result["spared"]),
             "survivors": _brief(result["survivors"]),
         }

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 from .. import condor_files, names, pending
 from ..audit import unknowns_of
-from ..errors import RoostError, UnreadableError
+from ..deadline import wait_for
+from ..errors import RefusedError, RoostError, UnreadableError
 from ..harden import condor_settings
+from ..harden.gates import closing
+from ..harden.gates.closing import ClosingGate, SiteCommands
+from ..harden.gates.reconfigure import reconfigure
+from ..harden.gates.restart import RestartFailedError, RestartGate, obstacle
 from ..harden.probe import CouldNotProbeError, probe
-from ..harden.reload import reconfigure_startd, reload_systemd
 from ..harden.restore import ROLES, restore_roles
 from ..harden.session import Session
 from ..ledger import edits_from_data, edits_to_data
 from ..rules.base import CRITICAL
 from ..rules.catalog import RULES
 from ..text import counted, listed
-from .door import Door, SiteCommands, wait_for
 from .state import CLOSED, DONE, ENLISTED, HARDENED, HARDENING, RESTARTED, NodeState
 
 STEPS = (
@@ -37,7 +42,9 @@ STEPS = (
     "clear",
 )
 _STARTD_SECONDS = 180
-_NO_PROBE = "no probe"
+_NO_PROBE, _NO_WRAPPED_PROBE = "no probe", "no probe under the wrapper"
+_NO_WRAPPER = {"USER_JOB_WRAPPER": ""}
+_STILL_OPEN = "the site's command calls it closed, but its startd would still take a job"
 # A node that had one of the causes was bound to show these as soon as it ran a job.
 _CAUSES = {"controller-missing", "delegation-off", "memory-unenforced", "base-cgroup-wrong", "job-hook-unsafe"}
 _SYMPTOMS = ["memory-unenforced", "job-outside-cgroup"]
@@ -56,7 +63,8 @@ class Rollout:
     def __init__(self, session: Session, order: Order) -> None:
         self.session = session
         self.order = order
-        self.door = Door(session, order.commands)
+        self.closing = ClosingGate(session, order.commands)
+        self.restarts = RestartGate(session, self.closing, order.defer_reload)
         self.notes: dict[str, Any] = session.ledger.rollout
         self.answer: dict[str, Any] = {}
 
@@ -83,20 +91,6 @@ class Rollout:
         rules = {finding["rule"] for finding in findings if finding["severity"] == CRITICAL} - {"rollout-halted"}
         return sorted(rules | {f"unknown {unknown.part}" for unknown in unknowns_of(scene)})
 
-    def _blocked(self) -> str | None:
-        scene = self.session.scene
-        schedds = {schedd.process.pid for schedd in scene.ownership.running(names.SCHEDD)}
-        local = [starter for starter in scene.ownership.live_starters if starter.slot is None]
-        if local or schedds.intersection(scene.ownership.ancestor_of.values()):
-            return "its own schedd has running jobs"
-        processes = scene.node.census.processes
-        stuck = [
-            pid
-            for pid in scene.ownership.verdicts
-            if processes[pid].state == "D" and scene.ownership.verdicts[pid].value != "job"
-        ]
-        return f"the processes {listed(stuck)} are in D state, and would block a restart" if stuck else None
-
     def _has_restarted(self) -> bool:
         before, now = self.notes.get("life", ""), self._life()
         if self.notes.get("disruption") == "reboot":
@@ -111,16 +105,17 @@ class Rollout:
         if phase == RESTARTED and not self._has_restarted():  # The run was killed just before.
             phase = CLOSED
         is_settled = phase != RESTARTED and not notes.get("halted")
-        other = self.door.closed_by_another(closed_at is not None) if is_settled else None
+        other = self.closing.closed_by_another(closed_at is not None) if is_settled else None
+        is_closed = phase == CLOSED and not other and self.closing.is_closed()
         return NodeState(
             campaign=notes.get("campaign"),
             phase=phase,
             pending=tuple(self._pending()) if is_settled else (),
             jobs=len(scene.ownership.live_starters),
             closed_for=closed_at and max(0, time.time() - closed_at),
-            reopened_behind_us=phase == CLOSED and not other and not self.door.is_closed(),
+            reopened_behind_us=phase == CLOSED and not other and not is_closed,
             closed_by_another=other,
-            blocked=self._blocked(),
+            blocked=obstacle(scene) or (_STILL_OPEN if is_closed and self.closing.startd_disagrees() else None),
             gave_up_since=notes.get("gave_up_at") and time.time() - notes["gave_up_at"],
             halted=notes.get("halted"),
             stopped_by=notes.get("stopped_by"),
@@ -132,16 +127,20 @@ class Rollout:
     def enlist(self) -> None:
         self._note(campaign=self.order.campaign, phase=ENLISTED)
 
-    def _probe_runs(self) -> bool:
-        try:
-            return probe(self.session, {}).ran
-        except CouldNotProbeError:
-            return False
+    def _probe_faults(self) -> list[str]:
+        """A site's wrapper can need a real slot. Then the node is verified without it, before and after."""
+        faults = []
+        for fault, settings in ((_NO_WRAPPED_PROBE, {}), (_NO_PROBE, _NO_WRAPPER)):
+            with suppress(CouldNotProbeError):
+                if probe(self.session, settings).ran:
+                    break
+            faults.append(fault)
+        return faults
 
     def harden(self) -> None:
         """The roles run next."""
         if "checkpoint" not in self.notes:
-            faults = self._faults() + ([] if self._probe_runs() else [_NO_PROBE])
+            faults = self._faults() + self._probe_faults()
             edits = {role: self.session.workspace.recorded(role) for role in ROLES}
             self._note(
                 checkpoint=edits_to_data(edits), baseline=faults + (_SYMPTOMS if _CAUSES.intersection(faults) else [])
@@ -150,69 +149,54 @@ class Rollout:
         self.answer["followup"] = "harden"
 
     def hardened(self) -> None:
-        self._note(phase=CLOSED if "closed_at" in self.notes else HARDENED)
-        if "reconfig" in self._pending():
-            reconfigure_startd(self.session)
-            wait_for(lambda: "reconfig" not in self._pending(), 20)
+        if "reconfig" in self._pending() and reconfigure(self.session):
             self.session.actions.append("reconfigure the startd")
+        self._note(phase=CLOSED if "closed_at" in self.notes else HARDENED)
 
     def close(self) -> None:
-        other = self.door.closed_by_another("closed_at" in self.notes)
+        other = self.closing.closed_by_another("closed_at" in self.notes)
         if other:
             self.session.notes.append(f"not closed, because {other}")
             return
+        self.closing.plan_closing()
         self._note(phase=CLOSED, closed_at=self.notes.get("closed_at") or time.time(), gave_up_at=None)
         try:
-            if not self.door.close():
-                raise RoostError(
-                    "the startd still takes jobs after closing: a setting of the site's overrides our START"
-                )
+            self.closing.close()
         except RoostError:
-            self._open(HARDENED)
+            with suppress(RefusedError):
+                self._open(HARDENED)
             raise
         self.session.actions.append("close to new jobs")
 
     def _open(self, phase: str | None) -> None:
         if "closed_at" in self.notes:
-            self.door.open()
+            self.closing.open()
             self.session.actions.append("reopen")
         self._note(phase=phase, closed_at=None)
 
-    def _why_not_now(self) -> str | None:
-        """The startd is asked before the census is taken, so that a job that slipped in shows in one of them."""
-        other = self.door.closed_by_another(closed_by_us=True)
-        if other or not self.door.is_closed():
-            return other or "it is open again"
-        idle = all(slot.activity in ("Idle", "Benchmarking") for slot in self.door.slots())
-        self.session.look()
-        return "it has running jobs" if not idle or self.session.is_busy else self._blocked()
-
-    def _prepare(self, disruption: str) -> bool:
-        reason = self._why_not_now()
-        if reason:
-            self.session.notes.append(f"no {disruption} yet, because {reason}")
-            self.answer["postponed"] = True
-            return False
+    def _announce(self, disruption: str) -> None:
         # Orphans that jobs left during the drain are not the rollout's doing.
         baseline = self.notes.get("baseline", []) + [fault for fault in self._faults() if fault == "orphan-process"]
         self._note(phase=RESTARTED, disruption=disruption, life=self._life(), baseline=baseline)
-        return True
 
-    def _restart_service(self) -> None:
-        if pending.unit_differs(self.session.scene):
-            reload_systemd(self.session, self.order.defer_reload)
-        self.session.run("restart HTCondor", "systemctl", "restart", self.session.scene.unit.name)
+    def _postpone(self, disruption: str, reason: str) -> None:
+        self.session.notes.append(f"no {disruption} yet, because {reason}")
+        self.answer["postponed"] = True
 
     def restart(self) -> None:
-        if self._prepare("restart"):
-            try:
-                self._restart_service()
-            except RoostError as error:
-                self._fail(str(error))
+        try:
+            reason = self.restarts.restart(partial(self._announce, "restart"))
+        except RestartFailedError as error:
+            self._fail(str(error))
+            return
+        if reason:
+            self._postpone("restart", reason)
 
     def reboot(self) -> None:
-        """The playbook reboots the node if this says that it may."""
-        if self._prepare("reboot"):
+        reason = self.restarts.allow_reboot(partial(self._announce, "reboot"))
+        if reason:
+            self._postpone("reboot", reason)
+        else:
             self.answer["followup"] = "reboot"
             self.session.actions.append("reboot")
 
@@ -221,7 +205,7 @@ class Rollout:
             scene = self.session.look()
             if scene.unit.loaded.get("ActiveState") == "failed":
                 raise RoostError(f"{scene.unit.name} has failed")
-            return bool(scene.ownership.running(names.STARTD) and self.door.slots())
+            return bool(scene.ownership.running(names.STARTD) and self.closing.slots())
 
         try:
             return None if wait_for(answers, _STARTD_SECONDS) else "the startd did not come back"
@@ -233,13 +217,13 @@ class Rollout:
         absent = self._await_startd() if restarted else None
         if absent:
             return absent
-        if restarted and self.order.commands and not self.door.is_closed():  # The site's closing did not survive.
-            self.door.close()
-        experience = probe(self.session, {})
-        if not experience.ran and _NO_PROBE in self.notes.get("baseline", []):
-            raise CouldNotProbeError(f"the probe job did not run before the change either: {experience.complaint}")
-        if not experience.ran:
-            return f"the probe job did not run: {experience.complaint}"
+        if restarted and self.order.commands and not self.closing.is_closed():  # The site's closing did not survive.
+            self.closing.close()
+        result = probe(self.session, _NO_WRAPPER if _NO_WRAPPED_PROBE in self.notes.get("baseline", []) else {})
+        if not result.ran and _NO_PROBE in self.notes.get("baseline", []):
+            raise CouldNotProbeError(f"the probe job did not run before the change either: {result.complaint}")
+        if not result.ran:
+            return f"the probe job did not run: {result.complaint}"
         self.session.look()
         if restarted and self.notes["disruption"] in self._pending():
             return f"a {self.notes['disruption']} is still pending"
@@ -260,16 +244,6 @@ class Rollout:
         self._note(checkpoint=None, baseline=None, life=None, disruption=None, gave_up_at=None)
         self.session.actions.append("verified")
 
-    def _why_not_again(self) -> str | None:
-        """A startd that is down or mute cannot be asked, and may need the restart most."""
-        if self.order.commands:
-            return "the site's closing might not survive it"
-        if self.session.scene.ownership.running(names.STARTD):
-            with suppress(UnreadableError):
-                return self._why_not_now()
-            self.session.look()
-        return "it has running jobs" if self.session.is_busy else None
-
     def _halt(self, fault: str) -> None:
         self._note(halted=fault)
         self.answer["halted"] = fault
@@ -282,12 +256,20 @@ class Rollout:
         restore_roles(self.session, {role: earlier.get(role, []) for role in ROLES}, self.order.defer_reload)
         self.session.look()
         if self.notes.get("phase") == RESTARTED:
-            reason = self._why_not_again()
+            try:
+                reason = (
+                    "the site's closing might not survive it" if self.order.commands else self.restarts.restart_again()
+                )
+            except RefusedError as refusal:
+                reason = refusal.cause
             if not reason:
-                self._restart_service()
                 return
-            self._halt(f"{fault}; HTCondor was not restarted with its previous settings, because {reason}")
-        reconfigure_startd(self.session)
+            fault = f"{fault}; HTCondor was not restarted with its previous settings, because {reason}"
+            self._halt(fault)
+        try:
+            reconfigure(self.session)
+        except RefusedError as refusal:
+            self._halt(f"{fault}; it was not reconfigured, because {refusal.cause}")
 
     def fail(self) -> None:
         self._fail(self.order.reason)
@@ -317,12 +299,26 @@ def take_step(session: Session, order: Order) -> dict[str, Any]:
 
 def forget(session: Session, commands: SiteCommands | None) -> None:
     """The revert of a rollout: reopen what it closed, and drop its notes."""
-    if "closed_at" in session.ledger.rollout:
-        if commands is None and not session.workspace.recorded("rollout"):
+    has_file = bool(session.workspace.recorded(closing.ROLE))
+    if has_file or "closed_at" in session.ledger.rollout:
+        if commands is None and not has_file:
             session.notes.append("a rollout closed this node with the site's command: give revert the same commands")
             return
-        Door(session, commands).open()
+        ClosingGate(session, commands).open()
         session.actions.append("reopen")
     if session.ledger.rollout and not session.check_mode:
         session.ledger.rollout.clear()
         session.ledger.save()
+
+
+def revert(
+    session: Session, roles: Sequence[str], commands: SiteCommands | None, defer_reload: bool, render_only: bool
+) -> None:
+    unmarked = [line for role in roles for line in session.adopt_traces(role, role == closing.ROLE or not render_only)]
+    restore_roles(session, dict.fromkeys(roles, ()), defer_reload)
+    if closing.ROLE in roles:
+        forget(session, commands)
+    if unmarked:
+        raise RoostError(
+            f"the ledger was lost, and these lines may be ours: {listed(unmarked, 50)}. Remove those that are by hand"
+        )

@@ -15,7 +15,7 @@ from .base import CRITICAL, HARDEN, INFO, WARNING, Hit, Scene, rule
 _BACKUP = re.compile(
     r"[._-](bak|backup|orig|old|save|disabled|off|swp|tmp|rej|dpkg-new|dpkg-bak|ucf-\w+|rpmorig)$", re.IGNORECASE
 )
-_HOOK = re.compile(r"(?:.*\.)?(.+)_HOOK_(JOB_EXIT|PREPARE_JOB)\w*")
+_HOOK = re.compile(r"(?:.*\.)?((.+)_HOOK_(JOB_EXIT|PREPARE_JOB|UPDATE_JOB_INFO)\w*)")
 
 
 def _about(setting: Setting, consequence: str, severity: str | None = None, remedy: str | None = None) -> Hit:
@@ -52,22 +52,19 @@ def base_cgroup_wrong(scene: Scene) -> Iterator[Hit]:
 
 @rule(
     "pid-namespaces-off",
-    WARNING,
+    INFO,
     cause="Without a PID namespace, a job can see and signal the other jobs of its account, and its daemons outlive "
     "it wherever its cgroup fails.",
-    remedy="Run roost.htcondor.harden, which turns them on if a probe job passes.",
+    remedy="roost.htcondor.harden turns them on where they change how no job ends. To have them anyway, set "
+    "roost_pid_namespaces_enabled: true.",
 )
 def pid_namespaces_off(scene: Scene) -> Iterator[Hit]:
     broken, version = versions.PID_NAMESPACES_BROKEN_ON_V2, scene.config.version
     for setting in scene.config.each("USE_PID_NAMESPACES", "false"):
         if not setting.is_true and version in broken:
             fixed = versions.show(broken.next_outside(version))
-            yield _about(
-                setting,
-                "is right for now: on cgroup v2 they are broken in this version",
-                INFO,
-                f"Upgrade to at least {fixed}.",
-            )
+            consequence = "is right for now: on cgroup v2 they are broken in this version"
+            yield _about(setting, consequence, remedy=f"Upgrade to at least {fixed}.")
         elif not setting.is_true:
             yield _about(setting, "leaves jobs in the node's PID namespace")
 
@@ -193,29 +190,39 @@ def _hooks(config: Config) -> dict[str, dict[str, Setting]]:
     """By keyword and kind. Any keyword counts, since a job can choose one with HookKeyword."""
     hooks: dict[str, dict[str, Setting]] = {}
     for view in config.views:
-        for name, setting in view.settings.items():
+        for name in view.settings:
             match = _HOOK.fullmatch(name)
-            if match and setting.value:
-                hooks.setdefault(match[1], {})[match[2]] = setting
+            if match and view.get(match[1]).value:
+                kind = "exit" if match[3] == "JOB_EXIT" else "before"
+                hooks.setdefault(match[2], {})[kind] = view.get(match[1])
     return hooks
+
+
+def _jobs_get_cgroups(scene: Scene) -> bool:
+    layout = scene.layout
+    bases = (setting.value for setting in scene.config.each("BASE_CGROUP"))
+    return not layout.read_only and any(base and (layout.unified or not base.startswith("/")) for base in bases)
 
 
 @rule(
     "job-hook-unsafe",
     CRITICAL,
-    cause="On cgroup v2, this version confuses a hook's cgroup with the job's. After a prepare hook the job has no "
-    "cgroup. An exit hook alone makes the starter kill every process on the node.",
+    cause="This version confuses a hook's cgroup with the job's. After a prepare or update hook the job has no cgroup. "
+    "An exit hook alone makes the starter kill in the root cgroup, which on cgroup v2 can be the whole node.",
     remedy="Remove the hook, or upgrade to at least 24.8.1.",
 )
 def job_hook_unsafe(scene: Scene) -> Iterator[Hit]:
-    version = scene.config.version
-    for hooks in _hooks(scene.config).values() if scene.layout.unified else ():
-        if "PREPARE_JOB" in hooks and version in versions.PREPARE_HOOK_DROPS_CGROUP:
-            yield _about(hooks["PREPARE_JOB"], "leaves jobs without a cgroup")
-        elif "JOB_EXIT" in hooks and version in versions.EXIT_HOOK_KILLS_NODE:
+    version, unified = scene.config.version, scene.layout.unified
+    # Without job cgroups the fault lies in wait for whoever turns them on.
+    when, severity = ("", None) if _jobs_get_cgroups(scene) else (", once job cgroups are on", WARNING)
+    for hooks in _hooks(scene.config).values() if unified or version in versions.OWN_CGROUPS_ON_V1 else ():
+        if "before" in hooks and version in versions.PREPARE_HOOK_DROPS_CGROUP:
+            yield _about(hooks["before"], f"leaves jobs without a cgroup{when}", severity)
+        elif "exit" in hooks and version in versions.EXIT_HOOK_KILLS_NODE:
             fixed = versions.show(versions.EXIT_HOOK_KILLS_NODE.next_outside(version))
+            victims = "the whole node" if unified else "all in the root memory cgroup"
             remedy = f"Remove the hook, or upgrade to at least {fixed}."
-            yield _about(hooks["JOB_EXIT"], "makes the starter kill the whole node when a job ends", remedy=remedy)
+            yield _about(hooks["exit"], f"makes the starter kill {victims} when a job ends{when}", severity, remedy)
 
 
 RULES = (

@@ -12,6 +12,9 @@ from ..model import Process
 from ..text import counted, listed
 from .base import CRITICAL, INFO, WARNING, Hit, Scene, rule
 
+_EXEMPT = "The repair leaves it alone, since {}."
+_ROOTS = "No repair ends it. Ask who put it there, then move it out of the job's cgroup or end it by hand."
+
 
 def _strays(scene: Scene, verdict: Verdict) -> Iterator[Hit]:
     for strays in sorted(scene.ownership.having(verdict), key=lambda one: -sum(p.cpu_ticks for p in one.processes)):
@@ -22,7 +25,7 @@ def _strays(scene: Scene, verdict: Verdict) -> Iterator[Hit]:
             strays.key,
             [process.pid for process in strays.processes],
             strays.cgroup,
-            remedy=exemption and f"The repair leaves it alone, since {exemption}.",
+            remedy=_ROOTS if verdict is Verdict.SUSPECT and strays.tree else exemption and _EXEMPT.format(exemption),
             evidence={**evidence, "exempt": exemption},
         )
 
@@ -44,7 +47,8 @@ def orphan_process(scene: Scene) -> Iterator[Hit]:
 @rule(
     "suspect-process",
     WARNING,
-    cause="A job account has processes under cron, at, a login or HTCondor's service. A job or a person started them.",
+    cause="A job account has processes under cron, at, a login or HTCondor's service, or root has some in an ended "
+    "job's cgroup. A job or a person started them.",
     remedy="Ask the owner. If the account only runs jobs, list it in roost_job_only_accounts and run "
     "roost.htcondor.repair with roost_repair_suspects=true.",
 )
@@ -168,7 +172,7 @@ def process_group_spans_namespaces(scene: Scene) -> Iterator[Hit]:
     remedy="See the StartLog, and whether the startd is stopped or waits on a file system. A restart evicts its jobs.",
 )
 def startd_unresponsive(scene: Scene) -> Iterator[Hit]:
-    if scene.details.startd_silent:
+    if scene.node.startd_silent and scene.ownership.running(names.STARTD):
         startds = [startd.process for startd in scene.ownership.running(names.STARTD)]
         states = listed(f"pid {startd.pid}, state {startd.state}" for startd in startds)
         yield Hit(f"the startd ({states}) does not answer", pids=[startd.pid for startd in startds])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -70,3 +71,11 @@ class Settings:
     def load(cls) -> Settings:
         text = read_text(PATH)
         return cls() if text is None else cls.from_text(text)
+
+
+def refuse_newer() -> None:
+    """A damaged file is written anew, and one of a later release is not."""
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        found = json.loads(read_text(PATH) or "")["format"]
+        if found != FORMAT:
+            raise RoostError(f"{PATH} has format {found!r}, and this release writes format {FORMAT}: upgrade")

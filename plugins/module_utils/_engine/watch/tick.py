@@ -27,10 +27,10 @@ def audit_with(settings: Settings) -> dict[str, Any]:
 
 
 def repair_with(settings: Settings, dry_run: bool) -> dict[str, Any]:
-    policy, timeout = settings.policy, settings.timeout
-    orphans = run_repair(repair_orphans, OrphanOptions(settings.grace, settings.max_jobs), policy, timeout, dry_run)
-    options = CgroupOptions(assume_ended=orphans["repair_keys"] if dry_run else ())
-    cgroups = run_repair(repair_cgroups, options, policy, timeout, dry_run)
+    # The role has checked the exemptions before it stored them.
+    how = (settings.policy, settings.timeout, dry_run, True)
+    orphans = run_repair(repair_orphans, OrphanOptions(settings.grace, settings.max_jobs), *how)
+    cgroups = run_repair(repair_cgroups, CgroupOptions(assume_ended=orphans["repair_keys"] if dry_run else ()), *how)
     return {
         "dry_run": dry_run,
         "refusal": orphans["refusal"],

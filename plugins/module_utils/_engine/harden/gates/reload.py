@@ -1,13 +1,11 @@
-"""Making systemd and the startd read their files again. Every daemon-reload goes through the one gate here."""
+"""The gate for making systemd and logind read their files again."""
 
 from __future__ import annotations
 
 import glob
-import signal
 
-from .. import names
-from ..repair.pin import send_once
-from .session import Session
+from ... import names
+from ..session import Session
 
 
 def has_gpus() -> bool:
@@ -33,10 +31,10 @@ def reload_systemd(session: Session, defer: bool) -> bool:
     return True
 
 
-def reconfigure_startd(session: Session) -> None:
-    """SIGHUP is a reconfig that needs no authorisation. Running jobs go on."""
-    for startd in session.scene.ownership.running(names.STARTD):
-        send_once(startd.process, signal.SIGHUP)
+def reload_logind(session: Session) -> None:
+    """logind skips a line that it does not understand, and owns no job."""
+    argv = ("systemctl", "kill", "--kill-who=main", "--signal=HUP", "systemd-logind.service")
+    session.run("reload systemd-logind", *argv)
 
 
 def starting_a_unit_can_move_jobs(session: Session) -> bool:

@@ -1,0 +1,117 @@
+"""One startd: what it has read, what it would read now, and its slots."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from ..errors import UnreadableError
+from ..model import Program
+from ..startd_settings import Settings, StartdSetting
+from ..starters import parse_options
+from .condor import Condor, dump_entries, parse_ads
+
+_EXPRESSION = re.compile(r"/Expr\((.*)\)/", re.DOTALL)
+
+
+class Slot(NamedTuple):
+    name: str
+    activity: str
+    is_draining: bool
+    expressions: Mapping[str, str]
+    """Its attributes that are expressions or false, by upper-case name."""
+
+    @property
+    def clauses(self) -> list[str]:
+        """The attributes that all must be true for it to take a job."""
+        clauses = [part.strip("() ").upper() for part in self.expressions.get("REQUIREMENTS", "").split("&&")]
+        return clauses if all(re.fullmatch(r"\w+", clause) for clause in clauses) else []
+
+    @property
+    def takes_no_job(self) -> bool:
+        """Whatever the job is."""
+        return any(clause == "FALSE" or self.expressions.get(clause) == "false" for clause in self.clauses)
+
+
+def parse_slots(text: str) -> list[Slot]:
+    slots = []
+    for ad in parse_ads(text):
+        matches = {name: _EXPRESSION.fullmatch(value) for name, value in ad.items() if isinstance(value, str)}
+        expressions = {name.upper(): match[1] for name, match in matches.items() if match}
+        expressions.update((name.upper(), "false") for name, value in ad.items() if value is False)
+        if "requirements" in matches and not matches["requirements"]:  # A broken slot has the reason in their place.
+            expressions["REQUIREMENTS"] = "false"
+        if "activity" in ad:
+            slots.append(Slot(ad.get("name", ""), ad["activity"], ad.get("draining") is True, expressions))
+    return slots
+
+
+def parse_settings(dump: str, prefixes: Sequence[str]) -> dict[str, StartdSetting]:
+    """A later prefix wins."""
+    by_name = {
+        name.upper(): StartdSetting(raw, notes.get("expanded", raw), notes["at"], notes.get("default"))
+        for name, raw, notes in dump_entries(dump)
+    }
+    for prefix in (f"{one.upper()}." for one in prefixes):
+        for name in [name for name in by_name if name.startswith(prefix)]:
+            by_name[name.removeprefix(prefix)] = by_name.pop(name)
+    return by_name
+
+
+@dataclass(frozen=True)
+class Startd:
+    program: Program
+    tools: Condor
+
+    @classmethod
+    def of(cls, program: Program, condor: Condor) -> Startd:
+        return cls(program, replace(condor, environment=program.environment))
+
+    @property
+    def _identity(self) -> tuple[str, ...]:
+        local_name = parse_options(self.program.arguments or ()).get("-local-name")
+        return ("STARTD", local_name) if local_name else ("STARTD",)
+
+    def stored(self) -> Settings:
+        return read_stored(self.tools, self._identity)
+
+    def _address(self) -> str:
+        query = ("-subsystem", "STARTD", *(word for name in self._identity[1:] for word in ("-local-name", name)))
+        return self.tools.read_address(self.tools.output("condor_config_val", *query, "STARTD_ADDRESS_FILE").strip())
+
+    def running(self) -> Settings:
+        dump = self.tools.output("condor_config_val", "-address", self._address(), "-startd", "-dump", "-v")
+        settings = parse_settings(dump, self._identity)
+        if "PID" not in settings or settings["PID"].value != str(self.program.process.pid):
+            raise UnreadableError(f"the startd {self.program.process.pid} does not tell what it has read")
+        return settings
+
+    def slots(self) -> list[Slot]:
+        slots = parse_slots(self.tools.output("condor_status", "-direct", self._address(), "-json"))
+        if not slots:
+            raise UnreadableError("the startd shows no slots")
+        return slots
+
+    def shows_all_false(self, *attributes: str) -> bool:
+        """Whether in each slot one of these is false for a job of which nothing is known."""
+        table = self.tools.output("condor_status", "-direct", self._address(), "-af:t", *attributes).splitlines()
+        return bool(table) and all("false" in line.split("\t") for line in table)
+
+
+def read_stored(tools: Condor, identity: Sequence[str] = ("STARTD",)) -> Settings:
+    local_name = [word for name in identity[1:] for word in ("-local-name", name)]
+    return parse_settings(
+        tools.output("condor_config_val", "-subsystem", "STARTD", *local_name, "-dump", "-v"), identity
+    )
+
+
+def evaluate(tools: Condor, expressions: Sequence[str]) -> list[str | None]:
+    """With HTCondor's own parser, which contacts nothing. None stands for an expression that does not parse."""
+    query = ("-ads", "/dev/stdin", "-af:Vn", *(f" {expression}" for expression in expressions))
+    done = replace(tools, stdin="Roost = 1\n").command("condor_status", *query)
+    values = done.out.strip("\n").split("\n")
+    if not expressions or (done.status == 0 and len(values) == len(expressions)):
+        return [value.strip() for value in values[: len(expressions)]]
+    return [None] if len(expressions) == 1 else [evaluate(tools, [one])[0] for one in expressions]

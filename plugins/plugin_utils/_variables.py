@@ -1,0 +1,70 @@
+"""The collection's variables, and names that were probably meant to be one. Ansible ignores those without a word."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from ..module_utils._engine.errors import RoostError
+from ..module_utils._engine.text import listed
+
+_NAMES = """
+become cgroup_v2_edit_boot cgroup_v2_enabled compare_with condor_settings_base_cgroup condor_settings_disable_swap
+condor_settings_enabled condor_settings_extra condor_settings_ignore_cache condor_settings_memory_limit_expr
+condor_settings_memory_policy condor_settings_slot_users defer_reload exempt_accounts exempt_cgroups exempt_units
+explain_job explain_log_dir explain_since explain_timezone explain_until fail_on job_accounts job_escapes_enabled
+job_only_accounts min_age pid_namespaces_enabled pid_namespaces_with_gpus render_only repair_grace repair_max_jobs
+repair_pool_max_jobs repair_return_jobs repair_reviewed_report repair_suspects report_dir revert_roles rollout_canary
+rollout_clear rollout_close_command rollout_drain_timeout rollout_is_closed_command rollout_max_closed
+rollout_on_timeout rollout_one_pass rollout_open_command rollout_poll rollout_reboot rollout_reboot_timeout
+rollout_restart signal_audit_enabled signal_fence_enabled signal_fence_mode signal_fence_object
+systemd_delegation_enabled timeout waivers watch_classad watch_enabled watch_ignore_rules watch_interval watch_repair
+watch_textfile_dir
+"""
+VARIABLES = frozenset(f"roost_{name}" for name in _NAMES.split())
+_SAFEGUARD = re.compile(r"exempt|min_age|max_|reviewed|render_only|defer_reload")
+_PLAYBOOKS_AND_ROLES = {"audit", "repair", "harden", "rollout", "revert", "watch"}
+_OTHER_WORDS = {"users": "accounts", "user": "accounts", "exempted": "exempt", "minimum": "min", "maximum": "max"}
+_ONE_OR_TWO_LETTERS_OFF = 0.91
+
+
+def _words(name: str) -> list[str]:
+    return re.split(r"[_.-]+", name.lower())
+
+
+def _meaning(name: str) -> set[str]:
+    return {_OTHER_WORDS.get(word, word) for word in _words(name)} - _PLAYBOOKS_AND_ROLES
+
+
+def _builds_on(name: str, ours: str) -> bool:
+    """As roost_exempt_accounts_gpu does: a site's own, from which it makes one of ours."""
+    return set(_words(ours)) < set(_words(name)) or re.fullmatch(f"{ours}[0-9]+", name) is not None
+
+
+def meant_by(name: str, defined: Collection[str]) -> str | None:
+    if name in VARIABLES:
+        return None
+    spelled = "_".join(_words(name))
+    for ours in difflib.get_close_matches(spelled, VARIABLES, n=1, cutoff=_ONE_OR_TWO_LETTERS_OFF):
+        if not _builds_on(name, ours):
+            return ours
+    # The right words in another order, or under a playbook's name. If ours is set too, this one may feed it.
+    alike = (ours for ours in sorted(VARIABLES) if _SAFEGUARD.search(ours) and _meaning(ours) == _meaning(name))
+    return next((ours for ours in alike if ours not in defined), None)
+
+
+def near_misses(defined: Iterable[str]) -> dict[str, str]:
+    names = {name for name in defined if not name.startswith("ansible_")}
+    return {name: meant for name in sorted(names) if (meant := meant_by(name, names))}
+
+
+def check_names(task_vars: Mapping[str, Any]) -> None:
+    """Over all hosts of the play, since a host or a group can have variables of its own."""
+    defined = set(task_vars).union(*(task_vars["hostvars"][host] for host in task_vars["ansible_play_hosts_all"]))
+    mistyped = [f"{name} (did you mean {meant}?)" for name, meant in near_misses(map(str, defined)).items()]
+    if mistyped:
+        raise RoostError(
+            f"roost.htcondor would ignore {listed(mistyped)}. Correct it or, if it is the site's own, rename it."
+        )
