@@ -73,8 +73,9 @@ def most_closed_at_once(nodes: Sequence[Node]) -> int:
 
 
 def takes_jobs(node: Node) -> bool:
-    asked = node.run('condor_status -direct "$(head -n 1 /var/log/condor/.startd_address)" -af Requirements')
-    return "false" not in asked
+    """Also while the site's files do not parse."""
+    tool = "CONDOR_CONFIG=ONLY_ENV _CONDOR_SEC_CLIENT_AUTHENTICATION_METHODS=FS condor_status"
+    return "false" not in node.run(f'{tool} -direct "$(head -n 1 /var/log/condor/.startd_address)" -af Requirements')
 
 
 def master_pid(node: Node) -> str:

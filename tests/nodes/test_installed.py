@@ -82,3 +82,18 @@ def test_every_playbook_from_a_git_url(node, tmp_path):
     for playbook in ("harden", "repair", "rollout", "explain", "revert"):
         hosts, _ = user.play(playbook, "--check", *optional)
         assert hosts[node.name]["status"] in ("clean", "findings")
+
+
+def test_every_playbook_on_the_oldest_ansible(own_node):
+    node = own_node(files=incidents.NO_DELEGATION)
+    dead = incidents.orphan(node)
+
+    def play(playbook, **variables):
+        return playbooks.run(playbook, "-l", node.name, ansible=playbooks.OLDEST, **variables).host(node)
+
+    assert findings(play("audit"), "orphan-process")
+    assert [one["outcome"] for one in play("repair", min_age=0)["repairs"]] == ["done", "done"]
+    assert [one["job"] for one in play("explain")["exits"]] == [dead.id]
+    assert [one["step"] for one in play("harden", watch_enabled=True)["pending"]] == ["restart"]
+    assert "restart HTCondor" in play("rollout", rollout_restart=True)["rollout"]["steps"]
+    assert findings(play("revert"), "delegation-off")

@@ -230,3 +230,13 @@ def test_wrong_arguments_are_named(shared_node, name, options, says):
     result = playbooks.module(shared_node, name, options)
     assert result["failed"]
     assert says in result["msg"]
+
+
+@pytest.mark.parametrize("silence", ["pkill -STOP -x condor_startd", "condor_off -fast -daemon startd"])
+def test_orphans_are_ended_without_the_startd(own_node, silence):
+    node = own_node()
+    dead = incidents.orphan(node)
+    node.run(silence)
+    node.wait_until("! pgrep -x condor_startd -r R,S")
+    assert playbooks.module(node, "orphan_repair", {"min_age": 0, "timeout": 15})["survivors"] == []
+    assert not node.is_running(daemon_of(dead))

@@ -64,7 +64,7 @@ def test_new_and_resolved_only_where_the_node_was_seen(write):
 
 def test_a_refusal_is_explained_and_no_audit_resolves_it(write):
     refusal = {
-        **finding("pid-namespaces-off"),
+        **finding("delegation-off"),
         "rule": "setting-refused",
         "key": "x",
         "severity": "info",

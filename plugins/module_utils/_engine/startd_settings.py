@@ -39,6 +39,7 @@ _ANY_TEXT = re.compile(
     r"|(SLOT_TYPE_[0-9]+_|SLOT[0-9]+_)?STARTD_(JOB_|SLOT_)?(ATTRS|EXPRS)|(SCHEDD|SHADOW|NEGOTIATOR|SUBMIT)_\w+"
 )
 _WORD = re.compile(r"[A-Z_][A-Z0-9_]*")
+_MACRO = re.compile(r"\$\w*\((?:STARTD\.)?(\w+)")
 _OF_ANOTHER_SLOT = re.compile(r"^SLOT[0-9]+(_[0-9]+)?_")
 
 
@@ -88,24 +89,22 @@ def eviction_reach(settings: Settings, attributes: Mapping[str, str], also: Iter
     return reach(live, settings, attributes)
 
 
-def unread(running: Settings, stored: Settings) -> list[str]:
-    """The settings that a reconfig would change. Raw values are compared, since a macro can be random."""
+def unread(running: Settings, in_files: Settings) -> list[str]:
+    """The settings that a reconfig would change, from two summaries. Raw values count, as a macro can be random."""
 
     def raw(settings: Settings, name: str) -> list[str]:
         return settings[name].raw.split() if name in settings else []
 
     def is_in_files(name: str) -> bool:
-        sources = [settings[name].source for settings in (running, stored) if name in settings]
-        return not name.startswith("ANCESTOR_") and all(
-            source in ("<Default>", "<Environment>") or not source.startswith("<") for source in sources
-        )
+        """What comes from the startd's environment, or is detected, no file can change."""
+        return not any(name in one and one[name].source.startswith("<") for one in (running, in_files))
 
-    names = sorted(name for name in {*running, *stored} if "." not in name and is_in_files(name))
-    edited = {name for name in names if raw(running, name) != raw(stored, name)}
-    differing = [
-        name for name in names if name in running and name in stored and running[name].value != stored[name].value
-    ]
-    return sorted(edited.union(name for name in differing if reach([name], stored, {}) & edited))
+    names = {name for name in (*running, *in_files) if "." not in name and is_in_files(name)}
+    changed = {name for name in names if raw(running, name) != raw(in_files, name)}
+    macros = {name: set(_MACRO.findall(in_files[name].raw.upper())) for name in names if name in in_files}
+    while dependent := {name for name in macros.keys() - changed if macros[name] & changed}:
+        changed |= dependent
+    return sorted(changed)
 
 
 def _named(name: str, settings: Settings) -> str:

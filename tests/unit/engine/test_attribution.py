@@ -64,7 +64,7 @@ def test_a_younger_helper_is_no_claimant_and_a_starter_in_a_tree_is_none(node):
     node.add(200, 1, 55, ONE)
     node.starter(102, 90, "slot1_2", ppid=100)
     node.starter(300, 10, "slot1_2", ppid=1, cgroup=TWO)
-    assert (node.verdicts()[200], node.verdicts()[300]) == ("job", "orphan")
+    assert (node.verdicts()[200], node.verdicts()[300]) == ("job", "suspect")
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def test_recorded_nodes_fire_these_rules_and_no_other(name, further):
     part = judge(recorded(name))
     assert {finding["rule"] for finding in part["findings"]} == EVERYWHERE | further
     assert [(job["id"], job["pid_count"], job["memory_limit_bytes"]) for job in part["jobs"]] == [("1.0", 2, 128 << 20)]
-    assert (part["status"], part["rules_evaluated"]) == ("findings", len(RULES))
+    assert (part["status"], part["rules_evaluated"]) == ("findings" if further else "clean", len(RULES))
 
 
 @pytest.mark.parametrize("part", ["config", "unit", "boot", "logins", "managed", "guards"])

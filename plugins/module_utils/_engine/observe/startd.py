@@ -13,6 +13,7 @@ from ..startd_settings import Settings, StartdSetting
 from ..starters import parse_options
 from .condor import Condor, dump_entries, parse_ads
 
+_SUMMARY = re.compile(r"^(?:# from (.+)|([\w.]+) (?:@=(\w+)\n((?:.*\n)*?)@\3|= ?(.*)))$", re.MULTILINE)
 _EXPRESSION = re.compile(r"/Expr\((.*)\)/", re.DOTALL)
 
 
@@ -48,16 +49,31 @@ def parse_slots(text: str) -> list[Slot]:
     return slots
 
 
-def parse_settings(dump: str, prefixes: Sequence[str]) -> dict[str, StartdSetting]:
+def _without_prefixes(by_name: dict[str, StartdSetting], prefixes: Sequence[str]) -> Settings:
     """A later prefix wins."""
-    by_name = {
-        name.upper(): StartdSetting(raw, notes.get("expanded", raw), notes["at"], notes.get("default"))
-        for name, raw, notes in dump_entries(dump)
-    }
     for prefix in (f"{one.upper()}." for one in prefixes):
         for name in [name for name in by_name if name.startswith(prefix)]:
             by_name[name.removeprefix(prefix)] = by_name.pop(name)
     return by_name
+
+
+def parse_settings(dump: str, prefixes: Sequence[str]) -> Settings:
+    by_name = {
+        name.upper(): StartdSetting(raw, notes.get("expanded", raw), notes["at"], notes.get("default"))
+        for name, raw, notes in dump_entries(dump)
+    }
+    return _without_prefixes(by_name, prefixes)
+
+
+def parse_summary(summary: str, prefixes: Sequence[str]) -> Settings:
+    """The settings that differ from their defaults. Their macros are not expanded."""
+    by_name, source = {}, "<Default>"
+    for heading, name, _, lines, value in _SUMMARY.findall(summary):
+        if heading:
+            source = heading
+        else:
+            by_name[name.upper()] = StartdSetting((lines or value).strip(), (lines or value).strip(), source)
+    return _without_prefixes(by_name, prefixes)
 
 
 @dataclass(frozen=True)
@@ -77,16 +93,24 @@ class Startd:
     def stored(self) -> Settings:
         return read_stored(self.tools, self._identity)
 
+    def _ask_files(self, *query: str) -> str:
+        local_name = (word for name in self._identity[1:] for word in ("-local-name", name))
+        return self.tools.output("condor_config_val", "-subsystem", "STARTD", *local_name, *query)
+
     def _address(self) -> str:
-        query = ("-subsystem", "STARTD", *(word for name in self._identity[1:] for word in ("-local-name", name)))
-        return self.tools.read_address(self.tools.output("condor_config_val", *query, "STARTD_ADDRESS_FILE").strip())
+        return self.tools.read_address(self._ask_files("STARTD_ADDRESS_FILE").strip())
 
     def running(self) -> Settings:
-        dump = self.tools.output("condor_config_val", "-address", self._address(), "-startd", "-dump", "-v")
-        settings = parse_settings(dump, self._identity)
-        if "PID" not in settings or settings["PID"].value != str(self.program.process.pid):
-            raise UnreadableError(f"the startd {self.program.process.pid} does not tell what it has read")
+        """A summary takes one query. A dump would take the startd a thousand."""
+        address, pid = self._address(), str(self.program.process.pid)
+        summary = self.tools.output("condor_config_val", "-address", address, "-startd", "-summary")
+        settings = parse_summary(summary, self._identity)
+        if not settings or self.tools.ask_startd(address, "PID").value != pid:
+            raise UnreadableError(f"the startd {pid} does not tell what it has read")
         return settings
+
+    def in_files(self) -> Settings:
+        return parse_summary(self._ask_files("-summary"), self._identity)
 
     def slots(self) -> list[Slot]:
         slots = parse_slots(self.tools.output("condor_status", "-direct", self._address(), "-json"))

@@ -55,7 +55,7 @@ def _check(session: Session, startd: Startd) -> list[str]:
     except UnreadableError as error:
         cause = f"it is not known what the startd would read anew: {error}"
         raise RefusedError(cause, "See the StartLog, and that root may query the startd.") from error
-    changed = startd_settings.unread(running, stored)
+    changed = startd_settings.unread(running, startd.in_files())
     doubt = startd_settings.doubtful_change(changed, running, stored, partial(evaluate, session.condor))
     if doubt:
         raise RefusedError(f"the startd might exit on reading its files, since {doubt}", _BY_HAND)
@@ -93,7 +93,7 @@ def _has_read(startd: Startd, changed: list[str]) -> bool:
     process = startd.program.process
     if not procfs.is_alive(process):
         raise RoostError(f"the startd {process.pid} exited when it was reconfigured: see the StartLog")
-    return not set(changed) <= set(startd_settings.unread(startd.running(), startd.stored()))
+    return not set(changed) <= set(startd_settings.unread(startd.running(), startd.in_files()))
 
 
 def reconfigure(session: Session, predicted: bool = False) -> bool:
