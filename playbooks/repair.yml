@@ -8,7 +8,7 @@
   vars:
     roost_playbook: repair
   module_defaults:
-    roost.htcondor.orphan_repair:
+    roost.htcondor.orphan_repair: &orphans
       <<: &shared
         job_accounts: "{{ roost_job_accounts | default(omit) }}"
         job_only_accounts: "{{ roost_job_only_accounts | default(omit) }}"
@@ -23,30 +23,26 @@
       grace: "{{ roost_repair_grace | default(omit) }}"
       max_jobs: "{{ roost_repair_max_jobs | default(omit) }}"
       suspects: "{{ roost_repair_suspects | default(omit) }}"
-    roost.htcondor.cgroup_repair:
+    roost.htcondor.cgroup_repair: &cgroups
       <<: *shared
       return_jobs: "{{ roost_repair_return_jobs | default(omit) }}"
+    roost.htcondor.repair_info:
+      <<: [*orphans, *cgroups]
   tasks:
     - name: Begin
       ansible.builtin.import_tasks: tasks/begin.yml
 
-    - name: Plan which orphans to end
-      roost.htcondor.orphan_repair:
-      check_mode: true
-      diff: "{{ ansible_check_mode and ansible_diff_mode }}"
-      changed_when: ansible_check_mode and roost_orphan_plan.changed
-      register: roost_orphan_plan
+    - name: Audit the node, and plan the repairs
+      roost.htcondor.repair_info:
+      register: roost_look
       ignore_errors: true
 
-    - name: Plan which cgroups to mend
-      roost.htcondor.cgroup_repair:
-        assume_ended: "{{ roost_orphan_plan.repair_keys }}"
-      check_mode: true
-      diff: "{{ ansible_check_mode and ansible_diff_mode }}"
-      changed_when: ansible_check_mode and roost_cgroup_plan.changed
-      register: roost_cgroup_plan
-      ignore_errors: true
-      when: roost_orphan_plan.status is defined
+    - name: Note what was seen
+      ansible.builtin.set_fact:
+        roost_audit_result: &audit "{{ roost_look.audit | default(roost_look) }}"
+        roost_first_audit_result: *audit
+        roost_orphan_plan: "{{ roost_look.orphans | default(roost_look) }}"
+        roost_cgroup_plan: "{{ roost_look.cgroups | default({}) }}"
 
     - name: Add up the pool's plans
       roost.htcondor.repair_gate:
@@ -55,23 +51,11 @@
       run_once: true
       register: roost_gate
 
-    - name: Act
-      when: not ansible_check_mode and roost_gate.refusal == ''
-      block:
-        - name: End the orphans
-          roost.htcondor.orphan_repair:
-          register: roost_orphan_result
-          ignore_errors: true
-          when: roost_orphan_plan.repair_keys | default([]) | length > 0
-
-        - name: Mend the cgroups
-          roost.htcondor.cgroup_repair:
-          register: roost_cgroup_result
-          ignore_errors: true
-          when: roost_cgroup_plan.repair_keys | default([]) | length > 0
-
-    - name: Audit
-      ansible.builtin.import_tasks: tasks/read_node.yml
+    - name: Repair
+      ansible.builtin.include_tasks: tasks/repairs.yml
+      when:
+        - roost_gate.refusal == ''
+        - roost_orphan_plan.changed | default(false) or roost_cgroup_plan.changed | default(false)
 
     - name: Report
       ansible.builtin.import_tasks: tasks/report.yml

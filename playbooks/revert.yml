@@ -12,7 +12,12 @@
       ansible.builtin.import_tasks: tasks/begin.yml
 
     - name: Audit first
-      ansible.builtin.import_tasks: tasks/first_audit.yml
+      ansible.builtin.import_tasks: tasks/read_node.yml
+
+    - name: Keep that audit
+      ansible.builtin.set_fact:
+        roost_first_audit_result: "{{ roost_audit_result }}"
+        roost_failure: {}
 
     - name: Undo the roles
       roost.htcondor.role_revert:
@@ -24,7 +29,7 @@
         render_only: "{{ roost_render_only | default(omit) }}"
       register: roost_revert_result
       ignore_errors: true
-      when: roost_reached | bool
+      when: roost_first_audit_result.status is defined
 
     - name: Audit again
       ansible.builtin.import_tasks: tasks/read_node.yml

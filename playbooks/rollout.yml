@@ -34,8 +34,8 @@
       run_once: true
       register: roost_rollout_plan
 
-    - name: Audit first
-      ansible.builtin.import_tasks: tasks/first_audit.yml
+    - name: Look first
+      ansible.builtin.import_tasks: tasks/first_look.yml
 
     - name: Check the exemptions
       ansible.builtin.import_tasks: tasks/check_exemptions.yml
@@ -54,6 +54,8 @@
       block:
         - name: Predict
           ansible.builtin.import_tasks: tasks/roles.yml
+          vars:
+            roost_chosen_roles: "{{ roost_look.with_work | default([]) }}"
 
     - name: Roll out
       ansible.builtin.include_tasks: tasks/rollout_passes.yml

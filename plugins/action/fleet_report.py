@@ -8,8 +8,9 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils._engine.errors import RoostError
-from ..module_utils._engine.text import printable
+from ..module_utils._engine.base.errors import RoostError
+from ..module_utils._engine.base.stored import REPORT_FOLDER
+from ..module_utils._engine.base.text import printable
 from ..plugin_utils._controller import ControllerAction, plain
 from ..plugin_utils._report.earlier import read_report, refuse_newer
 from ..plugin_utils._report.hosts import host_part
@@ -38,7 +39,7 @@ class ActionModule(ControllerAction):
     SPEC = {
         "playbook": {"type": "str", "required": True},
         "validate_only": {"type": "bool", "default": False},
-        "folder": {"type": "path", "default": "roost-report"},
+        "folder": {"type": "path", "default": REPORT_FOLDER},
         "fail_on": {"type": "str", "default": "never", "choices": list(FAIL_ON)},
         "waivers": {"type": "list", "elements": "raw", "default": []},
         "compare_with": {"type": "path"},
@@ -62,8 +63,8 @@ class ActionModule(ControllerAction):
                 read_report(request.compare_with)
             if not options["reviewed_report"]:
                 return {}
-            reviewed = read_report(Path(options["reviewed_report"]))["hosts"]
-            return {"reviewed": {name: list(reviewed[name]["findings"]) if name in reviewed else [] for name in names}}
+            reviewed = read_report(Path(options["reviewed_report"])).hosts
+            return {"reviewed": {name: list(reviewed[name].findings) if name in reviewed else [] for name in names}}
 
         rollout = (
             plain(task_vars.get("roost_rollout_plan", {})).get("history", {}) if request.playbook == "rollout" else {}

@@ -5,21 +5,22 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._engine.errors import RoostError
-from ..module_utils._engine.text import counted
+from ..module_utils._engine.base.errors import RoostError
+from ..module_utils._engine.base.stored import REPORT_FOLDER
+from ..module_utils._engine.base.text import counted
 from ..plugin_utils import _exemptions
 from ..plugin_utils._controller import ControllerAction
-from ..plugin_utils._results import Result
+from ..plugin_utils._results import TaskResult
 
 
 class ActionModule(ControllerAction):
-    SPEC = {"max_jobs": {"type": "int", "default": 500}, "folder": {"type": "path", "default": "roost-report"}}
+    SPEC = {"max_jobs": {"type": "int", "default": 500}, "folder": {"type": "path", "default": REPORT_FOLDER}}
 
     def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         if options["max_jobs"] < 0:
             raise RoostError(f"roost_repair_pool_max_jobs must be 0 or more, not {options['max_jobs']}")
         plans = (
-            Result(task_vars["hostvars"][host], "roost_orphan_plan") for host in task_vars["ansible_play_hosts_all"]
+            TaskResult(task_vars["hostvars"][host], "roost_orphan_plan") for host in task_vars["ansible_play_hosts_all"]
         )
         planned = [plan.data() for plan in plans if plan.succeeded]
         total = sum(len(plan["repairs"]) for plan in planned)

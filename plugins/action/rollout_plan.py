@@ -9,15 +9,16 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils._engine.durations import seconds
-from ..module_utils._engine.errors import RoostError
-from ..module_utils._engine.harden.restore import ROLES
-from ..module_utils._engine.rollout.choose import Choice, Limits, choose
+from ..module_utils._engine.base.durations import seconds
+from ..module_utils._engine.base.errors import RoostError
+from ..module_utils._engine.base.names import ROLES
+from ..module_utils._engine.base.text import printable
 from ..module_utils._engine.rollout.state import NodeState
-from ..module_utils._engine.text import printable
 from ..plugin_utils._controller import ControllerAction, plain
 from ..plugin_utils._report.hostlist import fold
-from ..plugin_utils._results import Result
+from ..plugin_utils._report.parts import RolloutHistory
+from ..plugin_utils._results import TaskResult
+from ..plugin_utils._rollout.choose import Choice, Limits, choose
 
 MOST_PASSES = 1000
 """Each 25 are one more level of includes, and Python's stack is finite."""
@@ -43,10 +44,10 @@ def _limits(options: dict[str, Any], nodes: int) -> Limits:
     )
 
 
-def _take_in(host_vars: Any, entry: dict[str, Any]) -> bool:
+def _take_in(host_vars: Any, entry: RolloutHistory) -> bool:
     """Note what came of a node's last step, and say whether it was put off."""
-    results = [Result(host_vars, "roost_rollout_step")]
-    results += [Result(host_vars, "roost_rollout_followup")] if results[0].data().get("followup") else []
+    results = [TaskResult(host_vars, "roost_rollout_step")]
+    results += [TaskResult(host_vars, "roost_rollout_followup")] if results[0].data().get("followup") else []
     for result in results:
         data = result.data()
         entry["steps"] += [
@@ -54,7 +55,9 @@ def _take_in(host_vars: Any, entry: dict[str, Any]) -> bool:
         ]
         if result.failed or data.get("halted"):
             entry["failure"] = result.message if result.failed else f"verification failed: {data['halted']}"
-        entry["stalled"] = entry.get("stalled") or data.get("stalled") or (result.failed and "its last step failed")
+        entry["stalled"] = (
+            entry.get("stalled") or data.get("stalled") or ("its last step failed" if result.failed else None)
+        )
     return any(result.data().get("postponed") for result in results)
 
 
@@ -78,7 +81,7 @@ class ActionModule(ControllerAction):
     SPEC = {
         "start": {"type": "bool", "default": False},
         "max_closed": {"type": "raw", "default": "10%"},
-        "canary": {"type": "int", "default": 1},
+        "canary": {"type": "int", "default": Limits.canary},
         "restart": {"type": "bool", "default": False},
         "reboot": {"type": "bool", "default": False},
         "reboot_timeout": {"type": "raw", "default": 1800},
@@ -96,14 +99,16 @@ class ActionModule(ControllerAction):
             _limits(options, len(hosts))
             return {"number": 0, "steps": {}, "history": {}, "finished": False}
         last = plain(task_vars["roost_rollout_plan"])
-        history = {host: last["history"].get(host, {"steps": []}) for host in hosts}
+        history: dict[str, RolloutHistory] = {
+            host: last["history"].get(host, {"steps": [], "waiting": None}) for host in hosts
+        }
         states: dict[str, NodeState] = {}
         predicted: dict[str, list[str]] = {}
         changing, unseen, postponed = set(), 0, 0
         for host in hosts:
             host_vars, entry = task_vars["hostvars"][host], history[host]
             postponed += host in last["steps"] and _take_in(host_vars, entry)
-            status = Result(host_vars, "roost_rollout_state")
+            status = TaskResult(host_vars, "roost_rollout_state")
             entry["waiting"] = entry.get("stalled") or None
             if "state" in status.data():
                 states[host] = NodeState(
@@ -112,9 +117,9 @@ class ActionModule(ControllerAction):
             elif not status.data().get("skip_reason"):
                 unseen += 1
                 entry["waiting"] = f"counted as closed, since its state could not be read: {status.message}"
-            roles = [Result(host_vars, f"roost_{role}_result") for role in ROLES] if last["number"] == 0 else []
+            roles = [TaskResult(host_vars, f"roost_{role}_result") for role in ROLES] if last["number"] == 0 else []
             predicted[host] = [step["step"] for role in roles for step in role.data().get("pending_steps", ())]
-            if roles and Result(host_vars, "roost_failure").failed:
+            if roles and TaskResult(host_vars, "roost_failure").failed:
                 entry["stalled"] = "its roles failed in check mode"
             elif any(role.changed for role in roles):
                 changing.add(host)

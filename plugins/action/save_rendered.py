@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ..module_utils._engine.condor_files import PID_NAMESPACES_FILE, SETTINGS_FILE, WATCH_FILE
-from ..module_utils._engine.errors import RoostError
-from ..module_utils._engine.state import write_atomically
+from ..module_utils._engine.base.errors import RoostError
+from ..module_utils._engine.base.stored import REPORT_FOLDER
+from ..module_utils._engine.model.condor_files import PID_NAMESPACES_FILE, SETTINGS_FILE, WATCH_FILE
+from ..module_utils._engine.system.files import Files
 from ..plugin_utils._controller import ControllerAction
 
 
 class ActionModule(ControllerAction):
-    SPEC = {"files": {"type": "dict", "required": True}, "folder": {"type": "path", "default": "roost-report"}}
+    SPEC = {"files": {"type": "dict", "required": True}, "folder": {"type": "path", "default": REPORT_FOLDER}}
 
     def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         folder = Path(options["folder"]).absolute() / "rendered" / quote(task_vars["inventory_hostname"], safe="")
@@ -34,5 +35,5 @@ class ActionModule(ControllerAction):
                 path.unlink()
             else:
                 folder.mkdir(parents=True, exist_ok=True)
-                write_atomically(str(path), content)
+                Files().write(str(path), content)
         return {"changed": bool(diffs), "diff": diffs, "folder": str(folder)}

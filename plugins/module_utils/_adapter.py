@@ -8,13 +8,15 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ._engine.deadline import DEFAULT_TIMEOUT
-from ._engine.durations import seconds
-from ._engine.errors import RoostError
-from ._engine.policy import DEFAULT_GRACE, DEFAULT_MAX_JOBS, DEFAULT_MIN_AGE
-from ._engine.text import printable, printable_tree
+from ._engine.base import defaults
+from ._engine.base.durations import seconds
+from ._engine.base.errors import RoostError
+from ._engine.base.text import as_json, printable
+from ._engine.system.clients import System
+from ._engine.system.deadline import Deadline
 
 Spec = dict[str, dict[str, Any]]
+Params = Mapping[str, Any]
 _DURATIONS = ("timeout", "check_timeout", "min_age", "grace", "interval")
 
 
@@ -25,13 +27,13 @@ def _list_of_text() -> dict[str, Any]:
 ACCOUNTS: Spec = {"job_accounts": _list_of_text(), "job_only_accounts": _list_of_text()}
 EXEMPTIONS: Spec = {name: _list_of_text() for name in ("exempt_accounts", "exempt_units", "exempt_cgroups")}
 READING: Spec = {
-    "timeout": {"type": "raw", "default": DEFAULT_TIMEOUT},
+    "timeout": {"type": "raw", "default": defaults.TIMEOUT},
     "as_json": {"type": "bool", "default": False},
 }
-MIN_AGE: Spec = {"min_age": {"type": "raw", "default": DEFAULT_MIN_AGE}}
+MIN_AGE: Spec = {"min_age": {"type": "raw", "default": defaults.MIN_AGE}}
 ENDING: Spec = {
-    "grace": {"type": "raw", "default": DEFAULT_GRACE},
-    "max_jobs": {"type": "int", "default": DEFAULT_MAX_JOBS},
+    "grace": {"type": "raw", "default": defaults.GRACE},
+    "max_jobs": {"type": "int", "default": defaults.MAX_JOBS},
 }
 POOL_CHECK: Spec = {"exemptions_checked": {"type": "bool", "default": False}}
 REPAIR: Spec = {
@@ -42,31 +44,43 @@ REPAIR: Spec = {
     **MIN_AGE,
     "only_keys": {"type": "list", "elements": "str", "no_log": False},
 }
-ROLE: Spec = {"timeout": {"type": "raw", "default": 300}}
+SUSPECTS: Spec = {"suspects": {"type": "bool", "default": False}}
+RETURN_JOBS: Spec = {"return_jobs": {"type": "bool", "default": False}}
+ROLE: Spec = {"timeout": {"type": "raw", "default": defaults.ROLE_TIMEOUT}}
 DEFER_RELOAD: Spec = {"defer_reload": {"type": "bool", "default": False}}
 RENDER_ONLY: Spec = {"render_only": {"type": "bool", "default": False}}
 SITE_COMMANDS: Spec = {f"{verb}_command": {"type": "str"} for verb in ("close", "open", "is_closed")}
 
 
-def run_module(spec: Spec, work: Callable[[Mapping[str, Any], bool], dict[str, Any]]) -> None:
+def with_seconds(params: Params) -> Params:
+    return {**params, **{name: seconds(name, params[name]) for name in _DURATIONS if name in params}}
+
+
+def system_for(params: Params) -> System:
+    return System(Deadline(params["timeout"]))
+
+
+def for_ansible(result: Mapping[str, object], as_one_string: bool = False) -> dict[str, Any]:
+    """The content of files, which is in the diff and in what is rendered, keeps its line breaks."""
+    kept = ["rendered", "diff"] if result.get("changed") else ["rendered"]
+    whole = {"changed": result.get("changed", False), **{name: result[name] for name in kept if name in result}}
+    rest = as_json({name: value for name, value in result.items() if name not in ("changed", "diff", "rendered")})
+    if as_one_string:
+        seen_by_tasks = {name: rest[name] for name in ("status", "repair_keys") if name in rest}
+        rest = {**seen_by_tasks, "json": json.dumps(rest, separators=(",", ":"))}
+    return {**whole, **rest}
+
+
+def run_module(spec: Spec, work: Callable[[Params, bool], Mapping[str, object]], shape: bool = True) -> None:
     """Call work(params, check_mode), and exit with its result or its error."""
     module = AnsibleModule(argument_spec=spec, supports_check_mode=True)
     try:
-        durations = {name: seconds(name, module.params[name]) for name in _DURATIONS if name in spec}
-        result = work({**module.params, **durations}, module.check_mode)
+        result = work(with_seconds(module.params), module.check_mode)
     except RoostError as error:
-        partial = {name: value for name, value in error.result.items() if name not in ("diff", "rendered", "warnings")}
-        module.fail_json(msg=printable(str(error)), **printable_tree(partial))
+        done = {name: value for name, value in error.result.items() if name not in ("diff", "rendered", "warnings")}
+        module.fail_json(msg=printable(str(error)), **as_json(done))
         return
-    for warning in result.pop("warnings", ()):
+    answer: dict[str, Any] = for_ansible(result, module.params.get("as_json")) if shape else dict(result)
+    for warning in answer.pop("warnings", ()):
         module.warn(warning)
-    outer = {"changed": result.pop("changed", False)}
-    diff = result.pop("diff", None)
-    if diff and outer["changed"]:
-        outer["diff"] = diff
-    if module.params.get("as_json"):
-        result = {
-            **{name: result[name] for name in ("status", "repair_keys") if name in result},
-            "json": json.dumps(result, separators=(",", ":")),
-        }
-    module.exit_json(**outer, **result)
+    module.exit_json(**answer)

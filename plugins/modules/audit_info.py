@@ -83,21 +83,18 @@ json:
   type: str
 """
 
-from collections.abc import Mapping
-from typing import Any
-
 from ..module_utils import _adapter
-from ..module_utils._engine.audit import audit
-from ..module_utils._engine.deadline import Deadline
-from ..module_utils._engine.policy import policy_from
+from ..module_utils._engine.audit.run import audit
+from ..module_utils._engine.model.policy import Policy
+from ..module_utils._engine.model.results import NodeResult
 
 
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    return audit(policy_from(params), Deadline(params["timeout"]))
+def work(params: _adapter.Params, check_mode: bool) -> NodeResult:
+    return audit(_adapter.system_for(params), Policy.parse(params))
 
 
 def main() -> None:
-    _adapter.run_module({**_adapter.ACCOUNTS, **_adapter.EXEMPTIONS, **_adapter.READING}, work)
+    _adapter.run_module(_adapter.ACCOUNTS | _adapter.EXEMPTIONS | _adapter.READING, work)
 
 
 if __name__ == "__main__":

@@ -94,29 +94,21 @@ json:
   type: str
 """
 
-from collections.abc import Mapping
-from typing import Any
-
 from ..module_utils import _adapter
-from ..module_utils._engine.policy import policy_from
-from ..module_utils._engine.repair.cgroups import repair_cgroups
+from ..module_utils._engine.model.policy import Policy
+from ..module_utils._engine.model.results import RepairResult
 from ..module_utils._engine.repair.plan import CgroupOptions
 from ..module_utils._engine.repair.run import run_repair
 
 
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+def work(params: _adapter.Params, check_mode: bool) -> RepairResult:
     options = CgroupOptions(params["return_jobs"], params["only_keys"], params["assume_ended"] if check_mode else ())
-    return run_repair(
-        repair_cgroups, options, policy_from(params), params["timeout"], check_mode, params["exemptions_checked"]
-    )
+    return run_repair(_adapter.system_for(params), Policy.parse(params), options, check_mode)
 
 
 def main() -> None:
-    own: _adapter.Spec = {
-        "return_jobs": {"type": "bool", "default": False},
-        "assume_ended": {"type": "list", "elements": "str", "default": []},
-    }
-    _adapter.run_module({**_adapter.REPAIR, **own}, work)
+    own: _adapter.Spec = {"assume_ended": {"type": "list", "elements": "str", "default": []}}
+    _adapter.run_module(_adapter.REPAIR | _adapter.RETURN_JOBS | own, work)
 
 
 if __name__ == "__main__":

@@ -69,23 +69,11 @@ notes:
   elements: str
 """
 
-from collections.abc import Mapping
-from functools import partial
-from typing import Any
-
-from ..module_utils import _adapter
-from ..module_utils._engine.harden import cgroup_v2
-from ..module_utils._engine.harden.session import run_role
-from ..module_utils._engine.policy import policy_from
-
-
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    harden = partial(cgroup_v2.harden, edit_boot=params["edit_boot"])
-    return run_role(cgroup_v2.ROLE, harden, policy_from(params), params["timeout"], check_mode)
+from ..module_utils import _roles
 
 
 def main() -> None:
-    _adapter.run_module({**_adapter.ROLE, "edit_boot": {"type": "bool", "default": False}}, work)
+    _roles.run_role_module("cgroup_v2")
 
 
 if __name__ == "__main__":

@@ -99,41 +99,11 @@ rendered:
   type: dict
 """
 
-from collections.abc import Mapping
-from functools import partial
-from typing import Any
-
-from ..module_utils import _adapter
-from ..module_utils._engine.harden import condor_settings
-from ..module_utils._engine.harden.session import run_role
-from ..module_utils._engine.policy import policy_from
-
-WISHES: _adapter.Spec = {
-    "base_cgroup": {"type": "str"},
-    "memory_policy": {"type": "str", "choices": ["hard", "custom", "none"]},
-    "memory_limit_expr": {"type": "str"},
-    "disable_swap": {"type": "bool"},
-    "ignore_cache": {"type": "bool"},
-    "slot_users": {"type": "dict", "default": {}},
-    "extra": {"type": "dict", "default": {}},
-}
-
-
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    wishes = condor_settings.Wishes(**{name: params[name] for name in WISHES})
-    harden = partial(condor_settings.harden, wished=wishes.settings(), render_only=params["render_only"])
-    return run_role(
-        condor_settings.ROLE,
-        harden,
-        policy_from(params),
-        params["timeout"],
-        check_mode,
-        render_only=params["render_only"],
-    )
+from ..module_utils import _roles
 
 
 def main() -> None:
-    _adapter.run_module({**_adapter.ROLE, **_adapter.RENDER_ONLY, **WISHES}, work)
+    _roles.run_role_module("condor_settings")
 
 
 if __name__ == "__main__":

@@ -64,23 +64,11 @@ notes:
   elements: str
 """
 
-from collections.abc import Mapping
-from functools import partial
-from typing import Any
-
-from ..module_utils import _adapter
-from ..module_utils._engine.harden import job_escapes
-from ..module_utils._engine.harden.session import run_role
-from ..module_utils._engine.policy import policy_from
-
-
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    harden = partial(job_escapes.harden, wished=job_escapes.declared(policy_from(params)))
-    return run_role(job_escapes.ROLE, harden, policy_from(params), params["timeout"], check_mode)
+from ..module_utils import _roles
 
 
 def main() -> None:
-    _adapter.run_module({**_adapter.ROLE, **_adapter.ACCOUNTS}, work)
+    _roles.run_role_module("job_escapes")
 
 
 if __name__ == "__main__":

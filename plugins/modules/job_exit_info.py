@@ -149,16 +149,16 @@ json:
   type: str
 """
 
-from collections.abc import Mapping
-from typing import Any
-
 from ..module_utils import _adapter
-from ..module_utils._engine.deadline import Deadline
-from ..module_utils._engine.explain.explain import DEFAULT_TIMEOUT, explain
+from ..module_utils._engine.base import defaults
+from ..module_utils._engine.explain.query import Query
+from ..module_utils._engine.explain.run import explain
+from ..module_utils._engine.model.results import NodeResult
 
 
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    return explain(params, Deadline(params["timeout"]))
+def work(params: _adapter.Params, check_mode: bool) -> NodeResult:
+    query = Query.parse(params["job"], params["since"], params["until"], params["timezone"])
+    return explain(_adapter.system_for(params), query, params["log_dir"])
 
 
 def main() -> None:
@@ -166,9 +166,9 @@ def main() -> None:
         "job": {"type": "raw"},
         **{name: {"type": "str"} for name in ("since", "until", "timezone")},
         "log_dir": {"type": "path"},
-        "timeout": {"type": "raw", "default": DEFAULT_TIMEOUT},
+        "timeout": {"type": "raw", "default": defaults.EXPLAIN_TIMEOUT},
     }
-    _adapter.run_module({**_adapter.READING, **own}, work)
+    _adapter.run_module(_adapter.READING | own, work)
 
 
 if __name__ == "__main__":

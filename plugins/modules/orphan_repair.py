@@ -97,26 +97,20 @@ json:
   type: str
 """
 
-from collections.abc import Mapping
-from typing import Any
-
 from ..module_utils import _adapter
-from ..module_utils._engine.policy import policy_from
-from ..module_utils._engine.repair.orphans import repair_orphans
+from ..module_utils._engine.model.policy import Policy
+from ..module_utils._engine.model.results import RepairResult
 from ..module_utils._engine.repair.plan import OrphanOptions
 from ..module_utils._engine.repair.run import run_repair
 
 
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+def work(params: _adapter.Params, check_mode: bool) -> RepairResult:
     options = OrphanOptions(params["grace"], params["max_jobs"], params["suspects"], params["only_keys"])
-    return run_repair(
-        repair_orphans, options, policy_from(params), params["timeout"], check_mode, params["exemptions_checked"]
-    )
+    return run_repair(_adapter.system_for(params), Policy.parse(params), options, check_mode)
 
 
 def main() -> None:
-    own: _adapter.Spec = {"suspects": {"type": "bool", "default": False}}
-    _adapter.run_module({**_adapter.REPAIR, **_adapter.ENDING, **own}, work)
+    _adapter.run_module(_adapter.REPAIR | _adapter.ENDING | _adapter.SUSPECTS, work)
 
 
 if __name__ == "__main__":

@@ -80,34 +80,11 @@ rendered:
   type: dict
 """
 
-from collections.abc import Mapping
-from functools import partial
-from typing import Any
-
-from ..module_utils import _adapter
-from ..module_utils._engine.harden import pid_namespaces
-from ..module_utils._engine.harden.session import run_role
-from ..module_utils._engine.policy import policy_from
-
-
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    harden = partial(pid_namespaces.harden, **{name: params[name] for name in ("with_gpus", "outright", "render_only")})
-    return run_role(
-        pid_namespaces.ROLE,
-        harden,
-        policy_from(params),
-        params["timeout"],
-        check_mode,
-        render_only=params["render_only"],
-    )
+from ..module_utils import _roles
 
 
 def main() -> None:
-    own: _adapter.Spec = {
-        "with_gpus": {"type": "bool", "default": False},
-        "outright": {"type": "bool", "default": True},
-    }
-    _adapter.run_module({**_adapter.ROLE, **_adapter.RENDER_ONLY, **own}, work)
+    _roles.run_role_module("pid_namespaces")
 
 
 if __name__ == "__main__":

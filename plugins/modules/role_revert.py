@@ -78,29 +78,27 @@ notes:
   elements: str
 """
 
-from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
-from ..module_utils import _adapter
+from ..module_utils import _adapter, _roles
+from ..module_utils._engine.base.names import ROLES
 from ..module_utils._engine.harden.gates import closing
-from ..module_utils._engine.harden.restore import ROLES
-from ..module_utils._engine.harden.session import run_role
-from ..module_utils._engine.policy import policy_from
-from ..module_utils._engine.rollout import steps
+from ..module_utils._engine.harden.run import REVERT, run_role
+from ..module_utils._engine.model.policy import Policy
+from ..module_utils._engine.model.results import RoleResult
+from ..module_utils._engine.rollout.revert import revert
 
 
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+def work(params: _adapter.Params, check_mode: bool) -> RoleResult:
     roles = [*ROLES, closing.ROLE] if params["roles"] is None else params["roles"]
-    switches = {name: params[name] for name in ("defer_reload", "render_only")}
-    revert = partial(steps.revert, roles=roles, commands=closing.SiteCommands.given(params), **switches)
-    return run_role("revert", revert, policy_from(params), params["timeout"], check_mode, undoes=True)
+    undo = partial(revert, roles=roles, commands=_roles.site_commands(params))
+    return run_role(_adapter.system_for(params), REVERT, Policy(), _roles.run_options(params, check_mode), undo)[0]
 
 
 def main() -> None:
     own: _adapter.Spec = {"roles": {"type": "list", "elements": "str", "choices": [*ROLES, closing.ROLE]}}
     _adapter.run_module(
-        {**_adapter.ROLE, **_adapter.DEFER_RELOAD, **_adapter.RENDER_ONLY, **_adapter.SITE_COMMANDS, **own}, work
+        _adapter.ROLE | _adapter.DEFER_RELOAD | _adapter.RENDER_ONLY | _adapter.SITE_COMMANDS | own, work
     )
 
 

@@ -99,23 +99,21 @@ stalled:
   type: str
 """
 
-from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
-from ..module_utils import _adapter
+from ..module_utils import _adapter, _roles
 from ..module_utils._engine.harden.gates import closing
-from ..module_utils._engine.harden.session import run_role
-from ..module_utils._engine.policy import policy_from
+from ..module_utils._engine.harden.run import run_role
+from ..module_utils._engine.model.policy import Policy
 from ..module_utils._engine.rollout import steps
 
 
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    order = steps.Order(
-        params["step"], params["campaign"], params["reason"], params["defer_reload"], closing.SiteCommands.given(params)
-    )
-    step = partial(steps.take_step, order=order)
-    return run_role(closing.ROLE, step, policy_from(params), params["timeout"], check_mode or order.step == "status")
+def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
+    request = steps.StepRequest(params["step"], params["campaign"], params["reason"], _roles.site_commands(params))
+    options = _roles.run_options(params, check_mode or request.step == "status")
+    step = partial(steps.take_step, request=request)
+    result, answer = run_role(_adapter.system_for(params), closing.ROLE, Policy(), options, step)
+    return {**result, **(answer or {})}
 
 
 def main() -> None:
@@ -124,7 +122,7 @@ def main() -> None:
         "campaign": {"type": "str", "default": ""},
         "reason": {"type": "str", "default": ""},
     }
-    _adapter.run_module({**_adapter.ROLE, **_adapter.DEFER_RELOAD, **_adapter.SITE_COMMANDS, **own}, work)
+    _adapter.run_module(_adapter.ROLE | _adapter.DEFER_RELOAD | _adapter.SITE_COMMANDS | own, work)
 
 
 if __name__ == "__main__":

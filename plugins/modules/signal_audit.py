@@ -64,21 +64,11 @@ notes:
   elements: str
 """
 
-from collections.abc import Mapping
-from typing import Any
-
-from ..module_utils import _adapter
-from ..module_utils._engine.harden import signal_audit
-from ..module_utils._engine.harden.session import run_role
-from ..module_utils._engine.policy import Policy
-
-
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    return run_role(signal_audit.ROLE, signal_audit.harden, Policy(), params["timeout"], check_mode)
+from ..module_utils import _roles
 
 
 def main() -> None:
-    _adapter.run_module(_adapter.ROLE, work)
+    _roles.run_role_module("signal_audit")
 
 
 if __name__ == "__main__":

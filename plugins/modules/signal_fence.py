@@ -80,30 +80,11 @@ notes:
   elements: str
 """
 
-import base64
-from collections.abc import Mapping
-from functools import partial
-from typing import Any
-
-from ..module_utils import _adapter
-from ..module_utils._engine.harden import signal_fence
-from ..module_utils._engine.harden.session import run_role
-from ..module_utils._engine.policy import Policy
-
-
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    program = base64.b64decode(params["program"])
-    harden = partial(signal_fence.harden, program=program, enforce=params["mode"] == "enforce")
-    return run_role(signal_fence.ROLE, harden, Policy(), params["timeout"], check_mode)
+from ..module_utils import _roles
 
 
 def main() -> None:
-    own: _adapter.Spec = {
-        "mode": {"type": "str", "default": "enforce", "choices": ["enforce", "observe"]},
-        "object": {"type": "path"},
-        "program": {"type": "str", "no_log": True},  # It is no secret, but too long for syslog.
-    }
-    _adapter.run_module({**_adapter.ROLE, **own}, work)
+    _roles.run_role_module("signal_fence")
 
 
 if __name__ == "__main__":

@@ -85,21 +85,19 @@ daemon_cleaned_up:
   type: bool
 """
 
-from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from ..module_utils import _adapter
-from ..module_utils._engine.condor_files import checked
 from ..module_utils._engine.harden.probe import report_probe
-from ..module_utils._engine.harden.session import run_role
-from ..module_utils._engine.policy import policy_from
+from ..module_utils._engine.harden.run import RunOptions, run_role
+from ..module_utils._engine.model.condor_files import checked
+from ..module_utils._engine.model.policy import Policy
 
 
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
     probe = partial(report_probe, candidate=dict(checked(*item) for item in params["settings"].items()))
-    result = run_role("starter_probe", probe, policy_from(params), params["timeout"], check_mode)
-    return {"outcome": "could-not-probe", "complaint": result.get("skip_reason"), **result}
+    result, seen = run_role(_adapter.system_for(params), "starter_probe", Policy(), RunOptions(check_mode), probe)
+    return {**result, **(seen or {"outcome": "could-not-probe", "complaint": result["skip_reason"]})}
 
 
 def main() -> None:

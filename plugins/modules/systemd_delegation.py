@@ -63,23 +63,11 @@ notes:
   elements: str
 """
 
-from collections.abc import Mapping
-from functools import partial
-from typing import Any
-
-from ..module_utils import _adapter
-from ..module_utils._engine.harden import systemd_delegation
-from ..module_utils._engine.harden.session import run_role
-from ..module_utils._engine.policy import policy_from
-
-
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    harden = partial(systemd_delegation.harden, defer_reload=params["defer_reload"])
-    return run_role(systemd_delegation.ROLE, harden, policy_from(params), params["timeout"], check_mode)
+from ..module_utils import _roles
 
 
 def main() -> None:
-    _adapter.run_module({**_adapter.ROLE, **_adapter.DEFER_RELOAD}, work)
+    _roles.run_role_module("systemd_delegation")
 
 
 if __name__ == "__main__":

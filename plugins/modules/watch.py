@@ -112,44 +112,11 @@ rendered:
   type: dict
 """
 
-from collections.abc import Mapping
-from functools import partial
-from typing import Any
-
-from ..module_utils import _adapter
-from ..module_utils._engine.deadline import DEFAULT_TIMEOUT
-from ..module_utils._engine.harden import watch
-from ..module_utils._engine.harden.session import run_role
-from ..module_utils._engine.policy import policy_from
-from ..module_utils._engine.watch.settings import DEFAULT_INTERVAL, Settings
-
-OWN: _adapter.Spec = {
-    "interval": {"type": "raw", "default": DEFAULT_INTERVAL},
-    "check_timeout": {"type": "raw", "default": DEFAULT_TIMEOUT},
-    "repair": {"type": "bool", "default": False},
-    "ignore_rules": {"type": "list", "elements": "str", "default": []},
-    "textfile_dir": {"type": "str"},
-    "classad": {"type": "bool", "default": True},
-}
-
-
-def work(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    settings = Settings(
-        policy_from(params),
-        interval=round(params["interval"]),
-        timeout=params["check_timeout"],
-        ignore_rules=tuple(params["ignore_rules"]),
-        **{name: params[name] for name in ("repair", "grace", "max_jobs", "textfile_dir")},
-    )
-    switches = {name: params[name] for name in ("render_only", "defer_reload")}
-    harden = partial(watch.harden, settings=settings, publish=params["classad"], **switches)
-    checks = {name: params[name] for name in ("render_only", "exemptions_checked")}
-    return run_role(watch.ROLE, harden, settings.policy, params["timeout"], check_mode, **checks)
+from ..module_utils import _roles
 
 
 def main() -> None:
-    policy = {**_adapter.ACCOUNTS, **_adapter.EXEMPTIONS, **_adapter.POOL_CHECK, **_adapter.MIN_AGE, **_adapter.ENDING}
-    _adapter.run_module({**_adapter.ROLE, **_adapter.DEFER_RELOAD, **_adapter.RENDER_ONLY, **policy, **OWN}, work)
+    _roles.run_role_module("watch")
 
 
 if __name__ == "__main__":

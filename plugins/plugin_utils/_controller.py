@@ -7,8 +7,8 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._engine.errors import RoostError
-from ..module_utils._engine.text import printable
+from ..module_utils._engine.base.errors import RoostError
+from ..module_utils._engine.base.text import printable
 
 
 def plain(value: Any) -> Any:

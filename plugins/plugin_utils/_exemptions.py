@@ -6,13 +6,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._engine.policy import mistyped_exemptions
+from ..module_utils._engine.model.policy import mistyped_exemptions
+from ..module_utils._engine.model.results import Exemption
 from ._report.earlier import exemptions_seen
 
 
 def refusal(results: Iterable[Mapping[str, Any]], report_folder: Path) -> str:
     """Empty if all is well. Under --limit the nodes that have an account are known from earlier reports."""
-    entries = [entry for result in results for entry in result.get("exemptions", ())]
+    entries: list[Exemption] = [entry for result in results for entry in result.get("exemptions", ())]
     absent: dict[str, str] = {}
     for entry in entries:
         absent[entry["entry"]] = absent.get(entry["entry"]) or entry["meant"] or ""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._engine.text import printable
+from ..module_utils._engine.base.text import printable
 from ._controller import plain
 
 _KNOWN_FAILURES = (
@@ -30,7 +30,7 @@ _KNOWN_FAILURES = (
 )
 
 
-class Result:
+class TaskResult:
     """One task's result on one host. A task that was skipped, or never reached, did not run."""
 
     def __init__(self, host_vars: Mapping[str, Any], name: str) -> None:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
-from ..module_utils._engine.errors import RoostError
-from ..module_utils._engine.text import listed
+from ansible.errors import AnsibleUndefinedVariable
+
+from ..module_utils._engine.base.errors import RoostError
+from ..module_utils._engine.base.text import listed
+from ._controller import plain
 
 _NAMES = """
 become cgroup_v2_edit_boot cgroup_v2_enabled compare_with condor_settings_base_cgroup condor_settings_disable_swap
@@ -68,3 +71,12 @@ def check_names(task_vars: Mapping[str, Any]) -> None:
         raise RoostError(
             f"roost.htcondor would ignore {listed(mistyped)}. Correct it or, if it is the site's own, rename it."
         )
+
+
+def check_values(task_vars: Mapping[str, Any], evaluate: Callable[[Any], object]) -> None:
+    """To the filter default, a variable that refers to an undefined one is unset, and so no safeguard."""
+    for name in sorted(VARIABLES.intersection(task_vars)):
+        try:
+            plain(evaluate(task_vars[name]))
+        except AnsibleUndefinedVariable as error:
+            raise RoostError(f"{name} cannot be evaluated: {error}") from error

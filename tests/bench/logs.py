@@ -17,10 +17,10 @@ from .figures import Figure, Figures
 _SLOTS, _SIZE, _START = 256, 10_000_000, 1767225600
 _SEARCH = """
 import json, resource, sys, time
-from _engine.deadline import Deadline
-from _engine.explain.explain import explain
+from _engine.explain.run import Query, explain
+from _engine.system.clients import Deadline, System
 started = time.perf_counter()
-exits = explain({"log_dir": sys.argv[1], "job": sys.argv[2]}, Deadline(300))["exits"]
+exits = explain(System(Deadline(300)), Query(sys.argv[2]), sys.argv[1])["exits"]
 peak = sum(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 print(json.dumps([time.perf_counter() - started, peak / 1024, [one["signal"] for one in exits]]))
 """

@@ -48,7 +48,9 @@ def audit() -> Figures:
             half = (total - max(results, default=0)) // 2
             for paths in ([job.cgroup for job in live], _stale(live[0].base, cgroups - 8)):
                 engine.call(node, f"{_LOAD}\nresult = populate({paths}, {half})")
-            source = f"{_LOAD}\nfrom _engine.audit import audit\nresult = measure(lambda: audit(policy(), Deadline()))"
+            source = (
+                f"{_LOAD}\nfrom _engine.audit.run import audit\nresult = measure(lambda: audit(system(), policy()))"
+            )
             results[total] = seen = engine.call(node, source)
             orphans = sum(one["pid_count"] for one in engine.findings(seen["part"], "orphan-process"))
             _expect("the number of orphans and jobs", (orphans, len(seen["part"]["jobs"])), (total // 2, 8))

@@ -12,19 +12,21 @@ FOLDER = "/opt/engine"
 PRELUDE = f"""
 import json, sys
 sys.path.insert(0, {FOLDER!r})
-from _engine.deadline import Deadline
-from _engine.policy import Accounts, Policy
+from _engine.model.policy import Accounts, Policy
+from _engine.system.clients import System
+from _engine.system.deadline import Deadline
 
 def policy(**options):
     accounts = {{name: Accounts(tuple(value)) for name, value in options.items() if name.endswith("accounts")}}
     return Policy(**{{"min_age": 0, **options, **accounts}})
 
+def system(timeout=180):
+    return System(Deadline(timeout))
+
 def repair(kind, options={{}}, check_mode=False, **site):
-    from _engine.repair import cgroups, orphans, plan, run
-    if kind == "orphans":
-        options = plan.OrphanOptions(**{{"grace": 1, **options}})
-        return run.run_repair(orphans.repair_orphans, options, policy(**site), 180, check_mode)
-    return run.run_repair(cgroups.repair_cgroups, plan.CgroupOptions(**options), policy(**site), 180, check_mode)
+    from _engine.repair import plan, run
+    chosen = plan.OrphanOptions(**{{"grace": 1, **options}}) if kind == "orphans" else plan.CgroupOptions(**options)
+    return run.run_repair(system(), policy(**site), chosen, check_mode)
 """
 
 
@@ -42,7 +44,7 @@ def call(node: Node, source: str, prefix: str = "") -> Any:
 
 
 def audit(node: Node, timeout: float = 180, prefix: str = "", **site: Any) -> dict[str, Any]:
-    source = f"from _engine.audit import audit\nresult = audit(policy(**{site!r}), Deadline({timeout}))"
+    source = f"from _engine.audit.run import audit\nresult = audit(system({timeout}), policy(**{site!r}))"
     result: dict[str, Any] = call(node, source, prefix)
     return result
 
@@ -53,10 +55,10 @@ def repair(node: Node, kind: str, options: dict[str, Any] | None = None, **site:
     return result
 
 
-def explain(node: Node, **options: Any) -> dict[str, Any]:
-    result: dict[str, Any] = call(
-        node, f"from _engine.explain.explain import explain\nresult = explain({options!r}, Deadline(180))"
-    )
+def explain(node: Node, job: str | None = None, until: str | None = None) -> dict[str, Any]:
+    imports = "from _engine.explain.run import Query, explain\n"
+    asking = f"result = explain(system(), Query.parse({job!r}, None, {until!r}), None)"
+    result: dict[str, Any] = call(node, imports + asking)
     return result
 
 
@@ -65,12 +67,13 @@ def findings(part: dict[str, Any], *rules: str) -> list[dict[str, Any]]:
 
 
 def record_snapshot(node: Node) -> Any:
-    """What the audit sees, in the form that tests/unit/engine/scenes.py reads."""
+    """What the audit sees, in the form that tests/unit/engine/recordings.py reads."""
     return call(
         node,
         """
 import dataclasses
-from _engine.audit import look
+from _engine.observe.observer import Observer
+from _engine.observe.survey import survey
 
 def encode(value):
     if dataclasses.is_dataclass(value) or hasattr(value, "_asdict"):
@@ -80,7 +83,8 @@ def encode(value):
         return {"is": "dict", "items": [[key, encode(item)] for key, item in value.items()]}
     return [encode(item) for item in value] if isinstance(value, (list, tuple)) else value
 
-scene = look(policy(), Deadline(180))
-result = {"node": encode(scene.node), "details": encode(scene.details)}
+observer = Observer(system(), policy())
+facts = survey(observer, observer.everything())
+result = {"node": encode(facts.node), "details": encode(facts.details)}
 """,
     )

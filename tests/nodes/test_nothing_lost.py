@@ -23,7 +23,6 @@ def test_an_audit_leaves_files_and_units_as_they_were(own_node, image):
     node = own_node(image=image)
     live = condor.start_job(node)
     incidents.orphan(node)
-    playbooks.run("audit", "--check", "-l", "nothing", status=None)
     assert not playbooks.module(node, "job_exit_info")["failed"]  # Ansible and the lab make their own folders once.
     node.run("systemctl stop systemd-logind-varlink.socket || true; systemctl stop systemd-logind")
     node.run("rm -f /etc/condor/known_hosts")

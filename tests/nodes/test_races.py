@@ -8,16 +8,16 @@ from lab.incidents import daemon_of
 GUARDED = pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "guard-removed"])
 PLAN = """
 import os, subprocess, time
-from _engine.observe import procfs
-from _engine.observe.node import Observer
-from _engine.repair import cgroups, gate, orphans, pin, plan
-from _engine.survey import survey
+from _engine.observe.observer import Observer
+from _engine.observe.survey import survey
+from _engine.repair import cgroups, gate, orphans, plan
+from _engine.system import pin
 
 def shell(script):
     return subprocess.check_output(script, shell=True, text=True).strip()
 
-observer = Observer(Deadline(), policy())
-scene = survey(observer, observer.essentials(), for_audit=False)
+observer = Observer(system(), policy())
+facts = survey(observer, observer.essentials(), for_audit=False)
 """
 SUBMIT_AND_WAIT = """
 shell("condor_release {job}")
@@ -43,7 +43,7 @@ def test_pid_reused_after_the_last_judgement(node, guarded, pidfd):
 if not {pidfd} or not {guarded}:
     pin.open_pidfd = lambda pid: None
 if not {guarded}:
-    procfs.is_same = lambda process: True
+    observer.system.proc.is_same = lambda process: True
 judge_again = gate.SignalGate.judge_again
 bystanders = []
 
@@ -62,7 +62,7 @@ def reuse_the_pid_afterwards(ending):
             bystanders.append(subprocess.Popen(["sleep", "900"]))
 
 gate.SignalGate.judge_again = reuse_the_pid_afterwards
-orphans.carry_out(observer, scene, plan.plan_orphans(scene, plan.OrphanOptions()), 0.2, False)
+orphans.carry_out(observer, facts, plan.plan_orphans(facts, plan.OrphanOptions()), 0.2, False)
 bystanders[-1].kill()
 result = -bystanders[-1].wait()
 """
@@ -77,17 +77,17 @@ def test_slot_reused_between_plan_and_act(node, guarded):
     await_free_slots(node)
     job_id, folder = condor.submit(node, incidents.DAEMON, more="hold = true")
     source = f"""{PLAN}
-planned = plan.plan_orphans(scene, plan.OrphanOptions())
+planned = plan.plan_orphans(facts, plan.OrphanOptions())
 assert len(planned.end) == 1
 {SUBMIT_AND_WAIT.format(job=job_id, path=f"{folder}/where")}
 if not {guarded}:
-    from _engine import attribute, witnesses
+    from _engine.ownership import attribute, witnesses
     witnesses.find_keepers = lambda *seen: {{}}
     witnesses.about_slots = lambda *seen: ()
     attribute.find_starters = lambda daemons: []
     attribute.SCHEDD = None
     gate.SignalGate._is_same_job = lambda ending, strays: True
-result = orphans.carry_out(observer, scene, planned, 0.2, False)["changed"]
+result = orphans.carry_out(observer, facts, planned, 0.2, False)["changed"]
 """
     changed = engine.call(node, source)
     successor = condor.await_start(node, job_id, folder)
@@ -107,12 +107,12 @@ def test_cgroup_is_empty_because_its_job_is_starting(node, guarded):
     node.run("rm -f /srv/input; mkfifo -m 666 /srv/input")
     job_id, folder = condor.submit(node, more="hold = true\nskip_filechecks = true\ninput = /srv/input")
     source = f"""{PLAN}
-planned = plan.plan_cgroups(scene, plan.CgroupOptions())
+planned = plan.plan_cgroups(facts, plan.CgroupOptions())
 assert [tree.path for tree in planned.remove] == [{dead.tree!r}]
 shell("condor_release {job_id}; until pgrep -x condor_starter; do sleep 0.02; done")
 if not {guarded}:
     gate.RemovalGate.is_stale = lambda guard, tree: True
-result = cgroups.carry_out(observer, scene, planned, False)["changed"]
+result = cgroups.carry_out(observer, facts, planned, False)["changed"]
 """
     changed = engine.call(node, source)
     assert (changed, node.succeeds(f"test -d /sys/fs/cgroup{dead.tree}")) == (not guarded, guarded)

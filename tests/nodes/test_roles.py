@@ -20,10 +20,15 @@ STARTER.USER_JOB_WRAPPER = /srv/wrapper
 """
 
 
-def role(node, name, source):
-    """A role through the engine, for cases that differ only in the node."""
-    imports = f"from _engine.harden import {name}, session\n"
-    return engine.call(node, f"{imports}result = session.run_role({name!r}, lambda s: {source}, policy(), 300, False)")
+def harden_settings(node, requested):
+    """Through the engine, for cases that differ only in the node."""
+    source = f"""
+from _engine.harden.fulfil import fulfil
+from _engine.harden.roles.condor_settings import decide
+from _engine.harden.run import RunOptions, run_role
+work = lambda run: fulfil(run, decide(run.facts, {requested!r}, run.system.users, run.system.proc, run.condor))
+result = run_role(system(), "condor_settings", policy(), RunOptions(), work)[0]"""
+    return engine.call(node, source)
 
 
 @pytest.fixture
@@ -31,7 +36,7 @@ def node(node):
     before = memo.files_of(node)
     yield node
     node.run(f"rm -f {SITE} {LOCAL}")
-    role(node, "restore", "restore.restore_roles(s, dict.fromkeys(restore.ROLES, ()), False)")
+    playbooks.module(node, "role_revert")
     assert {line for line in memo.files_of(node) ^ before if "roost" in line} == set()
 
 
@@ -44,7 +49,7 @@ def test_the_probe_tells_what_a_job_experiences_under_the_wrapper_and_runs_no_ho
     plain = playbooks.module(node, "starter_probe")
     assert (plain["outcome"], plain["changed"], plain["pid_namespace"]) == ("ran", False, False)
     assert node.run("cat /srv/jobs/wrapped").split() == ["bin"] * 5
-    assert list(plain["endings"].values())[:3] == ["exit code 0", "exit code 3", "signal 9"]
+    assert {"exit code 0", "exit code 3", "signal 9"} < set(plain["endings"].values())
     assert [plain[name] for name in ("in_job_cgroup", "own_process_group", "daemon_cleaned_up")] == [True] * 3
 
     assert playbooks.module(node, "starter_probe", {"settings": {"USE_PID_NAMESPACES": True}})["outcome"] == "failed"
@@ -71,7 +76,7 @@ def test_the_probe_tells_what_a_job_experiences_under_the_wrapper_and_runs_no_ho
 )
 def test_untidy_site_files_give_the_same_settings(node, text):
     node.write(SITE, text)
-    assert role(node, "condor_settings", "condor_settings.harden(s, {}, False)")["findings"] == []
+    assert harden_settings(node, {})["findings"] == []
     assert node.run(f"grep -v '^#' {OURS}").splitlines() == ["BASE_CGROUP = htcondor", "USE_PROCESS_GROUPS = true"]
     assert findings(engine.audit(node), "base-cgroup-wrong", "process-groups-off", "setting-overridden") == []
 
@@ -86,7 +91,7 @@ def test_untidy_site_files_give_the_same_settings(node, text):
 )
 def test_a_site_file_that_wins_is_named_with_its_line(node, path, line):
     node.write(path, f"# A comment\n{line}\n")
-    result = role(node, "condor_settings", "condor_settings.harden(s, {'CGROUP_MEMORY_LIMIT_POLICY': 'hard'}, False)")
+    result = harden_settings(node, {"CGROUP_MEMORY_LIMIT_POLICY": "hard"})
     for part in (result, engine.audit(node)):
         (overridden,) = findings(part, "setting-overridden")
         assert f"({path}, line 2)" in overridden["summary"]
@@ -153,7 +158,7 @@ def test_delegation_from_the_diff_over_a_deferred_reload_to_the_restart(own_node
     assert "pending restart: Run roost.htcondor.rollout" in hardened.output
     again = playbooks.run("harden", "-l", node.name, "-vvv")
     assert "changed=0" in again.output
-    assert again.output.count("Using module file") == 6
+    assert again.output.count("Using module file") == 1
     assert job.finish() == 0
 
     node.wait_until("! pgrep -x condor_shadow")

@@ -24,9 +24,10 @@ def repair(job, status, **variables):
         ({"exempt_acounts": ["pool001"]}, "roost_exempt_acounts (did you mean roost_exempt_accounts?)"),
         ({"exempt_accounts": "Pool001"}, "'Pool001' (did you mean 'pool001'?)"),
         ({"exempt_accounts": ["bob", "pool01"]}, "'pool01' (did you mean 'pool001'?)"),
-        ({"exempt_accounts": ["@no-such-group"]}, "'@no-such-group' matches no account"),
+        ({"exempt_accounts": ["@no-such-group"]}, "roost_exempt_accounts, '@no-such-group'"),
+        ({"exempt_accounts": "{{ site_acounts }}"}, "roost_exempt_accounts cannot be evaluated"),
     ],
-    ids=["variable", "case", "spelling", "group"],
+    ids=["variable", "case", "spelling", "group", "undefined"],
 )
 def test_a_mistyped_exemption_ends_nothing(dead, variables, says):
     assert says in repair(dead, 2, **variables).output

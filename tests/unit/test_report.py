@@ -4,7 +4,7 @@ import json
 from datetime import date, timedelta
 
 import pytest
-from ansible_collections.roost.htcondor.plugins.module_utils._engine.errors import RoostError
+from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import RoostError
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hostlist import fold
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import host_part
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.waivers import parse_waivers

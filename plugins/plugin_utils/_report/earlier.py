@@ -5,17 +5,31 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...module_utils._engine.errors import RoostError
+from ...module_utils._engine.base.errors import RoostError
+from ...module_utils._engine.base.stored import REPORT_FORMAT
+from ...module_utils._engine.base.text import printable
 from ...module_utils._engine.rules import unaudited
-from ...module_utils._engine.text import printable
+from .parts import HostPart, OldFinding
 
-FORMAT = 1
 _LONGEST_LAST_LINE = 1 << 20
 SEEN = ("clean", "findings")
 """The statuses of a host that was seen whole."""
+
+
+class EarlierHost(NamedTuple):
+    status: str
+    findings: Mapping[str, OldFinding]
+    """By key."""
+
+
+class EarlierReport(NamedTuple):
+    generated_at: str
+    playbook: str | None
+    hosts: Mapping[str, EarlierHost]
 
 
 def _without_jobs(line: bytes) -> bytes:
@@ -39,10 +53,14 @@ def refuse_newer(path: Path) -> None:
     """A damaged report is written anew, and one of a later release is not. Ours is known by its first bytes."""
     with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError), path.open("rb") as file:
         start = file.read(20)
-        found = FORMAT if start.startswith(b'{"format": %d,' % FORMAT) else json.loads(start + file.read())["format"]
-        if found != FORMAT:
+        found = (
+            REPORT_FORMAT
+            if start.startswith(b'{"format": %d,' % REPORT_FORMAT)
+            else json.loads(start + file.read())["format"]
+        )
+        if found != REPORT_FORMAT:
             raise RoostError(
-                f"{path} has format {found!r}, and this release writes format {FORMAT}. It is left as it is: "
+                f"{path} has format {found!r}, and this release writes format {REPORT_FORMAT}. It is left as it is: "
                 "upgrade the collection, or choose another roost_report_dir"
             )
 
@@ -58,15 +76,14 @@ def exemptions_seen(folder: Path) -> set[str]:
         return set()
 
 
-def read_report(path: Path) -> dict[str, Any]:
-    """The report, with each host's status and its findings by key."""
+def read_report(path: Path) -> EarlierReport:
     try:
         with path.open("rb") as file:
             report = json.loads(b"".join(map(_without_jobs, file)), object_hook=_only_findings)
-        if report["format"] != FORMAT:
-            raise RoostError(f"{path} has format {report['format']!r}, and this release reads format {FORMAT}")
+        if report["format"] != REPORT_FORMAT:
+            raise RoostError(f"{path} has format {report['format']!r}, and this release reads format {REPORT_FORMAT}")
         hosts = {
-            name: {"status": host["status"], "findings": {finding["key"]: finding for finding in host["findings"]}}
+            name: EarlierHost(host["status"], {finding["key"]: finding for finding in host["findings"]})
             for name, host in report["hosts"].items()
         }
     except OSError as error:
@@ -75,24 +92,20 @@ def read_report(path: Path) -> dict[str, Any]:
         raise RoostError(f"{path} is not JSON: {error}") from error
     except (KeyError, TypeError, AttributeError) as error:
         raise RoostError(f"{path} is not a report of roost.htcondor: {error} is missing or misshapen") from error
-    return {
-        "generated_at": printable(str(report.get("generated_at"))),
-        "playbook": report.get("playbook"),
-        "hosts": hosts,
-    }
+    return EarlierReport(printable(str(report.get("generated_at"))), report.get("playbook"), hosts)
 
 
-def compare(host: dict[str, Any], before: dict[str, Any] | None) -> None:
+def compare(host: HostPart, before: EarlierHost | None) -> None:
     """A finding is new only if the host was seen whole then, and resolved only if it is seen whole now."""
     if before is None:
         return
-    if before["status"] in SEEN:
+    if before.status in SEEN:
         for finding in host["findings"]:
-            finding["new"] = finding["key"] not in before["findings"]
+            finding["new"] = finding["key"] not in before.findings
     keys = {finding["key"] for finding in host["findings"]}
     if host["status"] in SEEN:
         unlisted = {key.removesuffix(":more") for key in keys if key.endswith(":more")}
         unlisted |= {rule.id for rule in unaudited.RULES}  # An audit does not look for these.
         host["resolved"] = [
-            old for key, old in before["findings"].items() if key not in keys and old["rule"] not in unlisted
+            old for key, old in before.findings.items() if key not in keys and old["rule"] not in unlisted
         ]

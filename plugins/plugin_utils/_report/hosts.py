@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
-from ...module_utils._engine.audit import status_of
-from ...module_utils._engine.harden.restore import ROLES
-from ...module_utils._engine.text import printable
-from .._results import Result
+from ...module_utils._engine.base.names import ROLES
+from ...module_utils._engine.base.text import printable
+from ...module_utils._engine.model.results import Repairs, RoleResult, UnknownPart, status_of
+from .._results import TaskResult
+from .parts import HostPart, RolloutHistory
 
 _ROLE_RESULTS = tuple(f"roost_{role}_result" for role in ROLES)
 _CHANGES = {"harden": _ROLE_RESULTS, "rollout": _ROLE_RESULTS, "revert": ("roost_revert_result",)}
 _REPAIRS = (("roost_orphan_result", "roost_orphan_plan"), ("roost_cgroup_result", "roost_cgroup_plan"))
 
 
-def _empty(status: str, part: str = "", reason: str = "") -> dict[str, Any]:
+def _empty(status: str, part: str = "", reason: str = "") -> HostPart:
     return {
         "status": status,
         "unknowns": [{"part": part, "reason": reason}] if part else [],
@@ -24,77 +25,83 @@ def _empty(status: str, part: str = "", reason: str = "") -> dict[str, Any]:
     }
 
 
-def _reading(*results: Result) -> dict[str, Any]:
+def _reading(*results: TaskResult) -> HostPart:
     """From the first of these that ran."""
     result = next((result for result in results if result.ran), None)
     if result is None:
         return _empty("not_run")
     if result.succeeded:
-        return {**_empty("unknown"), **result.data()}
+        return cast(HostPart, {**_empty("unknown"), **result.data()})
     if result.unreachable and not result.known_cause:
         return _empty("unreachable", "connection", result.message)
     return _empty("unknown", "module", result.message)
 
 
-def _add_unknowns(host: dict[str, Any], unknowns: list[dict[str, str]]) -> None:
+def _add_unknowns(host: HostPart, unknowns: list[UnknownPart]) -> None:
     host["unknowns"] += [unknown for unknown in unknowns if unknown not in host["unknowns"]]
 
 
-def _add_changes(host: dict[str, Any], result: Result) -> None:
-    data = result.data()
-    marks = {"role": data.get("role"), "made": not data.get("predicted"), "unproven": bool(data.get("unproven"))}
-    host.setdefault("changes", []).extend({**marks, "change": change} for change in data.get("changes", ()))
+def _add_changes(host: HostPart, data: RoleResult) -> None:
+    host.setdefault("changes", []).extend(
+        {"role": data["role"], "made": not data["predicted"], "unproven": data["unproven"], "change": change}
+        for change in data.get("changes", ())
+    )
     host.setdefault("notes", []).extend(f"{data['role']}: {note}" for note in data.get("notes", ()))
     known = {finding["key"] for finding in host["findings"]}
     host["findings"] += [finding for finding in data.get("findings", ()) if finding["key"] not in known]
 
 
-def _add_pending(host: dict[str, Any], result: Result) -> None:
+def _add_pending(host: HostPart, data: RoleResult) -> None:
     known = {(step["role"], step["step"]) for step in host.setdefault("pending", [])}
-    host["pending"] += [
-        step for step in result.data().get("pending_steps", ()) if (step["role"], step["step"]) not in known
-    ]
+    host["pending"] += [step for step in data.get("pending_steps", ()) if (step["role"], step["step"]) not in known]
 
 
-def _add_repairs(host: dict[str, Any], result: Result) -> None:
-    data = result.data()
-    for name in ("repairs", "spared", "survivors"):
-        host.setdefault(name, []).extend(data.get(name, ()))
+def _add_repairs(host: HostPart, data: Repairs) -> None:
+    host.setdefault("repairs", []).extend(data.get("repairs", ()))
+    host.setdefault("spared", []).extend(data.get("spared", ()))
+    host.setdefault("survivors", []).extend(data.get("survivors", ()))
     _add_unknowns(host, data.get("unknowns", []))
-    if data.get("refusal"):
-        host.setdefault("notes", []).append(data["refusal"])
+    if refusal := data.get("refusal"):
+        host.setdefault("notes", []).append(refusal)
 
 
-def _failures(playbook: str, host: dict[str, Any], host_vars: Mapping[str, Any]) -> list[str]:
+def _failures(playbook: str, host: HostPart, host_vars: Mapping[str, Any]) -> list[str]:
     """Add what the playbook changed, and return what went wrong with that."""
     failures = []
-    for result in (Result(host_vars, name) for name in _CHANGES.get(playbook, ())):
-        _add_changes(host, result)
+    for result in (TaskResult(host_vars, name) for name in _CHANGES.get(playbook, ())):
+        _add_changes(host, cast(RoleResult, result.data()))
         if playbook != "rollout":  # There the roles ran before the restart.
-            _add_pending(host, result)
+            _add_pending(host, cast(RoleResult, result.data()))
         failures += [result.message] if result.failed else []
-    for acted, planned in ((Result(host_vars, a), Result(host_vars, p)) for a, p in _REPAIRS if playbook == "repair"):
-        _add_repairs(host, acted if acted.ran else planned)
+    for acted, planned in (
+        (TaskResult(host_vars, a), TaskResult(host_vars, p)) for a, p in _REPAIRS if playbook == "repair"
+    ):
+        _add_repairs(host, cast(Repairs, (acted if acted.ran else planned).data()))
         failures += [acted.message] if acted.failed else []
         # A module that cannot run at all has made the audit unknown too. One that rejects its arguments has not.
         failures += [planned.message] if planned.failed and not planned.unreachable and not planned.known_cause else []
-    rescued = Result(host_vars, "roost_failure") if playbook in _CHANGES else None
+    look = TaskResult(host_vars, "roost_look")
+    if playbook in ("harden", "rollout") and look.failed and "cannot be evaluated" in look.message:
+        failures.append(look.message)
+    rescued = TaskResult(host_vars, "roost_failure") if playbook in _CHANGES else None
     return failures or ([rescued.message] if rescued and rescued.failed else [])
 
 
-def host_part(playbook: str, host_vars: Mapping[str, Any], rollout: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    last = Result(host_vars, "roost_explain_result" if playbook == "explain" else "roost_audit_result")
-    host = _reading(last, Result(host_vars, "roost_first_audit_result") if playbook in _CHANGES else last)
+def host_part(playbook: str, host_vars: Mapping[str, Any], rollout: RolloutHistory | None = None) -> HostPart:
+    last = TaskResult(host_vars, "roost_explain_result" if playbook == "explain" else "roost_audit_result")
+    host = _reading(
+        last, TaskResult(host_vars, "roost_first_audit_result") if playbook in (*_CHANGES, "repair") else last
+    )
     failures = _failures(playbook, host, host_vars)
     if rollout:
-        host["rollout"] = {"steps": rollout.get("steps", []), "waiting": rollout.get("waiting")}
+        host["rollout"] = {"steps": rollout["steps"], "waiting": rollout["waiting"]}
         failures += [printable(rollout["failure"])] if rollout.get("failure") else []
     if failures:
-        host.update(status="failed", failures=list(dict.fromkeys(failures)))
+        host.update({"status": "failed", "failures": list(dict.fromkeys(failures))})
     return host
 
 
-def settle_status(host: dict[str, Any]) -> None:
+def settle_status(host: HostPart) -> None:
     """Once the roles' findings and the waivers are in."""
     if host["status"] in ("clean", "findings", "unknown"):
         host["status"] = status_of(host["unknowns"], host["findings"])

@@ -7,17 +7,17 @@ import hashlib
 import json
 import zlib
 from pathlib import Path
-from typing import Any
 
+from ...module_utils._engine.model.results import SEVERITIES
 from ...module_utils._engine.rules import unaudited
-from ...module_utils._engine.rules.base import SEVERITIES
 from ...module_utils._engine.rules.catalog import RULES
+from .parts import Header, HostPart
 from .tally import Tally
 
 _HERE = Path(__file__).parent
 
 
-def page_row(name: str, host: dict[str, Any], serialised: str) -> dict[str, Any]:
+def page_row(name: str, host: HostPart, serialised: str) -> dict[str, object]:
     """What the page needs at once. The rest is packed, and unpacked when the node is opened."""
     counting = [finding for finding in host["findings"] if "waiver" not in finding]
     return {
@@ -25,7 +25,7 @@ def page_row(name: str, host: dict[str, Any], serialised: str) -> dict[str, Any]
         "status": host["status"],
         "worst": min((finding["severity"] for finding in counting), key=SEVERITIES.index, default=None),
         "rules": sorted({finding["rule"] for finding in host["findings"]}),
-        "version": (host.get("node") or {}).get("condor_version"),
+        "version": host["node"]["condor_version"] if "node" in host else None,
         "jobs": len(host["jobs"]),
         "new": sum(bool(finding.get("new")) for finding in host["findings"]),
         "resolved": len(host.get("resolved", ())),
@@ -37,7 +37,7 @@ def _allowed(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def render_page(header: dict[str, Any], tally: Tally, rows: list[dict[str, Any]]) -> str:
+def render_page(header: Header, tally: Tally, rows: list[dict[str, object]]) -> str:
     explained = {rule.id: rule.cause for rule in (*RULES, *unaudited.RULES)}
     causes = [
         {

@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Any
 
-from ...module_utils._engine.audit import cpu_seconds_by_user
 from ...module_utils._engine.explain.words import reach_lines
-from ...module_utils._engine.rules.base import INFO, SEVERITIES
+from ...module_utils._engine.model.results import INFO, SEVERITIES, Finding, JobExit, cpu_seconds_by_user
+from .parts import HostPart, RolloutEntry
 
 STATUSES = ("clean", "findings", "unknown", "unreachable", "failed", "not_run", "skipped")
 FAIL_ON = ("never", "critical", "warning")
@@ -32,7 +31,7 @@ class Tally:
         self.by_status: dict[str, list[str]] = {status: [] for status in STATUSES}
         self.topics: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         """By heading and by line, the hosts of which it is said."""
-        self.exits: list[tuple[str, dict[str, Any]]] = []
+        self.exits: list[tuple[str, JobExit]] = []
         """The first few, with their hosts."""
         self.exit_count = 0
         self.jobs = self.new = self.resolved = 0
@@ -41,7 +40,7 @@ class Tally:
         self.layouts: Counter[str] = Counter()
         self._causes: dict[tuple[str, str, bool], Cause] = {}
 
-    def add(self, name: str, host: dict[str, Any]) -> None:
+    def add(self, name: str, host: HostPart) -> None:
         self.by_status[host["status"]].append(name)
         self.jobs += len(host["jobs"])
         self.exit_count += host.get("exit_count", 0)
@@ -58,7 +57,7 @@ class Tally:
             for line in dict.fromkeys(lines):
                 self.topics[heading][line].append(name)
 
-    def _add_finding(self, name: str, finding: dict[str, Any]) -> None:
+    def _add_finding(self, name: str, finding: Finding) -> None:
         kind = (finding["rule"], finding["severity"], "waiver" in finding)
         cause = self._causes.setdefault(kind, Cause(*kind, example=f"{name}: {finding['summary']}"))
         cause.hosts[name] = None
@@ -89,7 +88,7 @@ class Tally:
             return f"roost_fail_on is {fail_on}: {found}, and {unseen} could not be seen"
         return None
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self) -> dict[str, object]:
         """Only counts and rule ids, so that it can pass through the templar on its way to set_stats."""
         rules: dict[str, set[str]] = defaultdict(set)
         for cause in self.causes:
@@ -105,9 +104,9 @@ class Tally:
         }
 
 
-def _topics(host: dict[str, Any]) -> dict[str, list[str]]:
+def _topics(host: HostPart) -> dict[str, list[str]]:
     changes, repairs = host.get("changes", ()), host.get("repairs", ())
-    rollout = host.get("rollout") or {}
+    rollout = host.get("rollout") or RolloutEntry(steps=[], waiting=None)
     return {
         "Failed": host.get("failures", []),
         "Could not see": [f"{unknown['part']}: {unknown['reason']}" for unknown in host["unknowns"]],
@@ -122,7 +121,7 @@ def _topics(host: dict[str, Any]) -> dict[str, list[str]]:
         "Refused": [
             f"{one['summary']}. {one['remedy']}" for one in host["findings"] if one["rule"].endswith("-refused")
         ],
-        "Rollout": [*rollout.get("steps", ()), *filter(None, [rollout.get("waiting")])],
+        "Rollout": [*rollout["steps"], *filter(None, [rollout["waiting"]])],
         "Pending": [f"{one['step']}: {one['reason']}" for one in host.get("pending", ())],
         "Notes": host.get("notes", []),
         "Patterns": [one["summary"] for one in host.get("patterns", ())],

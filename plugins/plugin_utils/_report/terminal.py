@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...module_utils._engine.base.text import counted, printable
 from ...module_utils._engine.explain.words import exit_lines
-from ...module_utils._engine.rules.base import INFO
-from ...module_utils._engine.text import counted, printable
+from ...module_utils._engine.model.results import INFO
 from .hostlist import fold
 from .tally import Tally
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from ...module_utils._engine.errors import RoostError
+from ...module_utils._engine.base.errors import RoostError
+from ...module_utils._engine.model.results import Finding
 
-_SAMPLE: dict[str, Any] = {
+_SAMPLE: dict[str, object] = {
     **dict.fromkeys(("host", "rule", "key", "severity", "summary", "remedy", "cgroup"), ""),
     "pids": [],
     "pid_count": 0,
@@ -25,7 +26,7 @@ class Waiver:
     reason: str
     expires: date | None
 
-    def matches(self, host: str, finding: Mapping[str, Any]) -> bool:
+    def matches(self, host: str, finding: Finding) -> bool:
         from jmespath.exceptions import JMESPathTypeError
 
         try:
@@ -101,8 +102,11 @@ def in_force(waivers: Sequence[Waiver], today: date) -> list[Waiver]:
     return [waiver for waiver in waivers if waiver.expires is None or today <= waiver.expires]
 
 
-def waive(waivers: Sequence[Waiver], host: str, findings: Sequence[dict[str, Any]]) -> None:
+def waive(waivers: Sequence[Waiver], host: str, findings: Sequence[Finding]) -> None:
     for finding in findings:
         waiver = next((waiver for waiver in waivers if waiver.matches(host, finding)), None)
         if waiver:
-            finding["waiver"] = {"reason": waiver.reason, "expires": waiver.expires and waiver.expires.isoformat()}
+            finding["waiver"] = {
+                "reason": waiver.reason,
+                "expires": waiver.expires.isoformat() if waiver.expires else None,
+            }

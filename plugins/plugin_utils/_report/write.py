@@ -10,12 +10,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from ...module_utils._engine.errors import RoostError
+from ...module_utils._engine.base.errors import RoostError
+from ...module_utils._engine.base.stored import REPORT_FORMAT
 from . import earlier, terminal
+from .earlier import EarlierReport
 from .hosts import settle_status
 from .page import page_row, render_page
+from .parts import Header, HostPart
 from .tally import Tally
 from .waivers import Waiver, in_force, waive
 
@@ -40,7 +43,7 @@ def _replacing(path: Path) -> Iterator[IO[str]]:
         staged.unlink(missing_ok=True)
 
 
-def _baseline(request: Request, footer: list[str]) -> dict[str, Any] | None:
+def _baseline(request: Request, footer: list[str]) -> EarlierReport | None:
     """The report that was named, or else the last one in the folder. explain makes no findings to compare."""
     last = request.folder / "report.json"
     if request.playbook == "explain" or not (request.compare_with or last.exists()):
@@ -50,7 +53,7 @@ def _baseline(request: Request, footer: list[str]) -> dict[str, Any] | None:
     except RoostError as error:
         footer.append(f"Not compared: {error}")
         return None
-    return None if report["playbook"] == "explain" else report
+    return None if report.playbook == "explain" else report
 
 
 def _keep_dated_copy(path: Path, playbook: str, now: datetime) -> None:
@@ -61,16 +64,16 @@ def _keep_dated_copy(path: Path, playbook: str, now: datetime) -> None:
             return
 
 
-def write_report(request: Request, hosts: Iterable[tuple[str, dict[str, Any]]]) -> tuple[Tally, str]:
+def write_report(request: Request, hosts: Iterable[tuple[str, HostPart]]) -> tuple[Tally, str]:
     """Returns the tally, and the summary for the terminal."""
     earlier.refuse_newer(request.folder / "report.json")
     now = datetime.now(timezone.utc)
     waivers = in_force(request.waivers, now.date())
     footer = [f"The waiver '{one.reason}' expired on {one.expires}." for one in request.waivers if one not in waivers]
     before = _baseline(request, footer)
-    compared_with = before["generated_at"] if before else None
-    header = {
-        "format": earlier.FORMAT,
+    compared_with = before.generated_at if before else None
+    header: Header = {
+        "format": REPORT_FORMAT,
         "playbook": request.playbook,
         "check_mode": request.check_mode,
         "generated_at": f"{now:%Y-%m-%dT%H:%M:%SZ}",
@@ -78,14 +81,14 @@ def write_report(request: Request, hosts: Iterable[tuple[str, dict[str, Any]]]) 
     }
     tally = Tally()
     exemptions = earlier.exemptions_seen(request.folder)
-    rows: list[dict[str, Any]] = []
+    rows: list[dict[str, object]] = []
     request.folder.mkdir(parents=True, exist_ok=True)
     with _replacing(request.folder / "report.json") as file:
         file.write(json.dumps(header)[:-1] + ', "hosts": {')
         for name, host in hosts:
             waive(waivers, name, host["findings"])
             settle_status(host)
-            earlier.compare(host, before and before["hosts"].get(name))
+            earlier.compare(host, before.hosts.get(name) if before else None)
             host["jobs"] = host.pop("jobs")  # Last, where the next run's comparison can skip them.
             serialised = json.dumps(host, check_circular=False)
             file.write(f"{',' if rows else ''}\n{json.dumps(name)}: {serialised}")

@@ -11,9 +11,9 @@
     memory_limit_expr: "{{ roost_condor_settings_memory_limit_expr | default(omit) }}"
     disable_swap: "{{ roost_condor_settings_disable_swap | default(omit) }}"
     ignore_cache: "{{ roost_condor_settings_ignore_cache | default(omit) }}"
-    slot_users: "{{ roost_condor_settings_slot_users }}"
-    extra: "{{ roost_condor_settings_extra }}"
-    render_only: "{{ roost_render_only }}"
+    slot_users: "{{ roost_condor_settings_slot_users | default(omit) }}"
+    extra: "{{ roost_condor_settings_extra | default(omit) }}"
+    render_only: "{{ roost_render_only | default(omit) }}"
   register: roost_condor_settings_result
   when: roost_condor_settings_enabled | bool
 

@@ -6,7 +6,7 @@
 
 - name: Close cron, at and lingering to job accounts
   roost.htcondor.job_escapes:
-    job_accounts: "{{ roost_job_accounts }}"
-    job_only_accounts: "{{ roost_job_only_accounts }}"
+    job_accounts: "{{ roost_job_accounts | default(omit) }}"
+    job_only_accounts: "{{ roost_job_only_accounts | default(omit) }}"
   register: roost_job_escapes_result
   when: roost_job_escapes_enabled | bool

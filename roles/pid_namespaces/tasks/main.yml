@@ -6,9 +6,9 @@
 
 - name: Give each job a PID namespace where that works
   roost.htcondor.pid_namespaces:
-    with_gpus: "{{ roost_pid_namespaces_with_gpus }}"
+    with_gpus: "{{ roost_pid_namespaces_with_gpus | default(omit) }}"
     outright: "{{ roost_pid_namespaces_enabled is defined }}"
-    render_only: "{{ roost_render_only }}"
+    render_only: "{{ roost_render_only | default(omit) }}"
   register: roost_pid_namespaces_result
   when: roost_pid_namespaces_enabled | default(true) | bool
 

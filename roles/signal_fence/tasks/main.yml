@@ -6,7 +6,7 @@
 
 - name: Keep a signal inside the sender's PID namespace
   roost.htcondor.signal_fence:
-    mode: "{{ roost_signal_fence_mode }}"
+    mode: "{{ roost_signal_fence_mode | default(omit) }}"
     object: "{{ roost_signal_fence_object | default(omit) }}"
   register: roost_signal_fence_result
   when: roost_signal_fence_enabled | bool

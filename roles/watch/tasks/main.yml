@@ -22,11 +22,11 @@
 
 - name: Install the command roost and its timer
   roost.htcondor.watch:
-    interval: "{{ roost_watch_interval }}"
-    repair: "{{ roost_watch_repair }}"
-    ignore_rules: "{{ roost_watch_ignore_rules }}"
+    interval: "{{ roost_watch_interval | default(omit) }}"
+    repair: "{{ roost_watch_repair | default(omit) }}"
+    ignore_rules: "{{ roost_watch_ignore_rules | default(omit) }}"
     textfile_dir: "{{ roost_watch_textfile_dir | default(omit) }}"
-    classad: "{{ roost_watch_classad }}"
+    classad: "{{ roost_watch_classad | default(omit) }}"
     job_accounts: "{{ roost_job_accounts | default(omit) }}"
     job_only_accounts: "{{ roost_job_only_accounts | default(omit) }}"
     exempt_accounts: "{{ roost_exempt_accounts | default(omit) }}"

@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-import os
 import re
-import subprocess
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from posixpath import basename
 from typing import NamedTuple, TypeVar
 
-from ..condor_log import Line, parse_line
-from ..deadline import SYSTEM_PATH, Deadline
-from ..errors import UnreadableError
-from ..model import Unknown
-from ..text import decode, encode, listed
-from . import runs, witnesses
+from ..base.errors import UnreadableError
+from ..base.text import encode, listed
+from ..model.condor_log import Line, parse_line
+from ..model.node import Unknown
+from ..system.clients import System
+from . import events, runs
 from .causes import Event
+from .events import HistoryEntry
 from .excerpt import unquoted_lines
 from .logfile import LogFile, TimeOf
 from .query import EVER
 from .runs import Run
 from .sources import Sources
-from .witnesses import Outcome
 
 Result = TypeVar("Result")
 _SMALL = 1 << 20
 _SLOT = re.compile(r"StarterLog\.([A-Za-z_]+[0-9][0-9_]*)(?:\.\w+)?")
-_JOURNAL = ("journalctl", "--quiet", "--no-pager", "--output=short-unix")
 
 
 class _Kind(NamedTuple):
@@ -37,11 +35,11 @@ class _Kind(NamedTuple):
 
 
 _KINDS = {
-    "startd": _Kind("StartLog", witnesses.STARTD_TELLING, witnesses.condor_time, witnesses.starter_ends),
-    "history": _Kind("startd_history", witnesses.HISTORY_TELLING, witnesses.history_time, witnesses.outcomes),
-    "system": _Kind("syslog", witnesses.SYSTEM_TELLING, witnesses.system_time, witnesses.memory_kills),
-    "audit": _Kind("audit log", witnesses.AUDIT_TELLING, witnesses.audit_time, witnesses.kills),
-    "repairs": _Kind("repair record", re.compile(b'"pids"'), witnesses.repair_time, witnesses.repairs),
+    "startd": _Kind("StartLog", events.STARTD_TELLING, events.condor_time, events.starter_ends),
+    "history": _Kind("startd_history", events.HISTORY_TELLING, events.history_time, events.history_entries),
+    "system": _Kind("syslog", events.SYSTEM_TELLING, events.system_time, events.memory_kills),
+    "audit": _Kind("audit log", events.AUDIT_TELLING, events.audit_time, events.kills),
+    "repairs": _Kind("repair record", re.compile(b'"pids"'), events.repair_time, events.repairs),
 }
 
 
@@ -57,18 +55,12 @@ def _parsed(file: LogFile, texts: Iterable[str]) -> Iterator[tuple[Line, str]]:
     return ((line, text) for text in texts if (line := parse_line(text, file.modified)))
 
 
-def _journal(*arguments: str) -> Iterator[str]:
-    with subprocess.Popen((*_JOURNAL, *arguments), env={"PATH": SYSTEM_PATH}, stdout=subprocess.PIPE) as journal:
-        yield from (decode(raw).rstrip() for raw in journal.stdout or ())
-    if journal.returncode != 0:
-        raise UnreadableError(f"journalctl exited with {journal.returncode}")
-
-
 class Archive:
     """Every file is read in a helper, since logs can be on a file system that hangs."""
 
-    def __init__(self, sources: Sources, deadline: Deadline, copied: bool) -> None:
-        self._sources, self._deadline, self._copied = sources, deadline, copied
+    def __init__(self, sources: Sources, system: System, copied: bool) -> None:
+        self._sources, self._copied = sources, copied
+        self._deadline, self._files, self._systemd = system.deadline, system.files, system.systemd
         self.unknowns: list[Unknown] = []
         self.reach: dict[str, float | None] = {}
         """By source, its oldest line. For the StarterLogs, the time from which all slots are covered."""
@@ -82,7 +74,7 @@ class Archive:
 
         answers = self._deadline.each(part, attempt, paths, share=0.5, patience=1)
         errors = [error for _, error in answers.values() if error]
-        late = [os.path.basename(path) for path in paths if path not in answers]
+        late = [basename(path) for path in paths if path not in answers]
         errors += [f"the time was up before {listed(late)} had been read"] if late else []
         self.unknowns += [Unknown(part, listed(errors, 3))] if errors else []
         return [result for result, _ in answers.values() if result is not None]
@@ -102,7 +94,7 @@ class Archive:
             telling = (text for text in _mailed_lines(file) if runs.TELLING.search(encode(text)))
             yield from _parsed(file, telling)
             return
-        start = file.last_before(file.offset_before(since, witnesses.condor_time), runs.BANNER)
+        start = file.last_before(file.offset_before(since, events.condor_time), runs.BANNER)
         for line, text in _parsed(file, file.lines(runs.TELLING, start)):
             if line.time > until + 3600:
                 return
@@ -112,8 +104,8 @@ class Archive:
         self, log: str, job: str | None, since: float, until: float
     ) -> tuple[Iterable[Run], float | None, bool]:
         """The runs, the time of the log's first line, and whether it has been rotated."""
-        files = map(LogFile.at, self._sources.starter.get(log, [log]))
-        dated = [(first, file) for file in files if (first := self._first_time(file, witnesses.condor_time))]
+        files = (LogFile.at(self._files, path) for path in self._sources.starter.get(log, [log]))
+        dated = [(first, file) for file in files if (first := self._first_time(file, events.condor_time))]
         dated.sort(key=lambda pair: (pair[0], pair[1].modified))
         if not dated:
             return [], None, False
@@ -122,17 +114,17 @@ class Archive:
         wanted = [file for first, file in dated[max(0, earlier - 2) :] if first <= until + 3600]
         if job and not any(self._is_mailed(file) or file.holds(f"job with ID: {job}".encode()) for file in wanted):
             wanted = []
-        name = os.path.basename(log)
+        name = basename(log)
         slot = _SLOT.fullmatch(name)
         lines = (line for file in wanted for line in self._starter_lines(file, since, until))
         return runs.read_runs(name, slot[1] if slot else None, lines), dated[0][0], len(dated) > 1
 
     def runs(self, job: str | None, since: float, until: float, keep: Callable[[Run], bool]) -> list[Run]:
-        history, _ = self.events("history", since, lambda _: True)
-        outcomes = {(one.job, one.pid): one for one in history if isinstance(one, Outcome)}
+        history, _ = self.events_in("history", since, lambda _: True)
+        history_entries = {(one.job, one.pid): one for one in history if isinstance(one, HistoryEntry)}
 
         def corrected(run: Run) -> Run:
-            outcome = outcomes.get((run.job or "", run.pid or 0))
+            outcome = history_entries.get((run.job or "", run.pid or 0))
             if outcome:
                 run.correct_exit(outcome.signal, outcome.code, outcome.line)
             return run
@@ -151,7 +143,7 @@ class Archive:
     def _events_of(
         self, path: str, kind: _Kind, since: float, keep: Callable[[Event], bool]
     ) -> tuple[list[Event], float | None, bool]:
-        file = LogFile.at(path)
+        file = LogFile.at(self._files, path)
         if since == EVER or (file.modified < since and not self._copied):
             texts: Iterable[str] = ()
         elif self._is_mailed(file):
@@ -164,7 +156,7 @@ class Archive:
             kept += [event] if keep(event) else []
         return kept, self._first_time(file, kind.time_of), seen
 
-    def events(self, name: str, since: float, keep: Callable[[Event], bool]) -> tuple[list[Event], bool]:
+    def events_in(self, name: str, since: float, keep: Callable[[Event], bool]) -> tuple[list[Event], bool]:
         """Those that are kept, and whether there were any at all."""
         kind = _KINDS[name]
         paths = self._sources.others.get(name, []) + self._sources.excerpts
@@ -174,12 +166,12 @@ class Archive:
 
     def journal_events(self, since: float, until: float, keep: Callable[[Event], bool]) -> list[Event]:
         def read(_: str) -> tuple[list[Event], float | None]:
-            oldest = witnesses.system_time(next(_journal(), ""), 0)
+            oldest = events.system_time(next(self._systemd.journal(), ""), 0)
             if since == EVER:
                 return [], oldest
             window = (f"--since=@{max(0, since):.0f}", f"--until=@{until:.0f}")
-            lines = _journal(*window, "_TRANSPORT=kernel", "+", "_SYSTEMD_UNIT=systemd-oomd.service")
-            return list(filter(keep, witnesses.memory_kills(lines, 0))), oldest
+            lines = self._systemd.journal(*window, "_TRANSPORT=kernel", "+", "_SYSTEMD_UNIT=systemd-oomd.service")
+            return list(filter(keep, events.memory_kills(lines, 0))), oldest
 
         answers = self._each("journal", read, ["the journal"]) if self._sources.journal else []
         self.reach["journal"] = answers[0][1] if answers else None

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from posixpath import basename
 from typing import NamedTuple, Union
 
-from .. import names
+from ..base import names
 from . import runs
+from .events import HistoryEntry, Kill, OomdKill, OomKill, RepairRecord, Sender, StarterEnd
 from .runs import Run
-from .witnesses import Kill, OomdKill, OomKill, Outcome, Repair, Sender, StarterEnd
 
-Event = Union[StarterEnd, Outcome, OomKill, OomdKill, Kill, Repair]
+Event = Union[StarterEnd, HistoryEntry, OomKill, OomdKill, Kill, RepairRecord]
 
 EARLIEST = 60
 """Seconds before a logged exit in which its cause is looked for. A large process is slow to die."""
@@ -41,7 +41,7 @@ ADVICE = {
 }
 
 
-class Verdict(NamedTuple):
+class Diagnosis(NamedTuple):
     cause: str
     words: str
     evidence: Sequence[str] = ()
@@ -57,7 +57,7 @@ class Case:
     ended: float
     starter_end: StarterEnd | None = None
     events: list[Event] = field(default_factory=list)
-    later_repairs: list[Repair] = field(default_factory=list)
+    later_repairs: list[RepairRecord] = field(default_factory=list)
 
     @property
     def victim(self) -> int | None:
@@ -87,7 +87,7 @@ def describe_sender(sender: Sender) -> str:
     return f"{sender.name} ({sender.exe}, pid {sender.pid}, parent {sender.ppid}, {sender.user or f'uid {sender.uid}'})"
 
 
-def _by_kernel(case: Case) -> Verdict | None:
+def _by_kernel(case: Case) -> Diagnosis | None:
     """It comes first: by default HTCondor blames the job's limit even when the whole node ran out."""
     oom = [event for event in case.events if isinstance(event, OomKill)]
     # A job can survive the OOM kill of one of its processes, so the cgroup alone is not enough.
@@ -101,30 +101,32 @@ def _by_kernel(case: Case) -> Verdict | None:
     )
     evidence = [kill.line for kill in own[:3]] + noticed
     if not any(kill.within_cgroup for kill in own) or any(not kill.within_cgroup for kill in own if kill.cgroup):
-        return Verdict("node-out-of-memory", "the node ran out of memory, and the kernel chose it", evidence)
+        return Diagnosis("node-out-of-memory", "the node ran out of memory, and the kernel chose it", evidence)
     if limit and not any(map(names.job_key, limit.split("/"))):
-        return Verdict("node-out-of-memory", f"{limit}, which is above the job, reached its memory limit", evidence)
-    return Verdict("memory-limit", "it reached its own memory limit", evidence)
+        return Diagnosis("node-out-of-memory", f"{limit}, which is above the job, reached its memory limit", evidence)
+    return Diagnosis("memory-limit", "it reached its own memory limit", evidence)
 
 
-def _by_oomd(case: Case) -> Verdict | None:
+def _by_oomd(case: Case) -> Diagnosis | None:
     for kill in case.events:
         if isinstance(kill, OomdKill):
-            holds_all = os.path.basename(kill.cgroup) in (names.DEFAULT_UNIT, "htcondor")
+            holds_all = basename(kill.cgroup) in (names.DEFAULT_UNIT, "htcondor")
             if holds_all or case.is_its_cgroup(kill.cgroup):
-                return Verdict("systemd-oomd", f"systemd-oomd killed {kill.cgroup}", [kill.line])
+                return Diagnosis("systemd-oomd", f"systemd-oomd killed {kill.cgroup}", [kill.line])
     return None
 
 
-def _by_starters_memory_lines(case: Case) -> Verdict | None:
+def _by_starters_memory_lines(case: Case) -> Diagnosis | None:
     said = case.run.said
     if said(runs.NODE_FULL):
-        return Verdict("node-out-of-memory", "the node ran out of memory", said(runs.OOM, runs.NODE_FULL))
+        return Diagnosis("node-out-of-memory", "the node ran out of memory", said(runs.OOM, runs.NODE_FULL))
     if said(runs.OVER_LIMIT):
         words = "HTCondor says that it reached its own memory limit"
-        return Verdict("memory-limit", words, said(runs.OOM, runs.OVER_LIMIT))
+        return Diagnosis("memory-limit", words, said(runs.OOM, runs.OVER_LIMIT))
     return (
-        Verdict("out-of-memory", "the kernel killed it for lack of memory", said(runs.OOM)) if said(runs.OOM) else None
+        Diagnosis("out-of-memory", "the kernel killed it for lack of memory", said(runs.OOM))
+        if said(runs.OOM)
+        else None
     )
 
 
@@ -132,14 +134,14 @@ def _kill_of(case: Case) -> Kill | None:
     signal = case.starter_end.signal if case.starter_end else case.run.signal
     kills = [e for e in case.events if isinstance(e, Kill) and e.signal == signal and case.victim in e.victims]
     # HTCondor's own clean-up follows any death. And of the others, the fence may have stopped the earlier ones.
-    return max(kills, key=lambda kill: (os.path.basename(kill.sender.exe) not in _HTCONDOR, kill.time), default=None)
+    return max(kills, key=lambda kill: (basename(kill.sender.exe) not in _HTCONDOR, kill.time), default=None)
 
 
 def _records(case: Case, kill: Kill) -> list[str]:
     return [kill.line, kill.victims[case.victim or 0][1]]
 
 
-def _by_starters_death(case: Case) -> Verdict | None:
+def _by_starters_death(case: Case) -> Diagnosis | None:
     crash, end = case.run.said(runs.CRASHED), case.starter_end
     if end is None and not (crash and case.run.exited is None):
         return None
@@ -147,23 +149,23 @@ def _by_starters_death(case: Case) -> Verdict | None:
     kill = _kill_of(case)
     if kill:
         words = f"its starter was killed by {describe_sender(kill.sender)}"
-        return Verdict("starter-died", words, evidence + _records(case, kill), kill.sender)
+        return Diagnosis("starter-died", words, evidence + _records(case, kill), kill.sender)
     if end and end.signal:
-        return Verdict("starter-died", f"its starter died on signal {end.signal}, from an unknown sender", evidence)
-    return Verdict("starter-died", "its starter failed", evidence)
+        return Diagnosis("starter-died", f"its starter died on signal {end.signal}, from an unknown sender", evidence)
+    return Diagnosis("starter-died", "its starter failed", evidence)
 
 
-def _by_htcondor(case: Case) -> Verdict | None:
+def _by_htcondor(case: Case) -> Diagnosis | None:
     evidence = case.run.said(runs.STOPPED)
-    return Verdict("removed-or-evicted", "HTCondor removed, held or evicted it", evidence) if evidence else None
+    return Diagnosis("removed-or-evicted", "HTCondor removed, held or evicted it", evidence) if evidence else None
 
 
-def _by_repair(case: Case) -> Verdict | None:
-    lines = [event.line for event in case.events if isinstance(event, Repair) and case.victim in event.pids]
-    return Verdict("ended-by-repair", "a repair of roost.htcondor ended it", lines) if lines else None
+def _by_repair(case: Case) -> Diagnosis | None:
+    lines = [event.line for event in case.events if isinstance(event, RepairRecord) and case.victim in event.pids]
+    return Diagnosis("ended-by-repair", "a repair of roost.htcondor ended it", lines) if lines else None
 
 
-def _by_sender(case: Case) -> Verdict | None:
+def _by_sender(case: Case) -> Diagnosis | None:
     kill = _kill_of(case)
     if kill is None:
         return None
@@ -177,32 +179,34 @@ def _by_sender(case: Case) -> Verdict | None:
         cause, words = "killed-by-same-account", f"{who}, of this job or another with its account, killed it"
     else:
         cause, words = "killed-from-outside", f"{who} killed it from outside"
-    return Verdict(cause, words, _records(case, kill), sender)
+    return Diagnosis(cause, words, _records(case, kill), sender)
 
 
-def _by_failed_start(case: Case) -> Verdict | None:
+def _by_failed_start(case: Case) -> Diagnosis | None:
     run = case.run
     if run.said(runs.NOT_ENTERED):
-        return Verdict("cgroup-busy", "its cgroup could not be entered", run.said(runs.NOT_ENTERED, runs.NOT_STARTED))
+        return Diagnosis("cgroup-busy", "its cgroup could not be entered", run.said(runs.NOT_ENTERED, runs.NOT_STARTED))
     failure = run.said(runs.NOT_STARTED) if run.exited is None else []
-    return Verdict("start-failed", "the starter could not start it", failure) if failure else None
+    return Diagnosis("start-failed", "the starter could not start it", failure) if failure else None
 
 
-def _without_evidence(run: Run, audited: bool) -> Verdict:
+def _without_evidence(run: Run, audited: bool) -> Diagnosis:
     if run.status is not None:
-        return Verdict("exited", "it ended by itself")
+        return Diagnosis("exited", "it ended by itself")
     if run.exited is None:
         advice = "See the StartLog, and whether the node was rebooted."
-        return Verdict("unknown", "its starter logged no exit for it", advice=advice)
+        return Diagnosis("unknown", "its starter logged no exit for it", advice=advice)
     if run.signal not in (9, None):
-        return Verdict("unknown", "no log says why", advice="See the job's own output. Most such signals are a crash.")
+        return Diagnosis(
+            "unknown", "no log says why", advice="See the job's own output. Most such signals are a crash."
+        )
     if audited:
         advice = "Check that auditd was running then. cgroup.kill and CPU time limits leave no audit record."
-        return Verdict("unknown", "the sender is unknown: no audit record names this process", advice=advice)
-    return Verdict("unknown", "the sender is unknown: there are no audit records of signals")
+        return Diagnosis("unknown", "the sender is unknown: no audit record names this process", advice=advice)
+    return Diagnosis("unknown", "the sender is unknown: there are no audit records of signals")
 
 
-def judge(case: Case, audited: bool) -> Verdict:
+def diagnose(case: Case, audited: bool) -> Diagnosis:
     run = case.run
     from_outside = run.was_signalled or case.starter_end is not None
     steps = (

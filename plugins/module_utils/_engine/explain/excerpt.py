@@ -6,7 +6,7 @@ import quopri
 import re
 from collections.abc import Callable
 
-from ..text import decode
+from ..base.text import decode
 
 # A mail's quote marks, and the name of the file where the lines came through grep.
 _QUOTING = re.compile(r"^[\s>|\ufeff]*(?:[^\s:]*Log[^\s:]*: ?)?")

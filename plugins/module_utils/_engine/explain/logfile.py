@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import io
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO, Optional
 
-from ..errors import UnreadableError
-from ..text import decode
+from ..base.errors import UnreadableError
+from ..base.text import decode
+from ..system.files import Files
 
 TimeOf = Callable[[str, float], Optional[float]]
 """The time of a line, given when its file was last written."""
@@ -26,33 +27,32 @@ _CUT_SIGNAL = re.compile(rb"(?<=signal=)[1-6]$")
 
 @dataclass(frozen=True)
 class LogFile:
+    files: Files
     path: str
     size: int
     modified: float
     codec: str | None
 
     @classmethod
-    def at(cls, path: str) -> LogFile:
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            info, head = os.fstat(file.fileno()), file.read(8)
+    def at(cls, files: Files, path: str) -> LogFile:
+        with files.open(path) as file:
+            info, head = files.status(path), file.read(8)
         codec = next((name for magic, name in _CODECS.items() if head.startswith(magic)), None)
-        return cls(path, info.st_size, info.st_mtime, "utf-16" if head.startswith(_UTF16_MARKS) else codec)
+        return cls(files, path, info.st_size, info.st_mtime, "utf-16" if head.startswith(_UTF16_MARKS) else codec)
 
-    @property
-    def name(self) -> str:
-        return os.path.basename(self.path)
-
-    def _open(self) -> IO[bytes]:
-        if self.codec is None:
-            return open(self.path, "rb")
-        if self.codec == "utf-16":  # What Windows editors and PowerShell save. Excerpts are small.
-            with open(self.path, "rb") as file:
-                return io.BytesIO(file.read(32 * _CHUNK).decode("utf-16", "replace").encode())
-        try:
-            opened: IO[bytes] = importlib.import_module(self.codec).open(self.path, "rb")
-        except ImportError:
-            raise UnreadableError(f"this Python cannot unpack {self.path}: unpack it first") from None
-        return opened
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[IO[bytes]]:
+        with self.files.open(self.path) as file:
+            if self.codec is None:
+                yield file
+            elif self.codec == "utf-16":  # What Windows editors and PowerShell save. Excerpts are small.
+                yield io.BytesIO(file.read(32 * _CHUNK).decode("utf-16", "replace").encode())
+            else:
+                try:
+                    codec = importlib.import_module(self.codec)
+                except ImportError:
+                    raise UnreadableError(f"this Python cannot unpack {self.path}: unpack it first") from None
+                yield codec.open(file, "rb")
 
     def blocks(self, start: int = 0, size: int = _CHUNK) -> Iterator[bytes]:
         """Whole lines, a block at a time. A compressed file that is cut off gives what it has."""

@@ -5,33 +5,33 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from ..text import counted, listed
+from ..base.text import counted, listed
+from ..model.results import ExitPattern
 from . import runs
-from .causes import Case, Verdict
+from .causes import Case, Diagnosis
 from .runs import Run
 
 COINCIDENCE = 10
 """Seconds from the end of one job to the death of another."""
 _BY_SOMEONE = ("unknown", "killed-from-outside", "killed-by-same-account")
 _REPEATED = 3
-Judged = Sequence[tuple[Case, Verdict]]
+Diagnosed = Sequence[tuple[Case, Diagnosis]]
 
 
-def may_be_siblings_doing(case: Case, verdict: Verdict) -> bool:
-    return case.run.signal == 9 and verdict.cause in _BY_SOMEONE
+def may_be_siblings_doing(case: Case, diagnosis: Diagnosis) -> bool:
+    return case.run.signal == 9 and diagnosis.cause in _BY_SOMEONE
 
 
 def _label(run: Run) -> str:
     return run.job or f"pid {run.pid}"
 
 
-def _with_siblings(judged: Judged, neighbours: Sequence[Run]) -> Iterator[dict[str, Any]]:
+def _with_siblings(diagnosed: Diagnosed, neighbours: Sequence[Run]) -> Iterator[ExitPattern]:
     ended = sorted((run for run in neighbours if run.status is not None), key=lambda run: run.ended)
     times = [run.ended for run in ended]
     by_user: dict[str, list[tuple[Run, Run]]] = {}
-    deaths = [case.run for case, verdict in judged if may_be_siblings_doing(case, verdict)]
+    deaths = [case.run for case, diagnosis in diagnosed if may_be_siblings_doing(case, diagnosis)]
     for death in deaths:
         near = ended[bisect_left(times, death.ended - COINCIDENCE) : bisect_left(times, death.ended + 1.5)]
         siblings = [
@@ -52,19 +52,25 @@ def _with_siblings(judged: Judged, neighbours: Sequence[Run]) -> Iterator[dict[s
         }
 
 
-def _repeats(judged: Judged) -> Iterator[dict[str, Any]]:
-    senders = Counter(verdict.sender.exe for _, verdict in judged if verdict.sender)
+def _repeats(diagnosed: Diagnosed) -> Iterator[ExitPattern]:
+    senders = Counter(diagnosis.sender.exe for _, diagnosis in diagnosed if diagnosis.sender)
     for exe, count in senders.most_common(5):
         if count >= _REPEATED:
-            jobs = [case.run.job for case, verdict in judged if verdict.sender and verdict.sender.exe == exe]
+            jobs = [case.run.job for case, diagnosis in diagnosed if diagnosis.sender and diagnosis.sender.exe == exe]
             yield {"pattern": "same-sender", "summary": f"{exe} killed {counted(count, 'job')}.", "jobs": jobs[:100]}
-    slots = Counter(case.run.slot for case, verdict in judged if verdict.cause == "cgroup-busy" and case.run.slot)
+    slots = Counter(
+        case.run.slot for case, diagnosis in diagnosed if diagnosis.cause == "cgroup-busy" and case.run.slot
+    )
     for slot, count in slots.most_common(5):
         if count >= _REPEATED:
-            jobs = [case.run.job for case, verdict in judged if (verdict.cause, case.run.slot) == ("cgroup-busy", slot)]
+            jobs = [
+                case.run.job
+                for case, diagnosis in diagnosed
+                if (diagnosis.cause, case.run.slot) == ("cgroup-busy", slot)
+            ]
             summary = f"{counted(count, 'job')} could not enter the cgroup of {slot}."
             yield {"pattern": "blocked-slot", "summary": summary, "jobs": jobs[:100]}
 
 
-def find_patterns(judged: Judged, neighbours: Sequence[Run]) -> list[dict[str, Any]]:
-    return [*_with_siblings(judged, neighbours), *_repeats(judged)]
+def find_patterns(diagnosed: Diagnosed, neighbours: Sequence[Run]) -> list[ExitPattern]:
+    return [*_with_siblings(diagnosed, neighbours), *_repeats(diagnosed)]

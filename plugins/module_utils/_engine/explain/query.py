@@ -2,28 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import re
-import time
-import zoneinfo
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..durations import in_units
-from ..errors import RoostError
+from ..base.durations import in_units
+from ..base.errors import RoostError
+from ..system import clock
 
 _JOB = re.compile(r"(?:(?P<schedd>[^#\s]+)#)?(?P<id>[0-9]+(?:\.[0-9]+)?)(?(schedd)#(?P<queued>[0-9]+))")
 EVER = float("inf")
-
-
-def use_timezone(name: str) -> None:
-    """HTCondor logs local time with no zone, so logs from elsewhere need theirs named."""
-    try:
-        zoneinfo.ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise RoostError(f"timezone: {name!r} is not a zone that this machine knows, such as Europe/Paris") from None
-    os.environ["TZ"] = name
-    time.tzset()
 
 
 def show_time(moment: float) -> str:
@@ -33,7 +21,7 @@ def show_time(moment: float) -> str:
 def parse_time(option: str, text: str) -> float:
     age = in_units(text)
     if age is not None:
-        return time.time() - age
+        return clock.now() - age
     try:
         return datetime.fromisoformat(text.strip().replace("Z", "+00:00")).timestamp()
     except (ValueError, OverflowError):
@@ -49,7 +37,9 @@ class Query:
     until: float = EVER
 
     @classmethod
-    def parse(cls, job: object, since: str | None, until: str | None) -> Query:
+    def parse(cls, job: object, since: str | None, until: str | None, zone: str | None = None) -> Query:
+        if zone:
+            clock.use_timezone(zone)
         start, end = parse_time("since", since) if since else -EVER, parse_time("until", until) if until else EVER
         if start > end:
             raise RoostError(f"since ({since}) is later than until ({until})")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ..condor_log import JOB_PID, JOB_START, JOB_USER, STARTER_EXIT, Line
+from ..model.condor_log import JOB_PID, JOB_START, JOB_USER, STARTER_EXIT, Line
 
 BANNER = b"STARTING UP"
 TELLING = re.compile(

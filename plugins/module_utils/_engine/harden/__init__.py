@@ -1,1 +1,1 @@
-"""Each role declares the edits that it wants. Shared code plans, applies, records and undoes them."""
+"""Roles, the gates that act for them, and the record of what was changed."""

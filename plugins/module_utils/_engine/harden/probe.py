@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-import glob
-import os
 import re
-import shutil
-import tempfile
-import time
+import secrets
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from contextlib import suppress
+from dataclasses import asdict
 from functools import partial
-from typing import NamedTuple
+from posixpath import basename
 
-from .. import names, versions
-from ..accounts import condor_uid
-from ..errors import RoostError, UnreadableError
-from ..model import Account
-from ..observe import procfs
-from ..observe.condor import Condor, parse_dump
-from ..observe.files import read_bytes
-from ..observe.users import look_up
+from ..base import names, versions
+from ..base.errors import UnreadableError
+from ..model.node import Account, Config
+from ..ownership.accounts import condor_uid
+from ..ownership.facts import Facts
+from ..ownership.trees import find_trees
 from ..repair.gate import clear_probe_tree
-from ..text import decode
-from ..trees import find_trees
-from .gates.reload import starting_a_unit_can_move_jobs
-from .session import Session
+from ..system import clock
+from ..system.condor import Condor
+from ..system.files import Files
+from ..system.proc import Proc
+from ..system.users import Users
+from .endings import CouldNotProbeError, ProbeResult, parse_ending
+from .run import RoleRun
 
 MEMORY_MB = 256
 _LOCAL_NAME = "ROOST_PROBE"  # A setting with the local name as its prefix beats every other form of it.
@@ -74,55 +72,23 @@ _HARMLESS = re.compile(
 )
 
 
-class CouldNotProbeError(RoostError):
-    """Says nothing about the settings that were to be tried."""
-
-
-class Ending(NamedTuple):
-    ran: bool
-    exit_code: int | None
-    told: str
-    """What the job's owner would be told."""
-
-    def __str__(self) -> str:
-        return self.told + (" without having run" if self.exit_code is not None and not self.ran else "")
-
-
-@dataclass(frozen=True)
-class ProbeResult:
-    ran: bool
-    complaint: str = ""
-    endings: Mapping[str, Ending] = field(default_factory=dict)
-    """By the job, in words."""
-    cgroup: str | None = None
-    in_job_cgroup: bool = False
-    controllers: tuple[str, ...] = ()
-    memory_limit: int | None = None
-    pid_namespace: bool = False
-    own_process_group: bool = False
-    daemon_cleaned_up: bool = False
-
-
-def _read(path: str) -> str:
+def _read(files: Files, path: str) -> str:
     try:
-        return decode(read_bytes(path, 1 << 20))
+        return files.read(path, 1 << 20) or ""
     except OSError:
         return ""
 
 
-def idle_account(session: Session) -> Account:
-    scene = session.scene
-    in_use = {process.uid for process in scene.node.census.processes.values()} | scene.ownership.job_uids
-    for name in _IDLE_ACCOUNTS:
-        account = session.deadline.call(f"the account {name}", partial(look_up, name, with_groups=False))
+def idle_account(facts: Facts, users: Users) -> Account:
+    in_use = {process.uid for process in facts.node.census.processes.values()} | facts.ownership.job_uids
+    for account in map(users.look_up, _IDLE_ACCOUNTS):
         if account and account.uid not in in_use and account.uid != 0:
             return account
     raise CouldNotProbeError(f"none of the system accounts {', '.join(_IDLE_ACCOUNTS)} is there and idle")
 
 
-def _memory_stand_in(session: Session, candidate: Mapping[str, str]) -> dict[str, str]:
+def _memory_stand_in(config: Config, candidate: Mapping[str, str]) -> dict[str, str]:
     """The probe has no slot whose memory the policy 'hard' could take."""
-    config = session.scene.config
     if config.version in versions.SETTINGS_READ_BY["LOCAL_UNIVERSE_CGROUP_ENFORCEMENT"]:
         return {"LOCAL_UNIVERSE_CGROUP_ENFORCEMENT": "true"}
     policy = candidate.get("CGROUP_MEMORY_LIMIT_POLICY", config.get("CGROUP_MEMORY_LIMIT_POLICY").value)
@@ -131,7 +97,7 @@ def _memory_stand_in(session: Session, candidate: Mapping[str, str]) -> dict[str
     return {}
 
 
-def _confirmed(session: Session, folder: str, candidate: Mapping[str, str]) -> Condor:
+def _confirmed(run: RoleRun, folder: str, candidate: Mapping[str, str]) -> Condor:
     """The tools with the probe's environment, once HTCondor has confirmed that no hook of the site's is in it."""
     private = {
         **dict.fromkeys(("LOG", "LOCK", "SPOOL"), f"{folder}/log"),
@@ -143,26 +109,20 @@ def _confirmed(session: Session, folder: str, candidate: Mapping[str, str]) -> C
     }
     for_starter = {name.upper().removeprefix("STARTER."): value for name, value in candidate.items()}
     fixed = {**_NO_HOOKS, **private}
-    settings = {**for_starter, **_memory_stand_in(session, for_starter), **fixed}
+    settings = {**for_starter, **_memory_stand_in(run.facts.config, for_starter), **fixed}
     environment = {f"_CONDOR_{_LOCAL_NAME}.{name}": value for name, value in settings.items() if "." not in name}
     # The procd and other children have no local name.
-    condor = session.condor.with_environment(
-        {**environment, **{f"_CONDOR_{name}": value for name, value in fixed.items()}}
-    )
-    query = ("-subsystem", "STARTER", "-local-name", _LOCAL_NAME, "-dump", "-v", "-expand", f"^({'|'.join(fixed)})$")
-    seen = parse_dump(condor.output("condor_config_val", *query))
+    condor = run.condor.with_environment({**environment, **{f"_CONDOR_{name}": value for name, value in fixed.items()}})
+    seen = condor.expanded("STARTER", fixed, _LOCAL_NAME)
     for name, value in fixed.items():
-        if (seen[name].value if name in seen else "") != value:
+        if seen.get(name, "") != value:
             raise CouldNotProbeError(f"{name} cannot be overridden for the probe")
     return condor
 
 
-def _write_jobs(folder: str, account: Account, condor_uid: int) -> None:
-    os.chmod(folder, 0o755)
+def _write_jobs(files: Files, folder: str, account: Account, condor_uid: int) -> None:
     for name, owner in (("log", condor_uid), ("execute", condor_uid), ("job", account.uid)):
-        os.mkdir(f"{folder}/{name}")
-        os.chmod(f"{folder}/{name}", 0o755)
-        os.chown(f"{folder}/{name}", owner, -1)
+        files.make_folder(f"{folder}/{name}", owner=owner)
     for kind, (_, script) in JOBS.items():
         ad = {
             **dict.fromkeys(("Owner", "OsUser"), f'"{account.name}"'),
@@ -178,59 +138,28 @@ def _write_jobs(folder: str, account: Account, condor_uid: int) -> None:
             "ClusterId": "0",
             "ProcId": "0",
         }
-        files = {
-            f"{kind}.sh": f"exec >{folder}/job/{kind}\necho ran=yes\n{script}\n",
-            f"{kind}.ad": "".join(f"{name} = {value}\n" for name, value in ad.items()),
-        }
-        for name, text in files.items():
-            with open(f"{folder}/{name}", "w") as file:
-                file.write(text)
-            os.chmod(f"{folder}/{name}", 0o644)
+        files.write(f"{folder}/{kind}.sh", f"exec >{folder}/job/{kind}\necho ran=yes\n{script}\n")
+        files.write(f"{folder}/{kind}.ad", "".join(f"{name} = {value}\n" for name, value in ad.items()))
 
 
-def _start(session: Session, folder: str, condor: Condor) -> None:
+def _start(run: RoleRun, folder: str, condor: Condor) -> None:
     """Run a starter for each job, in a unit like the service. The unit stays, so that what is left can be seen."""
-    scene = session.scene
-    loaded = scene.unit.loaded
-    seconds = max(1, int(session.deadline.seconds * 0.6))
+    facts = run.facts
+    loaded = facts.unit.loaded
+    seconds = max(1, int(run.system.deadline.seconds * 0.6))
     properties = ["Type=oneshot", "RemainAfterExit=yes", f"TimeoutStartSec={seconds}", "TimeoutStopSec=5"]
     properties += [f"Slice={loaded['Slice']}", f"Delegate={loaded.get('DelegateControllers') or loaded['Delegate']}"]
     properties += [f"DelegateSubgroup={loaded['DelegateSubgroup']}"] if loaded.get("DelegateSubgroup") else []
     environment = [f"{name}={value}" for name, value in condor.environment.items()]
-    starter = (scene.config.get("STARTER").value, "-f", "-local-name", _LOCAL_NAME)
-    # No descriptor is passed, which SELinux can forbid.
+    starter = (facts.config.get("STARTER").value, "-f", "-local-name", _LOCAL_NAME)
     shell = ("/bin/sh", "-c", _ONE_AFTER_ANOTHER.format(folder=folder, kinds=" ".join(JOBS)), "probe")
-    unit = ("--quiet", f"--unit={os.path.basename(folder)}", *(f"--property={one}" for one in properties))
-    argv = (word.replace("$", "$$") for word in (*shell, *environment, *starter))
-    done = session.deadline.command("systemd-run", *unit, *argv, share=0.7)
-    if not all(os.path.exists(f"{folder}/{kind}.status") for kind in JOBS):
+    done = run.system.systemd.run_transient(basename(folder), properties, (*shell, *environment, *starter))
+    if not all(run.system.files.exists(f"{folder}/{kind}.status") for kind in JOBS):
         raise CouldNotProbeError(f"the probe's jobs were not run to their end: {done.complaint}")
 
 
-def _daemons_left(account: Account) -> bool:
-    until = time.monotonic() + 2
-    while any(p.uid == account.uid and not p.ended for p in filter(None, map(procfs.read_process, procfs.list_pids()))):
-        if time.monotonic() > until:
-            return True
-        time.sleep(0.05)
-    return False
-
-
-def parse_ending(output: str, ad: str, starter_status: str) -> Ending:
-    """From what the job wrote, the ad that the starter would send to the schedd, and the starter's exit status."""
-    ran = "ran=yes" in output
-    told = dict(re.findall(r"^(Exit\w+) = (\w+)$", ad, re.MULTILINE))
-    if starter_status.strip() != "0":
-        return Ending(ran, None, "its starter fails")
-    if told.get("ExitBySignal") == "true" and "ExitSignal" in told:
-        return Ending(ran, None, f"signal {told['ExitSignal']}")
-    if "ExitCode" in told:
-        return Ending(ran, int(told["ExitCode"]), f"exit code {told['ExitCode']}")
-    return Ending(ran, None, "no result" if ran else "a failure to start")
-
-
-def _complaint(folder: str) -> str:
-    lines = (_read(f"{folder}/{_INSPECTING}.log") + _read(f"{folder}/{_INSPECTING}.output")).splitlines()
+def _complaint(files: Files, folder: str) -> str:
+    lines = "".join(_read(files, f"{folder}/{_INSPECTING}.{kind}") for kind in ("log", "output")).splitlines()
     telling = [
         re.sub(r"^.*?\(pid:\d+\) ", "", line)
         for line in lines
@@ -239,15 +168,16 @@ def _complaint(folder: str) -> str:
     return "; ".join(dict.fromkeys(telling[-3:])).replace(folder, "<probe>")[:400]
 
 
-def _result(folder: str, account: Account) -> ProbeResult:
+def _result(files: Files, proc: Proc, folder: str, account: Account) -> ProbeResult:
+    read = partial(_read, files)
     endings = {
-        job: parse_ending(*map(_read, (f"{folder}/job/{kind}", f"{folder}/log/{kind}.ad", f"{folder}/{kind}.status")))
+        job: parse_ending(*map(read, (f"{folder}/job/{kind}", f"{folder}/log/{kind}.ad", f"{folder}/{kind}.status")))
         for kind, (job, _) in JOBS.items()
     }
-    seen = dict(line.partition("=")[::2] for line in _read(f"{folder}/job/{_INSPECTING}").splitlines())
+    seen = dict(line.partition("=")[::2] for line in read(f"{folder}/job/{_INSPECTING}").splitlines())
     ending = endings[JOBS[_INSPECTING][0]]
     if seen.get("finished") != "yes" or ending.exit_code is None:
-        return ProbeResult(ran=False, complaint=_complaint(folder) or f"it ends with {ending}", endings=endings)
+        return ProbeResult(ran=False, complaint=_complaint(files, folder) or f"it ends with {ending}", endings=endings)
     limit = seen["memory"]
     return ProbeResult(
         ran=True,
@@ -256,53 +186,55 @@ def _result(folder: str, account: Account) -> ProbeResult:
         in_job_cgroup=any(names.flatten(folder) in (names.job_key(name) or "") for name in seen["cgroup"].split("/")),
         controllers=tuple(seen["controllers"].split()),
         memory_limit=int(limit) if limit.isdigit() and int(limit) < 1 << 62 else None,
-        pid_namespace=seen["namespace"] != os.readlink("/proc/self/ns/pid"),
+        pid_namespace=seen["namespace"] != proc.own_pid_namespace(),
         # In a PID namespace, the group is led by HTCondor's init, which is process 1.
         own_process_group=seen["group"] in (seen["pid"], "1"),
-        daemon_cleaned_up=not _daemons_left(account),
+        daemon_cleaned_up=clock.wait_for(lambda: all(one.uid != account.uid for one in proc.living()), 2),
     )
 
 
-def _clean_up(session: Session) -> None:
+def _clean_up(run: RoleRun) -> None:
     """Also after an earlier probe that was killed. Only one probe runs at a time, under the ledger's lock."""
-    folders = glob.glob(f"{names.PROBE_FOLDER_PREFIX}*")
+    system, units = run.system, f"{names.PROBE_UNIT_PREFIX}*.service"
+    folders = system.files.matching(f"{names.PROBE_FOLDER_PREFIX}*")
     if not folders:
         return
-    session.deadline.restart()
-    for verb in ("stop", "reset-failed"):
-        session.deadline.command("systemctl", verb, f"{names.PROBE_UNIT_PREFIX}*.service")
-    census = session.observer.taker.take()
-    for tree in find_trees(census, session.scene.unit.name):
+    with suppress(UnreadableError):
+        system.systemd.stop(units)
+    system.systemd.forget_failure(units)
+    census = run.observer.taker.take()
+    for tree in find_trees(census, run.facts.unit.name):
         pids = (pid for cgroup in tree.cgroups for pid in cgroup.pids)
-        clear_probe_tree(tree, list(filter(None, map(census.processes.get, pids))))
+        clear_probe_tree(system.proc, system.cgroups, tree, list(filter(None, map(census.processes.get, pids))))
     for folder in folders:
-        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            system.files.remove_folder(folder)
 
 
-def probe(session: Session, candidate: Mapping[str, str]) -> ProbeResult:
+def probe(run: RoleRun, candidate: Mapping[str, str]) -> ProbeResult:
     """Raises CouldNotProbeError if the starter could not be put to the test."""
-    if session.check_mode:
+    if run.check_mode:
         raise CouldNotProbeError("check mode runs no probe")
-    if starting_a_unit_can_move_jobs(session):
+    if run.facts.starting_a_unit_can_move_jobs and run.facts.is_busy:
         raise CouldNotProbeError("on cgroup v1 without delegation, starting a unit could move the running jobs")
-    _clean_up(session)
-    session.deadline.restart()
+    _clean_up(run)
+    system, folder = run.system, names.PROBE_FOLDER_PREFIX + secrets.token_hex(4)
+    system.deadline.restart()
     try:
-        account = idle_account(session)
-        folder = tempfile.mkdtemp(prefix=names.PROBE_FOLDER_PREFIX)
-        _write_jobs(folder, account, condor_uid(session.scene.node))
-        _start(session, folder, _confirmed(session, folder, candidate))
-        return _result(folder, account)
+        account = idle_account(run.facts, system.users)
+        _write_jobs(system.files, folder, account, condor_uid(run.facts.node))
+        _start(run, folder, _confirmed(run, folder, candidate))
+        return _result(system.files, system.proc, folder, account)
     except (OSError, UnreadableError) as error:
         raise CouldNotProbeError(str(error)) from error
     finally:
-        _clean_up(session)
+        _clean_up(run)
 
 
-def report_probe(session: Session, candidate: Mapping[str, str]) -> dict[str, object]:
+def report_probe(run: RoleRun, candidate: Mapping[str, str]) -> dict[str, object]:
     try:
-        result = probe(session, candidate)
+        result = probe(run, candidate)
     except CouldNotProbeError as error:
         return {"outcome": "could-not-probe", "complaint": str(error)}
-    facts = {**asdict(result), "endings": {job: str(ending) for job, ending in result.endings.items()}}
-    return {"outcome": "ran" if facts.pop("ran") else "failed", **facts}
+    seen = {**asdict(result), "endings": {job: str(ending) for job, ending in result.endings.items()}}
+    return {"outcome": "ran" if seen.pop("ran") else "failed", **seen}

@@ -2,34 +2,36 @@
 
 from __future__ import annotations
 
-import glob
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from posixpath import dirname
 
-from .. import condor_files
-from ..edits import Edit, OwnFile, marked_edits
-from ..observe.files import read_text
+from ..base.stored import WATCH
+from ..model import condor_files
+from ..model.edits import Edit, OwnFile, marked_edits
+from ..model.unit_settings import UNIT_FOLDER
+from ..observe.logins import LINGER_RULE
+from ..system.deadline import Deadline
+from ..system.files import Files
 
-_UNITS = "/etc/systemd/system"
-_V1_DROP_INS = (f"{_UNITS}/cgconfig.service.d/zz-roost.conf", f"{_UNITS}/cgred.service.d/zz-roost.conf")
+_V1_DROP_INS = (f"{UNIT_FOLDER}/cgconfig.service.d/zz-roost.conf", f"{UNIT_FOLDER}/cgred.service.d/zz-roost.conf")
 _SETTINGS_FILES = {
     "condor_settings": condor_files.SETTINGS_FILE,
     "pid_namespaces": condor_files.PID_NAMESPACES_FILE,
     "watch": condor_files.WATCH_FILE,
     "rollout": condor_files.CLOSED_FILE,
 }
-OWN_FILES = {
-    "systemd_delegation": (f"{_UNITS}/*.service.d/zz-roost.conf",),
+_OWN_FILES = {
+    "systemd_delegation": (f"{UNIT_FOLDER}/*.service.d/zz-roost.conf",),
     "cgroup_v2": ("/etc/default/grub.d/zz-roost.cfg", *_V1_DROP_INS),
-    "job_escapes": ("/etc/systemd/logind.conf.d/zz-roost.conf", "/etc/polkit-1/rules.d/10-roost-linger.rules"),
+    "job_escapes": ("/etc/systemd/logind.conf.d/zz-roost.conf", LINGER_RULE),
     "signal_fence": (
-        *("/usr/local/lib/roost/signal_fence.o", f"{_UNITS}/roost-signal-fence.service"),
-        f"{_UNITS}/multi-user.target.d/roost-signal-fence.conf",
+        *("/usr/local/lib/roost/signal_fence.o", f"{UNIT_FOLDER}/roost-signal-fence.service"),
+        f"{UNIT_FOLDER}/multi-user.target.d/roost-signal-fence.conf",
     ),
     "signal_audit": ("/etc/audit/rules.d/70-roost-sigkill.rules",),
     "watch": (
-        *("/usr/local/bin/roost", "/etc/roost/watch.json", "/usr/local/lib/roost/publish"),
-        *(f"{_UNITS}/roost-watch.*", f"{_UNITS}/timers.target.d/roost-watch.conf"),
+        *("/usr/local/bin/roost", WATCH, "/usr/local/lib/roost/publish"),
+        *(f"{UNIT_FOLDER}/roost-watch.*", f"{UNIT_FOLDER}/timers.target.d/roost-watch.conf"),
     ),
 }
 _SHARED_FILES = {
@@ -40,29 +42,24 @@ _SHARED_FILES = {
 _MARKS = (condor_files.HEADER[1:], "roost_engine/", "roost_fence", '"ignore_rules"')
 
 
-def _own_paths(role: str, config_folders: Sequence[str], root: str) -> Iterator[str]:
-    in_config = [
-        f"{glob.escape(folder)}/{_SETTINGS_FILES[role]}" for folder in config_folders if role in _SETTINGS_FILES
-    ]
-    for pattern in (*OWN_FILES.get(role, ()), *in_config):
-        for path in sorted(glob.glob(root + pattern)):
-            if role != "systemd_delegation" or not path.endswith(_V1_DROP_INS):
-                yield path
-
-
-def find_traces(role: str, config_folders: Sequence[str], root: str = "") -> list[Edit]:
+def find_traces(files: Files, role: str, config_folders: Sequence[str]) -> list[Edit]:
     """It can block."""
+    paths = [path for pattern in _OWN_FILES.get(role, ()) for path in files.matching(pattern)]
+    paths += [f"{folder}/{_SETTINGS_FILES[role]}" for folder in config_folders if role in _SETTINGS_FILES]
     edits: list[Edit] = []
-    for path in _own_paths(role, config_folders, root):
-        text = read_text(path) or ""
+    for path in (path for path in paths if role != "systemd_delegation" or path not in _V1_DROP_INS):
+        text = files.read(path) or ""
         if any(mark in text for mark in _MARKS):
-            edits.append(OwnFile(path, text, os.stat(path).st_mode & 0o777))
-    for path in _SHARED_FILES.get(role, ()):
-        edits += marked_edits(root + path, read_text(root + path))
-    return edits
+            edits.append(OwnFile(path, text, files.status(path).st_mode & 0o777))
+    return edits + [edit for path in _SHARED_FILES.get(role, ()) for edit in marked_edits(path, files.read(path))]
 
 
-def folders_made_for(edits: Sequence[Edit]) -> list[str]:
-    """Those that no package owns. They are removed only when they are empty."""
-    folders = {os.path.dirname(edit.path) for edit in edits}
-    return sorted(one for one in folders if one.endswith(("/roost", ".service.d", ".target.d", "/logind.conf.d")))
+def has_traces(deadline: Deadline, files: Files) -> bool:
+    return deadline.call("our files", lambda: any(find_traces(files, role, ()) for role in _OWN_FILES))
+
+
+def folders_made_for(files: Files, edits: Sequence[Edit]) -> list[str]:
+    """Those that no package owns, and that hold nothing of the site's."""
+    folders = {dirname(edit.path) for edit in edits}
+    unpackaged = (one for one in folders if one.endswith(("/roost", ".service.d", ".target.d", "/logind.conf.d")))
+    return [one for one in unpackaged if one.endswith("/roost") or all("roost" in name for name in files.names_in(one))]

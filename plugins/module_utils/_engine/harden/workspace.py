@@ -3,50 +3,54 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
+from posixpath import dirname
+from typing import NamedTuple
 
-from .. import kernel_arguments
-from ..deadline import Deadline
-from ..edits import BOOT_ENTRIES, Edit, OwnFile
-from ..errors import RoostError
-from ..ledger import Ledger
-from ..observe.boot import parse_grubby
-from ..observe.files import read_text
-from ..state import staged
+from ..base import kernel_arguments
+from ..base.errors import RoostError
+from ..model.edits import BOOT_ENTRIES, Edit, OwnFile
+from ..model.ledger import Ledger
+from ..observe.boot import read_grubby
+from ..system.clients import System
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     path: str
     before: str | None
     after: str | None
     mode: int = 0o644
 
 
-@dataclass(frozen=True)
-class Plan:
+class EditPlan(NamedTuple):
     role: str
     edits: list[Edit]
     changes: list[Change]
 
 
 class Workspace:
-    def __init__(self, ledger: Ledger, deadline: Deadline) -> None:
-        self.ledger = ledger
-        self._deadline = deadline
+    def __init__(self, system: System, ledger: Ledger, check_mode: bool) -> None:
+        self._system, self._files, self._deadline = system, system.files, system.deadline
+        self.ledger, self._check_mode = ledger, check_mode
+        self.changes: list[Change] = []
+        self.has_work = False
+        """A file or the ledger has been changed or, in check mode, would be."""
+
+    def save(self) -> None:
+        self.has_work = True
+        if not self._check_mode:
+            self._system.ledger_file.save(self.ledger)
 
     def read(self, path: str) -> str | None:
         if path == BOOT_ENTRIES:
-            return " ".join(parse_grubby(self._deadline.output("grubby", "--info=DEFAULT"))[0])
-        return self._deadline.call(path, lambda: read_text(path))
+            return " ".join(read_grubby(self._deadline))
+        return self._system.read_file(path)
 
     def recorded(self, role: str) -> list[Edit]:
         return list(self.ledger.edits.get(role, ()))
 
-    def plan(self, role: str, wanted: Sequence[Edit]) -> Plan:
+    def plan(self, role: str, wanted: Sequence[Edit]) -> EditPlan:
         """Undo what the role no longer wants, newest first, and make what is missing."""
         recorded = self.recorded(role)
         before = {path: self.read(path) for path in dict.fromkeys(edit.path for edit in (*recorded, *wanted))}
@@ -69,22 +73,29 @@ class Workspace:
             for path, text in texts.items()
             if text != before[path]
         ]
-        return Plan(role, kept, changes)
+        return EditPlan(role, kept, changes)
 
-    def apply(self, plan: Plan) -> None:
+    def apply(self, plan: EditPlan) -> bool:
+        """Says whether a file changes."""
+        if plan.changes or plan.edits != self.recorded(plan.role):
+            self.has_work = True
+            if not self._check_mode:
+                self._write(plan)
+        self.changes += plan.changes
+        return bool(plan.changes)
+
+    def _write(self, plan: EditPlan) -> None:
         """All that needs space is written before anything is put in place, so a full disk changes nothing."""
         ledger, recorded = self.ledger, self.recorded(plan.role)
-        if not plan.changes and plan.edits == recorded:
-            return
         unwritten = {change.path for change in plan.changes}
         try:
             with contextlib.ExitStack() as stack:
                 writes = [(change.path, self._stage(change, stack)) for change in plan.changes]
                 # While the files are put in place the ledger holds the old edits and the new, so either can be undone.
                 ledger.edits[plan.role] = recorded + [edit for edit in plan.edits if edit not in recorded]
-                announce = stack.enter_context(ledger.staged("-before"))
+                announce = stack.enter_context(self._system.ledger_file.staged(ledger, "-before"))
                 ledger.edits[plan.role] = plan.edits
-                conclude = stack.enter_context(ledger.staged("-after"))
+                conclude = stack.enter_context(self._system.ledger_file.staged(ledger, "-after"))
                 announce()
                 for path, write in writes:
                     # grubby can fail halfway, and then its changes must be on record.
@@ -98,24 +109,22 @@ class Workspace:
             ledger.edits[plan.role] = kept + made
             with contextlib.suppress(OSError):
                 self._remove_empty_folders()
-                ledger.save()
+                self.save()
             if isinstance(error, RoostError):
                 raise
             path = error.filename2 or error.filename or "its files"
             raise RoostError(f"{plan.role} could not write {path}: {error.strerror}") from error
         if self._remove_empty_folders():
-            ledger.save()
+            self.save()
 
     def _stage(self, change: Change, stack: contextlib.ExitStack) -> Callable[[], None]:
         if change.path == BOOT_ENTRIES:
             return partial(self._update_kernels, change)
         if change.after is None:
-            return partial(os.unlink, change.path)
-        for folder in _missing_folders(change.path):
-            os.mkdir(folder)
-            os.chmod(folder, 0o755)
-            self.ledger.folders += [] if folder in self.ledger.folders else [folder]
-        return stack.enter_context(staged(change.path, change.after, change.mode))
+            return partial(self._files.remove, change.path)
+        made = self._files.make_folder(dirname(change.path))
+        self.ledger.folders += [folder for folder in made if folder not in self.ledger.folders]
+        return stack.enter_context(self._files.staged(change.path, change.after, change.mode))
 
     def _update_kernels(self, change: Change) -> None:
         """With ALL, grubby also updates /etc/default/grub and /etc/kernel/cmdline, which new kernels inherit."""
@@ -129,12 +138,6 @@ class Workspace:
     def _remove_empty_folders(self) -> bool:
         folders = self.ledger.folders
         for folder in sorted(folders, reverse=True):
-            with contextlib.suppress(OSError):
-                os.rmdir(folder)
-        self.ledger.folders = [folder for folder in folders if os.path.isdir(folder)]
+            self._files.remove_if_empty(folder)
+        self.ledger.folders = [folder for folder in folders if self._files.is_folder(folder)]
         return self.ledger.folders != folders
-
-
-def _missing_folders(path: str) -> list[str]:
-    folder = os.path.dirname(path)
-    return [] if os.path.isdir(folder) else [*_missing_folders(folder), folder]

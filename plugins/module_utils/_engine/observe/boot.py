@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import re
 
-from ..deadline import Deadline, is_installed
-from ..errors import UnreadableError
-from ..kernel_arguments import cgroup_effect, split
-from ..model import Boot
-from .files import read_text
+from ..base.errors import UnreadableError
+from ..base.kernel_arguments import cgroup_effect, split
+from ..model.edits import BOOT_ENTRIES
+from ..model.node import Boot
+from ..system.deadline import Deadline
+from ..system.files import Files
 
 GRUB_CONFIG = "/boot/grub/grub.cfg"
+GRUB_SNIPPET = "/etc/default/grub.d/zz-roost.cfg"
 _GRUB_ENVIRONMENT = "/boot/grub/grubenv"
 
 
@@ -50,15 +51,18 @@ def parse_grub_config(config: str, environment: str = "") -> tuple[str, ...]:
     )
 
 
-def _read_grub() -> tuple[str, ...] | None:
-    config = read_text(GRUB_CONFIG)
-    return None if config is None else parse_grub_config(config, read_text(_GRUB_ENVIRONMENT) or "")
+def read_grubby(deadline: Deadline) -> tuple[str, ...]:
+    return parse_grubby(deadline.output("grubby", "--info=DEFAULT"))[0]
 
 
-def read_boot(deadline: Deadline) -> Boot:
-    if os.path.exists("/run/systemd/container"):
+def read_boot(deadline: Deadline, files: Files) -> Boot:
+    def read_grub() -> tuple[str, ...] | None:
+        config = files.read(GRUB_CONFIG)
+        return None if config is None else parse_grub_config(config, files.read(_GRUB_ENVIRONMENT) or "")
+
+    if files.exists("/run/systemd/container"):
         return Boot(in_container=True)
-    arguments = split(read_text("/proc/cmdline") or "")
-    if is_installed("grubby") and os.path.isdir("/boot/loader/entries"):
-        return Boot(arguments, parse_grubby(deadline.output("grubby", "--info=DEFAULT"))[0], "grubby")
-    return Boot(arguments, deadline.call(GRUB_CONFIG, _read_grub), GRUB_CONFIG)
+    arguments = split(files.read("/proc/cmdline") or "")
+    if files.program("grubby") and files.is_folder("/boot/loader/entries"):
+        return Boot(arguments, read_grubby(deadline), BOOT_ENTRIES)
+    return Boot(arguments, deadline.call(GRUB_CONFIG, read_grub), GRUB_CONFIG)

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import os
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .. import condor_log, names
-from ..attribute import Ownership, Verdict
-from ..deadline import Deadline
-from ..errors import UnreadableError
-from ..model import Config, Container, Details, LoggedJob, Node, Process, Unknown
-from ..text import command_line, decode
-from . import procfs, programs
-from .files import read_text
+from ..base import names
+from ..base.errors import UnreadableError
+from ..base.text import command_line, decode
+from ..model import condor_log
+from ..model.node import Config, Container, Details, LoggedJob, Node, Process, Unknown
+from ..ownership.attribute import Ownership, Verdict
+from ..system import clock
+from ..system.clients import System
+from ..system.deadline import Deadline
+from ..system.files import Files
+from ..system.proc import Proc
 
 STUCK_SECONDS = 3
 _MOST_COMMANDS = 1500
@@ -24,19 +25,21 @@ _TELLING = re.compile(rb"Starting a |Running job |Create_Process succ|Process ex
 _CONTAINER = re.compile(r"HTCJob([0-9]+)_([0-9]+)_.*_PID([0-9]+)")
 
 
-def read_commands(deadline: Deadline, processes: Sequence[Process]) -> dict[int, str]:
+def read_commands(deadline: Deadline, proc: Proc, processes: Sequence[Process]) -> dict[int, str]:
     def read(pid: int) -> str:
-        return command_line(procfs.read_strings(pid, "cmdline", limit=4096))
+        return command_line(proc.strings(pid, "cmdline", limit=4096))
 
     pids = [process.pid for process in processes if process.state != "D"]
     return deadline.each("commands", read, pids[:_MOST_COMMANDS], share=0.03)
 
 
-def read_logged_jobs(deadline: Deadline, config: Config, suffixes: Sequence[str]) -> dict[str, tuple[LoggedJob, ...]]:
+def read_logged_jobs(
+    deadline: Deadline, files: Files, config: Config, suffixes: Sequence[str]
+) -> dict[str, tuple[LoggedJob, ...]]:
     def read(suffix: str) -> tuple[LoggedJob, ...]:
         path = config.get("STARTER_LOG").value + (f".{suffix}" if suffix else "")
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as log:
-            info = os.fstat(log.fileno())
+        with files.open(path) as log:
+            info = files.status(path)
             log.seek(max(0, info.st_size - _LOG_TAIL))
             telling = filter(_TELLING.search, log.read(_LOG_TAIL).split(b"\n"))
         return condor_log.logged_jobs(
@@ -46,32 +49,18 @@ def read_logged_jobs(deadline: Deadline, config: Config, suffixes: Sequence[str]
     return deadline.each("StarterLog", read, sorted(set(suffixes)), share=0.05, patience=1)
 
 
-def _wait_marks(processes: Sequence[Process]) -> dict[int, bytes]:
-    """For each process that is in D state, a mark that changes whenever it runs."""
-    marks = {}
-    for process in processes:
-        try:
-            status = procfs.read_status(process.pid)
-        except procfs.GONE:
-            continue
-        if procfs.status_field(status, b"\nState:\t").startswith(b"D"):
-            marks[process.pid] = procfs.status_field(status, b"\nvoluntary_ctxt_switches:\t")
-    return marks
-
-
-def _read_stuck(deadline: Deadline, waiting: Sequence[Process]) -> dict[int, str]:
+def _read_stuck(deadline: Deadline, proc: Proc, waiting: Sequence[Process]) -> dict[int, str]:
     """Any read from a disk passes through D state, so only a process that does not run at all counts."""
-    first = stuck = _wait_marks(waiting)
-    until = time.monotonic() + min(STUCK_SECONDS, deadline.remaining / 2)
-    while stuck and time.monotonic() < until:
-        time.sleep(0.1)
-        marks = _wait_marks([process for process in waiting if process.pid in stuck])
-        stuck = {pid: mark for pid, mark in marks.items() if mark == first[pid]}
-    places = deadline.each("wchan", lambda pid: read_text(f"/proc/{pid}/wchan"), list(stuck)[:50], share=0.03)
+    stuck = {process.pid: mark for process in waiting if (mark := proc.wait_mark(process.pid))}
+    until = clock.monotonic() + min(STUCK_SECONDS, deadline.remaining / 2)
+    while stuck and clock.monotonic() < until:
+        clock.sleep(0.1)
+        stuck = {pid: mark for pid, mark in stuck.items() if proc.wait_mark(pid) == mark}
+    places = deadline.each("wchan", lambda pid: "".join(proc.strings(pid, "wchan")), list(stuck)[:50], share=0.03)
     return {pid: places.get(pid) or "" for pid in stuck}
 
 
-def read_leftover_containers(deadline: Deadline, node: Node) -> tuple[Container, ...]:
+def read_leftover_containers(deadline: Deadline, proc: Proc, node: Node) -> tuple[Container, ...]:
     # Asking a Docker that is not running would start it.
     if not any(process.name == "dockerd" and process.uid == 0 for process in node.census.processes.values()):
         return ()
@@ -82,7 +71,7 @@ def read_leftover_containers(deadline: Deadline, node: Node) -> tuple[Container,
         matches = filter(None, map(_CONTAINER.fullmatch, listing.split()))
         return [Container(match[0], f"{match[1]}.{match[2]}", int(match[3])) for match in matches]
 
-    alone = [container for container in running() if programs.exe_name(container.starter_pid) != names.STARTER]
+    alone = [container for container in running() if proc.exe_name(container.starter_pid) != names.STARTER]
     # A job that ended in between has no container the second time.
     return tuple(sorted(set(alone).intersection(running()))) if alone else ()
 
@@ -96,7 +85,7 @@ def notable_strays(ownership: Ownership) -> list[Process]:
     return list(dict.fromkeys(picks))
 
 
-def read_evidence(deadline: Deadline, node: Node, ownership: Ownership) -> Details:
+def read_evidence(system: System, node: Node, ownership: Ownership) -> Details:
     """What the jobs and the strays run, and which jobs they are."""
     starters = ownership.live_starters
     pids = {starter.pid for starter in starters}
@@ -104,8 +93,8 @@ def read_evidence(deadline: Deadline, node: Node, ownership: Ownership) -> Detai
     suffixes = [strays.tree.slot for strays in ownership.strays if strays.tree and strays.tree.slot]
     suffixes += [starter.log_suffix for starter in starters if starter.slot]
     return Details(
-        commands=read_commands(deadline, notable_strays(ownership) + payloads),
-        logged_jobs=read_logged_jobs(deadline, node.config, suffixes) if node.config else {},
+        commands=read_commands(system.deadline, system.proc, notable_strays(ownership) + payloads),
+        logged_jobs=read_logged_jobs(system.deadline, system.files, node.config, suffixes) if node.config else {},
     )
 
 
@@ -121,11 +110,11 @@ def _in_d_state(node: Node, ownership: Ownership) -> list[Process]:
     ]
 
 
-def add_symptoms(details: Details, deadline: Deadline, node: Node, ownership: Ownership) -> Details:
+def add_symptoms(details: Details, deadline: Deadline, proc: Proc, node: Node, ownership: Ownership) -> Details:
     """What takes asking or waiting: Docker, and whether a process is stuck."""
     try:
-        if os.geteuid() == 0:
-            details = replace(details, containers=read_leftover_containers(deadline, node))
+        if proc.is_root:
+            details = replace(details, containers=read_leftover_containers(deadline, proc, node))
     except UnreadableError as error:
         details = replace(details, unknowns=(Unknown("docker", str(error)),))
-    return replace(details, stuck=_read_stuck(deadline, _in_d_state(node, ownership)))
+    return replace(details, stuck=_read_stuck(deadline, proc, _in_d_state(node, ownership)))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from ..model import Directive
-from .files import list_folder, read_text
+from ..model.node import Directive
+from ..system.files import Files
 
 
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -35,11 +35,11 @@ def parse(text: str, path: str, section: str, wanted: Collection[str]) -> list[D
     return directives
 
 
-def drop_ins(folders: Iterable[str]) -> list[str]:
+def drop_ins(files: Files, folders: Iterable[str]) -> list[str]:
     """In the order in which they apply. Of two with one name, that in the earlier folder counts."""
     by_name: dict[str, str] = {}
     for folder in folders:
-        for name in list_folder(folder):
+        for name in files.names_in(folder):
             if name.endswith(".conf") and not name.startswith("."):
                 by_name.setdefault(name, f"{folder}/{name}")
     return [by_name[name] for name in sorted(by_name)]
@@ -53,5 +53,5 @@ def drop_in_folders(unit: str, search_path: Sequence[str]) -> list[str]:
     return specific + [f"{folder}/service.d" for folder in search_path]
 
 
-def read(paths: Iterable[str], section: str, wanted: Collection[str]) -> tuple[Directive, ...]:
-    return tuple(directive for path in paths for directive in parse(read_text(path) or "", path, section, wanted))
+def read(files: Files, paths: Iterable[str], section: str, wanted: Collection[str]) -> tuple[Directive, ...]:
+    return tuple(directive for path in paths for directive in parse(files.read(path) or "", path, section, wanted))

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
-from ..accounts import account_of
-from ..deadline import Deadline
-from ..errors import RoostError
-from ..jobs import Job
-from ..model import UNIFIED, Cgroup, Process
-from ..observe import procfs
-from ..observe.node import Observer
-from ..rules.base import Scene
-from ..text import counted, listed
-from ..trees import Tree
-from . import cgroup_files
+from ..base.errors import RoostError
+from ..base.text import counted, listed
+from ..model.node import UNIFIED, Cgroup, Process
+from ..model.results import Repair, Repairs, unknown_parts
+from ..observe.observer import Observer
+from ..ownership.accounts import account_of
+from ..ownership.facts import Facts
+from ..ownership.jobs import Job
+from ..ownership.trees import Tree
+from ..system.cgroups import Cgroups
+from ..system.clients import System
+from ..system.proc import Proc
 from .gate import RemovalGate
-from .plan import CgroupOptions, CgroupPlan, plan_cgroups, stale_key
+from .plan import CgroupPlan, stale_key
 from .record import record
 
 _NOT_RESTORED = (
@@ -29,60 +30,48 @@ _NOT_RESTORED = (
 _RETURN_PASSES = 5
 
 
-def _enable(cgroup: Cgroup, controllers: Sequence[str]) -> bool:
-    cgroup_files.write(UNIFIED, cgroup.path, "cgroup.subtree_control", " ".join(f"+{name}" for name in controllers))
+def _enable(cgroups: Cgroups, cgroup: Cgroup, controllers: Sequence[str]) -> bool:
+    cgroups.write(UNIFIED, cgroup.path, "cgroup.subtree_control", " ".join(f"+{name}" for name in controllers))
     return True
 
 
-def _return_job(job: Job, tree: Tree, escaped: Sequence[Process]) -> bool:
+def _return_job(proc: Proc, cgroups: Cgroups, job: Job, tree: Tree, escaped: Sequence[Process]) -> bool:
     """The kernel takes a pid here, not a pidfd, so each process is checked just before its move."""
     moved: set[int] = set()
     waiting = list(escaped)
     for _ in range(_RETURN_PASSES):
         for process in waiting:
-            if not procfs.is_same(job.starter.process):
+            if not proc.is_same(job.starter.process):
                 return bool(moved)
-            if procfs.is_same(process):
-                try:
-                    for cgroup in tree.cgroups:
-                        if cgroup.path == tree.path:
-                            cgroup_files.write(
-                                cgroup.hierarchy, cgroup.path, f"{tree.leaf}cgroup.procs", str(process.pid)
-                            )
-                except ProcessLookupError:
-                    continue
-                moved.add(process.pid)
-        waiting = _children_left_behind(moved, tree)
+            if proc.is_same(process):
+                with contextlib.suppress(ProcessLookupError):
+                    for cgroup in (cgroup for cgroup in tree.cgroups if cgroup.path == tree.path):
+                        cgroups.write(cgroup.hierarchy, cgroup.path, f"{tree.leaf}cgroup.procs", str(process.pid))
+                    moved.add(process.pid)
+        children = (one for one in proc.living() if one.ppid in moved and one.pid not in moved)
+        waiting = [
+            one
+            for one in children
+            if not proc.cgroups(one.pid).get(tree.main.hierarchy, tree.path).startswith(tree.path)
+        ]
         if not waiting:
             break
     return bool(moved)
 
 
-def _children_left_behind(moved: set[int], tree: Tree) -> list[Process]:
-    processes = filter(None, map(procfs.read_process, procfs.list_pids()))
-    children = (
-        process for process in processes if process.ppid in moved and process.pid not in moved and not process.ended
-    )
-    return [
-        child
-        for child in children
-        if not procfs.read_cgroups(child.pid).get(tree.main.hierarchy, tree.path).startswith(tree.path)
-    ]
-
-
-def _tree_entry(scene: Scene, tree: Tree) -> dict[str, Any]:
+def _tree_entry(facts: Facts, tree: Tree) -> Repair:
     return {
         "action": "remove",
-        "key": stale_key(scene, tree),
+        "key": stale_key(facts, tree),
         "summary": f"the stale cgroup {tree.path}",
         "cgroup": tree.path,
         "slot": tree.slot,
-        "user": account_of(scene.node, tree.main.owner).name if tree.main.owner else None,
+        "user": account_of(facts.node, tree.main.owner).name if tree.main.owner else None,
         "proof": "no starter claims it",
     }
 
 
-def _job_entry(job: Job, count: int) -> dict[str, Any]:
+def _job_entry(job: Job, count: int) -> Repair:
     return {
         "action": "return",
         "key": f"return:{job.starter.pid}:{job.starter.process.started}",
@@ -94,12 +83,14 @@ def _job_entry(job: Job, count: int) -> dict[str, Any]:
     }
 
 
-def _steps(scene: Scene, plan: CgroupPlan, gate: RemovalGate) -> list[tuple[dict[str, Any], Callable[[], bool]]]:
-    steps: list[tuple[dict[str, Any], Callable[[], bool]]] = [
-        (_tree_entry(scene, tree), partial(gate.remove, tree)) for tree in plan.remove
+def _steps(
+    system: System, facts: Facts, plan: CgroupPlan, gate: RemovalGate
+) -> list[tuple[Repair, Callable[[], bool]]]:
+    steps: list[tuple[Repair, Callable[[], bool]]] = [
+        (_tree_entry(facts, tree), partial(gate.remove, tree)) for tree in plan.remove
     ]
     for cgroup, controllers in plan.enable:
-        entry = {
+        entry: Repair = {
             "action": "enable",
             "key": f"enable:{cgroup.path}",
             "summary": f"{listed(controllers)} below {cgroup.path}",
@@ -107,25 +98,25 @@ def _steps(scene: Scene, plan: CgroupPlan, gate: RemovalGate) -> list[tuple[dict
             "proof": "the cgroup is HTCondor's, and a live job below it lacks them",
             "limits": "Running jobs are counted from now on, but only the next jobs get limits.",
         }
-        steps.append((entry, partial(_enable, cgroup, controllers)))
+        steps.append((entry, partial(_enable, system.cgroups, cgroup, controllers)))
     for job, escaped in plan.return_jobs:
         if job.tree:
             entry = {**_job_entry(job, len(escaped)), "limits": _NOT_RESTORED}
-            steps.append((entry, partial(_return_job, job, job.tree, escaped)))
+            steps.append((entry, partial(_return_job, system.proc, system.cgroups, job, job.tree, escaped)))
     return steps
 
 
-def carry_out(observer: Observer, scene: Scene, plan: CgroupPlan, check_mode: bool) -> dict[str, Any]:
-    gate = RemovalGate(observer, scene)
-    steps = _steps(scene, plan, gate)
+def carry_out(observer: Observer, facts: Facts, plan: CgroupPlan, check_mode: bool) -> Repairs:
+    gate = RemovalGate(observer, facts)
+    steps = _steps(observer.system, facts, plan, gate)
     repairs = [entry for entry, _ in steps]
-    spared = [{**_tree_entry(scene, tree), "reason": reason} for tree, reason in plan.spared]
+    spared: list[Repair] = [{**_tree_entry(facts, tree), "reason": reason} for tree, reason in plan.spared]
     spared += [
         {**_job_entry(job, len(job.processes)), "reason": "it has no cgroup to go back to"} for job in plan.homeless
     ]
     if not check_mode:
-        record(Deadline(observer.deadline.seconds), repairs)
-    survivors = []
+        record(observer.system.deadline, observer.system.files, repairs)
+    survivors: list[Repair] = []
     failures = []
     for entry, act in steps:
         try:
@@ -138,18 +129,14 @@ def carry_out(observer: Observer, scene: Scene, plan: CgroupPlan, check_mode: bo
             survivors.append({**entry, "reason": f"{error.strerror}. Run the audit to see what is there now."})
             if not busy:
                 failures.append(f"could not {entry['action']} {entry['summary']}: {error.strerror}")
-    result = {
+    result: Repairs = {
         "changed": any(entry["outcome"] in ("planned", "done") for entry in repairs),
         "repairs": repairs,
         "spared": spared,
         "survivors": survivors,
         "refusal": None,
-        "unknowns": list(gate.ownership.unknowns),
+        "unknowns": unknown_parts(gate.ownership.unknowns),
     }
     if failures:
         raise RoostError(listed(failures), result)
     return result
-
-
-def repair_cgroups(observer: Observer, scene: Scene, options: CgroupOptions, check_mode: bool) -> dict[str, Any]:
-    return carry_out(observer, scene, plan_cgroups(scene, options), check_mode)

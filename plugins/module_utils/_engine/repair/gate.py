@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import os
-import signal
-import time
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Sequence
 from dataclasses import replace
+from signal import SIGKILL
 
-from .. import names
-from ..attribute import Ownership, Strays, Verdict
-from ..model import Process, Unknown
-from ..observe import cgroupfs, procfs
-from ..observe.node import Observer
-from ..rules.base import Scene
-from ..survey import settle
-from ..trees import Tree
-from .pin import Pin, Pins, most_pins
+from ..base import names
+from ..model.node import Process, Unknown
+from ..observe.observer import Observer
+from ..observe.survey import settle
+from ..ownership.attribute import Ownership, Strays, Verdict
+from ..ownership.facts import Facts
+from ..ownership.trees import Tree
+from ..system import clock
+from ..system.cgroups import Cgroups
+from ..system.pin import Pins, most_pins
+from ..system.proc import Proc
 from .plan import reason_to_spare
 
 _BURST_SECONDS = 0.25
@@ -31,12 +32,12 @@ def place_of(strays: Strays) -> Place:
 class SignalGate:
     """Signals the planned groups, for as long as they can be proven again."""
 
-    def __init__(self, observer: Observer, scene: Scene, groups: Sequence[Strays]) -> None:
-        self._observer = observer
-        self._node, self._ownership = scene.node, scene.ownership
+    def __init__(self, observer: Observer, facts: Facts, groups: Sequence[Strays]) -> None:
+        self._observer, self._proc = observer, observer.system.proc
+        self._node, self._ownership = facts.node, facts.ownership
         self._planned = {place_of(strays): strays for strays in groups}
         self._proven = {process.identity for strays in groups for process in strays.processes}
-        self._pins = Pins()
+        self._pins = Pins(self._proc.pin)
         self.remaining = list(groups)
         self.signalled: set[Place] = set()
         self.unknowns: tuple[Unknown, ...] = ()
@@ -53,7 +54,7 @@ class SignalGate:
 
     def judge_again(self) -> None:
         observer = self._observer
-        observer.deadline.restart()
+        observer.system.deadline.restart()
         self._node, self._ownership = settle(observer, observer.with_new_census(self._node), self._proven)
         self.unknowns = self._ownership.unknowns + tuple(one for one in self._node.unknowns if one.part == "accounts")
         if self.unknowns:
@@ -101,107 +102,68 @@ class SignalGate:
             return
         self.signalled.add(place_of(strays))
         if not self._observer.taker.programs_appeared():
-            _chase(tree, ownership, set(self._node.census.processes))
+            _chase(self._proc, self._observer.system.cgroups, tree, ownership, set(self._node.census.processes))
 
 
-def is_roots(process: Process) -> bool:
+def _is_roots(proc: Proc, process: Process) -> bool:
     """Root's own process, or a child of one other than the node's init."""
-    parent = procfs.read_process(process.ppid) if process.ppid != 1 else None
-    return process.uid == 0 or (parent is not None and parent.uid == 0)
+    return process.uid == 0 or (process.ppid != 1 and proc.parent_if_roots(process.ppid) is not None)
 
 
-def _chase(tree: Tree, ownership: Ownership, known_pids: set[int]) -> None:
+def _chase(proc: Proc, cgroups: Cgroups, tree: Tree, ownership: Ownership, known_pids: set[int]) -> None:
     """Kill whatever turns up in a tree that no starter claims, for as long as no starter can have been born.
 
     Only a daemon starts a starter or a startd, and reading the daemons' children takes microseconds.
     """
-    daemons = [
-        daemon.process.pid for exe in (names.MASTER, names.STARTD, names.SCHEDD) for daemon in ownership.running(exe)
-    ]
+    daemons = [one.process.pid for exe in (names.MASTER, names.STARTD, names.SCHEDD) for one in ownership.running(exe)]
     cgroup = next((cgroup for cgroup in tree.cgroups if cgroup.pids), tree.main)
-    top = cgroupfs.open_folder(cgroupfs.folder_of(cgroup.hierarchy, cgroup.path))
-    if top is None:
-        return
-    until = time.monotonic() + _BURST_SECONDS
-    try:
-        while time.monotonic() < until:
-            pids = cgroupfs.read_subtree(top)[0]
-            if not pids:
-                return
-            for process in filter(None, map(procfs.read_process, reversed(pids[-8:]))):
-                pin = None if process.kill_pending else Pin.take(process)
-                if pin is None:
-                    continue
-                try:
-                    inside = names.is_within(procfs.read_cgroups(process.pid).get(cgroup.hierarchy, ""), cgroup.path)
-                    starter_born = any(procfs.read_children(daemon) - known_pids for daemon in daemons)
-                    if time.monotonic() > until or starter_born or is_roots(process):
-                        return
-                    if inside:
-                        pin.send(signal.SIGKILL)
-                finally:
-                    pin.close()
-    except procfs.GONE:  # A daemon has ended, or this kernel does not list children.
-        return
-    finally:
-        os.close(top)
+    until = clock.monotonic() + _BURST_SECONDS
+    while clock.monotonic() < until and (pids := cgroups.pids_within(cgroup)):
+        for process in filter(None, map(proc.process, reversed(pids[-8:]))):
+            pin = None if process.kill_pending else proc.pin(process)
+            if pin is None:
+                continue
+            with contextlib.closing(pin):
+                inside = names.is_within(proc.cgroups(process.pid).get(cgroup.hierarchy, ""), cgroup.path)
+                starter_born = any(now is None or now - known_pids for now in map(proc.children, daemons))
+                if clock.monotonic() > until or starter_born or _is_roots(proc, process):
+                    return
+                if inside:
+                    pin.send(SIGKILL)
 
 
 class RemovalGate:
     """Removes job trees, and asks just before each rmdir whether the tree is still nobody's."""
 
-    def __init__(self, observer: Observer, scene: Scene) -> None:
+    def __init__(self, observer: Observer, facts: Facts) -> None:
         self._observer = observer
-        self._node, self.ownership = scene.node, scene.ownership
-        self._stale = {tree.id for tree in scene.ownership.stale_trees}
+        self._node, self.ownership = facts.node, facts.ownership
+        self._stale = {tree.id for tree in facts.ownership.stale_trees}
 
     def is_stale(self, tree: Tree) -> bool:
         observer = self._observer
         while not self.ownership.unknowns and observer.taker.programs_appeared():
-            observer.deadline.restart()
+            observer.system.deadline.restart()
             relisted = replace(self._node, census=observer.taker.relist(self._node.census))
             self._node, self.ownership = settle(observer, relisted)
             self._stale &= {tree.id for tree in self.ownership.stale_trees}
         return tree.id in self._stale
 
     def remove(self, tree: Tree) -> bool:
-        folders = ((cgroupfs.folder_of(cgroup.hierarchy, cgroup.path), cgroup.inode) for cgroup in tree.cgroups)
-        return sum(_remove_folder(folder, inode, lambda: self.is_stale(tree)) for folder, inode in folders) > 0
+        cgroups = self._observer.system.cgroups
+        return sum(cgroups.remove(cgroup, lambda: self.is_stale(tree)) for cgroup in tree.cgroups) > 0
 
 
-def _remove_folder(folder: str, inode: int, is_stale: Callable[[], bool]) -> bool:
-    """Remove a cgroup deepest first, unless it has been made anew, for as long as it stays stale."""
-    top = cgroupfs.open_folder(folder)
-    if top is None:
-        return False
-    try:
-        if os.fstat(top).st_ino != inode:
-            return False
-        for parent, name in cgroupfs.descend(top):
-            if name is not None:
-                if not is_stale():
-                    return False
-                os.rmdir(name, dir_fd=parent)
-        if not is_stale():
-            return False
-        os.rmdir(folder)
-        return True
-    except FileNotFoundError:
-        return False
-    finally:
-        os.close(top)
-
-
-def clear_probe_tree(tree: Tree, processes: Sequence[Process]) -> None:
+def clear_probe_tree(proc: Proc, cgroups: Cgroups, tree: Tree, processes: Sequence[Process]) -> None:
     """The proof is the name: HTCondor takes it from EXECUTE, and only a probe's is in a probe's folder."""
     if not tree.key.startswith(names.flatten(names.PROBE_FOLDER_PREFIX)):
         return
     for process in processes:
-        Pin.send_once(process, signal.SIGKILL)
+        proc.signal_once(process, SIGKILL)
     for cgroup in tree.cgroups:
         for _ in range(100):
             try:
-                _remove_folder(cgroupfs.folder_of(cgroup.hierarchy, cgroup.path), cgroup.inode, lambda: True)
+                cgroups.remove(cgroup, lambda: True)
                 break
             except OSError:  # Its processes have not died yet.
-                time.sleep(0.02)
+                clock.sleep(0.02)

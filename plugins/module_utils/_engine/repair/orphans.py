@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-import signal
-import time
 from collections.abc import Sequence
-from typing import Any
+from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
+from typing import cast
 
-from ..attribute import Strays
-from ..deadline import Deadline
-from ..describe import describe_strays, strays_in_words
-from ..model import Process
-from ..observe import procfs
-from ..observe.node import Observer
-from ..rules.base import Scene
-from ..trees import Tree
-from . import cgroup_files
+from ..model.node import Process
+from ..model.results import Repair, Repairs, unknown_parts
+from ..observe.observer import Observer
+from ..ownership.attribute import Strays
+from ..ownership.describe import describe_strays, strays_in_words
+from ..ownership.facts import Facts
+from ..ownership.trees import Tree
+from ..system import clock
+from ..system.cgroups import Cgroups
+from ..system.clients import System
+from ..system.proc import Proc
 from .gate import SignalGate, place_of
-from .plan import OrphanOptions, OrphanPlan, key_of, plan_orphans
+from .plan import OrphanPlan, key_of
 from .record import record
 
 _KILL_SECONDS = 10
@@ -30,101 +31,96 @@ _UNKILLABLE = (
 _OUTRAN = "It was still there when the time was up. Run the repair again."
 
 
-def _await_end(processes: Sequence[Process], seconds: float) -> bool:
-    until = time.monotonic() + seconds
+def _await_end(proc: Proc, processes: Sequence[Process], seconds: float) -> bool:
+    until = clock.monotonic() + seconds
     waiting = list(processes)
-    while waiting and time.monotonic() < until:
-        if procfs.is_alive(waiting[-1]):
-            time.sleep(0.01)
+    while waiting and clock.monotonic() < until:
+        if proc.is_alive(waiting[-1]):
+            clock.sleep(0.01)
         else:
             waiting.pop()
     return not waiting
 
 
-def _thaw(tree: Tree | None, killed: Sequence[Process]) -> None:
+def _thaw(proc: Proc, cgroups: Cgroups, tree: Tree | None, killed: Sequence[Process]) -> None:
     """The v1 freezer holds even SIGKILL back. Thawing the tree could wake a suspended job, so move the processes."""
     if tree and tree.is_frozen_on_v1:
-        for process in filter(procfs.is_same, killed):
+        for process in filter(proc.is_same, killed):
             with contextlib.suppress(OSError):
-                cgroup_files.write("freezer", tree.base, "cgroup.procs", str(process.pid))
+                cgroups.write("freezer", tree.base, "cgroup.procs", str(process.pid))
 
 
-def _kill(gate: SignalGate) -> None:
+def _kill(system: System, gate: SignalGate) -> None:
     if not all(map(gate.is_unclaimed, gate.remaining)):
         # There, a child is known to be an orphan only through its parent, so none may be born unseen.
-        gate.send(signal.SIGSTOP)
+        gate.send(SIGSTOP)
     before = {process.identity for process in gate.processes}
-    for strays, reached in gate.send(signal.SIGKILL):
-        _thaw(strays.tree, reached)
+    for strays, reached in gate.send(SIGKILL):
+        _thaw(system.proc, system.cgroups, strays.tree, reached)
     for strays in gate.remaining:
         if any(process.identity not in before for process in strays.processes):
             gate.chase(strays)
 
 
-def _escalate(gate: SignalGate, grace: float) -> None:
-    gate.send(signal.SIGTERM, signal.SIGCONT)
+def _escalate(system: System, gate: SignalGate, grace: float) -> None:
+    gate.send(SIGTERM, SIGCONT)
     # Otherwise SIGKILL is next, which judges anyway.
-    if gate.unknowns or _await_end(gate.processes, grace) or not all(map(gate.is_unclaimed, gate.remaining)):
+    if (
+        gate.unknowns
+        or _await_end(system.proc, gate.processes, grace)
+        or not all(map(gate.is_unclaimed, gate.remaining))
+    ):
         gate.judge_again()
-    until = time.monotonic() + _KILL_SECONDS
+    until = clock.monotonic() + _KILL_SECONDS
     for attempt in range(1000):
-        if not gate.remaining or (attempt > 1 and time.monotonic() > until):
+        if not gate.remaining or (attempt > 1 and clock.monotonic() > until):
             return
         doomed = all(process.kill_pending for process in gate.processes) and attempt > 0
         if doomed:
-            _await_end(gate.processes, _DYING_SECONDS)
+            _await_end(system.proc, gate.processes, _DYING_SECONDS)
         else:
-            _kill(gate)
-            _await_end(gate.processes, 0.1)
+            _kill(system, gate)
+            _await_end(system.proc, gate.processes, 0.1)
         gate.judge_again()
         if doomed and all(process.kill_pending for process in gate.processes):
             return
 
 
-def _entry(scene: Scene, strays: Strays) -> dict[str, Any]:
-    described = describe_strays(scene.node, scene.details, strays)
-    return {
+def _entry(facts: Facts, strays: Strays) -> Repair:
+    described = describe_strays(facts.node, facts.details, strays)
+    entry: Repair = {
         "action": "end",
         "key": key_of(strays),
         "summary": strays_in_words(strays, described),
         "cgroup": strays.cgroup,
         "pids": [process.pid for process in strays.processes[:100]],
         "pid_count": len(strays.processes),
-        **described,
     }
+    return cast(Repair, {**entry, **described})
 
 
-def _survivor(scene: Scene, strays: Strays) -> dict[str, Any]:
+def _survivor(facts: Facts, strays: Strays) -> Repair:
     stuck = all(process.kill_pending for process in strays.processes)
-    return {**_entry(scene, strays), "reason": _UNKILLABLE if stuck else _OUTRAN}
+    return {**_entry(facts, strays), "reason": _UNKILLABLE if stuck else _OUTRAN}
 
 
-def carry_out(observer: Observer, scene: Scene, plan: OrphanPlan, grace: float, check_mode: bool) -> dict[str, Any]:
-    repairs = [_entry(scene, strays) for strays in plan.end]
-    result: dict[str, Any] = {
+def carry_out(observer: Observer, facts: Facts, plan: OrphanPlan, grace: float, check_mode: bool) -> Repairs:
+    repairs = [_entry(facts, strays) for strays in plan.end]
+    result: Repairs = {
+        "repairs": [{**repair, "outcome": "planned"} for repair in repairs],
+        "spared": [{**_entry(facts, strays), "reason": reason} for strays, reason in plan.spared],
+        "survivors": [_survivor(facts, strays) for strays in plan.unkillable],
         "changed": bool(repairs),
-        "repairs": repairs,
-        "spared": [{**_entry(scene, strays), "reason": reason} for strays, reason in plan.spared],
-        "survivors": [_survivor(scene, strays) for strays in plan.unkillable],
         "refusal": plan.refusal,
         "unknowns": [],
     }
     if check_mode or not repairs:
-        return {**result, "repairs": [{**repair, "outcome": "planned"} for repair in repairs]}
-    record(Deadline(observer.deadline.seconds), repairs)
-    with contextlib.closing(SignalGate(observer, scene, plan.end)) as gate:
-        _escalate(gate, grace)
+        return result
+    record(observer.system.deadline, observer.system.files, repairs)
+    with contextlib.closing(SignalGate(observer, facts, plan.end)) as gate:
+        _escalate(observer.system, gate, grace)
     left = set(map(place_of, gate.remaining))
-    for repair, strays in zip(repairs, plan.end):
-        signalled = place_of(strays) in gate.signalled
-        repair["outcome"] = "survived" if place_of(strays) in left else "done" if signalled else "not needed"
-    return {
-        **result,
-        "changed": bool(gate.signalled),
-        "survivors": result["survivors"] + [_survivor(scene, strays) for strays in gate.remaining],
-        "unknowns": list(gate.unknowns),
-    }
-
-
-def repair_orphans(observer: Observer, scene: Scene, options: OrphanOptions, check_mode: bool) -> dict[str, Any]:
-    return carry_out(observer, scene, plan_orphans(scene, options), options.grace, check_mode)
+    for repair, place in zip(result["repairs"], map(place_of, plan.end)):
+        repair["outcome"] = "survived" if place in left else "done" if place in gate.signalled else "not needed"
+    result["survivors"] += [_survivor(facts, strays) for strays in gate.remaining]
+    return {**result, "unknowns": unknown_parts(gate.unknowns), "changed": bool(gate.signalled)}

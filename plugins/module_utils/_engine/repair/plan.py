@@ -5,27 +5,27 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from .. import names
-from ..accounts import account_of, daemon_uids
-from ..attribute import Ownership, Strays, Verdict
-from ..errors import RoostError
-from ..jobs import Job
-from ..kernel_arguments import CONTROLLERS
-from ..model import Cgroup, Node, Process
-from ..policy import DEFAULT_GRACE, DEFAULT_MAX_JOBS, Policy
+from ..base import defaults, names
+from ..base.errors import RoostError
+from ..base.kernel_arguments import CONTROLLERS
+from ..base.text import counted, duration, printable
+from ..model.node import Cgroup, Node, Process
+from ..model.policy import Policy
+from ..ownership.accounts import account_of, daemon_uids
+from ..ownership.attribute import Ownership, Strays, Verdict
+from ..ownership.facts import Facts
+from ..ownership.jobs import Job
+from ..ownership.trees import Tree
 from ..rules import cgroups as cgroup_rules
 from ..rules import processes as process_rules
-from ..rules.base import Scene
-from ..text import counted, duration, printable
-from ..trees import Tree
 
 NOT_REVIEWED = "it is not among the reviewed findings"
 
 
 @dataclass(frozen=True)
 class OrphanOptions:
-    grace: float = DEFAULT_GRACE
-    max_jobs: int = DEFAULT_MAX_JOBS
+    grace: float = defaults.GRACE
+    max_jobs: int = defaults.MAX_JOBS
     suspects: bool = False
     only_keys: Collection[str] | None = None
 
@@ -65,8 +65,8 @@ def key_of(strays: Strays) -> str:
     return printable(rule.key(strays.key))
 
 
-def stale_key(scene: Scene, tree: Tree) -> str:
-    return printable(cgroup_rules.stale_cgroup.key(cgroup_rules.stale_subject(scene, tree)))
+def stale_key(facts: Facts, tree: Tree) -> str:
+    return printable(cgroup_rules.stale_cgroup.key(cgroup_rules.stale_subject(facts, tree)))
 
 
 def could_be_owned(suspects: Strays, node: Node, ownership: Ownership) -> bool:
@@ -115,20 +115,20 @@ def is_unkillable(strays: Strays) -> bool:
     return not frozen and all(process.kill_pending for process in strays.processes)
 
 
-def blind_spots(scene: Scene) -> bool:
+def blind_spots(facts: Facts) -> bool:
     """Whether an unknown part forbids any repair. Without names, neither exemptions nor job accounts can be told."""
-    return bool(scene.ownership.unknowns) or any(unknown.part == "accounts" for unknown in scene.node.unknowns)
+    return bool(facts.ownership.unknowns) or any(unknown.part == "accounts" for unknown in facts.node.unknowns)
 
 
-def plan_orphans(scene: Scene, options: OrphanOptions) -> OrphanPlan:
+def plan_orphans(facts: Facts, options: OrphanOptions) -> OrphanPlan:
     plan = OrphanPlan()
-    for strays in () if blind_spots(scene) else scene.ownership.strays:
+    for strays in () if blind_spots(facts) else facts.ownership.strays:
         if strays.verdict is Verdict.SUSPECT and not options.suspects:
             continue
         reason = (
-            reason_to_spare(strays, scene.node, scene.ownership, scene.policy)
+            reason_to_spare(strays, facts.node, facts.ownership, facts.policy)
             or (NOT_REVIEWED if options.only_keys is not None and key_of(strays) not in options.only_keys else None)
-            or _too_young(_age(scene, strays), scene.policy)
+            or _too_young(_age(facts, strays), facts.policy)
         )
         if reason:
             plan.spared.append((strays, reason))
@@ -144,77 +144,77 @@ def plan_orphans(scene: Scene, options: OrphanOptions) -> OrphanPlan:
     return plan
 
 
-def _age(scene: Scene, strays: Strays) -> float:
-    census = scene.node.census
+def _age(facts: Facts, strays: Strays) -> float:
+    census = facts.node.census
     age = census.age(strays.processes[0])
     # A process that forks and exits all the time is always young, but its cgroup is not.
-    unclaimed = strays.tree and not scene.ownership.claims[strays.tree.id]
-    return max(age, _tree_age(scene, strays.tree)) if strays.tree and unclaimed else age
+    unclaimed = strays.tree and not facts.ownership.claims[strays.tree.id]
+    return max(age, _tree_age(facts, strays.tree)) if strays.tree and unclaimed else age
 
 
-def _tree_age(scene: Scene, tree: Tree) -> float:
-    return max(0.0, scene.node.census.now - max(cgroup.modified for cgroup in tree.cgroups))
+def _tree_age(facts: Facts, tree: Tree) -> float:
+    return max(0.0, facts.node.census.now - max(cgroup.modified for cgroup in tree.cgroups))
 
 
-def _reason_to_keep(scene: Scene, tree: Tree, options: CgroupOptions, emptied: Collection[str]) -> str | None:
-    owners = [account_of(scene.node, cgroup.owner) for cgroup in tree.cgroups if cgroup.owner]
-    unreviewed = options.only_keys is not None and stale_key(scene, tree) not in options.only_keys
+def _reason_to_keep(facts: Facts, tree: Tree, options: CgroupOptions, emptied: Collection[str]) -> str | None:
+    owners = [account_of(facts.node, cgroup.owner) for cgroup in tree.cgroups if cgroup.owner]
+    unreviewed = options.only_keys is not None and stale_key(facts, tree) not in options.only_keys
     return (
-        scene.policy.exemption(owners, [tree.path])
+        facts.policy.exemption(owners, [tree.path])
         or (NOT_REVIEWED if unreviewed else None)
         or ("it still holds processes" if tree.is_populated and tree.id not in emptied else None)
-        or _too_young(_tree_age(scene, tree), scene.policy)
+        or _too_young(_tree_age(facts, tree), facts.policy)
     )
 
 
-def _is_condors(cgroup: Cgroup, scene: Scene) -> bool:
+def _is_condors(cgroup: Cgroup, facts: Facts) -> bool:
     """HTCondor made it, or it is the service's cgroup and systemd has delegated that."""
-    unit = scene.node.unit
+    unit = facts.node.unit
     if unit and cgroup.path == unit.loaded.get("ControlGroup"):
         return unit.loaded.get("Delegate") == "yes"
     return not (cgroup.path == "/" or cgroup.by_systemd or cgroup.name.endswith(".slice") or names.is_unit(cgroup.name))
 
 
-def _controllers_to_enable(scene: Scene) -> list[tuple[Cgroup, list[str]]]:
+def _controllers_to_enable(facts: Facts) -> list[tuple[Cgroup, list[str]]]:
     enabled: dict[str, list[str]] = {}
     steps = []
-    for cgroup, missing in cgroup_rules.controller_gaps(scene):
+    for cgroup, missing in cgroup_rules.controller_gaps(facts):
         available = cgroup.words("cgroup.controllers") + enabled.get(cgroup.parent, [])
         wanted = [name for name in CONTROLLERS if name in missing and name in available]
         # The kernel would turn a cgroup that holds processes into a threaded domain, which takes no job.
-        if wanted and not cgroup.pids and _is_condors(cgroup, scene):
+        if wanted and not cgroup.pids and _is_condors(cgroup, facts):
             enabled[cgroup.path] = wanted
             steps.append((cgroup, wanted))
     return steps
 
 
-def plan_cgroups(scene: Scene, options: CgroupOptions) -> CgroupPlan:
+def plan_cgroups(facts: Facts, options: CgroupOptions) -> CgroupPlan:
     plan = CgroupPlan()
-    if blind_spots(scene):
+    if blind_spots(facts):
         return plan
 
     def is_reviewed(key: str) -> bool:
         return options.only_keys is None or printable(key) in options.only_keys
 
-    in_trees = [(one.tree.id, key_of(one) in options.assume_ended) for one in scene.ownership.strays if one.tree]
+    in_trees = [(one.tree.id, key_of(one) in options.assume_ended) for one in facts.ownership.strays if one.tree]
     emptied = {tree for tree, ended in in_trees if ended} - {tree for tree, ended in in_trees if not ended}
-    for tree in scene.ownership.stale_trees:
-        reason = _reason_to_keep(scene, tree, options, emptied)
+    for tree in facts.ownership.stale_trees:
+        reason = _reason_to_keep(facts, tree, options, emptied)
         if reason:
             plan.spared.append((tree, reason))
         else:
             plan.remove.append(tree)
     plan.enable = [
         (cgroup, wanted)
-        for cgroup, wanted in _controllers_to_enable(scene)
+        for cgroup, wanted in _controllers_to_enable(facts)
         if any(is_reviewed(cgroup_rules.controller_missing.key(level)) for level in names.lineage(cgroup.path))
     ]
-    for job in scene.jobs if options.return_jobs else ():
-        escaped = process_rules.escaped_processes(scene, job)
+    for job in facts.jobs if options.return_jobs else ():
+        escaped = process_rules.escaped_processes(facts, job)
         if escaped and is_reviewed(
-            process_rules.job_outside_cgroup.key(process_rules.identity(scene, job.starter.process))
+            process_rules.job_outside_cgroup.key(process_rules.identity(facts, job.starter.process))
         ):
-            if job.tree and scene.ownership.claims[job.tree.id] == (job.starter,):
+            if job.tree and facts.ownership.claims[job.tree.id] == (job.starter,):
                 plan.return_jobs.append((job, escaped))
             else:
                 plan.homeless.append(job)

@@ -4,58 +4,32 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
-import syslog
 from collections.abc import Sequence
 from datetime import datetime, timezone
-from typing import Any
 
-from ..deadline import Deadline
-from ..errors import RoostError, UnreadableError
-from ..state import home_file
-from ..text import printable, printable_tree
+from ..base.errors import RoostError, UnreadableError
+from ..base.stored import HOME, REPAIRS, REPAIRS_FORMAT
+from ..base.text import as_json, printable
+from ..model.results import Repair
+from ..system import clock
+from ..system.deadline import Deadline
+from ..system.files import Files
+from ..system.streams import write_syslog
 
-FILE = "repairs.jsonl"
-LARGEST_FILE = 2_000_000
-"""The file before it is kept as FILE.1."""
-
-
-def _append(lines: Sequence[str]) -> None:
-    path = home_file(FILE)
-    batch = ""
-    size = os.path.getsize(path) if os.path.exists(path) else 0
-    for line in lines:
-        if size and size + len(line) > LARGEST_FILE:
-            _flush(path, batch)
-            os.replace(path, f"{path}.1")
-            batch, size = "", 0
-        batch += line
-        size += len(line)
-    _flush(path, batch)
+_LARGEST_FILE = 2_000_000
 
 
-def _flush(path: str, text: str) -> None:
-    with open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
-        size = os.fstat(file.fileno()).st_size
-        torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"  # A run was killed in mid-line.
-        file.write((b"\n" if torn else b"") + text.encode())
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def record(deadline: Deadline, repairs: Sequence[dict[str, Any]]) -> None:
+def record(deadline: Deadline, files: Files, repairs: Sequence[Repair]) -> None:
     if not repairs:
         return
-    now = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
+    now = datetime.fromtimestamp(clock.now(), timezone.utc).isoformat(timespec="milliseconds")
+    lines = [json.dumps({"format": REPAIRS_FORMAT, "time": now, **as_json(repair)}) + "\n" for repair in repairs]
     try:
-        _append([json.dumps({"format": 1, "time": now, **printable_tree(repair)}) + "\n" for repair in repairs])
+        files.make_folder(HOME, 0o700)
+        files.append(REPAIRS, lines, _LARGEST_FILE)
     except OSError as error:
         raise RoostError(f"nothing more was repaired, because the evidence cannot be recorded: {error}") from error
-
-    def to_syslog() -> None:
-        syslog.openlog("roost", 0, syslog.LOG_DAEMON)
-        for repair in repairs:
-            syslog.syslog(syslog.LOG_NOTICE, printable(f"{repair['action']}: {repair['summary']}; {repair['proof']}"))
-
+    told = [printable(f"{repair['action']}: {repair['summary']}; {repair['proof']}") for repair in repairs]
+    deadline.restart()
     with contextlib.suppress(UnreadableError):  # A wedged journal must not stop a repair that is on file.
-        deadline.call("syslog", to_syslog, share=0.05)
+        deadline.call("syslog", lambda: write_syslog(told), share=0.05)

@@ -3,78 +3,69 @@
 from __future__ import annotations
 
 import contextlib
-import os
-from collections.abc import Callable
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import Union
 
-from ..deadline import Deadline
-from ..errors import RoostError
-from ..observe.node import Observer
-from ..policy import CHECK_ON_ONE_NODE, Policy, describe_exemptions, mistyped_exemptions
-from ..rules.base import Scene
-from ..state import locked
-from ..survey import reason_to_skip, survey
-from ..text import printable_tree
-from .plan import blind_spots
+from ..base.text import printable
+from ..model.policy import Policy, describe_exemptions
+from ..model.results import Repair, RepairResult, unknown_parts
+from ..observe.observer import Observer
+from ..observe.survey import survey
+from ..ownership.facts import Facts
+from ..system.clients import System
+from . import cgroups, orphans
+from .plan import CgroupOptions, OrphanOptions, blind_spots, plan_cgroups, plan_orphans
 
-Options = TypeVar("Options")
+Options = Union[OrphanOptions, CgroupOptions]
 _DETAILED_ENTRIES = 50
 _MOST_SPARED = 200
 
 
-def _brief(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _brief(entries: list[Repair]) -> list[Repair]:
     """The record on the node has every process tree."""
-    rest = [
-        {**one, "processes": [], "pids": one["pids"][:5]} if "pids" in one else one
-        for one in entries[_DETAILED_ENTRIES:]
-    ]
-    return entries[:_DETAILED_ENTRIES] + rest
+    for entry in (entry for entry in entries[_DETAILED_ENTRIES:] if "pids" in entry):
+        entry.update({"processes": [], "pids": entry["pids"][:5]})
+    return entries
 
 
-def run_repair(
-    repair: Callable[[Observer, Scene, Options, bool], dict[str, Any]],
-    options: Options,
-    policy: Policy,
-    timeout: float,
-    check_mode: bool,
-    exemptions_checked: bool = False,
-) -> dict[str, Any]:
-    """Only a look at the whole pool can tell an exemption that is mistyped from one that is for other nodes."""
-    deadline = Deadline(timeout)
+def repair_as_seen(observer: Observer, facts: Facts, options: Options, check_mode: bool) -> RepairResult:
+    if isinstance(options, OrphanOptions):
+        done = orphans.carry_out(observer, facts, plan_orphans(facts, options), options.grace, check_mode)
+    else:
+        done = cgroups.carry_out(observer, facts, plan_cgroups(facts, options), check_mode)
+    unknowns = unknown_parts(facts.unknowns if blind_spots(facts) else ())
+    unknowns = [] if facts.reason_to_skip else unknowns + [one for one in done["unknowns"] if one not in unknowns]
+    left = done["spared"] or done["survivors"] or (check_mode and done["repairs"])
+    made = (one for one in done["repairs"] if one["outcome"] in ("planned", "done"))
+    return {
+        **done,
+        "status": "skipped" if facts.reason_to_skip else "unknown" if unknowns else "findings" if left else "clean",
+        "unknowns": unknowns,
+        "repair_keys": [repair["key"] for repair in done["repairs"]],
+        "repairs": _brief(done["repairs"]),
+        "spared": _brief(done["spared"][:_MOST_SPARED]),
+        "spared_count": len(done["spared"]),
+        "survivors": _brief(done["survivors"]),
+        "exemptions": describe_exemptions(facts.policy, facts.node.absent_exemptions),
+        "diff": {"prepared": "".join(printable(f"{one['action']} {one['summary']}") + "\n" for one in made)},
+    }
+
+
+def run_repair(system: System, policy: Policy, options: Options, check_mode: bool) -> RepairResult:
     # Without root nothing can be proven, so nothing will be written.
-    read_only = check_mode or os.geteuid() != 0
-    with contextlib.nullcontext() if read_only else locked("repair", 2 * timeout):
-        deadline.restart()
-        observer = Observer(deadline, policy)
-        scene = survey(observer, observer.essentials(), for_audit=False)
-        absent = {} if exemptions_checked else scene.node.absent_exemptions
-        if absent and repair(observer, scene, options, True)["repairs"]:
-            raise RoostError(f"{mistyped_exemptions(absent, 'this node')} {CHECK_ON_ONE_NODE}")
-        result = repair(observer, scene, options, check_mode)
-    reason = reason_to_skip(scene)
-    seen = (*scene.ownership.unknowns, *scene.node.unknowns) if blind_spots(scene) and not reason else ()
-    unknowns = [] if reason else [unknown._asdict() for unknown in dict.fromkeys((*seen, *result["unknowns"]))]
-    left = result["spared"] or result["survivors"] or (check_mode and result["repairs"])
-    shaped: dict[str, Any] = printable_tree(
-        {
-            **result,
-            "status": "skipped" if reason else "unknown" if unknowns else "findings" if left else "clean",
-            "unknowns": unknowns,
-            "repair_keys": [repair["key"] for repair in result["repairs"]],
-            "repairs": _brief(result["repairs"]),
-            "spared": _brief(result["spared"][:_MOST_SPARED]),
-            "exemptions": describe_exemptions(policy, scene.node.absent_exemptions),
-            "spared_count": len(result["spared"]),
-            "survivors": _brief(result["survivors"]),
-        }
-    )
-    return {**shaped, "diff": _diff(shaped)}
+    read_only = check_mode or not system.proc.is_root
+    with contextlib.nullcontext() if read_only else system.files.locked("repair", 2 * system.deadline.seconds):
+        system.deadline.restart()
+        observer = Observer(system, policy)
+        facts = survey(observer, observer.essentials(), for_audit=False)
+        if facts.node.absent_exemptions and repair_as_seen(observer, facts, options, True)["repairs"]:
+            policy.check_exemptions(facts.node.absent_exemptions)
+        return repair_as_seen(observer, facts, options, check_mode)
 
 
-def _diff(result: dict[str, Any]) -> dict[str, str]:
-    lines = [
-        f"{repair['action']} {repair['summary']}\n"
-        for repair in result["repairs"]
-        if repair["outcome"] in ("planned", "done")
-    ]
-    return {"prepared": "".join(lines)}
+def plan_both(
+    observer: Observer, facts: Facts, for_orphans: OrphanOptions, for_cgroups: CgroupOptions
+) -> tuple[RepairResult, RepairResult]:
+    first = repair_as_seen(observer, facts, for_orphans, check_mode=True)
+    after_it = replace(for_cgroups, assume_ended=set(first["repair_keys"]))
+    return first, repair_as_seen(observer, facts, after_it, check_mode=True)

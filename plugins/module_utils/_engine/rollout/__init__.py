@@ -1,1 +1,1 @@
-"""A rollout: the steps that one node takes, and the choice of which nodes take them."""
+"""The steps that one node takes in a rollout."""

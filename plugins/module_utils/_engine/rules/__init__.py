@@ -1,1 +1,1 @@
-"""Pure functions from a Scene to findings."""
+"""Pure functions from the facts to findings."""

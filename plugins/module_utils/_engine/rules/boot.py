@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .. import versions
-from ..kernel_arguments import CgroupEffect, cgroup_effect
-from ..text import listed
-from .base import CRITICAL, WARNING, Hit, Scene, rule
+from ..base import versions
+from ..base.kernel_arguments import CgroupEffect, cgroup_effect
+from ..base.text import listed
+from ..model.results import CRITICAL, WARNING
+from ..ownership.facts import Facts
+from .base import Hit, rule
 
 _SWITCH = "Set roost_cgroup_v2_edit_boot: true, run roost.htcondor.harden, and reboot once the node is empty."
 
@@ -24,11 +26,11 @@ def _in_words(effect: CgroupEffect) -> str:
     "HTCondor cannot kill a job in one step.",
     remedy=_SWITCH,
 )
-def cgroup_v1(scene: Scene) -> Iterator[Hit]:
-    if not scene.layout.unified:
-        too_old = scene.node.config is not None and scene.config.version not in versions.CGROUP_V2
+def cgroup_v1(facts: Facts) -> Iterator[Hit]:
+    if not facts.layout.unified:
+        too_old = facts.node.config is not None and facts.config.version not in versions.CGROUP_V2
         yield Hit(
-            f"the node's cgroups are {scene.layout.mode}",
+            f"the node's cgroups are {facts.layout.mode}",
             remedy="Upgrade HTCondor to at least 23.0.19 first: this one cannot use cgroup v2." if too_old else None,
         )
 
@@ -39,14 +41,14 @@ def cgroup_v1(scene: Scene) -> Iterator[Hit]:
     cause="The boot loader's default entry sets up cgroups differently, so any reboot, planned or not, changes them.",
     remedy="If that is intended, reboot once the node is empty. If not, correct the boot entry.",
 )
-def next_boot_differs(scene: Scene) -> Iterator[Hit]:
-    if scene.boot.next_arguments is None:
+def next_boot_differs(facts: Facts) -> Iterator[Hit]:
+    if facts.boot.next_arguments is None:
         return
-    now = cgroup_effect(scene.boot.arguments)._replace(unified=scene.layout.unified)
-    then = cgroup_effect(scene.boot.next_arguments)._replace(unified=scene.unified_at_next_boot)
+    now = cgroup_effect(facts.boot.arguments)._replace(unified=facts.layout.unified)
+    then = cgroup_effect(facts.boot.next_arguments)._replace(unified=facts.unified_at_next_boot)
     if now != then:
         yield Hit(
-            f"this boot has {_in_words(now)}, and the next will have {_in_words(then)} ({scene.boot.next_source})"
+            f"this boot has {_in_words(now)}, and the next will have {_in_words(then)} ({facts.boot.next_source})"
         )
 
 
@@ -56,8 +58,8 @@ def next_boot_differs(scene: Scene) -> Iterator[Hit]:
     cause="A kernel argument turns off a controller that job limits need.",
     remedy=_SWITCH,
 )
-def controller_disabled(scene: Scene) -> Iterator[Hit]:
-    disabled = cgroup_effect(scene.boot.arguments).disabled
+def controller_disabled(facts: Facts) -> Iterator[Hit]:
+    disabled = cgroup_effect(facts.boot.arguments).disabled
     if disabled:
         yield Hit(f"the kernel was booted with cgroup_disable={','.join(disabled)}")
 
@@ -68,8 +70,8 @@ def controller_disabled(scene: Scene) -> Iterator[Hit]:
     cause="The cgroup file system is mounted read-only, so jobs run without cgroups, with only a line in the log.",
     remedy="Mount /sys/fs/cgroup read-write. In a container, give it a writable cgroup namespace of its own.",
 )
-def cgroup_read_only(scene: Scene) -> Iterator[Hit]:
-    if scene.layout.read_only:
+def cgroup_read_only(facts: Facts) -> Iterator[Hit]:
+    if facts.layout.read_only:
         yield Hit("/sys/fs/cgroup is read-only")
 
 

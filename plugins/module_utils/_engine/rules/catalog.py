@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import boot, cgroups, condor, escapes, guards, managed, processes, systemd
+from . import boot, cgroups, condor, escapes, managed, optional_roles, processes, systemd
 
 GROUPS = {
     "Processes": processes.RULES,
@@ -12,6 +12,6 @@ GROUPS = {
     "HTCondor": condor.RULES,
     "Ways out of a job": escapes.RULES,
     "The collection's own changes": managed.RULES,
-    "The optional roles": guards.RULES,
+    "The optional roles": optional_roles.RULES,
 }
 RULES = tuple(rule for rules in GROUPS.values() for rule in rules)

@@ -4,38 +4,40 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .. import names, versions
-from ..kernel_arguments import CONTROLLERS
-from ..model import UNIFIED, Cgroup
-from ..text import counted, listed
-from ..trees import Tree
-from .base import CRITICAL, INFO, WARNING, Hit, Scene, rule
+from ..base import names, versions
+from ..base.kernel_arguments import CONTROLLERS
+from ..base.text import counted, listed
+from ..model.node import UNIFIED, Cgroup
+from ..model.results import CRITICAL, INFO, WARNING, source_evidence
+from ..ownership.facts import Facts
+from ..ownership.trees import Tree
+from .base import Hit, rule
 
 MANY_DYING = 1000
 _V1_NEEDED = ("memory", "cpu", "freezer")
 
 
-def stale_subject(scene: Scene, tree: Tree) -> str:
+def stale_subject(facts: Facts, tree: Tree) -> str:
     # HTCondor 25 reuses the folder, but hands it to each job anew. Until then the kernel keeps no time for it.
     handed_over = tree.main.modified if tree.main.owner else 0
-    return f"{scene.node.census.boot_id}:{tree.id}:{tree.main.inode}:{handed_over:.0f}"
+    return f"{facts.node.census.boot_id}:{tree.id}:{tree.main.inode}:{handed_over:.0f}"
 
 
-def _unified(scene: Scene) -> dict[str, Cgroup]:
-    return {cgroup.path: cgroup for cgroup in scene.node.census.cgroups if cgroup.hierarchy == UNIFIED}
+def _unified(facts: Facts) -> dict[str, Cgroup]:
+    return {cgroup.path: cgroup for cgroup in facts.node.census.cgroups if cgroup.hierarchy == UNIFIED}
 
 
-def _live_trees(scene: Scene) -> list[Tree]:
+def _live_trees(facts: Facts) -> list[Tree]:
     """Those whose job has started. Before that, the starter is still setting them up."""
-    return [job.tree for job in scene.jobs if job.tree and job.root and job.root.pid in scene.ownership.tree_of]
+    return [job.tree for job in facts.jobs if job.tree and job.root and job.root.pid in facts.ownership.tree_of]
 
 
-def _around_jobs(scene: Scene) -> list[Cgroup]:
+def _around_jobs(facts: Facts) -> list[Cgroup]:
     """The job trees and the service, with all that is above them."""
-    paths = {cgroup.path for tree in scene.ownership.trees for cgroup in tree.cgroups}
-    paths.add(scene.node.unit.loaded.get("ControlGroup", "") if scene.node.unit else "")
+    paths = {cgroup.path for tree in facts.ownership.trees for cgroup in tree.cgroups}
+    paths.add(facts.node.unit.loaded.get("ControlGroup", "") if facts.node.unit else "")
     levels = {level for path in paths for level in names.lineage(path)}
-    return [cgroup for cgroup in scene.node.census.cgroups if cgroup.path in levels]
+    return [cgroup for cgroup in facts.node.census.cgroups if cgroup.path in levels]
 
 
 @rule(
@@ -44,13 +46,13 @@ def _around_jobs(scene: Scene) -> list[Cgroup]:
     cause="A job's cgroup has outlived its starter. The slot's next job may inherit its processes and counters.",
     remedy="Run roost.htcondor.repair.",
 )
-def stale_cgroup(scene: Scene) -> Iterator[Hit]:
-    for tree in scene.ownership.stale_trees:
+def stale_cgroup(facts: Facts) -> Iterator[Hit]:
+    for tree in facts.ownership.stale_trees:
         below = sum(cgroup.descendants for cgroup in tree.cgroups)
         contents = "still holds processes" if tree.is_populated else "is empty"
         yield Hit(
             f"{tree.path} has no starter and {contents}" + (f", with {counted(below, 'sub-cgroup')}" if below else ""),
-            stale_subject(scene, tree),
+            stale_subject(facts, tree),
             cgroup=tree.path,
             evidence={"slot": tree.slot, "populated": tree.is_populated, "sub_cgroups": below},
         )
@@ -63,28 +65,28 @@ def stale_cgroup(scene: Scene) -> Iterator[Hit]:
     "process in. Unless HTCondor removes it first, the slot's next jobs fail or run untracked.",
     remedy="Run roost.htcondor.repair.",
 )
-def cgroup_blocked(scene: Scene) -> Iterator[Hit]:
-    config = scene.node.config
+def cgroup_blocked(facts: Facts) -> Iterator[Hit]:
+    config = facts.node.config
     cleans_up = config is not None and config.version in versions.RECURSIVE_CLEAN_UP
-    for tree in scene.ownership.stale_trees:
+    for tree in facts.ownership.stale_trees:
         handed_down = tree.main.words(f"{tree.leaf}cgroup.subtree_control")
         invalid = tree.main.files.get(f"{tree.leaf}cgroup.type") == "domain invalid"
         if handed_down or invalid:
             why = "its type is domain invalid" if invalid else f"its cgroup.subtree_control has {listed(handed_down)}"
             yield Hit(
                 f"{tree.path} can take no process: {why}",
-                stale_subject(scene, tree),
+                stale_subject(facts, tree),
                 cgroup=tree.path,
                 severity=WARNING if cleans_up and not invalid else None,
                 remedy=None if cleans_up else "Run roost.htcondor.repair, and upgrade to at least 23.0.16.",
             )
 
 
-def controller_gaps(scene: Scene) -> Iterator[tuple[Cgroup, list[str]]]:
+def controller_gaps(facts: Facts) -> Iterator[tuple[Cgroup, list[str]]]:
     """Each level above a job that does not hand down a controller, from the root downwards."""
-    by_path = _unified(scene)
+    by_path = _unified(facts)
     # HTCondor enables controllers on its way to a job, but never in the root.
-    levels = {"/"} | {level for tree in _live_trees(scene) for level in names.lineage(tree.base)}
+    levels = {"/"} | {level for tree in _live_trees(facts) for level in names.lineage(tree.base)}
     for path in sorted(levels & by_path.keys()):
         missing = [name for name in CONTROLLERS if name not in by_path[path].words("cgroup.subtree_control")]
         if missing:
@@ -98,12 +100,12 @@ def controller_gaps(scene: Scene) -> Iterator[tuple[Cgroup, list[str]]]:
     "nobody notices.",
     remedy="Run roost.htcondor.harden, which makes systemd hand the controllers down, then roost.htcondor.repair.",
 )
-def controller_missing(scene: Scene) -> Iterator[Hit]:
-    unmounted = [name for name in _V1_NEEDED if name not in scene.layout.job_hierarchies]
-    if unmounted and not scene.layout.unified:
+def controller_missing(facts: Facts) -> Iterator[Hit]:
+    unmounted = [name for name in _V1_NEEDED if name not in facts.layout.job_hierarchies]
+    if unmounted and not facts.layout.unified:
         yield Hit(f"no cgroup v1 hierarchy has {listed(unmounted)}", "v1", remedy="Mount them, or move to cgroup v2.")
     reported: dict[str, list[str]] = {}
-    for cgroup, missing in controller_gaps(scene):
+    for cgroup, missing in controller_gaps(facts):
         above = {name for level in names.lineage(cgroup.path) for name in reported.get(level, ())}
         reported[cgroup.path] = lost_here = [name for name in missing if name not in above]
         absent = [name for name in lost_here if name not in cgroup.words("cgroup.controllers")]
@@ -121,10 +123,10 @@ def controller_missing(scene: Scene) -> Iterator[Hit]:
             )
 
 
-def _unenforcing_policies(scene: Scene) -> Iterator[Hit]:
-    config = scene.node.config
+def _unenforcing_policies(facts: Facts) -> Iterator[Hit]:
+    config = facts.node.config
     for view in config.views if config else ():
-        version = scene.config.version
+        version = facts.config.version
         policy = view.get(
             "CGROUP_MEMORY_LIMIT_POLICY", "hard" if version in versions.HARD_MEMORY_BY_DEFAULT else "none"
         )
@@ -141,7 +143,7 @@ def _unenforcing_policies(scene: Scene) -> Iterator[Hit]:
             f"{policy} sets no memory limit{lacking}",
             policy.name.upper(),
             remedy="Set roost_condor_settings_memory_policy: hard and run roost.htcondor.harden.",
-            evidence=policy._asdict(),
+            evidence=source_evidence(policy),
         )
 
 
@@ -152,9 +154,9 @@ def _unenforcing_policies(scene: Scene) -> Iterator[Hit]:
     "for soft, and for any misspelling), or a running job did not get one.",
     remedy="Run roost.htcondor.harden. Jobs get their limit when they start, so those that are running stay without.",
 )
-def memory_unenforced(scene: Scene) -> Iterator[Hit]:
-    yield from {hit.subject: hit for hit in _unenforcing_policies(scene)}.values()
-    config = scene.node.config
+def memory_unenforced(facts: Facts) -> Iterator[Hit]:
+    yield from {hit.subject: hit for hit in _unenforcing_policies(facts)}.values()
+    config = facts.node.config
     soft = (
         config
         and config.version in versions.SOFT_MEMORY_POLICY
@@ -162,10 +164,10 @@ def memory_unenforced(scene: Scene) -> Iterator[Hit]:
     )
     unlimited = [
         (job, job.root)
-        for job in (scene.jobs if scene.layout and not soft else ())
+        for job in (facts.jobs if facts.layout and not soft else ())
         if job.root
         and job.starter.slot
-        and (job.root.pid not in scene.ownership.tree_of or not (job.tree and job.tree.memory_limit))
+        and (job.root.pid not in facts.ownership.tree_of or not (job.tree and job.tree.memory_limit))
     ]
     if unlimited:
         ids = listed(job.id or job.starter.slot for job, _ in unlimited)
@@ -182,16 +184,16 @@ def memory_unenforced(scene: Scene) -> Iterator[Hit]:
     cause="The kernel has killed processes of jobs for lack of memory, at a job's own limit or at the node's.",
     remedy="Compare the jobs' requests with their use. The kernel's log says whose limit was reached.",
 )
-def oom_kills(scene: Scene) -> Iterator[Hit]:
+def oom_kills(facts: Facts) -> Iterator[Hit]:
     def kills(cgroup: Cgroup) -> int:
         return cgroup.counter("memory.events", "oom_kill") + cgroup.counter("memory.oom_control", "oom_kill")
 
-    configured = {setting.value.strip("/").rpartition("/")[2] for setting in scene.config.each("BASE_CGROUP")}
-    in_use = {tree.base for tree in scene.ownership.trees}
-    for base in scene.node.census.cgroups:
+    configured = {setting.value.strip("/").rpartition("/")[2] for setting in facts.config.each("BASE_CGROUP")}
+    in_use = {tree.base for tree in facts.ownership.trees}
+    for base in facts.node.census.cgroups:
         if base.path != "/" and (base.path in in_use or base.name in configured):
             # cgroup v2 counts a child's kills in its parent too, and v1 does not.
-            inside = sum(kills(tree.main) for tree in scene.ownership.trees if tree.base == base.path)
+            inside = sum(kills(tree.main) for tree in facts.ownership.trees if tree.base == base.path)
             count = max(kills(base), inside) if base.hierarchy in (UNIFIED, "memory") else 0
             if count:
                 summary = f"{counted(count, 'OOM kill')} under {base.path} since it was made"
@@ -204,12 +206,12 @@ def oom_kills(scene: Scene) -> Iterator[Hit]:
     cause="A fork failed because a cgroup at or above the jobs had reached its pids.max.",
     remedy="Run roost.htcondor.harden, which lifts a low TasksMax. If the limit is already high, look for a fork bomb.",
 )
-def pids_limit_hit(scene: Scene) -> Iterator[Hit]:
-    around = _around_jobs(scene)
+def pids_limit_hit(facts: Facts) -> Iterator[Hit]:
+    around = _around_jobs(facts)
     for cgroup in around:
         limit = cgroup.files.get("pids.max", "max")
         # Older kernels count a failure where the fork was tried, not where the limit is.
-        below = (one for one in scene.node.census.cgroups if names.is_within(one.path, cgroup.path))
+        below = (one for one in facts.node.census.cgroups if names.is_within(one.path, cgroup.path))
         count = max(one.counter("pids.events", "max") for one in below) if limit != "max" and cgroup.path != "/" else 0
         if count:
             summary = f"{counted(count, 'fork')} failed under {cgroup.path}, whose pids.max is {limit}"
@@ -223,8 +225,8 @@ def pids_limit_hit(scene: Scene) -> Iterator[Hit]:
     "down reclaim and statistics.",
     remedy="No repair removes them. Write 3 to /proc/sys/vm/drop_caches at a quiet time, or drain and reboot.",
 )
-def dying_cgroups(scene: Scene) -> Iterator[Hit]:
-    root = _unified(scene).get("/")
+def dying_cgroups(facts: Facts) -> Iterator[Hit]:
+    root = _unified(facts).get("/")
     count = root.counter("cgroup.stat", "nr_dying_descendants") if root else 0
     if count >= MANY_DYING:
         yield Hit(f"{count:,} cgroups are removed but not yet freed", evidence={"count": count})
@@ -238,9 +240,9 @@ def dying_cgroups(scene: Scene) -> Iterator[Hit]:
     remedy="With systemd 254 and HTCondor 23.8.1 or later, run roost.htcondor.harden and restart HTCondor once the "
     "node is empty.",
 )
-def jobs_outside_unit(scene: Scene) -> Iterator[Hit]:
-    service = scene.unit.loaded.get("ControlGroup")
-    for base in sorted({tree.base for tree in _live_trees(scene)}) if service and scene.layout.unified else ():
+def jobs_outside_unit(facts: Facts) -> Iterator[Hit]:
+    service = facts.unit.loaded.get("ControlGroup")
+    for base in sorted({tree.base for tree in _live_trees(facts)}) if service and facts.layout.unified else ():
         if not names.is_within(base, service or ""):
             yield Hit(f"jobs run in {base}, outside {service}", base, cgroup=base)
 

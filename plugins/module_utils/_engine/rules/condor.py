@@ -6,11 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from .. import names, versions
-from ..accounts import account_of, slot_users
-from ..model import Config, Setting
-from ..text import listed
-from .base import CRITICAL, HARDEN, INFO, WARNING, Hit, Scene, rule
+from ..base import names, versions
+from ..base.text import listed
+from ..model.node import Config, Setting
+from ..model.results import CRITICAL, INFO, WARNING, source_evidence
+from ..ownership.accounts import account_of, slot_users
+from ..ownership.facts import Facts
+from .base import HARDEN, Hit, rule
 
 _BACKUP = re.compile(
     r"[._-](bak|backup|orig|old|save|disabled|off|swp|tmp|rej|dpkg-new|dpkg-bak|ucf-\w+|rpmorig)$", re.IGNORECASE
@@ -20,7 +22,7 @@ _HOOK = re.compile(r"(?:.*\.)?((.+)_HOOK_(JOB_EXIT|PREPARE_JOB|UPDATE_JOB_INFO)\
 
 def _about(setting: Setting, consequence: str, severity: str | None = None, remedy: str | None = None) -> Hit:
     summary = f"{setting} {consequence}"
-    return Hit(summary, setting.name.upper(), severity=severity, remedy=remedy, evidence=setting._asdict())
+    return Hit(summary, setting.name.upper(), severity=severity, remedy=remedy, evidence=source_evidence(setting))
 
 
 def base_cgroup_fault(base: str, version: versions.Version, unified: bool) -> str | None:
@@ -43,9 +45,9 @@ def base_cgroup_fault(base: str, version: versions.Version, unified: bool) -> st
     cause="BASE_CGROUP is empty, or has a form that this version does not treat as it looks.",
     remedy="Run roost.htcondor.harden, which sets BASE_CGROUP = htcondor.",
 )
-def base_cgroup_wrong(scene: Scene) -> Iterator[Hit]:
-    for setting in scene.config.each("BASE_CGROUP"):
-        fault = base_cgroup_fault(setting.value, scene.config.version, scene.layout.unified)
+def base_cgroup_wrong(facts: Facts) -> Iterator[Hit]:
+    for setting in facts.config.each("BASE_CGROUP"):
+        fault = base_cgroup_fault(setting.value, facts.config.version, facts.layout.unified)
         if fault:
             yield _about(setting, fault, WARNING if fault.startswith("looks absolute") else None)
 
@@ -58,9 +60,9 @@ def base_cgroup_wrong(scene: Scene) -> Iterator[Hit]:
     remedy="roost.htcondor.harden turns them on where they change how no job ends. To have them anyway, set "
     "roost_pid_namespaces_enabled: true.",
 )
-def pid_namespaces_off(scene: Scene) -> Iterator[Hit]:
-    broken, version = versions.PID_NAMESPACES_BROKEN_ON_V2, scene.config.version
-    for setting in scene.config.each("USE_PID_NAMESPACES", "false"):
+def pid_namespaces_off(facts: Facts) -> Iterator[Hit]:
+    broken, version = versions.PID_NAMESPACES_BROKEN_ON_V2, facts.config.version
+    for setting in facts.config.each("USE_PID_NAMESPACES", "false"):
         if not setting.is_true and version in broken:
             fixed = versions.show(broken.next_outside(version))
             consequence = "is right for now: on cgroup v2 they are broken in this version"
@@ -75,9 +77,9 @@ def pid_namespaces_off(scene: Scene) -> Iterator[Hit]:
     cause="PID namespaces are on in a version where they stop jobs from starting, which makes the node a black hole.",
     remedy="Set USE_PID_NAMESPACES = false, or upgrade.",
 )
-def pid_namespaces_broken(scene: Scene) -> Iterator[Hit]:
-    broken, version = versions.pid_namespaces_broken(scene.layout.unified), scene.config.version
-    for setting in scene.config.each("USE_PID_NAMESPACES"):
+def pid_namespaces_broken(facts: Facts) -> Iterator[Hit]:
+    broken, version = versions.pid_namespaces_broken(facts.layout.unified), facts.config.version
+    for setting in facts.config.each("USE_PID_NAMESPACES"):
         if setting.is_true and version in broken:
             remedy = (
                 f"Set USE_PID_NAMESPACES = false, or upgrade to at least {versions.show(broken.next_outside(version))}."
@@ -85,11 +87,11 @@ def pid_namespaces_broken(scene: Scene) -> Iterator[Hit]:
             yield _about(setting, f"is broken in HTCondor {versions.show(version)}", remedy=remedy)
 
 
-def _shared_accounts(scene: Scene) -> list[str]:
+def _shared_accounts(facts: Facts) -> list[str]:
     """The job accounts that are not one slot's alone."""
-    slots = Counter(user for name, user in slot_users(scene.config).items() if "NOBODY" not in name)
-    known = {account_of(scene.node, uid).name for uid in scene.ownership.job_uids}
-    known |= {job.user for job in scene.jobs if job.user} | set(slots) | (set() if slots else {"nobody"})
+    slots = Counter(user for name, user in slot_users(facts.config).items() if "NOBODY" not in name)
+    known = {account_of(facts.node, uid).name for uid in facts.ownership.job_uids}
+    known |= {job.user for job in facts.jobs if job.user} | set(slots) | (set() if slots else {"nobody"})
     return sorted(name for name in known if slots[name] != 1)
 
 
@@ -100,9 +102,9 @@ def _shared_accounts(scene: Scene) -> list[str]:
     "job kills all that account's other jobs with signal 9.",
     remedy="Remove the setting, or give each slot its own account with roost_condor_settings_slot_users.",
 )
-def shared_account_dedicated(scene: Scene) -> Iterator[Hit]:
-    shared = _shared_accounts(scene)
-    for setting in scene.config.each("DEDICATED_EXECUTE_ACCOUNT_REGEXP"):
+def shared_account_dedicated(facts: Facts) -> Iterator[Hit]:
+    shared = _shared_accounts(facts)
+    for setting in facts.config.each("DEDICATED_EXECUTE_ACCOUNT_REGEXP"):
         try:
             matched = [name for name in shared if setting.value and re.fullmatch(setting.value, name)]
         except re.error as error:
@@ -112,8 +114,8 @@ def shared_account_dedicated(scene: Scene) -> Iterator[Hit]:
             continue
         if matched:
             yield _about(setting, f"matches {listed(matched)}, which several slots can use")
-    overruled = scene.config.get("DEDICATED_EXECUTE_ACCOUNT_REGEXP").value
-    for setting in scene.config.each("EXECUTE_LOGIN_IS_DEDICATED"):
+    overruled = facts.config.get("DEDICATED_EXECUTE_ACCOUNT_REGEXP").value
+    for setting in facts.config.each("EXECUTE_LOGIN_IS_DEDICATED"):
         if setting.is_true and shared and not overruled:
             yield _about(setting, f"covers {listed(shared)}, which several slots can use")
 
@@ -125,8 +127,8 @@ def shared_account_dedicated(scene: Scene) -> Iterator[Hit]:
     "that account.",
     remedy=HARDEN,
 )
-def process_groups_off(scene: Scene) -> Iterator[Hit]:
-    for setting in scene.config.each("USE_PROCESS_GROUPS"):
+def process_groups_off(facts: Facts) -> Iterator[Hit]:
+    for setting in facts.config.each("USE_PROCESS_GROUPS"):
         if setting.is_false:
             yield _about(setting, "gives jobs no process group of their own")
 
@@ -137,17 +139,17 @@ def process_groups_off(scene: Scene) -> Iterator[Hit]:
     cause="The site sets something that this version of HTCondor never reads.",
     remedy="Remove the setting.",
 )
-def setting_ignored(scene: Scene) -> Iterator[Hit]:
-    version = scene.config.version
+def setting_ignored(facts: Facts) -> Iterator[Hit]:
+    version = facts.config.version
     for name, read_by in versions.SETTINGS_READ_BY.items():
         inert = (
             name == "DISABLE_SWAP_FOR_JOB"
-            and not scene.layout.unified
+            and not facts.layout.unified
             and version in versions.SWAP_SETTING_IGNORED_ON_V1
         )
         later = [first for first, _ in read_by.ranges if first > version]
         fixed = versions.SWAP_SETTING_IGNORED_ON_V1.next_outside(version) if inert else min(later, default=None)
-        for setting in scene.config.each(name):
+        for setting in facts.config.each(name):
             if setting.value and not setting.is_default and (inert or version not in read_by):
                 remedy = f"Upgrade to at least {versions.show(fixed)}, or remove the setting." if fixed else None
                 yield _about(setting, f"has no effect in HTCondor {versions.show(version)}", remedy=remedy)
@@ -160,8 +162,8 @@ def setting_ignored(scene: Scene) -> Iterator[Hit]:
     "values win.",
     remedy="Move the file out of that folder, or end its name with ~.",
 )
-def backup_file_loaded(scene: Scene) -> Iterator[Hit]:
-    for path in filter(_BACKUP.search, scene.config.files):
+def backup_file_loaded(facts: Facts) -> Iterator[Hit]:
+    for path in filter(_BACKUP.search, facts.config.files):
         yield Hit(f"HTCondor loads {path}", path)
 
 
@@ -171,8 +173,8 @@ def backup_file_loaded(scene: Scene) -> Iterator[Hit]:
     cause="This release of HTCondor has known faults in how it contains or accounts for jobs.",
     remedy="Upgrade HTCondor.",
 )
-def version_has_known_bugs(scene: Scene) -> Iterator[Hit]:
-    version, unified = scene.config.version, scene.layout.unified
+def version_has_known_bugs(facts: Facts) -> Iterator[Hit]:
+    version, unified = facts.config.version, facts.layout.unified
     bugs = versions.known_bugs(version, unified)
     if unified and version not in versions.CGROUP_V2:
         summary = f"HTCondor {versions.show(version)} cannot use cgroup v2, so jobs get no cgroup"
@@ -198,9 +200,9 @@ def _hooks(config: Config) -> dict[str, dict[str, Setting]]:
     return hooks
 
 
-def _jobs_get_cgroups(scene: Scene) -> bool:
-    layout = scene.layout
-    bases = (setting.value for setting in scene.config.each("BASE_CGROUP"))
+def _jobs_get_cgroups(facts: Facts) -> bool:
+    layout = facts.layout
+    bases = (setting.value for setting in facts.config.each("BASE_CGROUP"))
     return not layout.read_only and any(base and (layout.unified or not base.startswith("/")) for base in bases)
 
 
@@ -211,11 +213,11 @@ def _jobs_get_cgroups(scene: Scene) -> bool:
     "An exit hook alone makes the starter kill in the root cgroup, which on cgroup v2 can be the whole node.",
     remedy="Remove the hook, or upgrade to at least 24.8.1.",
 )
-def job_hook_unsafe(scene: Scene) -> Iterator[Hit]:
-    version, unified = scene.config.version, scene.layout.unified
+def job_hook_unsafe(facts: Facts) -> Iterator[Hit]:
+    version, unified = facts.config.version, facts.layout.unified
     # Without job cgroups the fault lies in wait for whoever turns them on.
-    when, severity = ("", None) if _jobs_get_cgroups(scene) else (", once job cgroups are on", WARNING)
-    for hooks in _hooks(scene.config).values() if unified or version in versions.OWN_CGROUPS_ON_V1 else ():
+    when, severity = ("", None) if _jobs_get_cgroups(facts) else (", once job cgroups are on", WARNING)
+    for hooks in _hooks(facts.config).values() if unified or version in versions.OWN_CGROUPS_ON_V1 else ():
         if "before" in hooks and version in versions.PREPARE_HOOK_DROPS_CGROUP:
             yield _about(hooks["before"], f"leaves jobs without a cgroup{when}", severity)
         elif "exit" in hooks and version in versions.EXIT_HOOK_KILLS_NODE:

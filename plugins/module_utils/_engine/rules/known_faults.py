@@ -5,49 +5,51 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..model import UNIFIED, Config, Layout, Setting, StarterView
-from .base import CRITICAL, Hit, Rule, Scene
+from ..model.node import UNIFIED, Config, Layout, Setting, StarterView
+from ..model.results import CRITICAL
+from ..ownership.facts import Facts
+from .base import Hit, Rule
 from .condor import job_hook_unsafe, pid_namespaces_broken, shared_account_dedicated
 
 _V2 = Layout("v2", (UNIFIED,), UNIFIED)
 
 
-def with_settings(scene: Scene, config: Config, settings: Mapping[str, str]) -> Scene:
+def with_settings(facts: Facts, config: Config, settings: Mapping[str, str]) -> Facts:
     ours = {name.upper(): Setting(name, value, "the candidate") for name, value in settings.items()}
     views = tuple(StarterView(view.slot_type, {**view.settings, **ours}) for view in config.views)
-    return replace(scene, node=replace(scene.node, config=replace(config, views=views)))
+    return replace(facts, node=replace(facts.node, config=replace(config, views=views)))
 
 
-def on_v2(scene: Scene) -> Scene:
-    return replace(scene, node=replace(scene.node, census=replace(scene.node.census, layout=_V2)))
+def on_v2(facts: Facts) -> Facts:
+    return replace(facts, node=replace(facts.node, census=replace(facts.node.census, layout=_V2)))
 
 
-def _faults(scene: Scene) -> dict[tuple[str, str], Hit]:
+def _faults(facts: Facts) -> dict[tuple[str, str], Hit]:
     def key(rule: Rule, hit: Hit) -> tuple[str, str]:
         # A hook does another harm on cgroup v2, which only the words after its setting tell.
         return rule.id + hit.subject, hit.summary.rpartition(") ")[2] if rule is job_hook_unsafe else ""
 
     return {
-        key(rule, hit): replace(hit, remedy=hit.remedy or rule.remedy)
+        key(rule, hit): hit._replace(remedy=hit.remedy or rule.remedy)
         for rule in (job_hook_unsafe, pid_namespaces_broken, shared_account_dedicated)
-        for hit in rule.check(scene)
+        for hit in rule.check(facts)
         if (hit.severity or rule.severity) == CRITICAL
     }
 
 
-def armed(before: Scene, after: Scene) -> Hit | None:
+def armed(before: Facts, after: Facts) -> Hit | None:
     """A fault that the node has after a change and not before it."""
     known = _faults(before)
     return next((hit for key, hit in _faults(after).items() if key not in known), None)
 
 
-def armed_by_settings(scene: Scene, config: Config, settings: Mapping[str, str]) -> Hit | None:
+def armed_by_settings(facts: Facts, config: Config, settings: Mapping[str, str]) -> Hit | None:
     """On the cgroups of this boot, and on those of the next."""
-    before, after = with_settings(scene, config, {}), with_settings(scene, config, settings)
-    next_is_v2 = scene.node.boot is None or scene.unified_at_next_boot
-    moves = not scene.layout.unified and next_is_v2
+    before, after = with_settings(facts, config, {}), with_settings(facts, config, settings)
+    next_is_v2 = facts.node.boot is None or facts.unified_at_next_boot
+    moves = not facts.layout.unified and next_is_v2
     return armed(before, after) or (armed(on_v2(before), on_v2(after)) if moves else None)
 
 
-def armed_by_cgroup_v2(scene: Scene) -> Hit | None:
-    return armed(scene, on_v2(scene))
+def armed_by_cgroup_v2(facts: Facts) -> Hit | None:
+    return armed(facts, on_v2(facts))

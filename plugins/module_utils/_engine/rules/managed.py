@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .. import condor_files, versions
-from .base import CRITICAL, HARDEN, WARNING, Hit, Scene, rule
+from ..base import versions
+from ..model import condor_files
+from ..model.results import CRITICAL, WARNING, source_evidence
+from ..ownership.facts import Facts
+from .base import HARDEN, Hit, rule
 
 
-def overridden(scene: Scene, file_name: str, settings: dict[str, str]) -> Iterator[Hit]:
-    broken = scene.config.version in versions.PID_NAMESPACES_BROKEN_ON_V2
+def overridden(facts: Facts, file_name: str, settings: dict[str, str]) -> Iterator[Hit]:
+    broken = facts.config.version in versions.PID_NAMESPACES_BROKEN_ON_V2
     if file_name == condor_files.PID_NAMESPACES_FILE and broken:  # Its own version guard has switched it off.
         return
-    for ours, winner in condor_files.overriding(scene.config, file_name, settings):
+    for ours, winner in condor_files.overriding(facts.config, file_name, settings):
         if winner.is_default:
             yield Hit(f"{ours} has no effect: HTCondor does not load {file_name}", winner.name.upper())
         else:
-            yield Hit(f"{ours} is overridden by {winner}", winner.name.upper(), evidence=winner._asdict())
+            yield Hit(f"{ours} is overridden by {winner}", winner.name.upper(), evidence=source_evidence(winner))
 
 
 @rule(
@@ -25,9 +28,9 @@ def overridden(scene: Scene, file_name: str, settings: dict[str, str]) -> Iterat
     cause="The site sets the same thing in a later file, with a prefix such as STARTER., or in the environment.",
     remedy="Remove the site's line, or stop asking the role for that setting.",
 )
-def setting_overridden(scene: Scene) -> Iterator[Hit]:
-    for file_name, settings in scene.managed.settings.items():
-        yield from overridden(scene, file_name, dict(settings))
+def setting_overridden(facts: Facts) -> Iterator[Hit]:
+    for file_name, settings in facts.managed.settings.items():
+        yield from overridden(facts, file_name, dict(settings))
 
 
 @rule(
@@ -36,8 +39,8 @@ def setting_overridden(scene: Scene) -> Iterator[Hit]:
     cause="Something else has removed or changed what a role wrote. Often Puppet purges the folder.",
     remedy=f"{HARDEN} If Puppet owns config.d, set roost_render_only: true.",
 )
-def managed_file_changed(scene: Scene) -> Iterator[Hit]:
-    for role, path, missing in scene.managed.drifted:
+def managed_file_changed(facts: Facts) -> Iterator[Hit]:
+    for role, path, missing in facts.managed.drifted:
         yield Hit(f"{path}, written by the role {role}, has been {'removed' if missing else 'changed'}", path)
 
 
@@ -47,9 +50,9 @@ def managed_file_changed(scene: Scene) -> Iterator[Hit]:
     cause="The node failed a rollout's verification and got its earlier settings back. No rollout goes on meanwhile.",
     remedy="Remove the cause, then run roost.htcondor.rollout with roost_rollout_clear=true.",
 )
-def rollout_halted(scene: Scene) -> Iterator[Hit]:
-    if scene.managed.rollout.get("halted"):
-        yield Hit(f"the rollout stopped here: {scene.managed.rollout['halted']}")
+def rollout_halted(facts: Facts) -> Iterator[Hit]:
+    if facts.managed.halted:
+        yield Hit(f"the rollout stopped here: {facts.managed.halted}")
 
 
 @rule(
@@ -58,8 +61,8 @@ def rollout_halted(scene: Scene) -> Iterator[Hit]:
     cause="A rollout has closed the node to new jobs and has not reopened it yet.",
     remedy="Run roost.htcondor.rollout again.",
 )
-def closed_for_rollout(scene: Scene) -> Iterator[Hit]:
-    if scene.managed.rollout.get("closed_at"):
+def closed_for_rollout(facts: Facts) -> Iterator[Hit]:
+    if facts.managed.closed_for_rollout:
         yield Hit("the node takes no new jobs until its rollout is finished")
 
 

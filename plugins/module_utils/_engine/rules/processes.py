@@ -3,35 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import cast
 
-from .. import names
-from ..attribute import Verdict
-from ..describe import describe_strays, strays_in_words
-from ..jobs import Job
-from ..model import Process
-from ..text import counted, listed
-from .base import CRITICAL, INFO, WARNING, Hit, Scene, rule
+from ..base import names
+from ..base.text import counted, listed
+from ..model.node import Process
+from ..model.results import CRITICAL, INFO, WARNING, Evidence
+from ..ownership.attribute import Verdict
+from ..ownership.describe import describe_strays, strays_in_words
+from ..ownership.facts import Facts
+from ..ownership.jobs import Job
+from .base import Hit, rule
 
 _EXEMPT = "The repair leaves it alone, since {}."
 _ROOTS = "No repair ends it. Ask who put it there, then move it out of the job's cgroup or end it by hand."
 
 
-def _strays(scene: Scene, verdict: Verdict) -> Iterator[Hit]:
-    for strays in sorted(scene.ownership.having(verdict), key=lambda one: -sum(p.cpu_ticks for p in one.processes)):
-        evidence = describe_strays(scene.node, scene.details, strays)
-        exemption = strays.exemption(scene.node, scene.policy)
+def _strays(facts: Facts, verdict: Verdict) -> Iterator[Hit]:
+    for strays in sorted(facts.ownership.having(verdict), key=lambda one: -sum(p.cpu_ticks for p in one.processes)):
+        evidence = describe_strays(facts.node, facts.details, strays)
+        exemption = strays.exemption(facts.node, facts.policy)
         yield Hit(
             strays_in_words(strays, evidence),
             strays.key,
             [process.pid for process in strays.processes],
             strays.cgroup,
             remedy=_ROOTS if verdict is Verdict.SUSPECT and strays.tree else exemption and _EXEMPT.format(exemption),
-            evidence={**evidence, "exempt": exemption},
+            evidence=cast(Evidence, {**evidence, "exempt": exemption}),
         )
 
 
-def identity(scene: Scene, process: Process) -> str:
-    return f"{scene.node.census.boot_id}:{process.pid}:{process.started}"
+def identity(facts: Facts, process: Process) -> str:
+    return f"{facts.node.census.boot_id}:{process.pid}:{process.started}"
 
 
 @rule(
@@ -40,8 +43,8 @@ def identity(scene: Scene, process: Process) -> str:
     cause="A job has ended and left processes behind, usually because its starter was killed or it had no cgroup.",
     remedy="Run roost.htcondor.repair.",
 )
-def orphan_process(scene: Scene) -> Iterator[Hit]:
-    return _strays(scene, Verdict.ORPHAN)
+def orphan_process(facts: Facts) -> Iterator[Hit]:
+    return _strays(facts, Verdict.ORPHAN)
 
 
 @rule(
@@ -52,8 +55,8 @@ def orphan_process(scene: Scene) -> Iterator[Hit]:
     remedy="Ask the owner. If the account only runs jobs, list it in roost_job_only_accounts and run "
     "roost.htcondor.repair with roost_repair_suspects=true.",
 )
-def suspect_process(scene: Scene) -> Iterator[Hit]:
-    return _strays(scene, Verdict.SUSPECT)
+def suspect_process(facts: Facts) -> Iterator[Hit]:
+    return _strays(facts, Verdict.SUSPECT)
 
 
 @rule(
@@ -62,27 +65,27 @@ def suspect_process(scene: Scene) -> Iterator[Hit]:
     cause="A docker-universe job's container is Docker's child, so it runs on when its starter is killed.",
     remedy="Stop it with docker stop.",
 )
-def leftover_container(scene: Scene) -> Iterator[Hit]:
-    for container in scene.details.containers:
+def leftover_container(facts: Facts) -> Iterator[Hit]:
+    for container in facts.details.containers:
         yield Hit(
             f"the container of job {container.job_id} is running, and its starter {container.starter_pid} is not",
-            f"{scene.node.census.boot_id}:{container.name}",
+            f"{facts.node.census.boot_id}:{container.name}",
             remedy=f"Run: docker stop {container.name}",
             evidence={"container": container.name, "job": container.job_id},
         )
 
 
-def escaped_processes(scene: Scene, job: Job) -> list[Process]:
+def escaped_processes(facts: Facts, job: Job) -> list[Process]:
     """Those of the payload that are in no job cgroup of the hierarchy that limits memory."""
     if job.root is None or job.starter.slot is None:
         return []
-    census = scene.node.census
-    inside = {cgroup.path for tree in scene.ownership.trees for cgroup in tree.cgroups}
+    census = facts.node.census
+    inside = {cgroup.path for tree in facts.ownership.trees for cgroup in tree.cgroups}
     outside = [process for process in job.processes if census.job_cgroup(process.pid) not in inside]
     payload = {job.root.pid}
     for process in sorted(job.processes, key=lambda process: (process.started, process.pid)) if outside else ():
         # On cgroup v1 a process that was moved is still in the job's cgroups of the other hierarchies.
-        if process.ppid in payload or process.pid not in scene.ownership.ancestor_of:
+        if process.ppid in payload or process.pid not in facts.ownership.ancestor_of:
             payload.add(process.pid)
     return [process for process in outside if process.pid in payload and census.job_cgroup(process.pid)]
 
@@ -95,14 +98,14 @@ def escaped_processes(scene: Scene, job: Job) -> list[Process]:
     remedy="Run roost.htcondor.harden for the next jobs. To put this one back, run roost.htcondor.repair with "
     "roost_repair_return_jobs=true.",
 )
-def job_outside_cgroup(scene: Scene) -> Iterator[Hit]:
-    for job in scene.jobs:
-        escaped = escaped_processes(scene, job)
+def job_outside_cgroup(facts: Facts) -> Iterator[Hit]:
+    for job in facts.jobs:
+        escaped = escaped_processes(facts, job)
         if escaped:
-            where = scene.node.census.job_cgroup(escaped[0].pid)
+            where = facts.node.census.job_cgroup(escaped[0].pid)
             yield Hit(
                 f"{job.label} has {counted(len(escaped), 'process')} in {where}",
-                identity(scene, job.starter.process),
+                identity(facts, job.starter.process),
                 [process.pid for process in escaped],
                 where,
                 remedy=None
@@ -120,15 +123,15 @@ def job_outside_cgroup(scene: Scene) -> Iterator[Hit]:
     remedy="Restore or force-unmount the file system (for FUSE, write 1 to /sys/fs/fuse/connections/*/abort of that "
     "mount). Failing that, drain and reboot.",
 )
-def process_stuck(scene: Scene) -> Iterator[Hit]:
-    stuck = scene.details.stuck
+def process_stuck(facts: Facts) -> Iterator[Hit]:
+    stuck = facts.details.stuck
     if stuck:
-        processes = [scene.node.census.processes[pid] for pid in sorted(stuck)]
+        processes = [facts.node.census.processes[pid] for pid in sorted(stuck)]
         places = sorted(set(stuck.values()) - {"", "0"})
         yield Hit(
             f"{counted(len(stuck), 'process')} in D state: {listed(f'{p.name} ({p.pid})' for p in processes)}"
             + (f", waiting in {listed(places)}" if places else ""),
-            identity(scene, min(processes, key=lambda process: process.started)),
+            identity(facts, min(processes, key=lambda process: process.started)),
             sorted(stuck),
             evidence={"waiting_in": places},
         )
@@ -142,10 +145,10 @@ def process_stuck(scene: Scene) -> Iterator[Hit]:
     remedy="Ask the job's owner to start each payload with setsid, or set roost_signal_fence_enabled: true and run "
     "roost.htcondor.harden.",
 )
-def process_group_spans_namespaces(scene: Scene) -> Iterator[Hit]:
-    fence = scene.node.guards and scene.node.guards.fence
+def process_group_spans_namespaces(facts: Facts) -> Iterator[Hit]:
+    fence = facts.node.optional_roles and facts.node.optional_roles.fence
     fenced = bool(fence and fence.attached and fence.enforcing)
-    for job in scene.jobs:
+    for job in facts.jobs:
         outermost: dict[int, int] = {}
         for process in job.processes:
             outermost[process.group] = min(
@@ -156,7 +159,7 @@ def process_group_spans_namespaces(scene: Scene) -> Iterator[Hit]:
             yield Hit(
                 f"{job.label} has {counted(len(inner), 'process')} in a PID namespace that can signal "
                 f"process group {inner[0].group} outside it",
-                identity(scene, job.starter.process),
+                identity(facts, job.starter.process),
                 [process.pid for process in inner],
                 job.tree.path if job.tree else None,
                 severity=INFO if fenced else None,
@@ -171,9 +174,9 @@ def process_group_spans_namespaces(scene: Scene) -> Iterator[Hit]:
     cause="The startd is running but did not answer in time. Job ids were taken from the StarterLogs.",
     remedy="See the StartLog, and whether the startd is stopped or waits on a file system. A restart evicts its jobs.",
 )
-def startd_unresponsive(scene: Scene) -> Iterator[Hit]:
-    if scene.node.startd_silent and scene.ownership.running(names.STARTD):
-        startds = [startd.process for startd in scene.ownership.running(names.STARTD)]
+def startd_unresponsive(facts: Facts) -> Iterator[Hit]:
+    if facts.node.startd_silent and facts.ownership.running(names.STARTD):
+        startds = [startd.process for startd in facts.ownership.running(names.STARTD)]
         states = listed(f"pid {startd.pid}, state {startd.state}" for startd in startds)
         yield Hit(f"the startd ({states}) does not answer", pids=[startd.pid for startd in startds])
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from .. import unit_settings
-from ..text import listed
-from .base import CRITICAL, HARDEN, INFO, WARNING, Hit, Scene, rule
+from ..base.text import listed
+from ..model import unit_settings
+from ..model.results import CRITICAL, INFO, WARNING, Evidence
+from ..ownership.facts import Facts
+from .base import HARDEN, Hit, rule
 
 
 def _shown(name: str, properties: Mapping[str, str]) -> str:
@@ -15,11 +17,11 @@ def _shown(name: str, properties: Mapping[str, str]) -> str:
     return f"{name}={properties[name]}"
 
 
-def _unsound(scene: Scene, name: str) -> Iterator[Hit]:
-    unit = scene.unit
+def _unsound(facts: Facts, name: str) -> Iterator[Hit]:
+    unit = facts.unit
     stored = unit_settings.after_reload(unit)
     source = unit_settings.source_of(unit, name)
-    evidence = {"running": unit.loaded.get(name), "stored": stored.get(name), "source": source}
+    evidence: Evidence = {"running": unit.loaded.get(name), "stored": stored.get(name), "source": source}
     sound_now = unit_settings.is_sound(name, unit.loaded)
     if not unit_settings.is_sound(name, stored):
         when = "will have, after the next daemon-reload," if sound_now else "has"
@@ -39,8 +41,8 @@ def _unsound(scene: Scene, name: str) -> Iterator[Hit]:
     "starting any unit can move them out of their cgroups.",
     remedy=HARDEN,
 )
-def delegation_off(scene: Scene) -> Iterator[Hit]:
-    return _unsound(scene, "Delegate")
+def delegation_off(facts: Facts) -> Iterator[Hit]:
+    return _unsound(facts, "Delegate")
 
 
 @rule(
@@ -49,8 +51,8 @@ def delegation_off(scene: Scene) -> Iterator[Hit]:
     cause="When the kernel kills one process in the service for lack of memory, systemd stops HTCondor and every job.",
     remedy=HARDEN,
 )
-def oom_policy_stops_service(scene: Scene) -> Iterator[Hit]:
-    return _unsound(scene, "OOMPolicy")
+def oom_policy_stops_service(facts: Facts) -> Iterator[Hit]:
+    return _unsound(facts, "OOMPolicy")
 
 
 @rule(
@@ -60,8 +62,8 @@ def oom_policy_stops_service(scene: Scene) -> Iterator[Hit]:
     "or leaves them running.",
     remedy=HARDEN,
 )
-def kill_mode_unsafe(scene: Scene) -> Iterator[Hit]:
-    return _unsound(scene, "KillMode")
+def kill_mode_unsafe(facts: Facts) -> Iterator[Hit]:
+    return _unsound(facts, "KillMode")
 
 
 @rule(
@@ -70,8 +72,8 @@ def kill_mode_unsafe(scene: Scene) -> Iterator[Hit]:
     cause=f"The service may have fewer than {unit_settings.FEWEST_TASKS:,} threads, for HTCondor and all jobs in it.",
     remedy=HARDEN,
 )
-def tasks_max_low(scene: Scene) -> Iterator[Hit]:
-    return _unsound(scene, "TasksMax")
+def tasks_max_low(facts: Facts) -> Iterator[Hit]:
+    return _unsound(facts, "TasksMax")
 
 
 @rule(
@@ -80,9 +82,9 @@ def tasks_max_low(scene: Scene) -> Iterator[Hit]:
     cause="A copy of the unit hides the packaged one, so fixes to the unit never arrive with an upgrade.",
     remedy="Move the site's changes to a drop-in and delete the copy.",
 )
-def unit_copied(scene: Scene) -> Iterator[Hit]:
-    if scene.unit.shadowed_file:
-        yield Hit(f"a copy of {scene.unit.name} hides {scene.unit.shadowed_file}")
+def unit_copied(facts: Facts) -> Iterator[Hit]:
+    if facts.unit.shadowed_file:
+        yield Hit(f"a copy of {facts.unit.name} hides {facts.unit.shadowed_file}")
 
 
 @rule(
@@ -91,9 +93,9 @@ def unit_copied(scene: Scene) -> Iterator[Hit]:
     cause="systemd-oomd may kill a whole job, or HTCondor, under memory pressure. HTCondor sees only signal 9.",
     remedy="Set ManagedOOMSwap=auto and ManagedOOMMemoryPressure=auto on that unit, or disable systemd-oomd.",
 )
-def oomd_manages_jobs(scene: Scene) -> Iterator[Hit]:
-    if scene.logins.oomd_cgroups:
-        yield Hit(f"systemd-oomd is running and may kill in {listed(scene.logins.oomd_cgroups)}")
+def oomd_manages_jobs(facts: Facts) -> Iterator[Hit]:
+    if facts.logins.oomd_cgroups:
+        yield Hit(f"systemd-oomd is running and may kill in {listed(facts.logins.oomd_cgroups)}")
 
 
 @rule(
@@ -103,8 +105,8 @@ def oomd_manages_jobs(scene: Scene) -> Iterator[Hit]:
     "that account's running jobs.",
     remedy="Set roost_job_escapes_enabled: true and run roost.htcondor.harden.",
 )
-def remove_ipc_on(scene: Scene) -> Iterator[Hit]:
-    running, stored = scene.logins.remove_ipc, scene.logins.remove_ipc_stored
+def remove_ipc_on(facts: Facts) -> Iterator[Hit]:
+    running, stored = facts.logins.remove_ipc, facts.logins.remove_ipc_stored
     if stored and stored.value.lower() in unit_settings.TRUE:
         yield Hit(f"logind has RemoveIPC={stored.value} ({stored.source})")
     elif running and stored:

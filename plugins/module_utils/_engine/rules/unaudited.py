@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .base import WARNING, Rule
+from ..model.results import WARNING
+from .base import Rule
 
 setting_refused = Rule(
     "setting-refused",

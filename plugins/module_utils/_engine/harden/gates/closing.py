@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from ... import condor_files
-from ...deadline import wait_for
-from ...edits import Edit, OwnFile
-from ...errors import RefusedError, RoostError, UnreadableError
-from ...observe.startd import Slot, Startd
-from ...startd_settings import EVERYTHING, START, WITHIN_LIMITS, Settings, eviction_reach
-from ..session import Session
+from ...base.errors import RefusedError, RoostError, UnreadableError
+from ...model import condor_files
+from ...model.edits import Edit, OwnFile
+from ...model.startd_settings import EVERYTHING, START, WITHIN_LIMITS, StartdSettings, eviction_reach
+from ...system import clock
+from ...system.startd import Slot, Startd
+from ..run import RoleRun
 from .reconfigure import attributes_of, check_files, reconfigure, startds_of
 
 ROLE = "rollout"
@@ -22,22 +21,14 @@ _SPELLING = {WITHIN_LIMITS: "WithinResourceLimits", START: START}
 _OWN_COMMANDS = "Give the rollout the site's own commands to close, to open and to ask."
 
 
-@dataclass(frozen=True)
-class SiteCommands:
+class SiteCommands(NamedTuple):
     close: str
     open: str
     is_closed: str
     """Exits with 0 if the node is closed and with 1 if it is open."""
 
-    @classmethod
-    def given(cls, options: Mapping[str, Any]) -> SiteCommands | None:
-        commands = [options.get(f"{verb}_command") or "" for verb in ("close", "open", "is_closed")]
-        if any(commands) and not all(commands):
-            raise RoostError("close_command, open_command and is_closed_command go together")
-        return cls(*commands) if all(commands) else None
 
-
-def closing_settings(slots: Sequence[Slot], stored: Settings) -> dict[str, str]:
+def closing_settings(slots: Sequence[Slot], stored: StartdSettings) -> dict[str, str]:
     """For each slot, a clause of its Requirements on which no running job depends. START is the last choice."""
     reached = eviction_reach(stored, attributes_of(slots))
     settings = {}
@@ -55,13 +46,13 @@ def closing_settings(slots: Sequence[Slot], stored: Settings) -> dict[str, str]:
 
 
 class ClosingGate:
-    def __init__(self, session: Session, commands: SiteCommands | None) -> None:
-        self._session = session
+    def __init__(self, run: RoleRun, commands: SiteCommands | None) -> None:
+        self._run = run
         self._commands = commands
 
     def _startds(self) -> list[Startd]:
-        self._session.deadline.restart()
-        startds = startds_of(self._session)
+        self._run.system.deadline.restart()
+        startds = startds_of(self._run)
         if not startds:
             raise UnreadableError("no startd is running")
         return startds
@@ -71,8 +62,8 @@ class ClosingGate:
         return [slot for startd in self._startds() for slot in startd.slots()]
 
     def _site(self, command: str, accepted: tuple[int, ...] = (0,)) -> int:
-        self._session.deadline.restart()
-        done = self._session.deadline.command("/bin/sh", "-c", command, share=0.5)
+        self._run.system.deadline.restart()
+        done = self._run.system.deadline.command("/bin/sh", "-c", command, share=0.5)
         if done.status not in accepted:
             raise RoostError(f"the site's command ({command}) failed: {done.complaint}")
         return done.status
@@ -88,7 +79,7 @@ class ClosingGate:
 
     def closed_by_another(self, closed_by_us: bool) -> str | None:
         """A restart would undo a drain or a condor_off."""
-        if not startds_of(self._session):
+        if not startds_of(self._run):
             return "its startd is not running"
         if closed_by_us and self._commands:  # The site's own way of closing may be a drain.
             return None
@@ -101,24 +92,24 @@ class ClosingGate:
 
     def plan_closing(self) -> list[Edit]:
         """Refuses where no way is safe. The site's command may reconfigure, so the files are checked for it too."""
-        check_files(self._session)
+        check_files(self._run)
         if self._commands:
             return []
         settings = {}
         for startd in self._startds():
             settings.update(closing_settings(startd.slots(), startd.stored()))
-        path = f"{condor_files.folder_of(self._session.scene.config)}/{condor_files.CLOSED_FILE}"
+        path = f"{condor_files.folder_of(self._run.facts.config)}/{condor_files.CLOSED_FILE}"
         return [OwnFile(path, condor_files.render(settings))]
 
     def _switch(self, edits: Sequence[Edit]) -> None:
         """The file and the startd stay in step: what the startd must not read is taken back."""
-        session = self._session
-        earlier = session.workspace.recorded(ROLE)
-        session.apply(session.workspace.plan(ROLE, edits))
+        run = self._run
+        earlier = run.workspace.recorded(ROLE)
+        run.workspace.apply(run.workspace.plan(ROLE, edits))
         try:
-            reconfigure(session)
+            reconfigure(run)
         except RefusedError:
-            session.apply(session.workspace.plan(ROLE, earlier))
+            run.workspace.apply(run.workspace.plan(ROLE, earlier))
             raise
 
     def close(self) -> None:
@@ -127,15 +118,15 @@ class ClosingGate:
             self._site(self._commands.close)
         else:
             self._switch(edits)
-        if not wait_for(self.is_closed, _READ_BACK_SECONDS):
+        if not clock.wait_for(self.is_closed, _READ_BACK_SECONDS):
             raise RefusedError(
                 "the startd still takes jobs after closing: a setting of the site's overrides ours", _OWN_COMMANDS
             )
 
     def open(self) -> None:
         """Takes back our own closing and no more."""
-        session = self._session
-        check_files(session)
-        if self._commands and not session.workspace.recorded(ROLE) and not session.check_mode:
+        run = self._run
+        check_files(run)
+        if self._commands and not run.workspace.recorded(ROLE) and not run.check_mode:
             self._site(self._commands.open)
         self._switch([])

@@ -1,1 +1,0 @@
-"""Observes an execute node, decides who owns each process, judges and repairs. Standard library only."""

@@ -1,0 +1,1 @@
+"""Judges a node by the rules."""

@@ -1,0 +1,1 @@
+"""Errors, escaping, durations and versions. It knows of nothing else."""

@@ -1,0 +1,30 @@
+"""The errors that the engine raises on purpose."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+
+class RoostError(Exception):
+    """A failure whose message names the cause in words meant for an administrator."""
+
+    def __init__(self, message: str, result: Mapping[str, object] | None = None) -> None:
+        super().__init__(message)
+        self.result = result or {}
+        """What was done before it."""
+
+
+class UnreadableError(RoostError):
+    """A part of the node could not be read."""
+
+
+class RefusedError(RoostError):
+    """A gate did not let an act through. Nothing of that act was done."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause}. {remedy}")
+        self.cause, self.remedy = cause, remedy
+
+
+class NotSeenError(Exception):
+    """A rule or a role needs a part of the node that could not be read. The node is unknown for that already."""

@@ -1,0 +1,55 @@
+"""What the kernel's arguments mean for cgroups."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+CONTROLLERS = ("cpu", "io", "memory", "pids")
+UNIFIED_ARGUMENT = "systemd.unified_cgroup_hierarchy"
+_FORCING_V1 = (UNIFIED_ARGUMENT, "systemd.legacy_systemd_cgroup_controller", "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE")
+_FALSE = ("0", "no", "n", "false", "f", "off")
+
+
+class CgroupEffect(NamedTuple):
+    unified: bool | None
+    """None leaves the choice to systemd."""
+    disabled: tuple[str, ...]
+
+
+def split(line: str) -> tuple[str, ...]:
+    """As the kernel does: at spaces outside double quotes, which are kept."""
+    return tuple(re.findall(r'(?:[^\s"]|"[^"]*(?:"|$))+', line))
+
+
+def name_and_value(argument: str) -> tuple[str, str]:
+    name, _, value = argument.replace('"', "").partition("=")
+    return name.replace("-", "_"), value
+
+
+def _values(arguments: Sequence[str], wanted: str) -> Iterator[str]:
+    return (value for name, value in map(name_and_value, arguments) if name == wanted)
+
+
+def cgroup_effect(arguments: Sequence[str]) -> CgroupEffect:
+    choices = [value.lower() not in _FALSE for value in _values(arguments, UNIFIED_ARGUMENT)]
+    disabled = {
+        name for value in _values(arguments, "cgroup_disable") for name in value.replace("blkio", "io").split(",")
+    }
+    return CgroupEffect(choices[-1] if choices else None, tuple(name for name in CONTROLLERS if name in disabled))
+
+
+def argument_changes(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """What to remove and what to add. A cgroup_disable keeps the controllers that jobs do not need."""
+    unified = f"{UNIFIED_ARGUMENT}=1"
+    remove, add = [], [unified]
+    for argument in dict.fromkeys(arguments):
+        name, value = name_and_value(argument)
+        if name in _FORCING_V1 and argument != unified:
+            remove.append(argument)
+        elif name == "cgroup_disable" and cgroup_effect([argument]).disabled:
+            remove.append(argument)
+            rest = [one for one in value.split(",") if one and one not in (*CONTROLLERS, "blkio")]
+            add += [f"cgroup_disable={','.join(rest)}"] if rest else []
+    return remove, [argument for argument in add if argument not in arguments]

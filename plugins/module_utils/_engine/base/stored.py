@@ -1,0 +1,7 @@
+"""Where the collection keeps things, and in which formats. docs/architecture.md describes them."""
+
+HOME = "/var/lib/roost"
+LEDGER, LEDGER_FORMAT = f"{HOME}/ledger.json", 1
+REPAIRS, REPAIRS_FORMAT = f"{HOME}/repairs.jsonl", 1
+WATCH, WATCH_FORMAT = "/etc/roost/watch.json", 1
+REPORT_FOLDER, REPORT_FORMAT = "roost-report", 1

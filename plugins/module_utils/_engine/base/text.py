@@ -1,0 +1,86 @@
+"""Makes a job's text safe to show, and figures easy to read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+_SECRET_NAME = r"[\w.-]*(?:token|secret|passw|credential|key|auth|bearer)[\w.-]*"
+_SECRET_OPTION = re.compile(rf"-+{_SECRET_NAME}|bearer", re.IGNORECASE)
+_SECRETS = (
+    (re.compile(r"eyJ[\w-]{8,}[\w.-]*"), "<token>"),
+    (re.compile(r"<[^<>]*>#\d+#\d+#\S*"), "<claim id>"),
+    (re.compile(r"(://)[^/\s@]+@"), r"\1<hidden>@"),
+    (re.compile(rf"(?<![\w.-])({_SECRET_NAME}(?:=|:\s*(?:bearer\s+|basic\s+)?))\S+", re.IGNORECASE), r"\1<hidden>"),
+    # A process that rewrites its title runs into its environment.
+    (re.compile(r"(?<![\w-])([A-Z_][A-Z0-9_]*=)\S+"), r"\1<hidden>"),
+)
+_LONGEST_COMMAND = 200
+
+
+def decode(raw: bytes) -> str:
+    """Lossless, so that a name read from the kernel can be given back to it."""
+    return raw.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def _escape(character: str) -> str:
+    code = ord(character)
+    if 0xDC80 <= code <= 0xDCFF:
+        return f"\\x{code - 0xDC00:02x}"
+    return character.encode("unicode_escape").decode("ascii")
+
+
+def printable(text: str) -> str:
+    """One line of valid UTF-8 with no control characters."""
+    if text.isprintable():
+        return text
+    return "".join(character if character.isprintable() else _escape(character) for character in text)
+
+
+def as_json(value: Any) -> Any:
+    """The one way in which a result leaves the engine: as JSON's types, with all text escaped."""
+    if isinstance(value, str):
+        return printable(value)
+    if isinstance(value, dict):
+        return {printable(key): as_json(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [as_json(item) for item in value]
+    return value
+
+
+def command_line(arguments: Sequence[str]) -> str:
+    return without_secrets(" ".join(arguments))
+
+
+def without_secrets(command: str) -> str:
+    """A short form of a command line, without what looks like a secret."""
+    words = command[: 5 * _LONGEST_COMMAND].split(" ")
+    line = " ".join(
+        "<hidden>" if index and _SECRET_OPTION.fullmatch(words[index - 1]) else word for index, word in enumerate(words)
+    )
+    for pattern, replacement in _SECRETS:
+        line = pattern.sub(replacement, line)
+    return line if len(line) <= _LONGEST_COMMAND else line[: _LONGEST_COMMAND - 3] + "..."
+
+
+def counted(count: int, noun: str) -> str:
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}{'es' if noun.endswith('s') else 's'}"
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    words = [str(item) for item in items]
+    return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s"

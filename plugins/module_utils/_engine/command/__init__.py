@@ -1,0 +1,1 @@
+"""The command roost, and what its timer does between Ansible's runs."""

@@ -1,0 +1,32 @@
+"""What the commands answer, besides the results that they share with the modules."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from ..model.results import JobEntry, NodeResult, Repair, Repairs, UnknownPart
+
+
+class Tick(NodeResult, total=False):
+    repairs: list[Repair]
+    refusal: str | None
+
+
+class BothRepairs(Repairs):
+    dry_run: bool
+
+
+class JobList(TypedDict):
+    jobs: list[JobEntry]
+    unknowns: list[UnknownPart]
+
+
+class Owner(TypedDict):
+    pid: int
+    user: str
+    command: str
+    cgroup: str | None
+    verdict: str
+    reason: str
+    job: JobEntry | None
+    unknowns: list[UnknownPart]

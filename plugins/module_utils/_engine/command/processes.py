@@ -1,0 +1,87 @@
+"""The questions about processes: which jobs run, and whose is this one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..base.errors import RoostError
+from ..model.node import Process
+from ..model.policy import Policy
+from ..model.results import JobEntry, unknown_parts
+from ..observe.details import read_commands
+from ..observe.observer import Observer
+from ..observe.survey import survey
+from ..ownership.accounts import account_of
+from ..ownership.attribute import Verdict
+from ..ownership.describe import describe_job, describe_strays, process_tree, strays_in_words
+from ..ownership.facts import Facts
+from ..ownership.jobs import Job
+from ..system.clients import System
+from .answers import JobList, Owner
+
+
+def _look(system: System, policy: Policy, asks_startd: bool) -> Facts:
+    observer = Observer(system, policy, asks_startd)
+    facts = survey(observer, observer.essentials(), for_audit=False)
+    # A busy startd is slow to answer, and the logs usually give the ids.
+    if asks_startd or all(job.id for job in facts.jobs):
+        return facts
+    observer.asks_startd = True
+    return Facts.of(observer.with_busy_slots(facts.node), policy, facts.ownership, facts.details)
+
+
+def _with_commands(system: System, facts: Facts, processes: Sequence[Process]) -> Facts:
+    commands = {**facts.details.commands, **read_commands(system.deadline, system.proc, processes)}
+    return replace(facts, details=replace(facts.details, commands=commands))
+
+
+def _whole(facts: Facts, job: Job) -> JobEntry:
+    rows = process_tree(facts.node, facts.details, job.processes, most=None)
+    return {**describe_job(facts.node, facts.details, job), "processes": rows}
+
+
+def jobs(system: System, policy: Policy, with_global_ids: bool) -> JobList:
+    facts = _look(system, policy, with_global_ids)
+    facts = _with_commands(system, facts, [process for job in facts.jobs for process in job.processes])
+    return {"jobs": [_whole(facts, job) for job in facts.jobs], "unknowns": unknown_parts(facts.unknowns)}
+
+
+def _why(facts: Facts, process: Process, job: Job | None) -> tuple[str, str]:
+    ownership, pid = facts.ownership, process.pid
+    if job and pid == job.starter.pid:
+        return "other", f"it is the starter of {job.label}"
+    if job:
+        descends = pid in ownership.ancestor_of
+        how = f"it descends from starter {job.starter.pid}" if descends else "it is in that job's cgroup"
+        return "job", f"it belongs to {job.label}: {how}"
+    if ownership.unknowns:
+        return "unknown", "this node's starters cannot be established"
+    for strays in (strays for strays in ownership.strays if process in strays.processes):
+        group = strays_in_words(strays, describe_strays(facts.node, facts.details, strays))
+        return strays.verdict.value, f"{strays.proof}. Its group: {group}"
+    if ownership.verdicts.get(pid) is Verdict.JOB:
+        return "job", "it descends from this node's schedd, or from a starter"
+    return "other", "it has ended" if process.ended else "nothing ties it to a job, live or ended"
+
+
+def who(system: System, policy: Policy, thread: int) -> Owner:
+    """top -H and the kernel's messages name threads."""
+    pid = system.proc.owner_of_thread(thread) or thread
+    facts = _look(system, policy, asks_startd=True)
+    process = facts.node.census.processes.get(pid)
+    if process is None:
+        raise RoostError(f"there is no process {pid}")
+    job = next((job for job in facts.jobs if pid == job.starter.pid or process in job.processes), None)
+    facts = _with_commands(system, facts, [process, *(job.processes if job else ())])
+    verdict, reason = _why(facts, process, job)
+    return {
+        "pid": pid,
+        "user": account_of(facts.node, process.uid).name,
+        "command": facts.details.commands.get(pid) or process.name,
+        "cgroup": facts.node.census.job_cgroup(pid),
+        "verdict": verdict,
+        "reason": reason,
+        "job": _whole(facts, job) if job else None,
+        "unknowns": unknown_parts(facts.unknowns),
+    }

@@ -1,0 +1,49 @@
+"""One run of the timer, and the repair that the command and the timer share."""
+
+from __future__ import annotations
+
+from posixpath import dirname
+
+from ..audit.run import audit
+from ..repair.plan import CgroupOptions, OrphanOptions
+from ..repair.run import run_repair
+from ..system import clock
+from ..system.clients import System
+from ..system.files import Files
+from . import classad
+from .answers import BothRepairs, Tick
+from .metrics import metrics_path, render_metrics
+from .options import WatchOptions
+
+
+def repair_both(system: System, options: WatchOptions, dry_run: bool) -> BothRepairs:
+    first = run_repair(system, options.policy, OrphanOptions(options.grace, options.max_jobs), dry_run)
+    after_it = CgroupOptions(assume_ended=set(first["repair_keys"]) if dry_run else ())
+    second = run_repair(system, options.policy, after_it, dry_run)
+    return {
+        "dry_run": dry_run,
+        "changed": first["changed"] or second["changed"],
+        "refusal": first["refusal"],
+        "unknowns": first["unknowns"] or second["unknowns"],
+        "repairs": first["repairs"] + second["repairs"],
+        "spared": first["spared"] + second["spared"],
+        "survivors": first["survivors"] + second["survivors"],
+    }
+
+
+def _publish(files: Files, path: str, text: str) -> None:
+    files.make_folder(dirname(path))
+    files.write(path, text)
+
+
+def tick(system: System, options: WatchOptions) -> Tick:
+    started, files = clock.monotonic(), system.files
+    repaired = repair_both(system, options, dry_run=False) if options.repair else None
+    repairs = repaired["repairs"] if repaired else []
+    system.deadline.restart()
+    # This run is the proof that the last one's failure is over.
+    part = audit(system, options.policy, (*options.ignore_rules, "watch-inactive"))
+    now, took = clock.now(), clock.monotonic() - started
+    _publish(files, classad.PATH, classad.render_classad(part, now, now + options.lifetime))
+    _publish(files, metrics_path(files, options), render_metrics(part, repairs, options, now, took))
+    return {**part, "repairs": repairs, "refusal": repaired["refusal"] if repaired else None}

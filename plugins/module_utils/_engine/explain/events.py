@@ -1,0 +1,232 @@
+"""What others saw of a job's end: the startd, the kernel, systemd-oomd, auditd and the repairs."""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from ..base.text import decode
+from ..model.condor_log import parse_line
+
+STARTD_TELLING = re.compile(rb"Starter pid |starter \(pid ")
+SYSTEM_TELLING = re.compile(rb"oom-kill:|ut of memory|systemd-oomd")
+HISTORY_TELLING = re.compile(rb"\*\*\* |Exit(?:BySignal|Signal|Code) =|JobPid =")
+AUDIT_TELLING = re.compile(rb"type=(?:SYSCALL|OBJ_PID)")
+
+_STARTER_END = re.compile(r"(?:\S+: )?Starter pid ([0-9]{1,9}) (?:died on signal ([0-9]+)|exited with status ([0-9]+))")
+_BANNER = re.compile(r"\*\*\* .*ClusterId = ([0-9]+) ProcId = ([0-9]+) .*CompletionDate = ([0-9]{1,10})")
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_SYSLOG = re.compile(
+    r"(?:(?P<epoch>[0-9]{9,10}\.[0-9]+)|(?P<iso>[0-9]{4}-[0-9-]{5}T[0-9:]{8})[0-9.]*(?P<zone>Z|[+-][0-9:]{4,5})?"
+    rf"|(?P<dmesg>\[\w{{3}} )?(?P<month>{'|'.join(_MONTHS)}) +(?P<day>[0-9]{{1,2}}) (?P<clock>[0-9:]{{8}})[0-9.]*"
+    r"(?(dmesg) (?P<year>[0-9]{4})\])) (?(dmesg)|\S+ (?P<tag>[^\s:\[]+)(?:\[[0-9]+\])?: )(?:\[ *[0-9.]+\] )?"
+)
+_OOM_SUMMARY = re.compile(r"oom-kill:constraint=\w+,.*?(?:oom_memcg=([^,]*),)?task_memcg=([^,]*),.*,pid=([0-9]+),")
+_OOM_VICTIM = re.compile(r"(Memory cgroup out|Out) of memory[^:]*: Kill(?:ed)? process ([0-9]+)")
+_OOMD = re.compile(r"(?:Killed|Marked) (/\S*) (?:for killing )?due to")
+_AUDIT = re.compile(r"(?:node=\S+ )?type=(\w+) msg=audit\(([0-9]{1,10}\.[0-9]+):([0-9]+)\):")
+_AUDIT_FIELD = re.compile(r'(\w+)=("[^"]*"|[^\s\x1d]*)')
+_NO_SESSION = "4294967295"
+# By the audit architecture, the numbers of kill, and of the calls whose third argument is the signal.
+_X86_64, _I386 = "c000003e", "40000003"
+_KILL = {_X86_64: "62", _I386: "37", "c00000b7": "129", "c0000015": "37"}
+_SIGNAL_THIRD = {_X86_64: ("234", "297"), _I386: ("270", "335"), "c00000b7": ("131", "240"), "c0000015": ("250", "322")}
+
+
+class StarterEnd(NamedTuple):
+    time: float
+    pid: int
+    signal: int | None
+    line: str
+
+
+class HistoryEntry(NamedTuple):
+    time: float
+    job: str
+    pid: int
+    signal: int | None
+    code: int | None
+    line: str
+
+
+class OomKill(NamedTuple):
+    time: float
+    pid: int
+    within_cgroup: bool
+    limit: str | None
+    """The cgroup whose limit was reached."""
+    cgroup: str | None
+    line: str
+
+
+class OomdKill(NamedTuple):
+    time: float
+    cgroup: str
+    line: str
+
+
+class Sender(NamedTuple):
+    pid: int
+    ppid: int
+    uid: int
+    user: str | None
+    exe: str
+    name: str
+    logged_in: bool
+
+
+class Kill(NamedTuple):
+    time: float
+    signal: int
+    target: int | None
+    """The first argument of kill(2): 0 is the sender's own process group."""
+    sender: Sender
+    line: str
+    victims: dict[int, tuple[int, str]]
+    """By pid, the uid and the record."""
+
+
+class RepairRecord(NamedTuple):
+    time: float
+    pids: tuple[int, ...]
+    job: str | None
+    line: str
+
+
+def condor_time(text: str, written_by: float) -> float | None:
+    line = parse_line(text, written_by)
+    return line.time if line else None
+
+
+def _syslog_moment(match: re.Match[str], written_by: float) -> float | None:
+    if match["epoch"]:
+        return float(match["epoch"])
+    if match["month"]:
+        date = "/".join(filter(None, (str(_MONTHS.index(match["month"]) + 1), match["day"], match["year"])))
+        return condor_time(f"{date} {match['clock']} ", written_by)
+    try:
+        if match["zone"]:
+            return datetime.strptime(match["iso"] + match["zone"], "%Y-%m-%dT%H:%M:%S%z").timestamp()
+        return time.mktime(time.strptime(match["iso"], "%Y-%m-%dT%H:%M:%S"))
+    except (ValueError, OverflowError):
+        return None
+
+
+def system_time(text: str, written_by: float) -> float | None:
+    match = _SYSLOG.match(text)
+    return _syslog_moment(match, written_by) if match else None
+
+
+def audit_time(text: str, written_by: float) -> float | None:
+    match = _AUDIT.match(text)
+    return float(match[2]) if match else None
+
+
+def history_time(text: str, written_by: float) -> float | None:
+    match = _BANNER.match(text)
+    return (int(match[3]) or None) if match else None
+
+
+def repair_time(text: str, written_by: float) -> float | None:
+    return next((repair.time for repair in repairs([text], written_by)), None)
+
+
+def starter_ends(lines: Iterable[str], written_by: float) -> Iterator[StarterEnd]:
+    for text in lines:
+        line = parse_line(text, written_by)
+        match = line and _STARTER_END.match(line.message)
+        if line and match and (match[2] or match[3] != "0"):
+            yield StarterEnd(line.time, int(match[1]), int(match[2]) if match[2] else None, f"StartLog: {text}")
+
+
+def history_entries(lines: Iterable[str], written_by: float) -> Iterator[HistoryEntry]:
+    """Those of the startd's history that are not a plain success. A banner ends each job's ad."""
+    ad: dict[str, str] = {}
+    for text in lines:
+        banner = _BANNER.match(text)
+        if banner is None:
+            ad.update([text.partition(" = ")[::2]])
+            continue
+        name = "ExitSignal" if ad.get("ExitBySignal") == "true" else "ExitCode"
+        if re.fullmatch(r"[0-9]{1,9} [1-9][0-9]{0,2}", f"{ad.get('JobPid')} {ad.get(name)}"):
+            signal, code = (int(ad[name]), None) if name == "ExitSignal" else (None, int(ad[name]))
+            line = f"startd_history: {name} = {ad[name]}"
+            yield HistoryEntry(int(banner[3]), f"{banner[1]}.{banner[2]}", int(ad["JobPid"]), signal, code, line)
+        ad = {}
+
+
+def memory_kills(lines: Iterable[str], written_by: float) -> Iterator[OomKill | OomdKill]:
+    for text in lines:
+        prefix = _SYSLOG.match(text)
+        moment = _syslog_moment(prefix, written_by) if prefix else None
+        if prefix is None or moment is None:
+            continue
+        tag, message = prefix["tag"] or "kernel", text[prefix.end() :]
+        if tag == "kernel" and (match := _OOM_SUMMARY.match(message)):
+            yield OomKill(moment, int(match[3]), match[1] is not None, match[1], match[2], f"kernel: {message}")
+        elif tag == "kernel" and (match := _OOM_VICTIM.match(message)):
+            yield OomKill(moment, int(match[2]), match[1] != "Out", None, None, f"kernel: {message}")
+        elif tag == "systemd-oomd" and (match := _OOMD.match(message)):
+            yield OomdKill(moment, match[1], f"systemd-oomd: {message}")
+
+
+def _audit_text(value: str) -> str:
+    """auditd writes a name in hex if it holds a space, a quote or a control character."""
+    return decode(bytes.fromhex(value)) if re.fullmatch(r"([0-9A-F]{2})+", value) else value.strip('"')
+
+
+def _kill(moment: float, fields: dict[str, str]) -> Kill:
+    arch, call = fields["arch"], fields["syscall"]
+    first = int(fields["a0"], 16) & 0xFFFFFFFF
+    sender = Sender(
+        int(fields["pid"]),
+        int(fields["ppid"]),
+        int(fields["uid"]),
+        fields["UID"].strip('"') if "UID" in fields else None,
+        _audit_text(fields["exe"]),
+        _audit_text(fields["comm"]),
+        fields.get("ses", _NO_SESSION) != _NO_SESSION,
+    )
+    shown = ("syscall", "a0", "a1", "a2", "ppid", "pid", "auid", "uid", "comm", "exe")
+    return Kill(
+        moment,
+        int(fields["a2" if call in _SIGNAL_THIRD.get(arch, ()) else "a1"], 16) & 0xFFFFFFFF,
+        first - (first >> 31 << 32) if call == _KILL.get(arch) else None,
+        sender,
+        "audit: type=SYSCALL " + " ".join(f"{name}={fields[name]}" for name in shown if name in fields),
+        {},
+    )
+
+
+def kills(lines: Iterable[str], written_by: float) -> Iterator[Kill]:
+    """The records of one event share a serial number, and can be interleaved with those of others."""
+    recent: dict[str, Kill] = {}
+    for text in lines:
+        match = _AUDIT.match(text)
+        fields = dict(_AUDIT_FIELD.findall(text, match.end())) if match else {}
+        try:
+            if match and match[1] == "SYSCALL" and fields.get("success") != "no":
+                recent[match[3]] = _kill(float(match[2]), fields)
+            elif match and match[1] == "OBJ_PID" and match[3] in recent:
+                record = f"audit: type=OBJ_PID opid={fields['opid']} ouid={fields['ouid']} ocomm={fields['ocomm']}"
+                recent[match[3]].victims[int(fields["opid"])] = (int(fields["ouid"]), record)
+        except (KeyError, ValueError):  # The line is cut off.
+            continue
+        if len(recent) > 100 and (oldest := recent.pop(next(iter(recent)))).victims:
+            yield oldest
+    yield from (kill for kill in recent.values() if kill.victims)
+
+
+def repairs(lines: Iterable[str], written_by: float) -> Iterator[RepairRecord]:
+    for text in lines:
+        try:
+            record = json.loads(text)
+            moment = datetime.fromisoformat(record["time"]).timestamp()
+            line = f"repair: {record['time']} {record['summary']}"
+            yield RepairRecord(moment, tuple(record.get("pids", ())), record.get("job"), line)
+        except (ValueError, KeyError, TypeError):
+            continue

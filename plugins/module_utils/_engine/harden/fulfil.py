@@ -1,0 +1,105 @@
+"""Hands what a role wants to the gates, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ..base.errors import UnreadableError
+from ..base.names import ROLES
+from ..model.edits import Edit
+from ..observe.startd_steps import pending_for_startd
+from ..rules.base import Hit
+from ..rules.managed import setting_overridden
+from ..rules.pending import Pending
+from .gates.audit_rules import set_audit_rules
+from .gates.boot import edit_boot_entry, restore_boot_entry
+from .gates.fence import set_fence
+from .gates.install import install
+from .gates.reload import edit_service, reload_logind
+from .gates.timer import set_cron_job, set_timer
+from .roles import (
+    cgroup_v2,
+    condor_settings,
+    job_escapes,
+    pid_namespaces,
+    signal_audit,
+    signal_fence,
+    systemd_delegation,
+    watch,
+)
+from .run import RoleRun
+from .wants import (
+    AuditEdits,
+    BootEdits,
+    CronJob,
+    EarlierBootEdits,
+    Edits,
+    FenceEdits,
+    LogindReload,
+    Note,
+    PendingForStartd,
+    Refusal,
+    Rendered,
+    ServiceEdits,
+    Settings,
+    TimerEdits,
+    Wants,
+)
+
+
+def _note_startd_steps(run: RoleRun, want: PendingForStartd) -> None:
+    try:
+        run.report.pending += pending_for_startd(run.facts, run.condor, run.system.files, want.names)
+    except UnreadableError as error:
+        reason = f"the startd could not be asked what it has read: {error}"
+        run.report.pending.append(Pending(run.role, "reconfig", reason))
+
+
+_GATES: dict[type, Callable[[RoleRun, Any], object]] = {
+    Note: lambda run, want: run.report.notes.append(want.text),
+    Refusal: RoleRun.refuse,
+    Pending: lambda run, want: run.report.pending.append(want),
+    Hit: lambda run, want: run.report.find(setting_overridden, want),
+    Rendered: lambda run, want: run.report.rendered.update({want.file_name: want.content}),
+    Edits: lambda run, want: run.converge(want.edits),
+    ServiceEdits: lambda run, want: edit_service(run, want.edits),
+    BootEdits: lambda run, want: edit_boot_entry(run, want.edits),
+    EarlierBootEdits: lambda run, want: restore_boot_entry(run, want.edits),
+    TimerEdits: lambda run, want: set_timer(run, want.edits),
+    AuditEdits: lambda run, want: set_audit_rules(run, want.edits),
+    FenceEdits: set_fence,
+    Settings: install,
+    PendingForStartd: _note_startd_steps,
+    CronJob: lambda run, want: set_cron_job(run, want.wanted),
+    LogindReload: lambda run, _: reload_logind(run),
+}
+_UNDO = {
+    "systemd_delegation": systemd_delegation.undo,
+    "cgroup_v2": cgroup_v2.undo,
+    "condor_settings": condor_settings.undo,
+    "pid_namespaces": pid_namespaces.undo,
+    "job_escapes": job_escapes.undo,
+    "signal_fence": signal_fence.undo,
+    "signal_audit": signal_audit.undo,
+    "watch": watch.undo,
+}
+
+
+def fulfil(run: RoleRun, wants: Wants) -> None:
+    for want in wants:
+        _GATES[type(want)](run, want)
+
+
+def restore_roles(run: RoleRun, by_role: Mapping[str, Sequence[Edit]]) -> None:
+    """Take roles back to earlier edits. With none, that is their revert."""
+    own_role = run.role
+    try:
+        for role in (role for role in reversed(ROLES) if role in by_role):
+            run.role = role
+            fulfil(run, _UNDO[role](run.facts, run.recorded, list(by_role[role])))
+            for judgements in (run.ledger.refusals, run.ledger.proofs):
+                if judgements.pop(role, None):
+                    run.workspace.save()
+    finally:
+        run.role = own_role

@@ -1,0 +1,61 @@
+"""The gate for the boot entry: it is checked after each change, and put back if it is not what was meant."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from ...base.errors import RoostError
+from ...base.kernel_arguments import argument_changes, cgroup_effect
+from ...base.text import listed
+from ...model.edits import Edit
+from ...observe.boot import GRUB_CONFIG, GRUB_SNIPPET, read_boot
+from ...rules import pending
+from ...rules.pending import Pending
+from ..run import RoleRun
+
+
+def _fault_in_entry(before: Sequence[str], after: Sequence[str]) -> str | None:
+    lost = [argument for argument in before if argument not in after and argument not in argument_changes(before)[0]]
+    effect = cgroup_effect(after)
+    if effect.unified is not True or effect.disabled:
+        return f"the boot entry would still not be right: {' '.join(after)}"
+    return f"the boot entry would lose {listed(lost)}, which only the old entry has" if lost else None
+
+
+def _update_grub(run: RoleRun) -> None:
+    run.act("update-grub", partial(run.system.deadline.change, "update-grub"))
+
+
+def edit_boot_entry(run: RoleRun, edits: Sequence[Edit]) -> None:
+    boot, earlier, system = run.facts.boot, run.recorded, run.system
+    run.converge(edits)
+    if pending.next_boot_is_right(run.facts):
+        return
+    old_config = run.workspace.read(GRUB_CONFIG) if boot.next_source == GRUB_CONFIG else None
+    try:
+        if old_config is not None:
+            _update_grub(run)
+        if not run.check_mode:
+            now = read_boot(system.deadline, system.files)
+            if fault := _fault_in_entry(boot.next_arguments or (), now.next_arguments or ()):
+                raise RoostError(fault)
+    except RoostError as error:
+        run.converge(earlier)
+        if old_config is not None:
+            system.files.write(GRUB_CONFIG, old_config)
+        raise RoostError(f"the boot loader was left as it was, because {error}") from error
+
+
+def restore_boot_entry(run: RoleRun, edits: Sequence[Edit]) -> None:
+    """The ledger keeps the snippet until GRUB has been regenerated without it, so an interrupted run is repeated."""
+    plan, recorded = run.workspace.plan(run.role, edits), run.recorded
+    if any(edit.path == GRUB_SNIPPET for edit in {*recorded} ^ {*edits}):
+        run.workspace.apply(plan._replace(edits=recorded))
+        _update_grub(run)
+        plan = plan._replace(changes=[])
+    run.workspace.apply(plan)
+    if recorded and not run.check_mode:
+        boot = read_boot(run.system.deadline, run.system.files)
+        if boot.next_arguments and cgroup_effect(boot.next_arguments) != cgroup_effect(boot.arguments):
+            run.report.pending.append(Pending(run.role, "reboot", "the next boot has the earlier cgroup arguments"))

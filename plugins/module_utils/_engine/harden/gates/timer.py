@@ -1,0 +1,84 @@
+"""The gate for the watch's timer, and for the startd's cron job that publishes its result."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from functools import partial
+from posixpath import basename, dirname
+
+from ...base import names
+from ...base.errors import RoostError, UnreadableError
+from ...base.names import CRON_JOB, CRON_JOB_LIST, WATCH_SERVICE, WATCH_TIMER
+from ...base.stored import WATCH
+from ...command import classad
+from ...command.metrics import metrics_path
+from ...command.options import WatchOptions, refuse_newer
+from ...model.condor_files import WATCH_FILE
+from ...model.edits import Edit, OwnFile
+from ...model.unit_settings import UNIT_FOLDER
+from ...rules.base import Hit
+from ...rules.managed import setting_overridden
+from ...rules.pending import Pending
+from ...system.files import Files
+from ..run import RoleRun
+from .reconfigure import reconfigure_or_report
+from .reload import reload_systemd
+
+
+def _withdraw_metrics(files: Files, kept: Sequence[Edit]) -> None:
+    """A file that nothing renews would be scraped for ever."""
+    texts = (edit.content or "" for edit in kept if isinstance(edit, OwnFile) and edit.path == WATCH)
+    with contextlib.suppress(RoostError):
+        path = metrics_path(files, WatchOptions.load(files))
+        if path not in [metrics_path(files, WatchOptions.from_text(text)) for text in texts]:
+            files.remove(path)
+
+
+def set_timer(run: RoleRun, edits: Sequence[Edit]) -> None:
+    systemd, files = run.system.systemd, run.system.files
+    wanted = any(edit.path.endswith(WATCH_TIMER) for edit in edits)
+    if edits:
+        refuse_newer(run.system.read_file(WATCH))
+    timer, service = systemd.show(("ActiveState", "NeedDaemonReload"), WATCH_TIMER, WATCH_SERVICE)
+    was_running = timer["ActiveState"] == "active"
+    if was_running and not wanted:
+        run.act(f"stop {WATCH_TIMER}", partial(systemd.stop, WATCH_TIMER, WATCH_SERVICE))
+    if run.recorded and not run.check_mode:
+        _withdraw_metrics(files, edits if wanted else ())
+        if not wanted:
+            systemd.forget_failure(WATCH_SERVICE)
+            files.remove_folder(classad.FOLDER)
+    run.converge(edits)
+    if not wanted:
+        return
+    # systemd reads a unit that it has not loaded by itself. Only a changed one needs a reload.
+    changed = any(dirname(change.path) == UNIT_FOLDER for change in run.workspace.changes)
+    units = systemd.show(("NeedDaemonReload",), WATCH_TIMER, WATCH_SERVICE) if changed else (timer, service)
+    outdated = (changed and was_running) or any(unit["NeedDaemonReload"] == "yes" for unit in units)
+    if outdated and not reload_systemd(run):
+        run.report.pending.append(Pending(run.role, "reload", f"systemd has not loaded the new {WATCH_TIMER} yet"))
+    if not was_running:
+        run.act(f"start {WATCH_TIMER}", partial(systemd.start, WATCH_TIMER))
+
+
+def _startd_has_job(run: RoleRun) -> bool | None:
+    """None if there is no startd to ask."""
+    with contextlib.suppress(UnreadableError):
+        if run.facts.node.config and run.facts.ownership.running(names.STARTD):
+            return run.condor.ask_startd(run.condor.startd_address(run.facts.config), CRON_JOB_LIST).lists(CRON_JOB)
+    return None
+
+
+def set_cron_job(run: RoleRun, wanted: bool) -> None:
+    changed = any(basename(change.path) == WATCH_FILE for change in run.workspace.changes)
+    if wanted and run.facts.node.config and not (changed and run.check_mode):
+        settings = run.condor.read_config([CRON_JOB_LIST]).views[0].settings
+        winner = settings.get(f"STARTD.{CRON_JOB_LIST}") or settings.get(CRON_JOB_LIST)
+        if winner is None or not winner.lists(CRON_JOB):
+            summary = f"{CRON_JOB} is not in {winner or CRON_JOB_LIST}, so the startd publishes no result"
+            remedy = f"Add {CRON_JOB} to the site's list, or begin that with $({CRON_JOB_LIST})."
+            run.report.find(setting_overridden, Hit(summary, CRON_JOB_LIST, remedy=remedy))
+            return
+    if changed or _startd_has_job(run) not in (None, wanted):
+        reconfigure_or_report(run, predicted=changed)

@@ -1,0 +1,56 @@
+"""What one run of a role has to tell."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..base.text import encode, printable
+from ..model.results import Finding, RoleResult
+from ..rules.base import Hit, Rule
+from ..rules.pending import STEPS, Pending
+from .workspace import Change
+
+
+def _shown(text: str | None) -> str:
+    if text and "\0" in text:
+        return f"binary, {len(encode(text)):,} bytes, sha256 {hashlib.sha256(encode(text)).hexdigest()}\n"
+    return "\n".join("\t".join(map(printable, line.split("\t"))) for line in (text or "").split("\n"))
+
+
+@dataclass
+class RoleReport:
+    actions: list[str] = field(default_factory=list)
+    """The changes that are not to files."""
+    findings: list[Finding] = field(default_factory=list)
+    pending: list[Pending] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    rendered: dict[str, str | None] = field(default_factory=dict)
+    unproven: bool = False
+
+    def find(self, rule: Rule, *hits: Hit) -> None:
+        self.findings += [one for one in map(rule.finding, hits) if one not in self.findings]
+
+    def result(self, role: str, changes: Sequence[Change], predicted: bool) -> RoleResult:
+        verbs = {(True, False): "create", (False, True): "remove", (False, False): "edit"}
+        edits = [f"{verbs[change.before is None, change.after is None]} {change.path}" for change in changes]
+        caveat = " (unproven: check mode runs no probe)" if self.unproven else ""
+        return {
+            "role": role,
+            "changed": bool(edits or self.actions),
+            "changes": edits + self.actions,
+            "predicted": predicted,
+            "unproven": self.unproven,
+            "pending": max((one.step for one in self.pending), key=STEPS.index, default="nothing"),
+            "pending_steps": [one.described() for one in self.pending],
+            "findings": self.findings,
+            "notes": self.notes,
+            "warnings": self.warnings,
+            "rendered": self.rendered,
+            "diff": [
+                {"before_header": path, "after_header": path + caveat, "before": _shown(old), "after": _shown(new)}
+                for path, old, new, _ in changes
+            ],
+        }

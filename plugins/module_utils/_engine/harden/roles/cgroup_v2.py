@@ -1,0 +1,123 @@
+"""The role cgroup_v2: makes the unified hierarchy the state after the next boot. It never reboots or remounts."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+
+from ...base import versions
+from ...base.errors import RoostError
+from ...base.kernel_arguments import argument_changes
+from ...model.condor_files import HEADER
+from ...model.edits import BOOT_ENTRIES, DisableLine, Edit, KernelArgument, OwnFile
+from ...model.node import Boot
+from ...model.unit_settings import DROP_IN, UNIT_FOLDER
+from ...observe.boot import GRUB_SNIPPET
+from ...ownership.facts import Facts
+from ...rules import pending
+from ...rules.known_faults import armed_by_cgroup_v2
+from ...system.files import Files
+from ..wants import BootEdits, EarlierBootEdits, Note, Refusal, Wants
+
+FSTAB = "/etc/fstab"
+_V1_SERVICES = ("cgconfig.service", "cgred.service")
+_ONLY_ON_V1 = f"{HEADER}[Unit]\nConditionPathExists=!/sys/fs/cgroup/cgroup.controllers\n"
+
+
+def grub_snippet(remove: Sequence[str], add: Sequence[str]) -> str:
+    """The shell has already undone the site's quoting when this runs, so any quoting gives the same result."""
+    lines = "".join(
+        f'GRUB_CMDLINE_LINUX{suffix}=$(roost_without {shlex.quote(argument)} "$GRUB_CMDLINE_LINUX{suffix}")\n'
+        for argument in remove
+        for suffix in ("", "_DEFAULT")
+    )
+    without = (
+        "roost_without() {\n"
+        "    roost_rest=\" $(printf '%s' \"$2\" | tr '\\t\\n' '  ') \"\n"
+        '    while [ "${roost_rest#*" $1 "}" != "$roost_rest" ]; do\n'
+        '        roost_rest="${roost_rest%%" $1 "*} ${roost_rest#*" $1 "}"\n'
+        "    done\n"
+        "    roost_rest=${roost_rest# }\n"
+        "    printf '%s' \"${roost_rest% }\"\n"
+        "}\n"
+    )
+    added = f'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX "{shlex.quote(" ".join(add))}\n' if add else ""
+    return HEADER + (without if remove else "") + lines + added
+
+
+def fstab_lines(fstab: str) -> list[str]:
+    """Those that mount cgroup v1, cover the hierarchy, or make it read-only."""
+    lines = []
+    for line in fstab.split("\n"):
+        fields = line.split()
+        if len(fields) >= 3 and not fields[0].startswith("#"):
+            on_top = fields[1].rstrip("/") == "/sys/fs/cgroup"
+            read_only = len(fields) > 3 and "ro" in fields[3].split(",")
+            if fields[2] == "cgroup" or (on_top and (fields[2] != "cgroup2" or read_only)):
+                lines.append(line)
+    return lines
+
+
+def _v1_services(files: Files) -> list[Edit]:
+    enabled = (name for name in _V1_SERVICES if files.matching(f"{UNIT_FOLDER}/*.target.wants/{name}"))
+    return [OwnFile(f"{UNIT_FOLDER}/{name}.d/{DROP_IN}", _ONLY_ON_V1) for name in enabled]
+
+
+def _boot_edits(boot: Boot, files: Files) -> list[Edit]:
+    remove, add = argument_changes(boot.next_arguments or ())
+    if boot.next_source == BOOT_ENTRIES:
+        return [KernelArgument(argument, wanted=argument in add) for argument in remove + add]
+    if "\r" in (files.read("/etc/default/grub") or ""):
+        raise RoostError(
+            "/etc/default/grub has Windows line ends, which would get into the kernel's arguments: convert it"
+        )
+    return [OwnFile(GRUB_SNIPPET, grub_snippet(remove, add))]
+
+
+def _wanted(facts: Facts, recorded: Sequence[Edit], files: Files) -> list[Edit]:
+    wanted = list(recorded)
+    if facts.boot.next_arguments is not None and not pending.next_boot_is_right(facts):
+        new = _boot_edits(facts.boot, files)
+        wanted = [edit for edit in wanted if edit.path != GRUB_SNIPPET or edit in new] + new
+    wanted += [DisableLine(FSTAB, line) for line in fstab_lines(files.read(FSTAB) or "")]
+    return wanted if pending.cgroups_are_right(facts) else wanted + _v1_services(files)
+
+
+def _unmade(facts: Facts, edits: Sequence[Edit], files: Files) -> list[str]:
+    """The paths of the edits that are not in place."""
+    arguments = " ".join(facts.boot.next_arguments or ())
+    texts = {edit.path: arguments if edit.path == BOOT_ENTRIES else files.read(edit.path) for edit in edits}
+    return list(dict.fromkeys(edit.path for edit in edits if edit.apply(texts[edit.path]) != texts[edit.path]))
+
+
+def decide(facts: Facts, edit_boot: bool, recorded: Sequence[Edit], files: Files) -> Wants:
+    if facts.boot.in_container:
+        if not pending.cgroups_are_right(facts):
+            yield Refusal("a container's cgroups are set by its host", "Move the host to cgroup v2.")
+        return
+    entry_is_right, wanted = pending.next_boot_is_right(facts), _wanted(facts, recorded, files)
+    unmade, fault = _unmade(facts, wanted, files), armed_by_cgroup_v2(facts)
+    if fault:
+        yield Refusal(f"on cgroup v2, {fault.summary}", fault.remedy or "")
+        yield from undo(facts, recorded, [])
+    elif entry_is_right and not unmade:
+        yield from pending.for_boot(facts)
+    elif facts.config.version not in versions.CGROUP_V2:
+        version = versions.show(facts.config.version)
+        yield Refusal(f"HTCondor {version} cannot use cgroup v2", "Upgrade to at least 23.0.19.")
+    elif facts.boot.next_arguments is None and not entry_is_right:
+        remove, add = argument_changes(facts.boot.arguments)
+        remedy = f"Where this node's kernel arguments are kept, add [{' '.join(add)}] and remove [{' '.join(remove)}]."
+        yield Refusal("the node has neither grubby nor GRUB", remedy)
+    elif not edit_boot:
+        remove, add = argument_changes(facts.boot.next_arguments or ()) if not entry_is_right else ([], [])
+        steps = [f"remove {one}" for one in remove] + [f"add {one}" for one in add]
+        steps += [f"edit {path}" for path in unmade if path not in (GRUB_SNIPPET, BOOT_ENTRIES)]
+        yield Note(f"with roost_cgroup_v2_edit_boot, or in a rollout that may reboot, it would: {', '.join(steps)}")
+    else:
+        yield BootEdits(wanted)
+        yield from [] if pending.cgroups_are_right(facts) else [pending.INTO_V2]
+
+
+def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:
+    yield EarlierBootEdits(earlier)

@@ -1,0 +1,101 @@
+"""The role job_escapes: closes cron, at and lingering to the declared job accounts, and turns RemoveIPC off."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from posixpath import basename, dirname
+
+from ...base.errors import RoostError
+from ...base.text import listed
+from ...model import unit_settings
+from ...model.condor_files import HEADER
+from ...model.edits import AddLine, DisableLine, Edit, OwnFile
+from ...model.node import AccessFiles, Account, Logins
+from ...model.policy import Accounts, Policy
+from ...model.results import source_evidence
+from ...observe.logins import LINGER_FOLDER, LINGER_RULE
+from ...ownership.facts import Facts
+from ...rules.base import Hit
+from ...rules.escapes import admits
+from ...system.files import Files
+from ...system.users import Users
+from ..wants import Edits, LogindReload, Note, Refusal, Wants
+
+LOGIND_DROP_IN = "/etc/systemd/logind.conf.d/zz-roost.conf"
+_CRONTABS = ("/var/spool/cron/crontabs", "/var/spool/cron")
+_POLKIT_RULE = """//{header}polkit.addRule(function (action, subject) {{
+    var jobAccounts = {names};
+    if (action.id == "org.freedesktop.login1.set-self-linger" && jobAccounts.indexOf(subject.user) >= 0) {{
+        return polkit.Result.NO;
+    }}
+}});
+"""
+
+
+def declared_accounts(policy: Policy) -> Accounts:
+    accounts = Accounts(policy.job_accounts.entries + policy.job_only_accounts.entries)
+    if not accounts:
+        raise RoostError("job_escapes needs the accounts to close the ways to: set roost_job_accounts")
+    return accounts
+
+
+def _locking_out(access: AccessFiles, names: Sequence[str]) -> list[Edit]:
+    """Where neither file exists and the way is closed, a new deny file would open it to everybody else."""
+    admitted = [name for name in names if admits(access, name)]
+    if access.allow is not None:
+        return [DisableLine(f"/etc/{access.service}.allow", name) for name in admitted]
+    return [AddLine(f"/etc/{access.service}.deny", name) for name in admitted]
+
+
+def _still_wanted(edit: Edit, names: Sequence[str], declared: Accounts) -> bool:
+    if isinstance(edit, (AddLine, DisableLine)):
+        # An account that could not be looked up today stays locked out for as long as it is declared.
+        return edit.line in names or Account(-1, edit.line) in declared
+    return edit.path == LOGIND_DROP_IN or (dirname(edit.path) == LINGER_FOLDER and basename(edit.path) in names)
+
+
+def _remove_ipc(logins: Logins) -> Wants:
+    stored = logins.remove_ipc_stored
+    winning_file = basename(stored.source.rpartition(", line ")[0]) if stored else ""
+    if stored and stored.value.lower() in unit_settings.TRUE and winning_file > basename(LOGIND_DROP_IN):
+        summary = f"RemoveIPC=no is overridden by RemoveIPC={stored.value} ({stored.source})"
+        yield Hit(summary, "RemoveIPC", evidence=source_evidence(stored))
+    elif logins.remove_ipc:
+        yield LogindReload()
+
+
+def decide(facts: Facts, declared: Accounts, recorded: Sequence[Edit], users: Users, files: Files) -> Wants:
+    logins, found = facts.logins, users.matching(declared, list(facts.node.accounts))
+    accounts = [account for account in found if account.uid != 0 and account.name != "condor"]
+    unmatched = [entry for entry in declared.entries if not any(account in Accounts((entry,)) for account in accounts)]
+    if unmatched:
+        remedy = "Correct roost_job_accounts, or list the names."
+        yield Refusal(f"no account of this node matches {listed(unmatched)}", remedy)
+    names = [account.name for account in accounts]
+    wanted = [edit for edit in recorded if _still_wanted(edit, names, declared)]
+    wanted += [edit for access in logins.access_files for edit in _locking_out(access, names)]
+    # logind stops an account's own systemd once it does not linger, and a live job may be using that.
+    busy = {process.uid for job in facts.jobs for process in job.processes}
+    for account in (account for account in accounts if account.name in logins.lingering):
+        if account.uid in busy or facts.ownership.unknowns:
+            yield Note(f"{account.name} goes on lingering while it has a running job: run harden again later")
+        else:
+            wanted.append(OwnFile(f"{LINGER_FOLDER}/{account.name}", None))
+    if logins.self_linger and names:
+        wanted.append(OwnFile(LINGER_RULE, _POLKIT_RULE.format(header=HEADER[1:], names=json.dumps(names))))
+    stored = logins.remove_ipc_stored
+    if (stored.value.lower() in unit_settings.TRUE) if stored else logins.remove_ipc is not False:
+        wanted.append(OwnFile(LOGIND_DROP_IN, f"{HEADER}[Login]\nRemoveIPC=no\n"))
+    yield Edits(wanted)
+    yield from _remove_ipc(logins)
+    with_crontab = [name for name in names for folder in _CRONTABS if files.is_file(f"{folder}/{name}")]
+    if with_crontab:
+        yield Note(f"cron still runs the crontabs that {listed(with_crontab)} already had: see crontab -l -u NAME")
+
+
+def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:
+    yield Edits(earlier)
+    logind_runs = facts.node.logins and facts.logins.remove_ipc is not None
+    if logind_runs and any(edit.path == LOGIND_DROP_IN for edit in {*recorded} ^ {*earlier}):
+        yield LogindReload()

@@ -1,0 +1,26 @@
+"""The role signal_audit: has auditd record who sends SIGKILL."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...model.condor_files import HEADER
+from ...model.edits import Edit, OwnFile
+from ...ownership.facts import Facts
+from ...system.auditd import Auditd, sigkill_rules
+from ..wants import AuditEdits, Edits, Refusal, Wants
+
+RULES_FILE = "/etc/audit/rules.d/70-roost-sigkill.rules"
+
+
+def decide(facts: Facts, auditd: Auditd) -> Wants:
+    if facts.boot.in_container:
+        yield Refusal("a container has no audit system of its own", "Apply the role to the host.")
+    elif not auditd.state().recording:
+        yield Refusal("auditd is not running", "Install the package auditd (on EL, audit), and start it.")
+    else:
+        yield AuditEdits([OwnFile(RULES_FILE, HEADER + "".join(f"-a {rule}\n" for rule in sigkill_rules()), 0o640)])
+
+
+def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:
+    yield Edits(earlier) if earlier or (facts.node.boot and facts.boot.in_container) else AuditEdits([])

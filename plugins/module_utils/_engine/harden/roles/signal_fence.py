@@ -1,0 +1,55 @@
+"""The role signal_fence: loads the BPF program, proves it with a real signal, and has it loaded at boot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from posixpath import basename
+
+from ...model.edits import Edit, OwnFile
+from ...ownership.facts import Facts
+from ...system.bpftool import SWITCH, Bpftool, loading, pin_folder, switching
+from ...system.files import Files
+from ..wants import Edits, FenceEdits, Refusal, Wants
+from .units import unit_file, wanted_by
+
+OBJECT = "/usr/local/lib/roost/signal_fence.o"
+UNIT = "roost-signal-fence.service"
+_OLDEST_BPFTOOL = (7, 1)
+
+
+def _obstacles(facts: Facts, files: Files, bpftool: Bpftool) -> Iterator[tuple[str, str]]:
+    if facts.boot.in_container:
+        yield "a container shares its host's kernel", "Put the fence on the host."
+        return
+    if not files.exists("/sys/kernel/btf/vmlinux"):
+        yield "this kernel has no BTF", "Boot a kernel with CONFIG_DEBUG_INFO_BTF: EL8.5, Debian 11 or later."
+    if "bpf" not in bpftool.active_lsms():
+        lsms = ",".join([*bpftool.active_lsms(), "bpf"])
+        yield "the BPF security module is off", f"Boot a kernel with CONFIG_BPF_LSM and the argument lsm={lsms}."
+    if not files.program("bpftool"):
+        yield "bpftool is missing", "Install the package bpftool (on Ubuntu, linux-tools-generic)."
+    elif bpftool.version() < _OLDEST_BPFTOOL:
+        yield "bpftool is too old to attach a program", "Install bpftool 7.1 or later."
+
+
+def decide(facts: Facts, program: str, enforce: bool, files: Files, bpftool: Bpftool) -> Wants:
+    obstacles = list(_obstacles(facts, files, bpftool))
+    if obstacles:
+        yield Refusal(", and ".join(why for why, _ in obstacles), " ".join(how for _, how in obstacles))
+        return
+    folder = pin_folder(program)
+    commands = [loading(OBJECT, folder)] + ([switching(folder, enforce)] if enforce else [])
+    unit = (
+        "[Unit]\nDescription=Keep signals inside the sender's PID namespace\nBefore=condor.service\n"
+        f"ConditionPathExists=!{folder}\n\n[Service]\nType=oneshot\n"
+    ) + "".join(f"ExecStart={files.program('bpftool')} {' '.join(command)}\n" for command in commands)
+    edits = [OwnFile(OBJECT, program), unit_file(UNIT, unit), wanted_by("multi-user.target", UNIT)]
+    yield FenceEdits(edits, program, enforce)
+
+
+def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:
+    contents = {basename(edit.path): edit.content or "" for edit in earlier if isinstance(edit, OwnFile)}
+    if facts.node.boot and facts.boot.in_container:
+        yield Edits(earlier)
+    else:
+        yield FenceEdits(earlier, contents.get(basename(OBJECT)), enforce=SWITCH in contents.get(UNIT, ""))

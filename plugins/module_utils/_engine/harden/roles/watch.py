@@ -1,0 +1,88 @@
+"""The role watch: the command roost, its timer, and the startd's cron job that publishes the result."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...base.names import CRON_JOB, CRON_JOB_LIST, WATCH_SERVICE, WATCH_TIMER
+from ...base.stored import WATCH
+from ...base.text import decode, encode
+from ...command import classad
+from ...command.options import WatchOptions
+from ...model import condor_files
+from ...model.condor_files import HEADER, WATCH_FILE
+from ...model.edits import Edit, OwnFile
+from ...ownership.facts import Facts
+from ..wants import CronJob, Refusal, Rendered, TimerEdits, Wants
+from .units import unit_file, wanted_by
+
+COMMAND = "/usr/local/bin/roost"
+PUBLISHER = "/usr/local/lib/roost/publish"
+
+
+def _timer(options: WatchOptions) -> list[Edit]:
+    # Through a shell, the command keeps the SELinux domain of an ordinary service.
+    service = f"""[Unit]
+Description=Check HTCondor's jobs, orphans and cgroups
+After=condor.service
+
+[Service]
+Type=oneshot
+ExecStart=/bin/sh -c 'exec {COMMAND} tick'
+ExecStopPost=/bin/sh -c 'test "$$SERVICE_RESULT" = success || rm -f {classad.PATH}'
+TimeoutStartSec={options.longest_run}
+TimeoutStopSec=10
+"""
+    spread = options.interval // 5
+    timer = f"""[Unit]
+Description=Check HTCondor's jobs, orphans and cgroups regularly
+
+[Timer]
+OnActiveSec=1
+OnUnitInactiveSec={options.interval - spread // 2}
+RandomizedDelaySec={spread}
+AccuracySec=1
+"""
+    return [unit_file(WATCH_SERVICE, service), unit_file(WATCH_TIMER, timer), wanted_by("timers.target", WATCH_TIMER)]
+
+
+def _publisher() -> OwnFile:
+    """The startd keeps an attribute until it is given anew, so a missing result must be said too."""
+    unchecked = classad.render_classad(classad.UNCHECKED, 0, 0)
+    return OwnFile(
+        PUBLISHER, f"#!/bin/sh\n{HEADER}cat {classad.PATH} 2>/dev/null || cat <<'END'\n{unchecked}END\n", 0o755
+    )
+
+
+def _cron_job(options: WatchOptions) -> str:
+    job = {"EXECUTABLE": PUBLISHER, "MODE": "Periodic", "PERIOD": f"{min(60, options.interval // 2)}s", "KILL": "true"}
+    named = {f"STARTD_CRON_{CRON_JOB}_{name}": value for name, value in job.items()}
+    return condor_files.render({CRON_JOB_LIST: f"$({CRON_JOB_LIST}) {CRON_JOB}", **named})
+
+
+def installed_command(recorded: Sequence[Edit]) -> bytes | None:
+    contents = (edit.content for edit in recorded if isinstance(edit, OwnFile) and edit.path == COMMAND)
+    return next((encode(content or "") for content in contents), None)
+
+
+def decide(facts: Facts, options: WatchOptions, command: bytes, publish: bool, render_only: bool) -> Wants:
+    wanted: list[Edit] = [OwnFile(COMMAND, decode(command), 0o755), OwnFile(WATCH, options.to_text())]
+    if facts.starting_a_unit_can_move_jobs:
+        reason = "no timer, because on cgroup v1 without delegation each of its runs could move the jobs"
+        yield Refusal(reason, "Apply the role systemd_delegation first.")
+        yield TimerEdits(wanted)
+        return
+    wanted += [*_timer(options), *([_publisher()] if publish else [])]
+    if publish and not render_only:
+        wanted.append(OwnFile(f"{condor_files.folder_of(facts.config)}/{WATCH_FILE}", _cron_job(options)))
+    yield TimerEdits(wanted)
+    yield Rendered(WATCH_FILE, _cron_job(options) if publish else None) if render_only else CronJob(publish)
+
+
+def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:
+    if recorded != earlier:
+        yield TimerEdits(earlier)
+        yield CronJob(any(edit.path.endswith(WATCH_FILE) for edit in earlier))
+    # An earlier revert may have been refused its reconfig. A file that someone else has put there still counts.
+    elif facts.node.config and not any(path.endswith(WATCH_FILE) for path in facts.config.files):
+        yield CronJob(wanted=False)

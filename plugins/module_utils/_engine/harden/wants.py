@@ -1,0 +1,109 @@
+"""All that a role can ask for or say. fulfil.py hands each to its gate."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Union
+
+from ..model import condor_files
+from ..model.edits import Edit
+from ..rules.base import Hit
+from ..rules.pending import Pending
+from .endings import ProbeResult
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+@dataclass(frozen=True)
+class Refusal:
+    reason: str
+    remedy: str
+    severity: str | None = None
+    about: str = ""
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """A file for someone else to put in config.d or, with no content, to take away."""
+
+    file_name: str
+    content: str | None
+
+
+@dataclass(frozen=True)
+class Edits:
+    """All the role's edits. Earlier ones that are not among them are undone."""
+
+    edits: Sequence[Edit]
+
+
+class ServiceEdits(Edits):
+    """With the daemon-reload after which HTCondor's service has them."""
+
+
+class BootEdits(Edits):
+    """With the boot entry that results."""
+
+
+class EarlierBootEdits(Edits):
+    """The way back from those."""
+
+
+class TimerEdits(Edits):
+    """With the timer running if it is among them, and stopped if not."""
+
+
+class AuditEdits(Edits):
+    """With the audit rules for SIGKILL loaded if there are any, and deleted if not."""
+
+
+@dataclass(frozen=True)
+class FenceEdits(Edits):
+    """With this program, or none, in the kernel."""
+
+    program: str | None = None
+    enforce: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One file of HTCondor settings, if they pass the probe. With no settings, the file goes."""
+
+    file_name: str
+    values: Mapping[str, str]
+    render: Callable[[Mapping[str, str]], str] = condor_files.render
+    lacking: Callable[[Mapping[str, str], ProbeResult], str | None] = lambda *_: None
+    """What they should have given a job, and did not."""
+    remedies: Mapping[str, str] = field(default_factory=dict)
+    """By the probe's outcome."""
+    accepts_changes: bool = False
+    """The site has asked for them outright. That never covers a job that ran and would fail."""
+    severity_of_changes: str | None = None
+
+
+@dataclass(frozen=True)
+class PendingForStartd:
+    """Whichever step the startd needs before it has these settings."""
+
+    names: Sequence[str]
+
+
+@dataclass(frozen=True)
+class CronJob:
+    """The running startd with or without the job that publishes the watch's result."""
+
+    wanted: bool
+
+
+@dataclass(frozen=True)
+class LogindReload:
+    pass
+
+
+# A Hit is a setting of ours that the site overrides.
+Want = Union[Note, Refusal, Pending, Hit, Rendered, Edits, Settings, PendingForStartd, CronJob, LogindReload]
+Wants = Iterator[Want]

@@ -1,0 +1,80 @@
+"""The collection's own files of HTCondor settings: what may go in, and where they go."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from posixpath import basename
+
+from ..base.errors import RoostError
+from .node import Config, Setting
+
+HEADER = "# Managed by the Ansible collection roost.htcondor. roost.htcondor.revert removes it.\n"
+USUAL_FOLDER = "/etc/condor/config.d"
+SETTINGS_FILE = "99-roost-settings.conf"
+PID_NAMESPACES_FILE = "99-roost-pid-namespaces.conf"
+WATCH_FILE = "99-roost-watch.conf"
+CLOSED_FILE = "99-roost-zz-closed.conf"
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*){0,2}")
+_KEYWORDS = ("USE", "INCLUDE", "IF", "ELIF", "ELSE", "ENDIF", "ERROR", "WARNING")
+# These make HTCondor read further files, or the output of commands.
+_LOADERS = re.compile(r"(REQUIRE_)?LOCAL_CONFIG_\w+|USER_CONFIG_FILE|LOCAL_ROOT_CONFIG_FILE|PERSISTENT_CONFIG_DIR")
+_PLAIN_MACRO = re.compile(r"\$\([A-Za-z_][A-Za-z0-9_.]*\)")
+_ASSIGNMENT = re.compile(r"^\s*([\w.]+) = (.*)$", re.MULTILINE)
+
+
+def checked(name: object, value: object) -> tuple[str, str]:
+    """A name and a value that can only ever be one assignment."""
+    if not isinstance(name, str) or not _NAME.fullmatch(name) or name.upper() in _KEYWORDS:
+        raise RoostError(f"{name!r} is not the name of an HTCondor setting")
+    if _LOADERS.fullmatch(name.upper().rpartition(".")[2]):
+        raise RoostError(f"{name} makes HTCondor load other configuration, so it cannot be set here")
+    if not isinstance(value, (str, int, float)):
+        raise RoostError(f"{name}: the value must be text, a number or a boolean, not {value!r}")
+    text = str(value).lower() if isinstance(value, bool) else str(value).strip(" ")
+    if not text.isprintable():
+        raise RoostError(f"{name}: the value holds a line break or another control character")
+    if text.endswith("\\"):
+        raise RoostError(f"{name}: the value ends in a backslash, which would swallow the next line")
+    if re.search(r"\$\w*\(", _PLAIN_MACRO.sub("", text)):
+        raise RoostError(f"{name}: of HTCondor's macros, only the plain $(NAME) is allowed")
+    return name, text
+
+
+def render(settings: Mapping[str, str]) -> str:
+    return HEADER + "".join(f"{name} = {value}\n" for name, value in settings.items())
+
+
+def assignments(contents: Iterable[str]) -> dict[str, str]:
+    """The settings in files that were rendered here."""
+    return {name: value for content in contents for name, value in _ASSIGNMENT.findall(content)}
+
+
+def folder_of(config: Config) -> str:
+    folders = config.get("LOCAL_CONFIG_DIR").items
+    if not folders:
+        raise RoostError("LOCAL_CONFIG_DIR is not set, so HTCondor would load no file of ours: set it, or render only")
+    return USUAL_FOLDER if USUAL_FOLDER in folders else folders[-1].rstrip("/")
+
+
+def is_from(setting: Setting, file_name: str) -> bool:
+    return basename(setting.source.partition(", line ")[0]) == file_name
+
+
+def is_ours(source: str) -> bool:
+    return basename(source.partition(", line ")[0]).startswith("99-roost-")
+
+
+def overriding(config: Config, file_name: str, settings: Mapping[str, str]) -> list[tuple[str, Setting]]:
+    """Each of our settings that a starter does not get, with what it gets."""
+    return [
+        (f"{name} = {value}", winner)
+        for name, value in settings.items()
+        for winner in config.each(name)
+        if not is_from(winner, file_name) and not _means(winner, value)
+    ]
+
+
+def _means(setting: Setting, value: str) -> bool:
+    return {"true": setting.is_true, "false": setting.is_false}.get(value.lower(), setting.value == value)

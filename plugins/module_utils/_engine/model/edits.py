@@ -1,0 +1,153 @@
+"""The changes that roles make. Each is a pure function on a file's text, with its inverse. None is a missing file."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from typing import Any, Union
+
+from ..base import kernel_arguments
+from ..base.errors import RoostError
+from ..base.text import decode, encode
+
+BOOT_ENTRIES = "grubby"
+"""In place of a path: the default kernel's arguments, read and written through grubby."""
+_DISABLED = "#roost# "
+_ADDED, _ADDED_WITH_FILE = "# roost.htcondor added: ", "# roost.htcondor made this file for: "
+
+
+def _lines(text: str | None) -> list[str]:
+    return (text or "").split("\n")
+
+
+@dataclass(frozen=True)
+class OwnFile:
+    """A whole file. With no content, a file that has to go."""
+
+    path: str
+    content: str | None
+    mode: int = 0o644
+    before: str | None = field(default=None, compare=False)
+
+    def noting(self, text: str | None) -> OwnFile:
+        return replace(self, before=None if text == self.content else text)
+
+    def apply(self, text: str | None) -> str | None:
+        return self.content
+
+    def undo(self, text: str | None) -> str | None:
+        return text if self.content is None and text is not None else self.before
+
+
+@dataclass(frozen=True)
+class AddLine:
+    """Adds a line below a comment that marks it, so that it is known to be ours also without the ledger."""
+
+    path: str
+    line: str
+    made_file: bool = field(default=False, compare=False)
+    made_newline: bool = field(default=False, compare=False)
+
+    def noting(self, text: str | None) -> AddLine:
+        return replace(self, made_file=text is None, made_newline=_lines(text)[-1] != "")
+
+    def apply(self, text: str | None) -> str | None:
+        if self.line in _lines(text):
+            return text
+        mark = _ADDED_WITH_FILE if text is None else _ADDED
+        return (text or "") + ("\n" if _lines(text)[-1] else "") + f"{mark}{self.line}\n{self.line}\n"
+
+    def undo(self, text: str | None) -> str | None:
+        lines = [line for line in _lines(text) if line not in (_ADDED + self.line, _ADDED_WITH_FILE + self.line)]
+        if self.line not in lines:
+            return text and "\n".join(lines)
+        was_last = lines[-2:] == [self.line, ""]
+        lines.remove(self.line)
+        rest = "\n".join(lines)
+        if self.made_file and not rest:
+            return None
+        return rest.removesuffix("\n") if self.made_newline and was_last else rest
+
+
+@dataclass(frozen=True)
+class DisableLine:
+    """Comments a line out in place, so that it comes back where it was."""
+
+    path: str
+    line: str
+
+    def noting(self, text: str | None) -> DisableLine:
+        return self
+
+    def apply(self, text: str | None) -> str | None:
+        return text and "\n".join(_DISABLED + line if line == self.line else line for line in _lines(text))
+
+    def undo(self, text: str | None) -> str | None:
+        return text and "\n".join(self.line if line == _DISABLED + self.line else line for line in _lines(text))
+
+
+@dataclass(frozen=True)
+class KernelArgument:
+    argument: str
+    wanted: bool
+    path: str = BOOT_ENTRIES
+
+    def noting(self, text: str | None) -> KernelArgument:
+        return self
+
+    def _with(self, text: str | None, present: bool) -> str:
+        arguments = kernel_arguments.split(text or "")
+        if present:
+            return (
+                " ".join(dict.fromkeys((*arguments, self.argument))) if self.argument not in arguments else text or ""
+            )
+        return " ".join(argument for argument in arguments if argument != self.argument)
+
+    def apply(self, text: str | None) -> str | None:
+        return self._with(text, self.wanted)
+
+    def undo(self, text: str | None) -> str | None:
+        return self._with(text, not self.wanted)
+
+
+Edit = Union[OwnFile, AddLine, DisableLine, KernelArgument]
+_KINDS: dict[str, type[Edit]] = {
+    "file": OwnFile,
+    "add-line": AddLine,
+    "disable-line": DisableLine,
+    "kernel": KernelArgument,
+}
+
+
+def marked_edits(path: str, text: str | None) -> list[Edit]:
+    """The edits that have left their mark in a file which is the site's."""
+    kinds: dict[str, Callable[[str, str], Edit]] = {
+        _DISABLED: DisableLine,
+        _ADDED: AddLine,
+        _ADDED_WITH_FILE: partial(AddLine, made_file=True),
+    }
+    return [
+        kind(path, line[len(mark) :]) for line in _lines(text) for mark, kind in kinds.items() if line.startswith(mark)
+    ]
+
+
+def _packed(value: Any) -> Any:
+    is_binary = isinstance(value, str) and "\0" in value
+    return {"base64": base64.b64encode(encode(value)).decode()} if is_binary else value
+
+
+def _unpacked(value: Any) -> Any:
+    return decode(base64.b64decode(value["base64"])) if isinstance(value, dict) else value
+
+
+def to_data(edit: Edit) -> dict[str, Any]:
+    kind = next(name for name, kind in _KINDS.items() if isinstance(edit, kind))
+    return {"kind": kind, **{name: _packed(value) for name, value in asdict(edit).items()}}
+
+
+def from_data(data: dict[str, Any]) -> Edit:
+    if data["kind"] not in _KINDS:
+        raise RoostError(f"the ledger holds a change of the kind {data['kind']!r}: use the release that made it")
+    return _KINDS[data["kind"]](**{name: _unpacked(value) for name, value in data.items() if name != "kind"})

@@ -1,0 +1,353 @@
+"""What was seen on a node. Facts only: ownership/ gives the verdicts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+UNIFIED = ""
+"""The name of the only hierarchy of cgroup v2. Those of v1 go by their folder in /sys/fs/cgroup."""
+
+
+class Unknown(NamedTuple):
+    part: str
+    reason: str
+
+
+class Process(NamedTuple):
+    pid: int
+    ppid: int
+    group: int
+    uid: int
+    started: int
+    """Clock ticks after boot."""
+    name: str = ""
+    state: str = "S"
+    cpu_ticks: int = 0
+    namespace_depth: int = 0
+    """0 in the node's own PID namespace."""
+    has_execed: bool = True
+    ended: bool = False
+    """A zombie. A dead leader of live threads is not one."""
+    kill_pending: bool = False
+
+    @property
+    def identity(self) -> tuple[int, int]:
+        return self.pid, self.started
+
+
+@dataclass(frozen=True)
+class Program:
+    """A root process in the node's PID namespace that is an HTCondor program or a startd's child."""
+
+    process: Process
+    exe: str | None
+    """The file's name, or None if it cannot be read."""
+    cgroups: Mapping[str, str]
+    arguments: tuple[str, ...] | None = None
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """Only what configures HTCondor."""
+    folder: str = ""
+    departed: bool = False
+    """It ended while the node was being read. It may still own what was read before."""
+
+
+@dataclass(frozen=True)
+class Cgroup:
+    """A cgroup in a root-owned parent. One that root does not control stands for all that is below it."""
+
+    hierarchy: str
+    path: str
+    owner: int = 0
+    inode: int = 0
+    modified: float = 0
+    by_systemd: bool = False
+    pids: tuple[int, ...] = ()
+    descendants: int = 0
+    """Those that it stands for."""
+    files: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def parent(self) -> str:
+        return self.path.rpartition("/")[0] or "/"
+
+    def words(self, file: str) -> list[str]:
+        return self.files.get(file, "").split()
+
+    def counter(self, file: str, name: str) -> int:
+        words = self.words(file)
+        return int(words[words.index(name) + 1]) if name in words else 0
+
+
+@dataclass(frozen=True)
+class Layout:
+    mode: str
+    """v2, hybrid or v1. HTCondor treats hybrid as v1."""
+    job_hierarchies: tuple[str, ...]
+    """Those in which HTCondor makes job cgroups. The first one limits memory."""
+    unit_hierarchy: str
+    read_only: bool = False
+
+    @property
+    def unified(self) -> bool:
+        return self.mode == "v2"
+
+
+@dataclass(frozen=True)
+class Census:
+    """Processes, then cgroups, then HTCondor's programs, read in that order."""
+
+    layout: Layout | None
+    processes: Mapping[int, Process]
+    cgroups: tuple[Cgroup, ...]
+    placement: Mapping[str, Mapping[int, str]]
+    """By hierarchy and pid, the path of one of the cgroups above."""
+    programs: tuple[Program, ...]
+    boot_id: str = ""
+    now: float = 0
+    uptime: float = 0
+    ticks_per_second: int = 100
+    own_pid: int = 0
+    unknowns: tuple[Unknown, ...] = ()
+
+    def age(self, process: Process) -> float:
+        return max(0.0, self.uptime - process.started / self.ticks_per_second)
+
+    def start_time(self, process: Process) -> float:
+        return self.now - self.age(process)
+
+    def unit_cgroup(self, pid: int) -> str | None:
+        return self.placement.get(self.layout.unit_hierarchy, {}).get(pid) if self.layout else None
+
+    def job_cgroup(self, pid: int) -> str | None:
+        if self.layout is None or not self.layout.job_hierarchies:
+            return None
+        return self.placement.get(self.layout.job_hierarchies[0], {}).get(pid)
+
+
+class Account(NamedTuple):
+    uid: int
+    name: str
+    groups: tuple[str, ...] = ()
+
+
+class Setting(NamedTuple):
+    name: str
+    """As it was written, with any prefix."""
+    value: str
+    source: str
+    """'FILE, line N', or '<Default>', '<Environment>' or '<Running>'."""
+
+    def __str__(self) -> str:
+        return f"{self.name} = {self.value} ({'the default' if self.is_default else self.source})"
+
+    @property
+    def is_default(self) -> bool:
+        return self.source == "<Default>"
+
+    @property
+    def items(self) -> list[str]:
+        return self.value.replace(",", " ").split()
+
+    def lists(self, name: str) -> bool:
+        return name.upper() in map(str.upper, self.items)
+
+    @property
+    def is_true(self) -> bool:
+        return self.value.lower() in ("true", "t", "1")
+
+    @property
+    def is_false(self) -> bool:
+        return self.value.lower() in ("false", "f", "0")
+
+
+@dataclass(frozen=True)
+class StarterView:
+    """The settings that a starter of one slot type would read now."""
+
+    slot_type: str
+    settings: Mapping[str, Setting]
+    """By upper-case name, with any prefix."""
+
+    def get(self, name: str, default: str = "") -> Setting:
+        for prefix in (f"{self.slot_type}.", "STARTER.", ""):
+            found = self.settings.get(f"{prefix}{name}".upper())
+            if found is not None:
+                return found
+        return Setting(name, default, "<Default>")
+
+
+@dataclass(frozen=True)
+class Config:
+    views: tuple[StarterView, ...]
+    files: tuple[str, ...] = ()
+
+    def get(self, name: str, default: str = "") -> Setting:
+        return self.views[0].get(name, default)
+
+    def each(self, name: str, default: str = "") -> list[Setting]:
+        """The distinct values that starters use, over all slot types."""
+        return list(dict.fromkeys(view.get(name, default) for view in self.views))
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        return tuple(int(part) for part in self.get("CONDOR_VERSION").value.split("."))
+
+
+class Directive(NamedTuple):
+    name: str
+    value: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    loaded: Mapping[str, str]
+    """What systemd works with. A property that this systemd lacks is absent."""
+    stored: tuple[Directive, ...] = ()
+    """What its files say now, in the order in which systemd would read them."""
+    manager: Mapping[str, str] = field(default_factory=dict)
+    shadowed_file: str | None = None
+    """The packaged unit file, if a copy hides it."""
+
+
+@dataclass(frozen=True)
+class Boot:
+    arguments: tuple[str, ...] = ()
+    next_arguments: tuple[str, ...] | None = None
+    """None where the node has no boot loader that is known."""
+    next_source: str = ""
+    in_container: bool = False
+
+
+@dataclass(frozen=True)
+class AccessFiles:
+    """The allow and deny files of an installed cron or at. None stands for a missing file."""
+
+    service: str
+    allow: tuple[str, ...] | None
+    deny: tuple[str, ...] | None
+    open_without_files: bool
+
+
+@dataclass(frozen=True)
+class Logins:
+    access_files: tuple[AccessFiles, ...] = ()
+    lingering: tuple[str, ...] = ()
+    self_linger: bool = False
+    """polkit lets users turn on their own lingering."""
+    linger_denied: tuple[str, ...] = ()
+    remove_ipc: bool | None = None
+    remove_ipc_stored: Directive | None = None
+    oomd_cgroups: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Managed:
+    roles: tuple[str, ...] = ()
+    """Those that have changed something."""
+    drifted: tuple[tuple[str, str, bool], ...] = ()
+    """The role, the path, and whether the file is missing."""
+    settings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """HTCondor settings, by the name of our file."""
+    halted: str | None = None
+    """Why a rollout has stopped here."""
+    closed_for_rollout: bool = False
+
+
+class FenceCount(NamedTuple):
+    uid: int
+    blocked: bool
+    signals: int
+
+
+@dataclass(frozen=True)
+class Fence:
+    attached: bool
+    enforcing: bool = False
+    counts: tuple[FenceCount, ...] = ()
+
+
+@dataclass(frozen=True)
+class SignalAudit:
+    loaded_rules: int = 0
+    recording: bool = False
+    immutable: bool = False
+    tasks_exempt: bool = False
+
+
+@dataclass(frozen=True)
+class OptionalRoles:
+    """None stands for a role that is not installed."""
+
+    fence: Fence | None = None
+    signal_audit: SignalAudit | None = None
+    watch: str | None = None
+    """'stopped', or how the timer's last run ended."""
+
+
+class SlotAd(NamedTuple):
+    """A slot in which the startd says that it runs a job."""
+
+    slot: str
+    job_id: str | None
+    global_id: str | None
+    user: str | None
+    started: float
+    memory_mb: int | None = None
+
+
+@dataclass(frozen=True)
+class Node:
+    """A part that is None does not exist on this node, or is named in unknowns."""
+
+    census: Census
+    has_condor: bool = True
+    config: Config | None = None
+    unit: Unit | None = None
+    accounts: Mapping[int, Account] = field(default_factory=dict)
+    boot: Boot | None = None
+    logins: Logins | None = None
+    managed: Managed | None = None
+    optional_roles: OptionalRoles | None = None
+    busy_slots: tuple[SlotAd, ...] = ()
+    startd_silent: bool = False
+    has_gpus: bool = False
+    absent_exemptions: Mapping[str, str] = field(default_factory=dict)
+    """The entries of exempt_accounts that match no account, each with the word that may be meant."""
+    unknowns: tuple[Unknown, ...] = ()
+
+
+class LoggedJob(NamedTuple):
+    starter_pid: int
+    job_id: str
+    started: float | None = None
+    user: str | None = None
+    root_pid: int | None = None
+    payload_exited: bool = False
+    starter_exited: bool = False
+
+
+class Container(NamedTuple):
+    name: str
+    job_id: str
+    starter_pid: int
+
+
+@dataclass(frozen=True)
+class Details:
+    """Evidence that is slow or risky to read, so it is read only where a verdict asks for it."""
+
+    commands: Mapping[int, str] = field(default_factory=dict)
+    logged_jobs: Mapping[str, tuple[LoggedJob, ...]] = field(default_factory=dict)
+    """By the suffix of the StarterLog's name."""
+    stuck: Mapping[int, str] = field(default_factory=dict)
+    """By pid, the kernel function that it waits in."""
+    containers: tuple[Container, ...] = ()
+    unknowns: tuple[Unknown, ...] = ()

@@ -1,0 +1,234 @@
+"""What the engine reports. docs/report.schema.json describes the same to users."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypedDict
+
+from .node import Directive, Setting, Unknown
+
+CRITICAL, WARNING, INFO = SEVERITIES = ("critical", "warning", "info")
+
+
+class UnknownPart(TypedDict):
+    part: str
+    reason: str
+
+
+class PendingStep(TypedDict):
+    role: str
+    step: str
+    reason: str
+
+
+class Exemption(TypedDict):
+    entry: str
+    matches: bool
+    meant: str | None
+
+
+class ProcessRow(TypedDict):
+    pid: int
+    ppid: int
+    depth: int
+    state: str
+    command: str
+
+
+class JobEntry(TypedDict):
+    id: str | None
+    global_id: str | None
+    slot: str | None
+    user: str | None
+    starter_pid: int
+    root_pid: int | None
+    cgroup: str | None
+    suspended: bool
+    memory_bytes: int | None
+    memory_limit_bytes: int | None
+    pid_count: int
+    processes: list[ProcessRow]
+
+
+class AboutProcesses(TypedDict, total=False):
+    user: str | None
+    job: str | None
+    slot: str | None
+    command: str
+    age_seconds: int
+    cpu_seconds: float
+    proof: str
+    processes: list[ProcessRow]
+
+
+class Evidence(AboutProcesses, total=False):
+    """Each rule gives some of these."""
+
+    exempt: str | None
+    container: str
+    job_cgroup: str | None
+    waiting_in: list[str]
+    populated: bool
+    sub_cgroups: int
+    missing: list[str]
+    available: list[str]
+    count: int
+    limit: str
+    name: str
+    value: str
+    source: str
+    running: str | None
+    stored: str | None
+    tickets: list[str]
+    blocked: bool
+    by_account: dict[str, int]
+    stands_for: int
+    cpu_seconds_by_user: dict[str, float]
+
+
+class _FromController(TypedDict, total=False):
+    new: bool
+    waiver: dict[str, str | None]
+
+
+class Finding(_FromController):
+    rule: str
+    key: str
+    severity: str
+    summary: str
+    remedy: str
+    pids: list[int]
+    pid_count: int
+    cgroup: str | None
+    evidence: Evidence
+
+
+class _AboutRepair(AboutProcesses, total=False):
+    pids: list[int]
+    pid_count: int
+    limits: str
+    outcome: str
+    reason: str
+
+
+class Repair(_AboutRepair):
+    action: str
+    key: str
+    summary: str
+    cgroup: str | None
+
+
+class Repairs(TypedDict):
+    changed: bool
+    repairs: list[Repair]
+    spared: list[Repair]
+    survivors: list[Repair]
+    refusal: str | None
+    unknowns: list[UnknownPart]
+
+
+class RepairResult(Repairs):
+    status: str
+    repair_keys: list[str]
+    spared_count: int
+    exemptions: list[Exemption]
+    diff: dict[str, str]
+
+
+class _Skipped(TypedDict, total=False):
+    skip_reason: str
+
+
+class RoleResult(_Skipped):
+    role: str
+    changed: bool
+    changes: list[str]
+    predicted: bool
+    unproven: bool
+    pending: str
+    pending_steps: list[PendingStep]
+    findings: list[Finding]
+    notes: list[str]
+    warnings: list[str]
+    rendered: dict[str, str | None]
+    diff: list[dict[str, str]]
+
+
+class JobExit(TypedDict):
+    job: str | None
+    pid: int | None
+    signal: int | None
+    exit_code: int | None
+    cause: str
+    summary: str
+    advice: str
+    evidence: list[str]
+    sender: Mapping[str, object] | None
+    time: str
+    slot: str | None
+    user: str | None
+    submitter: str | None
+    starter_pid: int | None
+
+
+class ExitPattern(TypedDict):
+    pattern: str
+    summary: str
+    jobs: list[str | None]
+
+
+class LogReach(TypedDict):
+    source: str
+    since: str | None
+
+
+class NodeSummary(TypedDict):
+    condor_version: str | None
+    systemd_version: str | None
+    cgroup_mode: str | None
+    unit: str | None
+    service_state: str | None
+    job_bases: list[str]
+    process_count: int
+
+
+class NodeResult(TypedDict, total=False):
+    """What the audit or explain says about a node. Both always give the first three."""
+
+    status: str
+    unknowns: list[UnknownPart]
+    findings: list[Finding]
+    reason: str
+    jobs: list[JobEntry]
+    pending: list[PendingStep]
+    node: NodeSummary
+    exemptions: list[Exemption]
+    rules_evaluated: int
+    exits: list[JobExit]
+    exit_count: int
+    patterns: list[ExitPattern]
+    sources: list[LogReach]
+    notes: list[str]
+
+
+def unknown_parts(unknowns: Iterable[Unknown]) -> list[UnknownPart]:
+    return [{"part": part, "reason": reason} for part, reason in dict.fromkeys(unknowns)]
+
+
+def source_evidence(setting: Setting | Directive) -> Evidence:
+    return {"name": setting.name, "value": setting.value, "source": setting.source}
+
+
+def status_of(unknowns: Sequence[UnknownPart], findings: Sequence[Finding]) -> str:
+    if unknowns:
+        return "unknown"
+    return "findings" if any(one["severity"] != INFO and not one.get("waiver") for one in findings) else "clean"
+
+
+def cpu_seconds_by_user(findings: Iterable[Finding]) -> dict[str, float]:
+    total: dict[str, float] = {}
+    for evidence in (finding["evidence"] for finding in findings):
+        own = {evidence["user"] or "": evidence["cpu_seconds"]} if "cpu_seconds" in evidence else {}
+        for user, seconds in evidence.get("cpu_seconds_by_user", own).items():
+            total[user] = round(total.get(user, 0) + seconds, 1)
+    return total

@@ -1,0 +1,88 @@
+"""What HTCondor's service needs from systemd, and whether it has it, now and after the next reload."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from posixpath import basename
+
+from ..base.kernel_arguments import CONTROLLERS
+from .node import Directive, Unit
+
+UNIT_FOLDER = "/etc/systemd/system"
+DROP_IN = "zz-roost.conf"  # After the override.conf of systemctl edit.
+NEEDED = {
+    "Delegate": "yes",
+    "DelegateSubgroup": "leaf",
+    "OOMPolicy": "continue",
+    "KillMode": "mixed",
+    "TasksMax": "4194303",
+}
+FEWEST_TASKS = 32767  # The lowest that HTCondor has ever shipped.
+TRUE = ("1", "yes", "y", "true", "t", "on")
+FALSE = ("0", "no", "n", "false", "f", "off")
+
+
+def properties_from(unit: Unit, directives: Iterable[Directive]) -> dict[str, str]:
+    """The properties that systemd would show after loading these directives."""
+    values = {"Delegate": "no"}
+    controllers: set[str] = set()
+    for name, value, _ in directives:
+        if name != "Delegate":
+            values[name] = value
+            continue
+        values[name] = "no" if value.lower() in FALSE else "yes"
+        added = CONTROLLERS if value.lower() in TRUE else value.replace("blkio", "io").split()
+        controllers = controllers.union(added) if value and values[name] == "yes" else set()
+    tasks = values.get("TasksMax") or unit.manager.get("DefaultTasksMax", "infinity")
+    if tasks.endswith("%") and tasks[:-1].replace(".", "", 1).isdigit():
+        tasks = str(int(float(tasks[:-1]) * int(unit.manager["TaskCeiling"]) / 100))
+    implied_policy = "continue" if values["Delegate"] == "yes" else unit.manager.get("DefaultOOMPolicy", "stop")
+    properties = {
+        "Delegate": values["Delegate"],
+        "DelegateControllers": " ".join(sorted(controllers)),
+        "DelegateSubgroup": values.get("DelegateSubgroup", ""),
+        "OOMPolicy": values.get("OOMPolicy") or implied_policy,
+        "KillMode": values.get("KillMode") or "control-group",
+        "TasksMax": tasks,
+    }
+    return {name: value for name, value in properties.items() if name in unit.loaded}
+
+
+def after_reload(unit: Unit) -> Mapping[str, str]:
+    return properties_from(unit, unit.stored) if unit.loaded.get("NeedDaemonReload") == "yes" else unit.loaded
+
+
+def is_sound(name: str, properties: Mapping[str, str]) -> bool:
+    """A property that this systemd lacks is never at fault."""
+    value = properties.get(name)
+    if value is None:
+        return True
+    if name == "Delegate":
+        delegated = properties.get("DelegateControllers", " ".join(CONTROLLERS)).replace("blkio", "io").split()
+        return value == "yes" and set(CONTROLLERS) <= set(delegated)
+    if name == "TasksMax":
+        return not value.isdigit() or int(value) >= FEWEST_TASKS
+    if name == "DelegateSubgroup":
+        return bool(value)
+    return value == NEEDED[name]
+
+
+def source_of(unit: Unit, name: str) -> str:
+    return next(
+        (directive.source for directive in reversed(unit.stored) if directive.name == name), "systemd's default"
+    )
+
+
+def drop_in_path(unit: Unit) -> str:
+    return f"{UNIT_FOLDER}/{unit.name}.d/{DROP_IN}"
+
+
+def _file_of(directive: Directive) -> str:
+    return directive.source.rpartition(", line ")[0]
+
+
+def with_drop_in(unit: Unit, ours: Sequence[Directive]) -> list[Directive]:
+    """The unit's directives in systemd's order, if these were in our drop-in."""
+    sites = [directive for directive in unit.stored if _file_of(directive) != drop_in_path(unit)]
+    later = [one for one in sites if ".d/" in _file_of(one) and basename(_file_of(one)) > DROP_IN]
+    return [*(one for one in sites if one not in later), *ours, *later]

@@ -1,0 +1,36 @@
+"""Whether the optional roles that are installed are also at work."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..base import names
+from ..base.errors import UnreadableError
+from ..model.node import Fence, OptionalRoles
+from ..model.unit_settings import UNIT_FOLDER
+from ..system.bpftool import Bpftool
+from ..system.clients import System
+from ..system.files import Files
+from ..system.systemd import Systemd
+
+
+def _fence(bpftool: Bpftool, files: Files) -> Fence:
+    folders = bpftool.folders()
+    if folders and not files.program("bpftool"):
+        raise UnreadableError("the signal fence cannot be read, since bpftool has been removed")
+    return max(map(bpftool.fence, folders), key=lambda fence: fence.attached, default=Fence(attached=False))
+
+
+def _timer_state(systemd: Systemd, files: Files) -> str | None:
+    if not files.exists(f"{UNIT_FOLDER}/{names.WATCH_TIMER}"):
+        return None
+    timer, service = systemd.show(("ActiveState", "Result"), names.WATCH_TIMER, names.WATCH_SERVICE)
+    return service["Result"] if timer["ActiveState"] == "active" else "stopped"
+
+
+def read_optional_roles(system: System, roles: Collection[str]) -> OptionalRoles:
+    return OptionalRoles(
+        _fence(system.bpftool, system.files) if "signal_fence" in roles else None,
+        system.auditd.state() if "signal_audit" in roles else None,
+        _timer_state(system.systemd, system.files) if "watch" in roles else None,
+    )

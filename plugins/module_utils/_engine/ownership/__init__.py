@@ -1,0 +1,1 @@
+"""Decides who owns each process and each job cgroup."""

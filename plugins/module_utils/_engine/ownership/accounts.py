@@ -1,0 +1,42 @@
+"""Which accounts run jobs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from ..model.node import Account, Config, Node
+from ..model.policy import Policy
+from .trees import Tree
+
+_SLOT_USER = re.compile(r"(STARTER\.)?(SLOT[0-9_]+|NOBODY_SLOT)_USER")
+
+
+def slot_users(config: Config | None) -> dict[str, str]:
+    """The configured accounts, by the name of the setting."""
+    settings = config.views[0].settings if config else {}
+    return {name: setting.value for name, setting in settings.items() if _SLOT_USER.fullmatch(name) and setting.value}
+
+
+def account_of(node: Node, uid: int) -> Account:
+    return node.accounts.get(uid) or Account(uid, str(uid))
+
+
+def condor_uid(node: Node) -> int:
+    configured = node.config.get("CONDOR_IDS").value.partition(".")[0] if node.config else ""
+    named = (account.uid for account in node.accounts.values() if account.name == "condor")
+    return int(configured) if configured.isdigit() else next(named, 0)
+
+
+def daemon_uids(node: Node) -> set[int]:
+    return {0, condor_uid(node)}
+
+
+def job_uids(node: Node, trees: Iterable[Tree], policy: Policy) -> frozenset[int]:
+    uids = {cgroup.owner for tree in trees for cgroup in tree.cgroups}
+    configured = set(slot_users(node.config).values())
+    for uid in {process.uid for process in node.census.processes.values()} | node.accounts.keys():
+        account = account_of(node, uid)
+        if account.name in configured or account in policy.job_accounts or account in policy.job_only_accounts:
+            uids.add(uid)
+    return frozenset(uids - daemon_uids(node))

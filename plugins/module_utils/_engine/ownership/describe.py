@@ -1,0 +1,88 @@
+"""Processes and jobs as plain data, for results and records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from ..base.text import counted, duration, listed
+from ..model.node import Details, Node, Process
+from ..model.results import AboutProcesses, JobEntry, ProcessRow
+from .accounts import account_of
+from .attribute import Strays
+from .jobs import Job, origin_of
+
+MOST_ROWS = 20
+
+
+def _in_tree_order(processes: Sequence[Process]) -> Iterator[tuple[int, Process]]:
+    pids = {process.pid for process in processes}
+    children: dict[int, list[Process]] = {}
+    for process in sorted(processes, key=lambda process: (process.started, process.pid), reverse=True):
+        children.setdefault(process.ppid if process.ppid in pids else -1, []).append(process)
+    waiting = [(0, process) for process in children.get(-1, ())]
+    while waiting:
+        depth, process = waiting.pop()
+        yield depth, process
+        waiting += [(depth + 1, child) for child in children.get(process.pid, ())]
+
+
+def cpu_seconds(node: Node, processes: Sequence[Process]) -> float:
+    return round(sum(process.cpu_ticks for process in processes) / node.census.ticks_per_second, 1)
+
+
+def process_tree(
+    node: Node, details: Details, processes: Sequence[Process], most: int | None = MOST_ROWS
+) -> list[ProcessRow]:
+    return [
+        {
+            "pid": process.pid,
+            "ppid": process.ppid,
+            "depth": depth,
+            "state": process.state,
+            "command": details.commands.get(process.pid) or process.name,
+        }
+        for depth, process in islice(_in_tree_order(processes), most)
+    ]
+
+
+def describe_job(node: Node, details: Details, job: Job) -> JobEntry:
+    tree = job.tree
+    return {
+        "id": job.id,
+        "global_id": job.global_id,
+        "slot": job.starter.slot,
+        "user": job.user,
+        "starter_pid": job.starter.pid,
+        "root_pid": job.root.pid if job.root else None,
+        "cgroup": tree.path if tree else None,
+        "suspended": bool(tree and tree.is_frozen),
+        "memory_bytes": tree.memory_used if tree else None,
+        "memory_limit_bytes": tree.memory_limit if tree else None,
+        "pid_count": len(job.processes),
+        "processes": process_tree(node, details, job.processes),
+    }
+
+
+def describe_strays(node: Node, details: Details, strays: Strays) -> AboutProcesses:
+    busiest = max(strays.processes, key=lambda process: process.cpu_ticks)
+    uids = dict.fromkeys(process.uid for process in strays.processes)
+    return {
+        "user": listed(account_of(node, uid).name for uid in uids),
+        "job": origin_of(strays, node, details),
+        "slot": strays.tree.slot if strays.tree else None,
+        "command": details.commands.get(busiest.pid) or busiest.name,
+        "age_seconds": round(node.census.age(strays.processes[0])),
+        "cpu_seconds": cpu_seconds(node, strays.processes),
+        "proof": strays.proof,
+        "processes": process_tree(node, details, strays.processes),
+    }
+
+
+def strays_in_words(strays: Strays, described: AboutProcesses) -> str:
+    origin = f" from job {described['job']}" if described["job"] else ""
+    return (
+        f"{counted(len(strays.processes), f'{strays.verdict.value} process')} of {described['user']}{origin}"
+        f" (pid {strays.processes[0].pid}, {duration(described['age_seconds'])} old,"
+        f" {duration(described['cpu_seconds'])} of CPU): {described['command']}"
+    )

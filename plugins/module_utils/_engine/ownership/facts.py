@@ -1,0 +1,98 @@
+"""A node as rules, repairs and roles see it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ..base import names
+from ..base.errors import NotSeenError
+from ..base.kernel_arguments import cgroup_effect
+from ..model.node import Boot, Config, Details, Layout, Logins, Managed, Node, OptionalRoles, Unit, Unknown
+from ..model.policy import Policy
+from .attribute import Ownership
+from .jobs import Job, list_jobs
+
+Part = TypeVar("Part")
+
+
+def _seen(part: Part | None) -> Part:
+    if part is None:
+        raise NotSeenError
+    return part
+
+
+@dataclass(frozen=True)
+class Facts:
+    """A part that could not be read raises NotSeenError."""
+
+    node: Node
+    policy: Policy
+    ownership: Ownership
+    details: Details
+    jobs: Sequence[Job]
+
+    @classmethod
+    def of(cls, node: Node, policy: Policy, ownership: Ownership, details: Details) -> Facts:
+        return cls(node, policy, ownership, details, list_jobs(node, ownership, details))
+
+    @property
+    def unknowns(self) -> tuple[Unknown, ...]:
+        return (*self.ownership.unknowns, *self.node.unknowns, *self.details.unknowns)
+
+    @property
+    def is_busy(self) -> bool:
+        """A node whose starters cannot be told counts as busy."""
+        return bool(self.ownership.live_starters or self.ownership.ancestor_of or self.ownership.unknowns)
+
+    @property
+    def reason_to_skip(self) -> str | None:
+        node, ownership = self.node, self.ownership
+        if not node.has_condor:
+            return "HTCondor is not installed"
+        runs_jobs = ownership.starters or ownership.trees or node.busy_slots or ownership.running(names.STARTD)
+        if runs_jobs or node.config is None or node.config.get("DAEMON_LIST").lists("STARTD"):
+            return None
+        return "HTCondor is not configured to run a startd"
+
+    @property
+    def starting_a_unit_can_move_jobs(self) -> bool:
+        return not self.layout.unified and self.unit.loaded.get("Delegate") != "yes"
+
+    @property
+    def layout(self) -> Layout:
+        return _seen(self.node.census.layout)
+
+    @property
+    def config(self) -> Config:
+        return _seen(self.node.config)
+
+    @property
+    def unit(self) -> Unit:
+        return _seen(self.node.unit)
+
+    @property
+    def boot(self) -> Boot:
+        return _seen(self.node.boot)
+
+    @property
+    def logins(self) -> Logins:
+        return _seen(self.node.logins)
+
+    @property
+    def managed(self) -> Managed:
+        return _seen(self.node.managed)
+
+    @property
+    def optional_roles(self) -> OptionalRoles:
+        return _seen(self.node.optional_roles)
+
+    @property
+    def unified_at_next_boot(self) -> bool:
+        chosen_now = cgroup_effect(self.boot.arguments).unified
+        chosen_next = cgroup_effect(self.boot.next_arguments or self.boot.arguments).unified
+        if chosen_next is None and chosen_now is not None:
+            # EL8's systemd 239 is the last of the supported ones that defaults to cgroup v1.
+            return not self.unit.manager.get("Version", "").startswith("239")
+        return self.layout.unified if chosen_next is None else chosen_next

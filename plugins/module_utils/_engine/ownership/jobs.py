@@ -1,0 +1,110 @@
+"""The live jobs, one for each starter."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..base import names
+from ..model.node import Details, LoggedJob, Node, Process, SlotAd
+from .accounts import account_of, daemon_uids
+from .attribute import Ownership, Strays, Verdict
+from .starters import Starter
+from .trees import Tree
+
+# The startd's and the log's times are whole seconds, and are taken a moment apart from the kernel's.
+_CLOCK_SLACK = 2
+_NEAR_PIDS = 5000
+
+
+@dataclass(frozen=True)
+class Job:
+    starter: Starter
+    id: str | None
+    global_id: str | None
+    user: str | None
+    root: Process | None
+    """The process that the starter started for the job. None during transfers and hooks."""
+    tree: Tree | None
+    processes: tuple[Process, ...]
+
+    @property
+    def label(self) -> str:
+        return f"job {self.id}" if self.id else f"the job of starter {self.starter.pid}"
+
+
+def _slot_ad(node: Node, starter: Starter, ads: Sequence[SlotAd]) -> SlotAd | None:
+    """The slot may have gone to its next job, or belong to another instance, so the start must fit too."""
+    started = node.census.start_time(starter.process)
+    return next((ad for ad in ads if ad.slot == starter.slot and abs(ad.started - started) <= _CLOCK_SLACK + 1), None)
+
+
+def _logged(starter: Starter, details: Details) -> LoggedJob | None:
+    jobs = details.logged_jobs.get(starter.log_suffix, ())
+    return next((job for job in reversed(jobs) if job.starter_pid in (starter.pid, 0) and not job.starter_exited), None)
+
+
+def _root(
+    children: Sequence[Process], ownership: Ownership, logged: LoggedJob | None, slotless: bool
+) -> Process | None:
+    """Hooks and transfer plugins are a starter's children too, but are in no job tree and not in its log."""
+    named = [child for child in children if logged and child.pid == logged.root_pid]
+    contained = [child for child in children if slotless or child.pid in ownership.tree_of]
+    return min(named or contained, key=lambda child: (child.started, child.pid), default=None)
+
+
+def list_jobs(node: Node, ownership: Ownership, details: Details) -> list[Job]:
+    processes = node.census.processes
+    members: dict[int, list[Process]] = {}
+    owners = {tree.id: _owner(tree, ownership) for tree in ownership.trees}
+    by_path = {tree.path: owners[tree.id] for tree in ownership.trees}
+    for pid, verdict in ownership.verdicts.items():
+        if verdict is Verdict.JOB and not processes[pid].ended:
+            owner = ownership.ancestor_of.get(pid) or by_path[ownership.tree_of[pid].path]
+            members.setdefault(owner, []).append(processes[pid])
+
+    not_users = daemon_uids(node)
+    jobs = []
+    for starter in ownership.live_starters:
+        if starter.program.exe != names.STARTER:
+            continue
+        own = members.get(starter.pid, [])
+        children = [p for p in own if p.ppid == starter.pid and p.has_execed and p.uid not in not_users]
+        ad, logged = _slot_ad(node, starter, node.busy_slots), _logged(starter, details)
+        root = _root(children, ownership, logged, slotless=starter.slot is None)
+        named = (tree for tree in ownership.trees if starter.is_named_by(tree.key))
+        local_id = ".".join(filter(None, map(starter.options.get, ("-job-cluster", "-job-proc"))))
+        jobs.append(
+            Job(
+                starter,
+                id=(ad and ad.job_id) or (logged and logged.job_id) or local_id or None,
+                global_id=ad.global_id if ad else None,
+                user=account_of(node, root.uid).name if root else (logged and logged.user) or (ad and ad.user) or None,
+                root=root,
+                tree=(root and ownership.tree_of.get(root.pid))
+                or max(named, key=lambda t: t.main.modified, default=None),
+                processes=tuple(own),
+            )
+        )
+    return sorted(jobs, key=lambda job: (job.starter.process.started, job.starter.pid))
+
+
+def _owner(tree: Tree, ownership: Ownership) -> int:
+    """The starter under which a tree's daemons are listed."""
+    claimants = sorted(ownership.claims[tree.id], key=lambda starter: not starter.is_named_by(tree.key))
+    return claimants[0].pid if claimants else 0
+
+
+def origin_of(strays: Strays, node: Node, details: Details) -> str | None:
+    """The id of the job that had the slot when the oldest stray started, if the log leaves no doubt."""
+    jobs = details.logged_jobs.get(strays.tree.slot or "", ()) if strays.tree else ()
+    born = node.census.start_time(strays.processes[0])
+    ends = [job.started or 0 for job in jobs[1:]] + [float("inf")]
+    fitting = [job for job, end in zip(jobs, ends) if (job.started or 0) - _CLOCK_SLACK <= born <= end + _CLOCK_SLACK]
+    live = {program.process.pid for program in node.census.programs}
+    fitting = [job for job in fitting if job.starter_pid not in live]
+    fitting = [job for job in fitting if not job.starter_exited] or fitting
+    # Within a second or two, the order of the pids tells which job came before it.
+    before = [job for job in fitting if job.root_pid and 0 <= strays.processes[0].pid - job.root_pid < _NEAR_PIDS]
+    ids = {job.job_id for job in before[-1:] or fitting}
+    return ids.pop() if len(ids) == 1 else None

@@ -1,0 +1,96 @@
+"""Which programs are starters, and which trees each may own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..base import names
+from ..base.names import STARTD, STARTER
+from ..model.node import Process, Program
+
+_OPTIONS_WITH_VALUE = (
+    *("-a", "-a2", "-append", "-slot-name", "-local-name", "-header"),
+    *("-job-cluster", "-job-proc", "-job-input-ad", "-job-keyword"),
+)
+_SLOT = re.compile(r"[^\s/@]*[^\s/@0-9._][^\s/@]*[0-9]")
+
+
+@dataclass(frozen=True)
+class Starter:
+    program: Program
+    options: Mapping[str, str]
+    doubt: str | None = None
+    """Why it claims every tree."""
+
+    @property
+    def process(self) -> Process:
+        return self.program.process
+
+    @cached_property
+    def pid(self) -> int:
+        return self.program.process.pid
+
+    @cached_property
+    def slot(self) -> str | None:
+        slot = self.options.get("-slot-name") or self.options.get("-a", "")
+        return slot if _SLOT.fullmatch(slot) else None
+
+    @property
+    def execute(self) -> str | None:
+        return self.program.environment.get("_CONDOR_EXECUTE")
+
+    @property
+    def log_suffix(self) -> str:
+        return self.options.get("-a", "")
+
+    @cached_property
+    def _key_prefix(self) -> str | None:
+        return f"{names.flatten(self.execute)}_{self.slot}@" if self.slot and self.execute else None
+
+    def is_named_by(self, key: str) -> bool:
+        if "@" not in key:
+            return key.endswith(f"_{self.pid}")
+        return self._key_prefix is not None and key.startswith(self._key_prefix)
+
+    def shares_slot_with(self, key: str) -> bool:
+        return self.slot is not None and f"_{self.slot}@" in key
+
+
+def parse_options(arguments: Sequence[str]) -> dict[str, str]:
+    options = {}
+    rest = iter(arguments[1:])
+    for argument in rest:
+        if argument.startswith("-"):
+            options[argument] = next(rest, "") if argument in _OPTIONS_WITH_VALUE else ""
+    return options
+
+
+def _describe(program: Program, parent_exe: str | None) -> Starter:
+    pid = program.process.pid
+    if program.exe != STARTER:
+        return Starter(program, {}, f"the startd's root child {pid} ({program.exe or 'unreadable'}) is not recognised")
+    if program.arguments is None:
+        return Starter(program, {}, f"the arguments of starter {pid} cannot be read")
+    starter = Starter(program, parse_options(program.arguments))
+    stands_alone = parent_exe != STARTD and not {"-job-input-ad", "-job-keyword"}.isdisjoint(starter.options)
+    if stands_alone or (starter.slot and starter.execute):
+        return starter
+    return Starter(program, starter.options, f"starter {pid} names no slot or no EXECUTE")
+
+
+def find_starters(daemons: Sequence[Program]) -> list[Starter]:
+    by_pid = {program.process.pid: program for program in daemons}
+    starters = []
+    for program in daemons:
+        parent = by_pid.get(program.process.ppid)
+        parent_exe = parent.exe if parent and parent.process.started <= program.process.started else None
+        is_helper = parent_exe == STARTER
+        only_lists_abilities = (program.arguments or ())[1:] == ("-classad",)
+        if (program.exe == STARTER or parent_exe == STARTD) and not is_helper and not only_lists_abilities:
+            starter = _describe(program, parent_exe)
+            if not (starter.doubt and program.departed):
+                starters.append(starter)
+    return starters

@@ -1,0 +1,128 @@
+"""Which cgroups are job trees."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..base import names
+from ..model.node import Census, Cgroup, Layout
+
+_UNLIMITED = 1 << 62  # cgroup v1 spells "no limit" as a huge number.
+
+
+@dataclass(frozen=True)
+class Tree:
+    """All the cgroups of one slot under one base: <U>, <U>.slice and condor<U>, in each hierarchy."""
+
+    base: str
+    key: str
+    cgroups: tuple[Cgroup, ...]
+    """The one that carries the limits comes first."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.base.rstrip('/')}/{self.key}"
+
+    @property
+    def main(self) -> Cgroup:
+        return self.cgroups[0]
+
+    @property
+    def path(self) -> str:
+        return self.main.path
+
+    @property
+    def leaf(self) -> str:
+        """Where the starter puts the job, relative to the main cgroup."""
+        return f"{self.key}.scope/" if self.path.endswith(".slice") else ""
+
+    @property
+    def slot(self) -> str | None:
+        return names.slot_in(self.key)
+
+    @property
+    def is_populated(self) -> bool:
+        return any(cgroup.pids for cgroup in self.cgroups)
+
+    @property
+    def is_frozen(self) -> bool:
+        return any(cgroup.files.get("cgroup.freeze") == "1" for cgroup in self.cgroups) or self.is_frozen_on_v1
+
+    @property
+    def is_frozen_on_v1(self) -> bool:
+        return any(cgroup.files.get("freezer.state", "THAWED") != "THAWED" for cgroup in self.cgroups)
+
+    @property
+    def is_ssh_remnant(self) -> bool:
+        """The empty <U> that condor_ssh_to_job always leaves on cgroup v2."""
+        main = self.main
+        return (
+            len(self.cgroups) == 1 and not (main.hierarchy or main.pids or main.descendants) and main.name == self.key
+        )
+
+    def _bytes(self, *files: str) -> int | None:
+        values = (self.main.files.get(file, "") for file in files)
+        return next((int(value) for value in values if value.isdigit() and int(value) < _UNLIMITED), None)
+
+    @property
+    def memory_limit(self) -> int | None:
+        return self._bytes("memory.max", "memory.limit_in_bytes")
+
+    @property
+    def memory_used(self) -> int | None:
+        return self._bytes("memory.current", "memory.usage_in_bytes")
+
+
+def _foreign_cgroups(census: Census, layout: Layout, unit: str) -> set[str]:
+    """The cgroups of containers and of units other than HTCondor's."""
+    ours = {unit}
+    for program in census.programs:
+        if program.exe in (names.MASTER, names.STARTD, names.SCHEDD, names.STARTER):
+            ours.update(program.cgroups.get(layout.unit_hierarchy, "").split("/"))
+    foreign = set()
+    for cgroup in census.cgroups:
+        name = cgroup.name
+        if name == "init.scope":
+            foreign.add(cgroup.parent)
+        elif name in ours or name.startswith(names.PROBE_UNIT_PREFIX) or names.job_key(name):
+            continue
+        elif names.is_unit(name) or names.is_container(name) or _holds_namespace(census, cgroup):
+            foreign.add(cgroup.path)
+    return foreign - {"/"}
+
+
+def _holds_namespace(census: Census, cgroup: Cgroup) -> bool:
+    return any(pid in census.processes and census.processes[pid].namespace_depth for pid in cgroup.pids)
+
+
+def _is_job_cgroup(cgroup: Cgroup, key: str, layout: Layout, starter_pids: Iterable[int]) -> bool:
+    if cgroup.by_systemd or cgroup.hierarchy not in layout.job_hierarchies:
+        return False
+    if cgroup.name.endswith(".slice") and not layout.unified:
+        return False
+    # A name that merely ends in a number says little, so HTCondor must have left another trace.
+    delegated = cgroup.owner != 0 or f"{key}.scope/cgroup.type" in cgroup.files
+    return "@" in key or delegated or any(key.endswith(f"_{pid}") for pid in starter_pids)
+
+
+def find_trees(census: Census, unit: str) -> list[Tree]:
+    layout = census.layout
+    if layout is None:
+        return []
+    foreign = _foreign_cgroups(census, layout, unit)
+    program_pids = [program.process.pid for program in census.programs]
+    members: dict[tuple[str, str], list[Cgroup]] = {}
+    for cgroup in census.cgroups:
+        key = names.job_key(cgroup.name)
+        if (
+            key
+            and _is_job_cgroup(cgroup, key, layout, program_pids)
+            and foreign.isdisjoint(names.lineage(cgroup.parent))
+        ):
+            members.setdefault((cgroup.parent, key), []).append(cgroup)
+
+    def rank(cgroup: Cgroup) -> tuple[int, bool, int]:
+        return layout.job_hierarchies.index(cgroup.hierarchy), not cgroup.pids, -len(cgroup.name)
+
+    return [Tree(base, key, tuple(sorted(cgroups, key=rank))) for (base, key), cgroups in sorted(members.items())]

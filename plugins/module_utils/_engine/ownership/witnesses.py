@@ -1,0 +1,72 @@
+"""Signs of a live job whose starter was not recognised. None of them rests on what a program is called."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ..base import names
+from ..base.text import listed
+from ..model.node import Node, Process, Program
+from .family import parent_of
+from .starters import Starter
+
+_INIT = 1
+
+
+class Doubt(NamedTuple):
+    """While there is one, nothing is an orphan and nothing is stale."""
+
+    reason: str
+    processes: tuple[Process, ...] = ()
+    """Those that it is about. If one has ended since the census, it may only have been read too late."""
+
+
+def find_keepers(processes: Mapping[int, Process], in_trees: Collection[int]) -> dict[Process, list[Process]]:
+    """Each root process outside the job trees that has children in one, with those children."""
+    keepers: dict[Process, list[Process]] = {}
+    for child in filter(None, map(processes.get, in_trees)):
+        parent = parent_of(processes, child) if child.ppid != _INIT and child.ppid not in in_trees else None
+        if parent and parent.uid == 0 and not parent.ended:
+            keepers.setdefault(parent, []).append(child)
+    return keepers
+
+
+def about_keepers(keepers: Mapping[Process, Sequence[Process]], recognised: Collection[int]) -> Iterator[Doubt]:
+    for keeper, children in keepers.items():
+        # Older releases do not hand a tree to its job, so any account but root can be a job's.
+        payloads = [child.pid for child in children if child.uid != 0]
+        if payloads and keeper.pid not in recognised:
+            yield Doubt(
+                f"the root process {keeper.pid} ({keeper.name}) is the parent of {listed(payloads)} in a job's cgroup, "
+                "and is no recognised starter: run again when that job has ended",
+                (keeper,),
+            )
+
+
+def about_service(service: str, daemons: Sequence[Program], others: Sequence[Process]) -> Iterator[Doubt]:
+    """The others are its processes that are no recognised program, and no job's or job account's."""
+    running = {daemon.exe for daemon in daemons if not daemon.departed}
+    # A recognised startd accounts for each of its children. Without one, any root process can be a starter.
+    strangers = [process for process in others if process.uid == 0 or not running]
+    if strangers and names.STARTD not in running:
+        yield Doubt(
+            f"{service} has no recognised startd, and runs {listed(f'{one.name} ({one.pid})' for one in strangers)}: "
+            "HTCondor must run as root, from files with its own names, and without PrivatePIDs",
+            tuple(strangers),
+        )
+
+
+def about_slots(node: Node, starters: Sequence[Starter]) -> Iterator[Doubt]:
+    served = {starter.slot for starter in starters}
+    unserved = [ad.slot for ad in node.busy_slots if ad.slot not in served]
+    if unserved:
+        yield Doubt(f"the startd is busy in {listed(unserved)}, for which no starter is recognised: run again later")
+
+
+def about_unit(node: Node, daemons: Sequence[Program]) -> Iterator[Doubt]:
+    main = node.census.processes.get(int(node.unit.loaded.get("MainPID", 0))) if node.unit else None
+    if main and main.uid != 0:
+        yield Doubt("HTCondor does not run as root, so its starters cannot be told from a job's")
+    if node.has_condor and node.unit is None and not any(daemon.exe == names.STARTD for daemon in daemons):
+        yield Doubt("neither HTCondor's service nor its startd was found, so it may run unrecognised")

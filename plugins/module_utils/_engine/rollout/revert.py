@@ -1,0 +1,46 @@
+"""Undoes the roles, and reopens what a rollout has closed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..base.errors import RoostError
+from ..base.text import listed
+from ..harden.fulfil import restore_roles
+from ..harden.gates import closing
+from ..harden.gates.closing import ClosingGate, SiteCommands
+from ..harden.run import RoleRun
+from ..model.edits import AddLine, Edit
+from ..model.ledger import RolloutNotes
+from ..model.node import Logins
+
+
+def _unmarked_lines(logins: Logins | None, adopted: Sequence[Edit]) -> list[str]:
+    """The first release added its lines to cron.deny and at.deny without a mark."""
+    if not (adopted and logins) or any(isinstance(edit, AddLine) for edit in adopted):
+        return []
+    denied = ((access.service, name) for access in logins.access_files for name in access.deny or ())
+    return [f"{name} in /etc/{service}.deny" for service, name in denied if name in logins.linger_denied]
+
+
+def _forget_rollout(run: RoleRun, commands: SiteCommands | None) -> None:
+    has_file = bool(run.workspace.recorded(closing.ROLE))
+    if has_file or run.ledger.rollout.closed_at:
+        if commands is None and not has_file:
+            run.report.notes.append("a rollout closed this node with the site's command: give revert the same commands")
+            return
+        ClosingGate(run, commands).open()
+        run.report.actions.append("reopen")
+    if run.ledger.rollout != RolloutNotes():
+        run.ledger.rollout = RolloutNotes()
+        run.workspace.save()
+
+
+def revert(run: RoleRun, roles: Sequence[str], commands: SiteCommands | None) -> None:
+    adopted = {role: run.adopt_traces(role, role == closing.ROLE or not run.options.render_only) for role in roles}
+    restore_roles(run, dict.fromkeys(roles, ()))
+    if closing.ROLE in roles:
+        _forget_rollout(run, commands)
+    unmarked = listed(_unmarked_lines(run.facts.node.logins, adopted.get("job_escapes", ())), 50)
+    if unmarked:
+        raise RoostError(f"the ledger was lost, and these lines may be ours: {unmarked}. Remove those that are by hand")

@@ -1,0 +1,81 @@
+"""Rules about the optional roles that keep guard: the fence, the audit rules and the timer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..base import names
+from ..base.text import counted, listed
+from ..model.results import INFO, WARNING
+from ..ownership.accounts import account_of
+from ..ownership.facts import Facts
+from .base import HARDEN, Hit, rule
+
+
+@rule(
+    "signal-fence-inactive",
+    WARNING,
+    cause="The signal fence is installed, but the kernel is not running it, so a payload can kill its pilot again.",
+    remedy=HARDEN,
+)
+def signal_fence_inactive(facts: Facts) -> Iterator[Hit]:
+    if facts.optional_roles.fence and not facts.optional_roles.fence.attached:
+        yield Hit("the signal fence is installed, but not attached")
+
+
+@rule(
+    "signals-fenced",
+    INFO,
+    cause="Since it was loaded, the fence has seen signals from inside a PID namespace to processes outside it.",
+    remedy="Ask those accounts' owners to start each payload with setsid.",
+)
+def signals_fenced(facts: Facts) -> Iterator[Hit]:
+    counts = facts.optional_roles.fence.counts if facts.optional_roles.fence else ()
+    for blocked, verb in ((True, "blocked"), (False, "would have blocked")):
+        weightiest = sorted((one for one in counts if one.blocked == blocked), key=lambda one: -one.signals)
+        by_account = {account_of(facts.node, one.uid).name: one.signals for one in weightiest}
+        if by_account:
+            yield Hit(
+                f"the fence {verb} {counted(sum(by_account.values()), 'signal')}: "
+                + listed(f"{count:,} from {name}" for name, count in by_account.items()),
+                "blocked" if blocked else "observed",
+                evidence={"blocked": blocked, "by_account": by_account},
+            )
+
+
+@rule(
+    "signal-audit-inactive",
+    WARNING,
+    cause="The audit rules for SIGKILL are installed, but nothing is recorded, so explain cannot name a sender.",
+    remedy=HARDEN,
+)
+def signal_audit_inactive(facts: Facts) -> Iterator[Hit]:
+    audit = facts.optional_roles.signal_audit
+    if audit and not audit.recording:
+        yield Hit("auditd is not running, or auditing is off", remedy="Start auditd.")
+    elif audit and audit.tasks_exempt:
+        yield Hit(
+            "the site's rule '-a never,task' exempts all processes",
+            remedy="Remove that rule from /etc/audit/rules.d, and reboot once the node is empty.",
+        )
+    elif audit and not audit.loaded_rules:
+        remedy = "The rules are immutable. Reboot once the node is empty." if audit.immutable else None
+        yield Hit("the audit rules for SIGKILL are installed, but not loaded", remedy=remedy)
+
+
+@rule(
+    "watch-inactive",
+    WARNING,
+    cause="The watch is installed, but its timer is stopped or its last run failed, so its metrics are out of date.",
+    remedy=HARDEN,
+)
+def watch_inactive(facts: Facts) -> Iterator[Hit]:
+    state = facts.optional_roles.watch
+    if state == "stopped":
+        yield Hit(f"{names.WATCH_TIMER} is not running")
+    elif state not in (None, "success"):
+        summary = f"the last run of {names.WATCH_SERVICE} failed ({state})"
+        yield Hit(summary, remedy=f"See journalctl -u {names.WATCH_SERVICE}.")
+
+
+RULES = (signal_fence_inactive, signals_fenced, signal_audit_inactive, watch_inactive)

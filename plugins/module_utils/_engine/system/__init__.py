@@ -1,0 +1,1 @@
+"""The clients of the operating system. Nothing outside this folder calls it."""

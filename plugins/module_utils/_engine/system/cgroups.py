@@ -1,0 +1,224 @@
+"""The client for the cgroup hierarchies."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+from collections.abc import Callable, Iterator
+
+from ..base import names
+from ..base.errors import UnreadableError
+from ..base.text import decode
+from ..model.node import UNIFIED, Cgroup, Layout
+from .files import read_bytes
+
+MOUNT = "/sys/fs/cgroup"
+V1_JOB_HIERARCHIES = ("memory", "cpu", "freezer", "devices")
+_FILES = {
+    UNIFIED: (
+        *("cgroup.controllers", "cgroup.subtree_control", "cgroup.type", "cgroup.freeze", "cgroup.stat"),
+        *("memory.max", "memory.current", "memory.events", "pids.max", "pids.events"),
+    ),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "memory.oom_control"),
+    "freezer": ("freezer.state",),
+    "pids": ("pids.max", "pids.events"),
+}
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+# A cgroup can vanish at any moment, and a threaded one leaves the listing of processes to its parent.
+_NOTHING_THERE = (errno.ENOENT, errno.ENODEV, errno.EOPNOTSUPP)
+
+
+def _folder_of(hierarchy: str, path: str) -> str:
+    return os.path.join(MOUNT, hierarchy, path.lstrip("/"))
+
+
+def parse_layout(mountinfo: str) -> Layout:
+    mounts = {}
+    for line in mountinfo.split("\n"):
+        before, _, after = line.partition(" - ")
+        fields, described = before.split(" "), after.split(" ")
+        if len(fields) > 5 and len(described) > 2 and names.is_within(fields[4], MOUNT):
+            mounts[fields[4]] = (described[0], set(fields[5].split(",") + described[2].split(",")))
+    kind, options = mounts.get(MOUNT, ("", set()))
+    if kind == "cgroup2":
+        return Layout("v2", (UNIFIED,), UNIFIED, "ro" in options)
+    v1 = [options for kind, options in mounts.values() if kind == "cgroup"]
+    if not v1:
+        raise UnreadableError(f"no cgroup file system is mounted at {MOUNT}")
+    return Layout(
+        "hybrid" if any(kind == "cgroup2" for kind, _ in mounts.values()) else "v1",
+        tuple(name for name in V1_JOB_HIERARCHIES if any(name in options for options in v1)),
+        "systemd",
+        any("ro" in options and not options.isdisjoint(V1_JOB_HIERARCHIES) for options in v1),
+    )
+
+
+def _read(folder: int, file: str) -> bytes | None:
+    try:
+        return read_bytes(file, folder=folder)
+    except OSError as error:
+        if error.errno in _NOTHING_THERE:
+            return None
+        raise
+
+
+def _read_pids(folder: int) -> list[int]:
+    return [int(pid) for pid in (_read(folder, "cgroup.procs") or b"").split()]
+
+
+def _children(folder: int) -> list[str]:
+    if os.fstat(folder).st_nlink <= 2:
+        return []
+    with os.scandir(folder) as entries:
+        return [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+
+
+def _open_folder(name: str, parent: int | None = None) -> int | None:
+    try:
+        return os.open(name, _FOLDER, dir_fd=parent)
+    except OSError as error:
+        if error.errno in _NOTHING_THERE:
+            return None
+        raise
+
+
+def _descend(top: int) -> Iterator[tuple[int, str | None]]:
+    """Walk a subtree of any depth with one open folder, since a job can nest beyond any limit on paths or files.
+
+    Yields (folder, None) on entering a cgroup, and (its parent, its name) on leaving one below the top.
+    """
+    current = os.dup(top)
+    try:
+        yield current, None
+        trail = [("", _children(current))]
+        while trail:
+            name, waiting = trail[-1]
+            if waiting:
+                child_name = waiting.pop()
+                child = _open_folder(child_name, current)
+                if child is not None:
+                    os.close(current)
+                    current = child
+                    yield current, None
+                    trail.append((child_name, _children(current)))
+                continue
+            trail.pop()
+            if trail:
+                parent = os.open("..", _FOLDER, dir_fd=current)
+                os.close(current)
+                current = parent
+                yield current, name
+    finally:
+        os.close(current)
+
+
+def _read_subtree(top: int) -> tuple[list[int], int]:
+    """The pids in and below a cgroup, and the number of cgroups below it."""
+    pids: list[int] = []
+    descendants = 0
+    for folder, left in _descend(top):
+        if left is None:
+            pids += _read_pids(folder)
+        else:
+            descendants += 1
+    return pids, descendants
+
+
+def _is_marked_by_systemd(folder: int) -> bool:
+    try:
+        # Not the user.* twin, which the owner of a cgroup can set.
+        return bool(os.getxattr(folder, "trusted.invocation_id"))
+    except OSError:
+        return False
+
+
+def _read_files(hierarchy: str, name: str, folder: int) -> dict[str, str]:
+    files = _FILES.get(hierarchy, ())
+    key = names.job_key(name)
+    if key and name.endswith(".slice"):
+        files += (f"{key}.scope/cgroup.subtree_control", f"{key}.scope/cgroup.type")
+    contents = ((file, _read(folder, file)) for file in files)
+    return {file: decode(content).strip() for file, content in contents if content is not None}
+
+
+def _walk(hierarchy: str, path: str, folder: int) -> Iterator[Cgroup]:
+    name = path.rpartition("/")[2]
+    info = os.fstat(folder)
+    opaque = path != "/" and (info.st_uid != 0 or names.job_key(name) is not None or path.count("/") > 32)
+    pids, descendants = _read_subtree(folder) if opaque else (_read_pids(folder), 0)
+    yield Cgroup(
+        hierarchy,
+        path,
+        owner=info.st_uid,
+        inode=info.st_ino,
+        modified=info.st_ctime,
+        by_systemd=_is_marked_by_systemd(folder),
+        pids=tuple(pids),
+        descendants=descendants,
+        files=_read_files(hierarchy, name, folder),
+    )
+    for child_name in () if opaque else sorted(_children(folder)):
+        child = _open_folder(child_name, folder)
+        if child is not None:
+            try:
+                yield from _walk(hierarchy, f"{path.rstrip('/')}/{child_name}", child)
+            finally:
+                os.close(child)
+
+
+@contextlib.contextmanager
+def _opened(cgroup: Cgroup) -> Iterator[int | None]:
+    """None if it is gone, or has been made anew."""
+    top = _open_folder(_folder_of(cgroup.hierarchy, cgroup.path))
+    try:
+        yield top if top is not None and os.fstat(top).st_ino == cgroup.inode else None
+    finally:
+        if top is not None:
+            os.close(top)
+
+
+class Cgroups:
+    def layout(self) -> Layout:
+        return parse_layout(decode(read_bytes("/proc/self/mountinfo")))
+
+    def walk(self, layout: Layout) -> list[Cgroup]:
+        cgroups: list[Cgroup] = []
+        others = () if layout.unified else (layout.unit_hierarchy, "pids")
+        for hierarchy in layout.job_hierarchies + others:
+            root = _open_folder(os.path.realpath(_folder_of(hierarchy, "/")))
+            if root is None:
+                if hierarchy in layout.job_hierarchies:
+                    raise UnreadableError(f"the {hierarchy} hierarchy is mounted, but not at {MOUNT}/{hierarchy}")
+                continue
+            try:
+                cgroups += _walk(hierarchy, "/", root)
+            finally:
+                os.close(root)
+        return cgroups
+
+    def exists(self, cgroup: Cgroup) -> bool:
+        return os.path.isdir(_folder_of(cgroup.hierarchy, cgroup.path))
+
+    def pids_within(self, cgroup: Cgroup) -> list[int]:
+        with _opened(cgroup) as top:
+            return [] if top is None else _read_subtree(top)[0]
+
+    def write(self, hierarchy: str, path: str, file: str, text: str) -> None:
+        with open(os.open(os.path.join(_folder_of(hierarchy, path), file), os.O_WRONLY), "wb", buffering=0) as opened:
+            opened.write(text.encode())
+
+    def remove(self, cgroup: Cgroup, may_go_on: Callable[[], bool]) -> bool:
+        """Deepest first, asking before each rmdir. Says whether it is gone by our doing."""
+        with _opened(cgroup) as top, contextlib.suppress(FileNotFoundError):
+            if top is None:
+                return False
+            for parent, name in _descend(top):
+                if name is not None:
+                    if not may_go_on():
+                        return False
+                    os.rmdir(name, dir_fd=parent)
+            if may_go_on():
+                os.rmdir(_folder_of(cgroup.hierarchy, cgroup.path))
+                return True
+        return False

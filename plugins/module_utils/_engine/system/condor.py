@@ -1,0 +1,165 @@
+"""The client for HTCondor's own tools, which tell what it is configured to do and what it is running."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from posixpath import dirname
+from typing import Any
+
+from ..base import names, versions
+from ..base.errors import UnreadableError
+from ..model.node import Config, Program, Setting, SlotAd, StarterView
+from .deadline import SYSTEM_PATH, Deadline, Output
+from .files import Files
+
+# Only these are read, since the rest of a configuration can hold secrets.
+_WANTED = (
+    *versions.SETTINGS_READ_BY,
+    *("BASE_CGROUP", "CGROUP_MEMORY_LIMIT_POLICY", "USE_PID_NAMESPACES", "USE_PROCESS_GROUPS", "USER_JOB_WRAPPER"),
+    *("CONDOR_VERSION", "CONDOR_IDS", "DAEMON_LIST", "DOCKER", "EXECUTE", "LOCAL_CONFIG_DIR", "LOG"),
+    *(
+        "STARTER",
+        "STARTER_LOG",
+        "STARTD_LOG",
+        "STARTD_HISTORY",
+        "STARTD_ADDRESS_FILE",
+        "SLOT_TYPE_[0-9]+",
+        "NUM_SLOTS_TYPE_[0-9]+",
+    ),
+    *("DEDICATED_EXECUTE_ACCOUNT_REGEXP", "EXECUTE_LOGIN_IS_DEDICATED", "SLOT[0-9_]+_USER", "NOBODY_SLOT_USER"),
+    *(".*JOB_HOOK_KEYWORD", ".*_HOOK_(JOB_EXIT|PREPARE_JOB|PREPARE_JOB_BEFORE_TRANSFER|UPDATE_JOB_INFO)", "ROOST_.*"),
+)
+_ENTRY = re.compile(
+    r"^([\w.]+) (?:@=(\w+)\n((?:.*\n)*?)@\2|= ?(.*(?:\n(?! # at: ).*)*?))(\n # at: .*(?:\n #.*)*)$", re.MULTILINE
+)
+_NOTE = re.compile(r"\n # (\w+): ?(.*(?:\n #  .*)*)")
+_SLOT_TYPE = re.compile(r"(?:NUM_SLOTS|SLOT)_TYPE_([0-9]+)")
+_SLOT_ATTRIBUTES = "Name,JobId,GlobalJobId,RemoteOwner,JobStart,Memory,State,Activity"
+_WITH_STARTER = ("Busy", "Suspended", "Retiring", "Vacating", "Killing")
+_LONGEST_WAIT_FOR_SLOTS = 15
+# Otherwise a tool that has authenticated to a daemon writes that down in /etc/condor/known_hosts.
+_WRITE_NOTHING = {"_CONDOR_SEC_KNOWN_HOSTS": os.devnull}
+
+
+def local_name_option(name: str | None) -> tuple[str, ...]:
+    return ("-local-name", name) if name else ()
+
+
+def dump_entries(dump: str) -> Iterator[tuple[str, str, dict[str, str]]]:
+    """Each name with its value, and with the notes below it, such as 'at' and 'default'."""
+    for name, _, lines, value, notes in _ENTRY.findall(dump):
+        yield (
+            name,
+            (lines or value).strip(),
+            {key: text.replace("\n #", " ").strip() for key, text in _NOTE.findall(notes)},
+        )
+
+
+def parse_dump(dump: str) -> dict[str, Setting]:
+    return {name.upper(): Setting(name, value, notes["at"]) for name, value, notes in dump_entries(dump)}
+
+
+def parse_ads(text: str) -> list[dict[str, Any]]:
+    """By lower-case name, since each release has its own spelling."""
+    try:
+        return [{name.lower(): value for name, value in ad.items()} for ad in json.loads(text or "[]", strict=False)]
+    except (ValueError, AttributeError) as error:
+        raise UnreadableError(f"condor_status gave no JSON: {error}") from error
+
+
+def parse_busy_slots(text: str) -> tuple[SlotAd, ...]:
+    return tuple(
+        SlotAd(
+            ad.get("name", "").partition("@")[0],
+            ad.get("jobid"),
+            ad.get("globaljobid"),
+            ad.get("remoteowner"),
+            ad.get("jobstart", 0),
+            ad.get("memory"),
+        )
+        for ad in parse_ads(text)
+        if ad.get("state") in ("Claimed", "Preempting") and ad.get("activity") in _WITH_STARTER
+    )
+
+
+def find_tools(files: Files, programs: Iterable[Program]) -> str | None:
+    """The folder of HTCondor's tools. Those beside the running daemons come first."""
+    beside = [f"{dirname(program.folder)}/bin" for program in programs if program.exe in (names.MASTER, names.STARTD)]
+    found = files.program("condor_config_val", ":".join([*beside, SYSTEM_PATH, "/opt/condor/bin"]))
+    return found and dirname(found)
+
+
+@dataclass(frozen=True)
+class Condor:
+    """The tools, run in the environment that the daemons have."""
+
+    deadline: Deadline
+    files: Files
+    folder: str
+    environment: Mapping[str, str]
+    stdin: str = ""
+
+    def with_environment(self, extra: Mapping[str, str]) -> Condor:
+        return replace(self, environment={**self.environment, **extra})
+
+    def command(self, tool: str, *arguments: str, share: float = 0.2) -> Output:
+        argv, environment = (f"{self.folder}/{tool}", *arguments), {**self.environment, **_WRITE_NOTHING}
+        return self.deadline.command(*argv, environment=environment, share=share, stdin=self.stdin)
+
+    def output(self, tool: str, *arguments: str, share: float = 0.2) -> str:
+        return self.command(tool, *arguments, share=share).checked(tool)
+
+    def without_file(self, config: Config, file_name: str) -> Condor:
+        """The tools as they would be if a file in config.d were not there. Nothing is written for that."""
+        top, skipped = config.files[0], "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"
+        text = f"CONFIG_ROOT = {dirname(top)}\ninclude : {top}\n{skipped} = ^{file_name}$|$({skipped})\n"
+        return replace(self.with_environment({"CONDOR_CONFIG": "/dev/stdin"}), stdin=text)
+
+    def _view(self, slot_type: str, also: Sequence[str]) -> StarterView:
+        pattern = rf"(^|\.)({'|'.join([*_WANTED, *map(re.escape, also)])})$"
+        local_name = local_name_option(slot_type)
+        dump = self.output("condor_config_val", "-subsystem", "STARTER", *local_name, "-dump", "-v", "-expand", pattern)
+        return StarterView(slot_type, parse_dump(dump))
+
+    def expanded(self, subsystem: str, wanted: Iterable[str], local_name: str = "") -> dict[str, str]:
+        """The values that a daemon would read now, by upper-case name."""
+        query = ("-dump", "-v", "-expand", f"^({'|'.join(map(re.escape, wanted))})$")
+        dump = self.output("condor_config_val", "-subsystem", subsystem, *local_name_option(local_name), *query)
+        return {name: setting.value for name, setting in parse_dump(dump).items()}
+
+    def read_config(self, also: Sequence[str] = ()) -> Config:
+        plain = self._view("", also)
+        if not re.fullmatch(r"[0-9]+(\.[0-9]+){2}", plain.get("CONDOR_VERSION").value):
+            raise UnreadableError("condor_config_val gave no CONDOR_VERSION")
+        matches = (_SLOT_TYPE.match(name) for name in plain.settings)
+        slot_types = sorted({f"slot_type_{match[1]}" for match in matches if match and match[1] != "0"})
+        overridden = [name for name in slot_types if any(key.startswith(f"{name.upper()}.") for key in plain.settings)]
+        return Config((plain, *(self._view(name, also) for name in overridden)))
+
+    def with_files(self, config: Config) -> Config:
+        lines = map(str.strip, self.output("condor_config_val", "-config").splitlines())
+        return replace(config, files=tuple(filter(os.path.isabs, lines)))
+
+    def startd_address(self, config: Config) -> str:
+        return self.read_address(config.get("STARTD_ADDRESS_FILE").value)
+
+    def read_address(self, path: str) -> str:
+        address = (self.deadline.call(path, lambda: self.files.read(path)) or "").partition("\n")[0]
+        if not address.startswith("<"):
+            raise UnreadableError(f"the startd has left no address in {path}")
+        return address
+
+    def ask_startd(self, address: str, name: str) -> Setting:
+        """As the running startd has it. One that it does not know is empty."""
+        answer = self.command("condor_config_val", "-address", address, "-startd", name)
+        return Setting(name, answer.out.strip() if answer.status == 0 else "", "<Running>")
+
+    def read_busy_slots(self, config: Config) -> tuple[SlotAd, ...]:
+        """From the startd itself, so that the collector is not needed."""
+        query = ("-direct", self.startd_address(config), "-json", "-attributes", _SLOT_ATTRIBUTES)
+        share = min(0.15, _LONGEST_WAIT_FOR_SLOTS / self.deadline.seconds)
+        return parse_busy_slots(self.output("condor_status", *query, share=share))

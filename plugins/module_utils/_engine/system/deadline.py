@@ -1,0 +1,246 @@
+"""Work that may block for ever is done in a child process, which is never waited for past its time."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import gc
+import os
+import pickle
+import select
+import signal
+import struct
+import subprocess
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn, TypeVar
+
+from ..base import defaults
+from ..base.errors import RoostError, UnreadableError
+from ..base.text import decode
+from ..model.node import Process
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin"
+_LENGTH = struct.Struct("Q")
+_LONGEST_PROCESS_NAME = 15
+_F_SETPIPE_SZ = 1031  # Python names it from 3.10 on.
+
+
+class BlockedError(UnreadableError):
+    """No answer came in time."""
+
+
+class Output(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def complaint(self) -> str:
+        return " ".join((self.err or self.out).split())[:300] or f"exit status {self.status}"
+
+    def checked(self, program: str) -> str:
+        if self.status != 0:
+            raise UnreadableError(f"{os.path.basename(program)} failed: {self.complaint}")
+        return self.out
+
+
+class Deadline:
+    """A time limit for a whole run. No single step may use up more than a share of it."""
+
+    def __init__(self, seconds: float = defaults.TIMEOUT) -> None:
+        if seconds <= 0:
+            raise RoostError(f"timeout must be more than 0 seconds, not {seconds}")
+        self.seconds = seconds
+        self._end = time.monotonic() + seconds
+        self._stuck: frozenset[str] = frozenset()
+
+    @property
+    def remaining(self) -> float:
+        return max(0.0, self._end - time.monotonic())
+
+    def restart(self) -> None:
+        """A repair looks at the node many times, and each look has the whole time."""
+        self._end = time.monotonic() + self.seconds
+
+    def avoid_pile_up(self, processes: Iterable[Process]) -> None:
+        """Do not repeat a step whose helper from an earlier run was killed and still cannot die."""
+        uid = os.getuid()
+        self._stuck = frozenset(p.name for p in processes if p.kill_pending and p.state == "D" and p.uid == uid)
+
+    def each(
+        self,
+        what: str,
+        read: Callable[[Item], Result],
+        items: Sequence[Item],
+        share: float = 0.2,
+        patience: int = 3,
+        helpers: int = 1,
+    ) -> dict[Item, Result]:
+        """Read each item. Those that fail or block are left out, and so is the rest once several have blocked."""
+        pending = [item for item in items if not self._stuck or _helper_name(what, item) not in self._stuck]
+        lanes = list(filter(None, (pending[first::helpers] for first in range(helpers))))
+        results: dict[Item, Result] = {}
+        while lanes and patience and self.remaining:
+            answered = [self._collect(helper, share) for helper in [_Helper.start(what, read, lane) for lane in lanes]]
+            for lane, answers in zip(lanes, answered):
+                results.update(pair for pair in zip(lane, answers) if not isinstance(pair[1], Exception))
+            lanes = list(filter(None, (lane[len(answers) + 1 :] for lane, answers in zip(lanes, answered))))
+            patience -= 1
+        return {item: results[item] for item in pending if item in results}
+
+    def call(self, what: str, read: Callable[[], Result], share: float = 0.2) -> Result:
+        """Return what read() returns, or raise UnreadableError."""
+        self._refuse_repeat(what, _helper_name(what, None))
+        if not self.remaining:
+            raise BlockedError(f"the {self.seconds:g} s were over before {what} could be read")
+        answers = self._collect(_Helper.start(what, lambda _: read(), [None]), share)
+        if not answers:
+            raise BlockedError(f"{what} gave no answer in time")
+        if isinstance(answers[0], RoostError):
+            raise answers[0]
+        if isinstance(answers[0], Exception):
+            raise UnreadableError(f"{what}: {answers[0]}")
+        result: Result = answers[0]
+        return result
+
+    def command(
+        self, *argv: str, environment: Mapping[str, str] | None = None, share: float = 0.2, stdin: str = ""
+    ) -> Output:
+        program = os.path.basename(argv[0])
+        self._refuse_repeat(program, program[:_LONGEST_PROCESS_NAME])
+
+        def run() -> Output:
+            env = {"PATH": SYSTEM_PATH, "LC_ALL": "C", **(environment or {})}
+            done = subprocess.run(argv, env=env, cwd="/", input=os.fsencode(stdin), capture_output=True, check=False)
+            return Output(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
+
+        return self.call(program, run, share)
+
+    def output(self, *argv: str, environment: Mapping[str, str] | None = None, share: float = 0.2) -> str:
+        """The output of a command that has to succeed."""
+        return self.command(*argv, environment=environment, share=share).checked(argv[0])
+
+    def change(self, *argv: str) -> None:
+        """A command that changes the node has the whole time."""
+        self.restart()
+        self.output(*argv, share=1)
+
+    def _refuse_repeat(self, what: str, process_name: str) -> None:
+        if process_name in self._stuck:
+            raise BlockedError(
+                f"{what} was not tried: an earlier attempt ({process_name}) is still stuck in the kernel"
+            )
+
+    def _collect(self, helper: _Helper, share: float) -> list[Any]:
+        """The answers up to the first item that blocks."""
+        answers: list[Any] = []
+        died: list[Any] = []
+        try:
+            while len(answers) < helper.questions:
+                until = min(self._end, time.monotonic() + share * self.seconds)
+                (length,) = _LENGTH.unpack(_receive(helper.pipe, _LENGTH.size, until))
+                answers.append(pickle.loads(_receive(helper.pipe, length, until)))
+        except TimeoutError:
+            pass
+        except EOFError:
+            died.append(UnreadableError(f"the helper that read {helper.what} died"))
+        finally:
+            os.close(helper.pipe)
+            _dismiss(helper.pid, is_done=len(answers) == helper.questions)
+        return answers + died
+
+
+class _Helper(NamedTuple):
+    what: str
+    questions: int
+    pid: int
+    pipe: int
+
+    @classmethod
+    def start(cls, what: str, read: Callable[[Item], Any], items: Sequence[Item]) -> _Helper:
+        reader, writer = os.pipe()
+        with contextlib.suppress(OSError):  # With room for its answers, it need not wait for its turn.
+            fcntl.fcntl(writer, _F_SETPIPE_SZ, 1 << 20)
+        pid = os.fork()
+        if pid == 0:
+            _serve(what, read, items, writer)
+        os.close(writer)
+        return cls(what, len(items), pid, reader)
+
+
+def _helper_name(what: str, item: object) -> str:
+    return f"roost-{zlib.crc32(ascii((what, item)).encode()):08x}"
+
+
+def _close_all_but(kept: int) -> None:
+    """A repair holds thousands of pidfds, which take long to list. The limit on files can be a billion."""
+    with open("/proc/self/status", "rb") as status:
+        table_size = next(int(line.split()[1]) for line in status if line.startswith(b"FDSize:"))
+    os.closerange(3, kept)
+    os.closerange(max(3, kept + 1), table_size)
+
+
+def _serve(what: str, read: Callable[[Item], Any], items: Sequence[Item], writer: int) -> NoReturn:
+    try:
+        os.setsid()
+        gc.freeze()  # A collection would make the kernel copy every page that the parent has filled.
+        # A stuck helper must hold neither Ansible's pipes nor a lock.
+        null = os.open(os.devnull, os.O_RDWR)
+        for stream in (0, 1, 2):
+            os.dup2(null, stream)
+        _close_all_but(writer)
+        with open(writer, "wb") as pipe:
+            for item in items:
+                with contextlib.suppress(OSError), open("/proc/self/comm", "w") as comm:
+                    comm.write(_helper_name(what, item))
+                try:
+                    answer = read(item)
+                except Exception as error:
+                    answer = error
+                message = pickle.dumps(answer, pickle.HIGHEST_PROTOCOL)
+                pipe.write(_LENGTH.pack(len(message)) + message)
+                pipe.flush()
+    finally:
+        os._exit(0)
+
+
+def is_readable(descriptor: int, seconds: float) -> bool:
+    poll = select.poll()  # Unlike select(), it copes with thousands of open pidfds.
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(max(0.0, seconds) * 1000))
+
+
+def _receive(reader: int, size: int, until: float) -> bytearray:
+    data = bytearray()
+    while len(data) < size:
+        if not is_readable(reader, until - time.monotonic()):
+            raise TimeoutError
+        chunk = os.read(reader, min(size - len(data), 1 << 16))
+        if not chunk:
+            raise EOFError
+        data += chunk
+    return data
+
+
+def _dismiss(helper: int, is_done: bool) -> None:
+    """The helper has not been reaped, so its pid and its group are still ours."""
+    # One that is done exits by itself. A needless SIGKILL would fill the audit log.
+    for kill in () if is_done else (os.kill, os.killpg):
+        with contextlib.suppress(OSError):
+            kill(helper, signal.SIGKILL)
+    until = time.monotonic() + 0.1
+    while os.waitpid(helper, os.WNOHANG)[0] == 0 and time.monotonic() < until:
+        time.sleep(0.0005)
+
+
+def output_lines(*argv: str) -> Iterator[str]:
+    """For more output than fits in memory. It can block."""
+    with subprocess.Popen(argv, env={"PATH": SYSTEM_PATH}, stdout=subprocess.PIPE) as command:
+        yield from (decode(raw).rstrip() for raw in command.stdout or ())
+    if command.returncode != 0:
+        raise UnreadableError(f"{argv[0]} exited with {command.returncode}")

@@ -1,0 +1,131 @@
+"""One startd: what it has read, what it would read now, and its slots."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..base.errors import UnreadableError
+from ..model.node import Process, Program
+from ..model.startd_settings import StartdSetting, StartdSettings
+from ..ownership.starters import parse_options
+from .condor import Condor, dump_entries, local_name_option, parse_ads
+
+_SUMMARY = re.compile(r"^(?:# from (.+)|([\w.]+) (?:@=(\w+)\n((?:.*\n)*?)@\3|= ?(.*)))$", re.MULTILINE)
+_EXPRESSION = re.compile(r"/Expr\((.*)\)/", re.DOTALL)
+
+
+class Slot(NamedTuple):
+    name: str
+    activity: str
+    is_draining: bool
+    expressions: Mapping[str, str]
+    """Its attributes that are expressions or false, by upper-case name."""
+
+    @property
+    def clauses(self) -> list[str]:
+        """The attributes that all must be true for it to take a job."""
+        clauses = [part.strip("() ").upper() for part in self.expressions.get("REQUIREMENTS", "").split("&&")]
+        return clauses if all(re.fullmatch(r"\w+", clause) for clause in clauses) else []
+
+    @property
+    def takes_no_job(self) -> bool:
+        """Whatever the job is."""
+        return any(clause == "FALSE" or self.expressions.get(clause) == "false" for clause in self.clauses)
+
+
+def parse_slots(text: str) -> list[Slot]:
+    slots = []
+    for ad in parse_ads(text):
+        matches = {name: _EXPRESSION.fullmatch(value) for name, value in ad.items() if isinstance(value, str)}
+        expressions = {name.upper(): match[1] for name, match in matches.items() if match}
+        expressions.update((name.upper(), "false") for name, value in ad.items() if value is False)
+        if "requirements" in matches and not matches["requirements"]:  # A broken slot has the reason in their place.
+            expressions["REQUIREMENTS"] = "false"
+        if "activity" in ad:
+            slots.append(Slot(ad.get("name", ""), ad["activity"], ad.get("draining") is True, expressions))
+    return slots
+
+
+def _without_prefixes(by_name: dict[str, StartdSetting], prefixes: Sequence[str]) -> StartdSettings:
+    """A later prefix wins."""
+    for prefix in (f"{one.upper()}." for one in prefixes):
+        for name in [name for name in by_name if name.startswith(prefix)]:
+            by_name[name.removeprefix(prefix)] = by_name.pop(name)
+    return by_name
+
+
+def parse_settings(dump: str, prefixes: Sequence[str]) -> StartdSettings:
+    by_name = {
+        name.upper(): StartdSetting(raw, notes.get("expanded", raw), notes["at"], notes.get("default"))
+        for name, raw, notes in dump_entries(dump)
+    }
+    return _without_prefixes(by_name, prefixes)
+
+
+def parse_summary(summary: str, prefixes: Sequence[str]) -> StartdSettings:
+    """The settings that differ from their defaults. Their macros are not expanded."""
+    by_name, source = {}, "<Default>"
+    for heading, name, _, lines, value in _SUMMARY.findall(summary):
+        if heading:
+            source = heading
+        else:
+            by_name[name.upper()] = StartdSetting((lines or value).strip(), (lines or value).strip(), source)
+    return _without_prefixes(by_name, prefixes)
+
+
+class Startd:
+    """With no process, it can tell only what a startd would read."""
+
+    def __init__(self, tools: Condor, process: Process | None = None, local_name: str | None = None) -> None:
+        self.tools, self.process, self._local_name = tools, process, local_name
+        self._identity = ("STARTD", local_name) if local_name else ("STARTD",)
+
+    @classmethod
+    def of(cls, program: Program, condor: Condor) -> Startd:
+        local_name = parse_options(program.arguments or ()).get("-local-name")
+        return cls(replace(condor, environment=program.environment), program.process, local_name)
+
+    def _ask_files(self, *query: str) -> str:
+        local_name = local_name_option(self._local_name)
+        return self.tools.output("condor_config_val", "-subsystem", "STARTD", *local_name, *query)
+
+    def stored(self) -> StartdSettings:
+        return parse_settings(self._ask_files("-dump", "-v"), self._identity)
+
+    def _address(self) -> str:
+        return self.tools.read_address(self._ask_files("STARTD_ADDRESS_FILE").strip())
+
+    def running(self) -> StartdSettings:
+        """A summary takes one query. A dump would take the startd a thousand."""
+        address, pid = self._address(), str(self.process and self.process.pid)
+        summary = self.tools.output("condor_config_val", "-address", address, "-startd", "-summary")
+        settings = parse_summary(summary, self._identity)
+        if not settings or self.tools.ask_startd(address, "PID").value != pid:
+            raise UnreadableError(f"the startd {pid} does not tell what it has read")
+        return settings
+
+    def in_files(self) -> StartdSettings:
+        return parse_summary(self._ask_files("-summary"), self._identity)
+
+    def slots(self) -> list[Slot]:
+        slots = parse_slots(self.tools.output("condor_status", "-direct", self._address(), "-json"))
+        if not slots:
+            raise UnreadableError("the startd shows no slots")
+        return slots
+
+    def shows_all_false(self, *attributes: str) -> bool:
+        """Whether in each slot one of these is false for a job of which nothing is known."""
+        table = self.tools.output("condor_status", "-direct", self._address(), "-af:t", *attributes).splitlines()
+        return bool(table) and all("false" in line.split("\t") for line in table)
+
+    def evaluate(self, expressions: Sequence[str]) -> list[str | None]:
+        """With HTCondor's own parser, which contacts nothing. None stands for an expression that does not parse."""
+        query = ("-ads", "/dev/stdin", "-af:Vn", *(f" {expression}" for expression in expressions))
+        done = replace(self.tools, stdin="Roost = 1\n").command("condor_status", *query)
+        values = done.out.strip("\n").split("\n")
+        if not expressions or (done.status == 0 and len(values) == len(expressions)):
+            return [value.strip() for value in values[: len(expressions)]]
+        return [None] if len(expressions) == 1 else [self.evaluate([one])[0] for one in expressions]

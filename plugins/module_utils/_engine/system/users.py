@@ -1,0 +1,89 @@
+"""The client for accounts. It asks for single ones, since a directory service cannot be listed and may not answer."""
+
+from __future__ import annotations
+
+import contextlib
+import grp
+import os
+import pwd
+from collections.abc import Iterator, Sequence
+
+from ..model.node import Account
+from ..model.policy import Accounts, closest
+from .deadline import BlockedError, Deadline
+
+_LONGEST_RANGE = 20_000
+
+
+def _group_name(gid: int) -> str:
+    try:
+        return grp.getgrgid(gid).gr_name
+    except KeyError:
+        return str(gid)
+
+
+def _look_up(who: int | str, with_groups: bool) -> Account | None:
+    try:
+        entry = pwd.getpwuid(who) if isinstance(who, int) else pwd.getpwnam(who)
+    except KeyError:
+        return None
+    gids = os.getgrouplist(entry.pw_name, entry.pw_gid) if with_groups else []
+    return Account(entry.pw_uid, entry.pw_name, tuple(map(_group_name, gids)))
+
+
+def _named_by(entry: str) -> Iterator[int | str]:
+    first, _, last = entry.partition("-")
+    if first.isdigit() and (last.isdigit() or not last):
+        yield from range(int(first), int(last or first) + 1)[:_LONGEST_RANGE]
+    elif entry.startswith("@"):
+        with contextlib.suppress(KeyError):
+            yield from grp.getgrnam(entry[1:]).gr_mem
+    else:
+        yield entry
+
+
+def _matching(accounts: Accounts, seen: Sequence[int]) -> Iterator[Account]:
+    def candidates() -> Iterator[int | str]:
+        yield from seen
+        yield from (who for entry in accounts.entries for who in _named_by(entry))
+        yield from (entry.pw_name for entry in pwd.getpwall())
+
+    with_groups = any(entry.startswith("@") for entry in accounts.entries)
+    return (account for who in candidates() if (account := _look_up(who, with_groups)) and account in accounts)
+
+
+def _exists(entry: str) -> bool:
+    if entry.startswith("@"):  # Those who have it as their first group cannot always be listed.
+        with contextlib.suppress(KeyError):
+            return grp.getgrnam(entry[1:]).gr_name == entry[1:]
+    return any(_matching(Accounts((entry,)), ()))
+
+
+class Users:
+    def __init__(self, deadline: Deadline) -> None:
+        self._deadline = deadline
+
+    def look_up(self, name: str) -> Account | None:
+        return self._deadline.call(f"the account {name}", lambda: _look_up(name, with_groups=False))
+
+    def look_up_all(self, wanted: Sequence[int | str], with_groups: bool) -> dict[int | str, Account | None]:
+        """Those for which no answer came are left out."""
+        return self._deadline.each("accounts", lambda who: _look_up(who, with_groups), wanted, share=0.08, patience=2)
+
+    def matching(self, accounts: Accounts, seen: Sequence[int]) -> list[Account]:
+        """Among these uids, among what the entries name, and among what can be listed."""
+        return self._deadline.call("the job accounts", lambda: sorted(set(_matching(accounts, seen))), share=0.5)
+
+    def absent(self, entries: Sequence[str], also_known: Sequence[str]) -> dict[str, str]:
+        """The entries that match no account, each with the word that may be meant."""
+
+        def read() -> dict[str, str]:
+            absent = [entry for entry in entries if not _exists(entry)]
+            words = [*also_known, *(entry.pw_name for entry in pwd.getpwall())] if absent else []
+            words += [f"@{group.gr_name}" for group in grp.getgrall()] if absent else []
+            return {entry: closest(entry, words) for entry in absent}
+
+        try:
+            return self._deadline.call("the exempt accounts", read, share=0.1) if entries else {}
+        except BlockedError:  # Another node may still vouch for them.
+            return dict.fromkeys(entries, "")

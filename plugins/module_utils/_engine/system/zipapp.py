@@ -1,0 +1,64 @@
+"""Packs the engine that is running now into the command roost."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.resources
+import importlib.util
+import io
+import marshal
+import os
+import subprocess
+import sys
+import zipfile
+
+_PACKAGE = "roost_engine"
+_LAYERS = ("base", "model", "ownership", "rules", "system", "observe", "audit", "repair", "explain", "command")
+# Loading makes no garbage, so collecting meanwhile only costs time.
+_MAIN = f"""import gc
+gc.disable()
+from {_PACKAGE}.command.main import main
+gc.freeze()
+gc.enable()
+raise SystemExit(main())
+"""
+_COMPILE = """
+import marshal, sys
+files = marshal.load(sys.stdin.buffer)
+marshal.dump({name: marshal.dumps(compile(source, name, "exec")) for name, source in files.items()}, sys.stdout.buffer)
+"""
+_UNCHECKED_HASH = (1).to_bytes(4, "little")
+
+
+def _sources(layer: str) -> dict[str, bytes]:
+    """From a folder, or from the zip file in which Ansible has shipped what its module imports."""
+    entries = importlib.resources.files(f"{__name__.rsplit('.', 2)[0]}.{layer}").iterdir()
+    named = sorted((entry.name, entry.read_bytes()) for entry in entries if entry.name.endswith(".py"))
+    return {f"{_PACKAGE}/{layer}/{name}": source for name, source in named}
+
+
+def _bytecode(files: dict[str, bytes]) -> dict[str, bytes]:
+    """Python cannot cache into a zip file. After an upgrade of Python it falls back on the source."""
+    # Before Python 3.11, the order of a constant set in the bytecode follows the hash seed.
+    argv, seeded = (sys.executable, "-sS", "-c", _COMPILE), {**os.environ, "PYTHONHASHSEED": "0"}
+    codes = marshal.loads(subprocess.check_output(argv, input=marshal.dumps(files), env=seeded, cwd="/"))
+    head = importlib.util.MAGIC_NUMBER + _UNCHECKED_HASH
+    return {f"{name}c": head + importlib.util.source_hash(source) + codes[name] for name, source in files.items()}
+
+
+def build_command(installed: bytes | None) -> bytes:
+    """No time or path goes in. What is installed is kept if it was built from the same sources for this Python."""
+    files = {"__main__.py": _MAIN.encode(), f"{_PACKAGE}/__init__.py": b""}
+    for layer in _LAYERS:
+        files.update(_sources(layer))
+    shebang = f"#!{sys.executable} -IS\n".encode()
+    stamp = hashlib.sha256(shebang + importlib.util.MAGIC_NUMBER + ascii(files).encode()).hexdigest().encode()
+    if installed and installed.endswith(stamp):
+        return installed
+    packed = io.BytesIO()
+    packed.write(shebang)
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.comment = stamp
+        for name, content in {**files, **_bytecode(files)}.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()

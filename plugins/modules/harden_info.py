@@ -1,0 +1,118 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: harden_info
+short_description: Audit a node and say which roles have work, in one look
+version_added: 0.2.0
+description:
+  - Gives what M(roost.htcondor.audit_info) returns, and runs each role in check mode on what that has seen. It is
+    part of the playbooks C(harden) and C(rollout), which then leave out the roles that have nothing to do.
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.info
+  - roost.htcondor._common.accounts
+  - roost.htcondor._common.exemptions
+  - roost.htcondor._common.reading
+options:
+  roles:
+    description:
+      - By role, C(enabled) and the arguments of the role's module. A role that is not named is off.
+      - A role with a wrong argument has work, so that its own task says what is wrong.
+    type: dict
+    default: {}
+"""
+
+EXAMPLES = r"""
+- name: See whether the service needs a drop-in
+  roost.htcondor.harden_info:
+    roles:
+      systemd_delegation:
+        enabled: true
+  register: seen
+"""
+
+RETURN = r"""
+audit:
+  description: The audit.
+  returned: success
+  type: dict
+enabled:
+  description: The roles that are not off, in their order.
+  returned: success
+  type: list
+  elements: str
+with_work:
+  description: The first of those that has work, and all after it, since its changes can give them work.
+  returned: success
+  type: list
+  elements: str
+idle:
+  description: By role, the result of each of the others.
+  returned: success
+  type: dict
+"""
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ..module_utils import _adapter, _roles
+from ..module_utils._engine.audit.run import judge
+from ..module_utils._engine.base.errors import RoostError
+from ..module_utils._engine.base.names import ROLES
+from ..module_utils._engine.harden.run import RoleRun, result_if_idle
+from ..module_utils._engine.model.policy import Policy
+from ..module_utils._engine.model.results import RoleResult
+from ..module_utils._engine.observe.observer import Observer
+from ..module_utils._engine.observe.survey import survey
+from ..module_utils._engine.ownership.facts import Facts
+
+
+def _is_off(arguments: _adapter.Params) -> bool:
+    try:
+        return not boolean(arguments.get("enabled", False))
+    except TypeError:
+        return False
+
+
+def _result_if_idle(name: str, given: _adapter.Params, observer: Observer, facts: Facts) -> RoleResult | None:
+    spec = {**_adapter.ROLE, **_roles.BY_NAME[name].spec, "enabled": {"type": "bool"}}
+    validated = ArgumentSpecValidator(spec).validate(given)
+    if validated.error_messages or facts.reason_to_skip:
+        return None
+    try:
+        params = _adapter.with_seconds(validated.validated_parameters)
+        work, ledger = _roles.work_of(name, params), observer.system.ledger_file.load()
+    except RoostError:
+        return None
+    return result_if_idle(RoleRun(name, _roles.run_options(params, check_mode=True), observer, facts, ledger), work)
+
+
+def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
+    observer = Observer(_adapter.system_for(params), Policy.parse(params))
+    facts = survey(observer, observer.everything())
+    enabled = [name for name in ROLES if not _is_off(params["roles"].get(name, {}))]
+    idle = {}
+    for name in enabled:
+        result = _result_if_idle(name, params["roles"][name], observer, facts)
+        if result is None:
+            break
+        idle[name] = _adapter.for_ansible({**result, "predicted": check_mode})
+    return {
+        "audit": _adapter.for_ansible(judge(facts), params["as_json"]),
+        "enabled": enabled,
+        "with_work": enabled[len(idle) :],
+        "idle": idle,
+        "warnings": [warning for result in idle.values() for warning in result.pop("warnings")],
+    }
+
+
+def main() -> None:
+    own: _adapter.Spec = {"roles": {"type": "dict", "default": {}}}
+    _adapter.run_module(_adapter.ACCOUNTS | _adapter.EXEMPTIONS | _adapter.READING | own, work, shape=False)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: repair_info
+short_description: Audit a node and plan both repairs, in one look
+version_added: 0.2.0
+description:
+  - Gives what M(roost.htcondor.audit_info) returns, and what M(roost.htcondor.orphan_repair) and
+    M(roost.htcondor.cgroup_repair) return in check mode. It is part of the playbook C(repair).
+extends_documentation_fragment:
+  - roost.htcondor._common
+  - roost.htcondor._common.info
+  - roost.htcondor._common.accounts
+  - roost.htcondor._common.exemptions
+  - roost.htcondor._common.pool_check
+  - roost.htcondor._common.reading
+  - roost.htcondor._common.repair
+options:
+  grace:
+    description: As for M(roost.htcondor.orphan_repair).
+    type: raw
+    default: 10
+  max_jobs:
+    description: As for M(roost.htcondor.orphan_repair).
+    type: int
+    default: 50
+  suspects:
+    description: As for M(roost.htcondor.orphan_repair).
+    type: bool
+    default: false
+  return_jobs:
+    description: As for M(roost.htcondor.cgroup_repair).
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: See whether there is anything to repair
+  roost.htcondor.repair_info:
+  register: planned
+"""
+
+RETURN = r"""
+audit:
+  description: The audit.
+  returned: success
+  type: dict
+orphans:
+  description: The plan for the orphans.
+  returned: success
+  type: dict
+cgroups:
+  description: The plan for the cgroups, once those orphans have been ended.
+  returned: success
+  type: dict
+"""
+
+from ..module_utils import _adapter
+from ..module_utils._engine.audit.run import judge
+from ..module_utils._engine.model.policy import Policy
+from ..module_utils._engine.observe.observer import Observer
+from ..module_utils._engine.observe.survey import survey
+from ..module_utils._engine.repair.plan import CgroupOptions, OrphanOptions
+from ..module_utils._engine.repair.run import plan_both
+
+
+def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
+    for_orphans = OrphanOptions(params["grace"], params["max_jobs"], params["suspects"], params["only_keys"])
+    for_cgroups = CgroupOptions(params["return_jobs"], params["only_keys"])
+    observer = Observer(_adapter.system_for(params), Policy.parse(params))
+    facts = survey(observer, observer.everything())
+    orphans, cgroups = plan_both(observer, facts, for_orphans, for_cgroups)
+    results = {"audit": judge(facts), "orphans": orphans, "cgroups": cgroups}
+    return {name: _adapter.for_ansible(result, params["as_json"]) for name, result in results.items()}
+
+
+def main() -> None:
+    _adapter.run_module(_adapter.REPAIR | _adapter.ENDING | _adapter.SUSPECTS | _adapter.RETURN_JOBS, work, shape=False)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+import json
+import time
+
+import pytest
+from _engine.base.stored import WATCH
+from _engine.command import main as command
+from _engine.command.options import WatchOptions
+
+from constructed import tree_of
+
+
+@pytest.fixture
+def roost(node, monkeypatch, capsys):
+    """On a node with one job, and with the orphan 200."""
+
+    def roost(*arguments):
+        return command.main(arguments), "".join(capsys.readouterr())
+
+    node.start_job()
+    node.add(200, 1, 40, tree_of("slot1_2"))
+    monkeypatch.setattr(command, "_system", lambda _: node.system)
+    monkeypatch.setattr(command, "Files", lambda: node.files)
+    return roost
+
+
+def test_jobs_and_who(roost):
+    assert "slot1_1  alice  root pid 101  starter 100" in roost("jobs")[1]
+    verdicts = [json.loads(roost("who", str(pid), "--json")[1])["verdict"] for pid in (100, 101, 200, 1)]
+    assert verdicts == ["other", "job", "orphan", "other"]
+    assert "orphan: no starter claims its job cgroup" in roost("who", "200")[1]
+    assert roost("who", "999") == (3, "roost: there is no process 999\n")
+
+
+def test_audit_is_a_nagios_check(roost, node):
+    assert roost("audit")[1].startswith("ROOST CRITICAL: orphan-process, stale-cgroup | critical=1 warning=1 jobs=1")
+    ignoring = ("--ignore", "orphan-process", "--ignore", "stale-cgroup")
+    assert [roost("audit", *ignoring[:count])[0] for count in (0, 2, 4)] == [2, 1, 0]
+    node.users.answers = False
+    assert roost("audit", *ignoring)[0] == 3
+
+
+def test_repair_is_a_dry_run_until_it_is_applied(roost, node):
+    assert ("This was a dry run" in roost("repair")[1], node.signals) == (True, [])
+    assert roost("repair", "--apply", "--max-jobs", "0")[0] == 1
+    assert "min_age is" in roost("repair", "--min-age", "99999w")[1]
+    assert [line[:12] for line in roost("repair", "--apply")[1].splitlines()] == ["done: end 1 ", "done: remove"]
+
+
+def test_the_timer_repairs_on_request_and_publishes(roost, node):
+    roost("tick")
+    assert "RoostOrphans = 1" in node.files.texts["/run/roost/classad"]
+    node.files.texts[WATCH] = WatchOptions(repair=True, textfile_dir="/srv").to_text()
+    assert roost("tick")[1].startswith("ROOST OK")
+    assert 'roost_last_run_repairs{action="end"} 1' in node.files.texts["/srv/roost.prom"]
+
+
+def test_explain_reads_the_nodes_own_logs(roost, node):
+    node.files.texts["/var/log/condor/StarterLog.slot1_3"] = f"{time.time():.0f} Process exited, pid=5, signal=9\n"
+    node.system.systemd.journal = lambda *_: iter(())
+    assert roost("explain")[1].startswith("unknown: the job with pid 5 in slot1_3 died on signal 9")
+
+
+def test_no_error_reads_as_a_finding(roost, node):
+    node.system.proc.listing = None
+    assert roost("audit")[0] == 3
+    with pytest.raises(SystemExit, match="3"):
+        roost("audit", "--no-such")

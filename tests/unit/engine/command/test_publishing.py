@@ -1,0 +1,77 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from _engine.audit.run import judge
+from _engine.base.errors import RoostError
+from _engine.command.classad import render_classad
+from _engine.command.metrics import render_metrics
+from _engine.command.options import WatchOptions
+from _engine.model.policy import Accounts, Policy
+from _engine.system import zipapp
+
+from recordings import recorded
+
+
+def test_a_jobs_text_cannot_add_a_metric_or_an_attribute():
+    part = judge(recorded("23.9.6-v2"))
+    part["findings"][0]["evidence"]["user"] = 'a"} 1\nroost_forged{x="\\'
+    metrics = render_metrics(part, [], WatchOptions(), 1, 1)
+    assert r'roost_orphan_cpu_seconds{user="a\"} 1\\nroost_forged{x=\"\\"} ' in metrics
+    assert 'roost_findings{rule="delegation-off",severity="critical"} 0\n' in metrics
+    assert render_classad(part, 1, 2).splitlines()[:2] == ['RoostStatus = "findings"', "RoostCritical = 1"]
+    assert "forged" not in render_classad(part, 1, 2)
+
+
+def test_settings_of_format_1_are_read():
+    policy = {
+        "job_accounts": ["@pool"],
+        "job_only_accounts": [],
+        "exempt_accounts": [],
+        "exempt_units": [],
+        "exempt_cgroups": [],
+        "min_age": 7,
+    }
+    stored = {
+        "format": 1,
+        "policy": policy,
+        "interval": 60,
+        "timeout": 60,
+        "repair": True,
+        "grace": 10,
+        "max_jobs": 50,
+        "ignore_rules": ["cgroup-v1"],
+        "textfile_dir": None,
+    }
+    settings = WatchOptions(
+        Policy(Accounts(("@pool",)), min_age=7, exemptions_checked=True), 60, repair=True, ignore_rules=("cgroup-v1",)
+    )
+    assert WatchOptions.from_text(json.dumps(stored)) == settings == WatchOptions.from_text(settings.to_text())
+
+
+@pytest.mark.parametrize(
+    ("wrong", "says"),
+    [
+        ({"interval": 0}, "at least"),
+        ({"ignore_rules": ("typo",)}, "no rule 'typo'"),
+        ({"textfile_dir": "x"}, "absolute"),
+        ({"grace": -1}, "0 or more"),
+    ],
+)
+def test_wrong_settings_are_named(wrong, says):
+    with pytest.raises(RoostError, match=says):
+        WatchOptions(**wrong)
+
+
+def test_the_zipapp_is_reproducible_and_needs_only_python(tmp_path):
+    source = (
+        "import sys; from _engine.system.zipapp import build_command as build; sys.stdout.buffer.write(build(None))"
+    )
+    engine = zipapp.__file__.rsplit("/", 3)[0]
+    first, second = (subprocess.check_output([sys.executable, "-c", source], cwd=engine) for _ in "ab")
+    assert first == second == zipapp.build_command(first)
+    (tmp_path / "roost").write_bytes(first)
+    (tmp_path / "log").write_text("03/01/26 12:00:00 Process exited, pid=5, signal=9\n")
+    argv = [sys.executable, "-IS", tmp_path / "roost", "explain", "--json", "--log-dir", tmp_path / "log"]
+    assert json.loads(subprocess.check_output(argv))["exits"][0]["pid"] == 5

@@ -1,0 +1,125 @@
+import pytest
+from _engine.harden.endings import BREAKS, CHANGES, Ending, ProbeResult, compare
+from _engine.harden.probe import report_probe
+from _engine.harden.roles import condor_settings, pid_namespaces
+from _engine.model.condor_files import PID_NAMESPACES_FILE, SETTINGS_FILE
+from _engine.model.node import UNIFIED, Layout
+
+from fakes.condor import FOLDER
+
+OURS, NAMESPACES = f"{FOLDER}/{SETTINGS_FILE}", f"{FOLDER}/{PID_NAMESPACES_FILE}"
+
+
+def settings(node, requested, **options):
+    def decide(run):
+        return condor_settings.decide(run.facts, requested, node.users, node.system.proc, run.condor)
+
+    return node.apply("condor_settings", decide, **options)
+
+
+def namespaces(node, outright=False):
+    return node.apply("pid_namespaces", lambda run: pid_namespaces.decide(run.facts, False, outright))
+
+
+def said(result):
+    return " ".join(f"{one['rule']}: {one['summary']}" for one in result["findings"])
+
+
+def test_a_setting_is_proven_once_and_check_mode_neither_probes_nor_writes(node):
+    node.configure("BASE_CGROUP =")
+    before = node.site_files()
+    assert (settings(node, {}, check_mode=True)["unproven"], node.site_files(), node.ran("systemd-run")) == (
+        True,
+        before,
+        0,
+    )
+    assert settings(node, {})["changes"] == [f"create {OURS}"]
+    assert (settings(node, {})["changed"], node.ran("systemd-run")) == (False, 2)
+    assert (node.revert("condor_settings")["changes"], node.site_files()) == ([f"remove {OURS}"], before)
+
+
+def test_a_proof_ends_when_the_sites_files_change(node):
+    node.namespaces_hide_failures = False
+    assert namespaces(node)["changes"] == [f"create {NAMESPACES}"]
+    node.files.texts["/srv/wrapper"] = "exec env -i"
+    node.configure("USER_JOB_WRAPPER = /srv/wrapper")
+    assert namespaces(node)["changes"] == [f"remove {NAMESPACES}"]
+
+
+def test_a_changed_outcome_is_declined_unless_the_site_asks_outright(node):
+    declined = namespaces(node)
+    assert (declined["changed"], "would end with exit code 0 without having run" in said(declined)) == (False, True)
+    asked = namespaces(node, outright=True)
+    assert (asked["changed"], "cannot be executed" in asked["warnings"][0]) == (True, True)
+    assert namespaces(node)["changes"] == [f"remove {NAMESPACES}"]
+
+
+def test_not_even_outright_may_a_job_that_ran_fail(node):
+    node.files.texts["/srv/wrapper"] = "exec env -i"
+    node.configure("USER_JOB_WRAPPER = /srv/wrapper")
+    assert ("did not run" in said(namespaces(node, outright=True)), NAMESPACES in node.files.texts) == (True, False)
+
+
+def test_the_wrapper_of_a_slot_type_is_probed_too(node):
+    node.namespaces_hide_failures, node.files.texts["/srv/wrapper"] = False, "exec env -i"
+    node.configure("SLOT_TYPE_2 = cpus=1\nSLOT_TYPE_2.USER_JOB_WRAPPER = /srv/wrapper")
+    assert not namespaces(node)["changed"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "outcome"),
+    [
+        (Ending(True, 0, "exit code 0"), Ending(True, 1, "exit code 1"), BREAKS),
+        (Ending(True, 3, "exit code 3"), Ending(True, None, "no result"), BREAKS),
+        (Ending(True, None, "signal 9"), Ending(True, 137, "exit code 137"), CHANGES),
+    ],
+)
+def test_what_breaks_a_job_and_what_only_changes_it(before, after, outcome):
+    assert compare(*(ProbeResult(True, endings={"job": one}) for one in (before, after))).outcome == outcome
+
+
+def test_where_no_job_runs_anyway_nothing_is_proven(node):
+    node.configure("BASE_CGROUP =\nMOUNT_UNDER_SCRATCH = 1 + 2")
+    result = settings(node, {})
+    assert (result["changed"], said(result)[:16]) == (False, "setting-unproven")
+
+
+def test_a_setting_that_does_not_do_its_job_is_refused(node):
+    assert "no job cgroup" in said(settings(node, {"BASE_CGROUP": ""}))
+
+
+def test_a_setting_that_arms_a_known_fault_is_left_out_and_taken_back(fake_node):
+    node = fake_node("23.9.6")
+    node.configure("BASE_CGROUP =\nUSE_PROCESS_GROUPS = false")
+    settings(node, {})
+    node.configure("SITE_HOOK_JOB_EXIT = /bin/true", name="60-hook")
+    assert "left out BASE_CGROUP = htcondor" in said(settings(node, {}))
+    assert node.files.texts[OURS].splitlines()[1:] == ["USE_PROCESS_GROUPS = true"]
+
+
+def test_the_probe_runs_no_hook_and_starts_no_unit_that_could_move_jobs(node):
+    node.configure("STARTER_JOB_HOOK_KEYWORD = SITE")
+    answer = node.condor.config_val
+    node.deadline.tools["condor_config_val"] = lambda *asked: answer(*asked).replace("KEYWORD = \n", "KEYWORD = SITE\n")
+    assert "cannot be overridden" in node.run("probe", lambda run: report_probe(run, {}))[1]["complaint"]
+    node.without_delegation().layout = Layout("hybrid", (UNIFIED,), UNIFIED)
+    node.start_job()
+    assert "could move the running jobs" in node.run("probe", lambda run: report_probe(run, {}))[1]["complaint"]
+
+
+def test_the_probe_takes_no_account_that_has_processes(node):
+    node.add(300, 1, 5, "/system.slice/other.service", uid=2)
+    assert "is there and idle" in node.run("probe", lambda run: report_probe(run, {}))[1]["complaint"]
+
+
+def test_an_override_is_named_and_what_the_startd_must_read_is_pending(node):
+    node.configure("STARTER.DISABLE_SWAP_FOR_JOB = false")
+    result = settings(node, {"DISABLE_SWAP_FOR_JOB": "true", "KILLING_TIMEOUT": "31", "NUM_CPUS": "4"})
+    assert "is overridden by STARTER.DISABLE_SWAP_FOR_JOB" in said(result)
+    assert [step["step"] for step in result["pending_steps"]] == ["reconfig", "restart"]
+
+
+def test_rendering_writes_nothing_on_the_node(node):
+    node.configure("BASE_CGROUP =")
+    before, rendered = node.site_files(), settings(node, {}, render_only=True)["rendered"]
+    assert (node.site_files(), "BASE_CGROUP = htcondor" in rendered[SETTINGS_FILE]) == (before, True)

@@ -1,0 +1,116 @@
+"""The service's drop-in, the timer, logind, the fence and the audit rules."""
+
+import pytest
+from _engine.base.errors import RoostError
+from _engine.base.names import WATCH_TIMER
+from _engine.base.stored import WATCH
+from _engine.command.metrics import metrics_path
+from _engine.command.options import WatchOptions
+from _engine.harden.gates import audit_rules, fence
+from _engine.harden.roles import signal_audit, signal_fence, systemd_delegation, watch
+from _engine.system.trial_signals import Trial
+
+from fakes.tools import DROP_INS, FakeAuditctl, FakeBpftool
+
+
+def delegate(node, **options):
+    return node.apply("systemd_delegation", lambda run: systemd_delegation.decide(run.facts), **options)
+
+
+def install_watch(node, options=None, **how):
+    return node.apply(
+        "watch", lambda run: watch.decide(run.facts, options or WatchOptions(), b"zip", True, False), **how
+    )
+
+
+def test_the_drop_in_is_loaded_and_leaves_a_restart_pending(node):
+    result = delegate(node.without_delegation())
+    assert (result["changes"][1], result["pending"]) == ("systemctl daemon-reload", "restart")
+    assert (node.systemd.service["Delegate"], node.systemd.restarts) == ("yes", 0)
+
+
+def test_no_reload_on_request_or_beside_containers_with_gpus(node):
+    assert "as requested" in delegate(node.without_delegation(), defer_reload=True)["notes"][0]
+    node.files.texts["/dev/nvidia0"] = ""
+    node.add(300, 1, 5, f"/system.slice/docker-{'a' * 64}.scope", uid=0)
+    assert ("take the GPUs" in delegate(node)["notes"][0], node.ran("daemon-reload")) == (True, 0)
+
+
+def test_a_later_drop_in_that_wins_is_named(node):
+    node.files.texts[f"{DROP_INS}/zzz.conf"] = "[Service]\nKillMode=process\n"
+    assert "overridden by KillMode=process" in delegate(node)["findings"][0]["summary"]
+
+
+def test_the_watch_from_its_start_to_its_revert(node):
+    before = node.site_files()
+    assert install_watch(node)["changes"][-2:] == ["start roost-watch.timer", "reconfigure the startd"]
+    assert (install_watch(node)["changed"], node.facts().optional_roles.watch) == (False, "success")
+    assert install_watch(node, WatchOptions(interval=60), defer_reload=True)["pending"] == "reload"
+    node.files.texts[metrics_path(node.files, WatchOptions())] = "old"
+    node.revert("watch")
+    assert (node.site_files(), WATCH_TIMER in node.systemd.active) == (before, False)
+    assert "STARTD_CRON_JOBLIST" not in node.condor.running
+
+
+def test_a_refused_reconfig_reaches_the_report_and_is_made_up_for(node):
+    node.configure("START = (", is_read=False)
+    assert ([one["rule"] for one in install_watch(node)["findings"]], node.signals) == (["action-refused"], [])
+    node.configure("START = true", is_read=False)
+    assert install_watch(node)["changes"] == ["reconfigure the startd"]
+
+
+def test_a_job_list_that_the_site_replaces_is_named(node):
+    node.configure("STARTD.STARTD_CRON_JOBLIST = SITE")
+    assert "publishes no result" in install_watch(node)["findings"][0]["summary"]
+
+
+def test_the_options_of_a_later_release_are_left(node):
+    node.files.texts[WATCH] = '{"format": 2}'
+    with pytest.raises(RoostError, match="upgrade"):
+        install_watch(node)
+    assert node.files.texts[WATCH] == '{"format": 2}'
+
+
+@pytest.fixture
+def bpftool(node, monkeypatch):
+    def try_signal(account):
+        tool.counted += [(account.uid, tool.enforces)] * tool.notices
+        return Trial(arrived_inside=True, arrived_outside=not tool.enforces)
+
+    tool = node.deadline.tools["bpftool"] = FakeBpftool(node.files)
+    tool.notices = True
+    node.files.texts.update({"/sys/kernel/btf/vmlinux": "", "/sys/kernel/security/lsm": "bpf", "/usr/bin/bpftool": ""})
+    monkeypatch.setattr(fence, "try_signal", try_signal)
+    return tool
+
+
+def put_up_fence(node, program="one", enforce=True):
+    def decide(run):
+        return signal_fence.decide(run.facts, program, enforce, node.files, node.system.bpftool)
+
+    return node.apply("signal_fence", decide)
+
+
+def test_the_fence_is_proven_replaced_and_taken_down(node, bpftool):
+    before = node.site_files()
+    assert (put_up_fence(node, enforce=False)["changed"], bpftool.enforces) == (True, False)
+    assert put_up_fence(node, "two")["changes"][-1] == "unload the earlier signal fence"
+    assert (put_up_fence(node, "two")["changed"], node.facts().optional_roles.fence.enforcing) == (False, True)
+    node.revert("signal_fence")
+    assert node.site_files() == before
+
+
+def test_a_fence_that_fails_its_trial_is_not_left(node, bpftool):
+    before, bpftool.notices = node.site_files(), False
+    assert ("did not notice" in put_up_fence(node)["findings"][0]["summary"], node.site_files()) == (True, before)
+
+
+@pytest.mark.parametrize(("is_recorded", "enabled", "loaded", "has_file"), [(1, 1, 1, 1), (0, 1, 0, 0), (1, 2, 0, 1)])
+def test_audit_rules_are_proven_and_the_sites_stay(node, monkeypatch, is_recorded, enabled, loaded, has_file):
+    auditctl = node.deadline.tools["auditctl"] = FakeAuditctl()
+    auditctl.enabled, node.files.texts["/usr/bin/auditctl"] = enabled, ""
+    monkeypatch.setattr(audit_rules, "kill_is_recorded", lambda path: is_recorded)
+    node.apply("signal_audit", lambda run: signal_audit.decide(run.facts, node.system.auditd))
+    assert (len(auditctl.rules) > 1, signal_audit.RULES_FILE in node.files.texts) == (loaded, has_file)
+    node.revert("signal_audit")
+    assert (auditctl.rules, signal_audit.RULES_FILE in node.files.texts) == (FakeAuditctl().rules, False)

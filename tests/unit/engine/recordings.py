@@ -1,0 +1,37 @@
+"""Nodes that were recorded in the lab with 'python -m lab snapshot'."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from _engine.model import node as model
+from _engine.model.node import Setting, StarterView
+
+from constructed import facts_of
+
+
+def _decode(value):
+    if isinstance(value, list):
+        return tuple(map(_decode, value))
+    if not isinstance(value, dict):
+        return value
+    if value["is"] == "dict":
+        return {key: _decode(item) for key, item in value["items"]}
+    return getattr(model, value["is"])(**{name: _decode(item) for name, item in value.items() if name != "is"})
+
+
+def recorded(name, policy=None):
+    """Each has one live job with a daemon, after the starter of another was killed."""
+    data = json.loads((Path(__file__).parent / "snapshots" / f"{name}.json").read_text())
+    return facts_of(_decode(data["node"]), _decode(data["details"]), policy)
+
+
+def altered(facts, details=None, settings=None, **parts):
+    """A recorded node with parts replaced, for a state that the lab cannot produce."""
+    node = replace(facts.node, **parts)
+    if settings:
+        changed = {name: Setting(name, value, "constructed, line 1") for name, value in settings.items()}
+        node = replace(
+            node, config=replace(node.config, views=(StarterView("", {**node.config.views[0].settings, **changed}),))
+        )
+    return facts_of(node, details or facts.details, facts.policy)
