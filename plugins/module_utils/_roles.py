@@ -92,7 +92,6 @@ def _watch(params: Params) -> Decide:
     )
 
     def decide(run: RoleRun) -> Wants:
-        # Ansible ships what is imported anywhere, so this brings along the whole command.
 
         command = build_command(watch.installed_command(run.recorded))
         return watch.decide(run.facts, options, command, params["classad"], params["render_only"])

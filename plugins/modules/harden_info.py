@@ -62,6 +62,9 @@ from ..module_utils import _adapter, _roles
 from ..module_utils._engine.audit.run import judge
 from ..module_utils._engine.base.errors import RoostError
 from ..module_utils._engine.base.names import ROLES
+
+# Ansible ships only what is imported, and the role watch packs the command from that.
+from ..module_utils._engine.command import main as command  # noqa: F401
 from ..module_utils._engine.harden.run import RoleRun, result_if_idle
 from ..module_utils._engine.model.policy import Policy
 from ..module_utils._engine.model.results import RoleResult

@@ -114,6 +114,9 @@ rendered:
 
 from ..module_utils import _roles
 
+# Ansible ships only what is imported, and the role watch packs the command from that.
+from ..module_utils._engine.command import main as command  # noqa: F401
+
 
 def main() -> None:
     _roles.run_role_module("watch")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ansible_collections.roost.htcondor.plugins.module_utils._engine.rollout.state import (
     CLOSED,
     DONE,
     ENLISTED,
@@ -10,7 +11,6 @@ from dataclasses import replace
     NodeState,
 )
 from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.choose import Limits, choose
-from ansible_collections.roost.htcondor.plugins.module_utils._engine.rollout.state import CLOSED, DONE, ENLISTED, HARDENED, RESTARTED, NodeState
 from hypothesis import given
 from hypothesis import strategies as st
 

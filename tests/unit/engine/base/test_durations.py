@@ -1,3 +1,8 @@
+import pytest
+from _engine.base.durations import seconds
+from _engine.base.errors import RoostError
+
+
 @pytest.mark.parametrize(
     ("written", "meant"),
     [
@@ -13,11 +18,6 @@
 )
 def test_as_people_write_them(written, meant):
     assert seconds("min_age", written) == meant
-
-
-import pytest
-from _engine.base.durations import seconds
-from _engine.base.errors import RoostError
 
 
 @pytest.mark.parametrize("written", ["", "soon", "10M", "1:30", "1,5h", "10m5", "-5m", "nan", "inf", True, None, [1]])

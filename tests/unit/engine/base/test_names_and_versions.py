@@ -1,3 +1,7 @@
+import pytest
+from _engine.base import names, versions
+
+
 @pytest.mark.parametrize(
     ("name", "key"),
     [
@@ -12,10 +16,6 @@
 )
 def test_names_of_job_cgroups(name, key):
     assert names.job_key(name) == key
-
-
-import pytest
-from _engine.base import names, versions
 
 
 @pytest.mark.parametrize(

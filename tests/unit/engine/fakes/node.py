@@ -40,8 +40,11 @@ class FakeNode(Builder):
         self.condor, self.systemd = FakeCondor(self, version), FakeSystemd(self)
         self.deadline = InlineDeadline(
             {
-                **{"condor_config_val": self.condor.config_val, "condor_status": self.condor.status},
-                **{"systemctl": self.systemd.systemctl, "busctl": self.systemd.busctl, "systemd-run": self.systemd.run},
+                "condor_config_val": self.condor.config_val,
+                "condor_status": self.condor.status,
+                "systemctl": self.systemd.systemctl,
+                "busctl": self.systemd.busctl,
+                "systemd-run": self.systemd.run,
             }
         )
         self.system = system = System(self.deadline)
@@ -57,7 +60,8 @@ class FakeNode(Builder):
         self.condor.reconfigure()
 
     def new_cgroup(self, path, **facts):
-        return super().new_cgroup(path, **{"files": {**_CONTROLLERS, "memory.max": "134217728"}, **facts})
+        files = {"memory.max": "134217728"} if "@" in path else _CONTROLLERS
+        return super().new_cgroup(path, **{"files": files, **facts})
 
     def when(self, event, act):
         """Once, at the next such moment: this is how a test wins a race."""

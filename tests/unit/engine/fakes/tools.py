@@ -34,8 +34,12 @@ class FakeSystemd:
         return {
             **shown,
             **self.service,
-            **{"Id": "condor.service", "LoadState": "loaded", "ControlGroup": SERVICE, "Slice": "system.slice"},
-            **{"FragmentPath": UNIT_FILE, "MainPID": str(10 + 9000 * self.restarts)},
+            "Id": "condor.service",
+            "LoadState": "loaded",
+            "ControlGroup": SERVICE,
+            "Slice": "system.slice",
+            "FragmentPath": UNIT_FILE,
+            "MainPID": str(10 + 9000 * self.restarts),
             "NeedDaemonReload": "no" if self._stored() == self.service else "yes",
         }
 

@@ -1,12 +1,12 @@
-def unknown_parts_of(node):
-    return [unknown.part for unknown in node.facts().unknowns]
-
-
 from _engine.audit.run import audit
 from _engine.base.stored import LEDGER
 from _engine.model.policy import Policy
 
 from constructed import STARTD, tree_of
+
+
+def unknown_parts_of(node):
+    return [unknown.part for unknown in node.facts().unknowns]
 
 
 def test_a_sound_node_is_clean_and_lists_its_job(node):

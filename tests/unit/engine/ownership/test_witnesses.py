@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from _engine.model.node import SlotAd, Unit
 from _engine.model.policy import Policy
-from _engine.ownership.attribute import Verdict
+from _engine.ownership.attribute import Verdict, attribute
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

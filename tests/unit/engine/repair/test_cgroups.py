@@ -1,4 +1,3 @@
-ONE, TWO = tree_of("slot1_1"), tree_of("slot1_2")
 from dataclasses import replace
 
 from _engine.model.policy import Policy
@@ -8,7 +7,9 @@ from _engine.repair.gate import clear_probe_tree
 from _engine.repair.plan import CgroupOptions, OrphanOptions
 from _engine.repair.run import plan_both, run_repair
 
-from constructed import LEAF, SERVICE
+from constructed import LEAF, SERVICE, tree_of
+
+ONE, TWO = tree_of("slot1_1"), tree_of("slot1_2")
 
 
 def repair(node, check_mode=False, min_age=0, **options):

@@ -1,4 +1,3 @@
-TWO = tree_of("slot1_2")
 import json
 import signal
 from dataclasses import replace
@@ -16,6 +15,9 @@ from _engine.repair.plan import NOT_REVIEWED, OrphanOptions
 from _engine.repair.run import run_repair
 
 from constructed import STARTD, tree_of
+
+TWO = tree_of("slot1_2")
+
 
 AT_ONCE = Policy(min_age=0)
 
@@ -104,7 +106,11 @@ def test_what_root_put_there_is_never_ended(node):
 
 
 def test_it_judges_again_after_pinning(node):
-    node.when("pin", lambda: node.starter(110, 30, "slot1_2"))
+    def its_starter_shows():
+        node.starter(110, 30, "slot1_2")
+        node.add(200, 110, 40, TWO)
+
+    node.when("pin", its_starter_shows)
     assert (repair(node)["repairs"][0]["outcome"], node.signals) == ("not needed", [])
 
 

@@ -1,12 +1,12 @@
-def test_no_tool_can_write_known_hosts():
-    deadline = InlineDeadline({"condor_status": lambda _, given: given.environment["_CONDOR_SEC_KNOWN_HOSTS"]})
-    assert Condor(deadline, FakeFiles({}), "/usr/bin", {}).output("condor_status") == "/dev/null"
-
-
 from _engine.system.condor import Condor
 from _engine.system.startd import parse_summary
 
 from fakes.clients import FakeFiles, InlineDeadline
+
+
+def test_no_tool_can_write_known_hosts():
+    deadline = InlineDeadline({"condor_status": lambda _, given: given.environment["_CONDOR_SEC_KNOWN_HOSTS"]})
+    assert Condor(deadline, FakeFiles({}), "/usr/bin", {}).output("condor_status") == "/dev/null"
 
 
 def test_a_summary_with_prefixes_and_a_value_of_several_lines():

@@ -1,3 +1,9 @@
+import os
+from collections import defaultdict
+
+from _engine.system.files import Files
+
+
 def test_a_staged_file_appears_whole_or_not_at_all_and_keeps_its_mode(tmp_path):
     path = tmp_path / "deny"
     path.write_text("old")
@@ -6,12 +12,6 @@ def test_a_staged_file_appears_whole_or_not_at_all_and_keeps_its_mode(tmp_path):
         assert path.read_text() == "old"
     Files().write(str(path), "new")
     assert ([one.read_text() for one in tmp_path.iterdir()], path.stat().st_mode & 0o777) == (["new"], 0o640)
-
-
-import os
-from collections import defaultdict
-
-from _engine.system.files import Files
 
 
 def test_an_edited_file_keeps_its_extended_attributes(tmp_path, monkeypatch):

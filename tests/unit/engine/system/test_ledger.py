@@ -1,6 +1,6 @@
-RELEASED = Path(__file__).parents[3] / "released/056f644"
 import json
 import lzma
+from pathlib import Path
 
 import pytest
 from _engine.base.errors import UnreadableError
@@ -8,6 +8,8 @@ from _engine.base.stored import LEDGER
 from _engine.system.ledger import LedgerFile
 
 from fakes.clients import FakeFiles
+
+RELEASED = Path(__file__).parents[3] / "released/056f644"
 
 
 def test_a_released_ledger_is_written_back_whole():

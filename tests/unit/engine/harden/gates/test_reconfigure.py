@@ -1,8 +1,3 @@
-def reconfigure_after(node, text):
-    node.configure(text, name="60-later", is_read=False)
-    return node.run("role", reconfigure)[1]
-
-
 from signal import SIGHUP
 
 import pytest
@@ -10,6 +5,11 @@ from _engine.base.errors import RoostError
 from _engine.harden.gates.reconfigure import reconfigure
 
 from constructed import STARTD
+
+
+def reconfigure_after(node, text):
+    node.configure(text, name="60-later", is_read=False)
+    return node.run("role", reconfigure)[1]
 
 
 @pytest.mark.parametrize(
