@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 import yaml
+from _engine.base.names import ROLES
 from _engine.rules.catalog import RULES
+from ansible_collections.roost.htcondor.plugins.module_utils import _roles
 
 from lab.host import CHECKOUT
 from tools import reference
@@ -40,6 +42,26 @@ def test_every_variable_that_is_read_is_documented_and_the_other_way_round():
         )
     )
     assert mentioned - read - internal == set()
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_the_first_look_gives_a_role_the_arguments_of_its_own_task(role):
+    look, _ = yaml.safe_load(text_of("playbooks/tasks/first_look.yml"))
+    tasks, module = yaml.safe_load(text_of(f"roles/{role}/tasks/main.yml")), f"roost.htcondor.{role}"
+    (own,) = (task[module] or {} for task in tasks if module in task)
+    is_on = yaml.safe_load(text_of(f"roles/{role}/defaults/main.yml")).get(f"roost_{role}_enabled", True)
+    enabled = f"{{{{ roost_{role}_enabled | default({str(is_on).lower()}) }}}}"
+    assert look["roost.htcondor.harden_info"]["roles"][role] == {**own, "enabled": enabled}
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_roles_defaults_are_those_of_its_module(role):
+    """The first look does not load them."""
+    spec = _roles.BY_NAME[role].spec
+    defaults = yaml.safe_load(text_of(f"roles/{role}/defaults/main.yml"))
+    given = {name.removeprefix(f"roost_{role}_").removeprefix("roost_"): value for name, value in defaults.items()}
+    shared = given.keys() - {"enabled", "report_dir"}
+    assert {name: given[name] for name in shared} == {name: spec[name]["default"] for name in shared}
 
 
 def test_the_generated_docs_are_current():
