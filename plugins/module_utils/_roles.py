@@ -89,7 +89,7 @@ def _watch(params: Params) -> Decide:
         timeout=params["check_timeout"],
         ignore_rules=tuple(params["ignore_rules"]),
         **{name: params[name] for name in ("repair", "grace", "max_jobs", "textfile_dir")},
-    )
+    ).checked()
 
     def decide(run: RoleRun) -> Wants:
 

@@ -71,14 +71,12 @@ def record_snapshot(node: Node) -> Any:
     return call(
         node,
         """
-import dataclasses
 from _engine.observe.observer import Observer
 from _engine.observe.survey import survey
 
 def encode(value):
-    if dataclasses.is_dataclass(value) or hasattr(value, "_asdict"):
-        fields = value._asdict() if hasattr(value, "_asdict") else vars(value)
-        return {"is": type(value).__name__, **{name: encode(item) for name, item in fields.items()}}
+    if hasattr(value, "_asdict"):
+        return {"is": type(value).__name__, **{name: encode(item) for name, item in value._asdict().items()}}
     if isinstance(value, dict):
         return {"is": "dict", "items": [[key, encode(item)] for key, item in value.items()]}
     return [encode(item) for item in value] if isinstance(value, (list, tuple)) else value

@@ -1,7 +1,5 @@
 """The rollout's choices, on simulated pools."""
 
-from dataclasses import replace
-
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.rollout.state import (
     CLOSED,
     DONE,
@@ -25,7 +23,7 @@ def take(state, step, campaign):
         "restart": {"phase": RESTARTED, "pending": ()},
         "verify": {"phase": DONE, "closed_for": None},
     }
-    return replace(state, **changes[step])
+    return state._replace(**changes[step])
 
 
 def passes(states, limits, unseen=0, one_pass=False):
@@ -38,7 +36,7 @@ def passes(states, limits, unseen=0, one_pass=False):
         yield choice.steps
         for host, state in states.items():
             after = take(state, choice.steps[host], choice.campaign) if host in choice.steps else state
-            states[host] = replace(after, jobs=max(0, after.jobs - 1)) if after.closed_for is not None else after
+            states[host] = after._replace(jobs=max(0, after.jobs - 1)) if after.closed_for is not None else after
     raise AssertionError("the rollout never ends")
 
 
@@ -75,7 +73,7 @@ def test_a_canary_then_growing_waves():
 
 def test_an_empty_node_never_waits_for_a_busy_one():
     draining = NodeState("c", CLOSED, ("restart",), jobs=5, closed_for=10)
-    states = {"busy": draining, "empty": replace(NEEDY, campaign="c", phase=ENLISTED)}
+    states = {"busy": draining, "empty": NEEDY._replace(campaign="c", phase=ENLISTED)}
     assert choose(states, Limits(2, restart=True), "d").steps == {"empty": "harden"}
 
 

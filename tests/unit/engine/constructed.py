@@ -1,7 +1,5 @@
 """Nodes that are constructed process by process."""
 
-from dataclasses import replace
-
 from _engine.model.node import UNIFIED, Account, Census, Cgroup, Details, Layout, Node, Process, Program
 from _engine.model.policy import Policy
 from _engine.ownership.attribute import attribute
@@ -65,7 +63,7 @@ class Builder:
         members = {}
         for pid, path in self.placement.items():
             members.setdefault(path, []).append(pid)
-        cgroups = tuple(replace(one, pids=tuple(members.get(path, ()))) for path, one in self.cgroups.items())
+        cgroups = tuple(one._replace(pids=tuple(members.get(path, ()))) for path, one in self.cgroups.items())
         census = Census(
             self.layout, self.processes, cgroups, {UNIFIED: self.placement}, tuple(self.programs), "boot", 1e9, 1e6
         )

@@ -1,7 +1,6 @@
 """Nodes that were recorded in the lab with 'python -m lab snapshot'."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 from _engine.model import node as model
@@ -28,10 +27,10 @@ def recorded(name, policy=None):
 
 def altered(facts, details=None, settings=None, **parts):
     """A recorded node with parts replaced, for a state that the lab cannot produce."""
-    node = replace(facts.node, **parts)
+    node = facts.node._replace(**parts)
     if settings:
         changed = {name: Setting(name, value, "constructed, line 1") for name, value in settings.items()}
-        node = replace(
-            node, config=replace(node.config, views=(StarterView("", {**node.config.views[0].settings, **changed}),))
+        node = node._replace(
+            config=node.config._replace(views=(StarterView("", {**node.config.views[0].settings, **changed}),))
         )
     return facts_of(node, details or facts.details, facts.policy)

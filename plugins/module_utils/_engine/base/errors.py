@@ -28,3 +28,9 @@ class RefusedError(RoostError):
 
 class NotSeenError(Exception):
     """A rule or a role needs a part of the node that could not be read. The node is unknown for that already."""
+
+
+def check_at_least(least: int, **options: float) -> None:
+    for name, value in options.items():
+        if value < least:
+            raise RoostError(f"{name} must be {least} or more, not {value}")

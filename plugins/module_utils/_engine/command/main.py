@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from functools import partial
 from typing import Any, NoReturn
 
 from ..audit.run import audit
@@ -28,6 +28,10 @@ _STATUS = "The exit status is 3 after an error, or if part of the node could not
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # Asking for the terminal's width would load shutil and its three compressors.
+        super().__init__(formatter_class=partial(argparse.HelpFormatter, width=100), **options)
+
     def error(self, message: str) -> NoReturn:
         """argparse's own status, 2, would read as a critical finding."""
         self.exit(show.UNKNOWN, f"{self.format_usage()}{self.prog}: {printable(message)}\n")
@@ -53,7 +57,7 @@ def _who(options: WatchOptions, given: argparse.Namespace) -> Answer:
 
 
 def _audit(options: WatchOptions, given: argparse.Namespace) -> Answer:
-    options = replace(options, ignore_rules=(*options.ignore_rules, *given.ignore))
+    options = options._replace(ignore_rules=(*options.ignore_rules, *given.ignore)).checked()
     result = audit(_system(options.timeout), options.policy, options.ignore_rules)
     return result, show.audit(result), show.nagios_status(result)
 
@@ -62,9 +66,10 @@ def _repair(options: WatchOptions, given: argparse.Namespace) -> Answer:
     from .tick import repair_both
 
     if given.min_age is not None:
-        options = replace(options, policy=replace(options.policy, min_age=seconds("--min-age", given.min_age)))
+        policy = options.policy._replace(min_age=seconds("--min-age", given.min_age))
+        options = options._replace(policy=policy.checked())
     if given.max_jobs is not None:
-        options = replace(options, max_jobs=given.max_jobs)
+        options = options._replace(max_jobs=given.max_jobs)
     result = repair_both(_system(options.timeout), options, dry_run=not given.apply)
     status = show.WARNED if result["refusal"] or result["survivors"] else show.OK
     return result, show.repair(result), show.UNKNOWN if result["unknowns"] else status

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import json
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..base import defaults
-from ..base.errors import RoostError
+from ..base.errors import RoostError, check_at_least
 from ..base.stored import WATCH, WATCH_FORMAT
 from ..model.policy import Policy
-from ..repair.plan import OrphanOptions
 from ..rules.catalog import RULES
 from ..system.deadline import Deadline
 from ..system.files import Files
@@ -19,9 +17,8 @@ from ..system.files import Files
 SHORTEST_INTERVAL = 5
 
 
-@dataclass(frozen=True)
-class WatchOptions:
-    policy: Policy = field(default_factory=Policy)
+class WatchOptions(NamedTuple):
+    policy: Policy = Policy()
     interval: int = defaults.WATCH_INTERVAL
     timeout: float = defaults.TIMEOUT
     repair: bool = False
@@ -30,15 +27,15 @@ class WatchOptions:
     ignore_rules: tuple[str, ...] = ()
     textfile_dir: str | None = None
 
-    def __post_init__(self) -> None:
-        OrphanOptions(self.grace, self.max_jobs)  # These two check their own ranges.
-        Deadline(self.timeout)
-        if self.interval < SHORTEST_INTERVAL:
-            raise RoostError(f"interval must be at least {SHORTEST_INTERVAL} seconds, not {self.interval}")
+    def checked(self) -> WatchOptions:
+        check_at_least(0, grace=self.grace, max_jobs=self.max_jobs)
+        check_at_least(SHORTEST_INTERVAL, interval=self.interval)
+        Deadline(self.timeout)  # It checks its own range.
         if self.textfile_dir is not None and not self.textfile_dir.startswith("/"):
             raise RoostError(f"textfile_dir: {self.textfile_dir!r} is not an absolute path")
         for name in set(self.ignore_rules) - {rule.id for rule in RULES}:
             raise RoostError(f"ignore_rules: the audit has no rule {name!r}")
+        return self
 
     @property
     def longest_run(self) -> int:
@@ -51,11 +48,9 @@ class WatchOptions:
         return 2 * self.interval + self.longest_run
 
     def to_text(self) -> str:
-        policy = {
-            name: value["entries"] if isinstance(value, dict) else value for name, value in asdict(self.policy).items()
-        }
+        policy = {name: getattr(value, "entries", value) for name, value in self.policy._asdict().items()}
         del policy["exemptions_checked"]
-        return json.dumps({"format": WATCH_FORMAT, **asdict(self), "policy": policy}, indent=1) + "\n"
+        return json.dumps({"format": WATCH_FORMAT, **self._asdict(), "policy": policy}, indent=1) + "\n"
 
     @classmethod
     def from_text(cls, text: str) -> WatchOptions:
@@ -65,7 +60,7 @@ class WatchOptions:
                 raise RoostError(f"{WATCH} is of another release: run roost.htcondor.harden")
             # The role has checked the exemptions before it stored them.
             policy = Policy.parse({**data["policy"], "exemptions_checked": True})
-            return cls(**{**data, "policy": policy, "ignore_rules": tuple(data["ignore_rules"])})
+            return cls(**{**data, "policy": policy, "ignore_rules": tuple(data["ignore_rules"])}).checked()
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise RoostError(f"{WATCH} is damaged ({error!r}): run roost.htcondor.harden") from error
 

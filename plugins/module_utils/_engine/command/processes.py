@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ..base.errors import RoostError
 from ..model.node import Process
@@ -33,7 +32,7 @@ def _look(system: System, policy: Policy, asks_startd: bool) -> Facts:
 
 def _with_commands(system: System, facts: Facts, processes: Sequence[Process]) -> Facts:
     commands = {**facts.details.commands, **read_commands(system.deadline, system.proc, processes)}
-    return replace(facts, details=replace(facts.details, commands=commands))
+    return facts._replace(details=facts.details._replace(commands=commands))
 
 
 def _whole(facts: Facts, job: Job) -> JobEntry:

@@ -7,8 +7,7 @@ import importlib
 import io
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import IO, Optional
+from typing import IO, NamedTuple, Optional
 
 from ..base.errors import UnreadableError
 from ..base.text import decode
@@ -25,8 +24,7 @@ _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _CUT_SIGNAL = re.compile(rb"(?<=signal=)[1-6]$")
 
 
-@dataclass(frozen=True)
-class LogFile:
+class LogFile(NamedTuple):
     files: Files
     path: str
     size: int

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from ..base.durations import in_units
 from ..base.errors import RoostError
@@ -28,8 +28,7 @@ def parse_time(option: str, text: str) -> float:
         raise RoostError(f"{option}: {text!r} is not a time such as 2026-03-01 14:30, or an age such as 6h") from None
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(NamedTuple):
     job: str | None = None
     """A job's id, or a cluster's number."""
     schedd: str | None = None

@@ -6,7 +6,6 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from posixpath import dirname
 
@@ -218,7 +217,7 @@ def _explain_node(system: System, query: Query) -> NodeResult:
     if not deadline.call(logs[0], partial(files.is_folder, dirname(logs[0]))):
         archive.unknowns.append(Unknown("StarterLog", f"STARTER_LOG is {logs[0]}, which is in no folder"))
     if query.job is None and query.since == -EVER:
-        query = replace(query, since=min(clock.now(), query.until) - DEFAULT_WINDOW)
+        query = query._replace(since=min(clock.now(), query.until) - DEFAULT_WINDOW)
     return explain_logs(query, archive)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..base.errors import RoostError
@@ -28,11 +27,10 @@ class Ending(NamedTuple):
         return self.told + (" without having run" if self.exit_code is not None and not self.ran else "")
 
 
-@dataclass(frozen=True)
-class ProbeResult:
+class ProbeResult(NamedTuple):
     ran: bool
     complaint: str = ""
-    endings: Mapping[str, Ending] = field(default_factory=dict)
+    endings: Mapping[str, Ending] = {}
     """By the job, in words."""
     cgroup: str | None = None
     in_job_cgroup: bool = False

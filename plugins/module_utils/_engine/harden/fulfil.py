@@ -9,46 +9,22 @@ from ..base.errors import UnreadableError
 from ..base.names import ROLES
 from ..model.edits import Edit
 from ..observe.startd_steps import pending_for_startd
+from ..ownership.facts import Facts
 from ..rules.base import Hit
 from ..rules.managed import setting_overridden
 from ..rules.pending import Pending
+from . import wants
 from .gates.audit_rules import set_audit_rules
 from .gates.boot import edit_boot_entry, restore_boot_entry
 from .gates.fence import set_fence
 from .gates.install import install
 from .gates.reload import edit_service, reload_logind
 from .gates.timer import set_cron_job, set_timer
-from .roles import (
-    cgroup_v2,
-    condor_settings,
-    job_escapes,
-    pid_namespaces,
-    signal_audit,
-    signal_fence,
-    systemd_delegation,
-    watch,
-)
+from .roles import cgroup_v2, condor_settings, job_escapes, signal_audit, signal_fence, systemd_delegation, watch
 from .run import RoleRun
-from .wants import (
-    AuditEdits,
-    BootEdits,
-    CronJob,
-    EarlierBootEdits,
-    Edits,
-    FenceEdits,
-    LogindReload,
-    Note,
-    PendingForStartd,
-    Refusal,
-    Rendered,
-    ServiceEdits,
-    Settings,
-    TimerEdits,
-    Wants,
-)
 
 
-def _note_startd_steps(run: RoleRun, want: PendingForStartd) -> None:
+def _note_startd_steps(run: RoleRun, want: wants.PendingForStartd) -> None:
     try:
         run.report.pending += pending_for_startd(run.facts, run.condor, run.system.files, want.names)
     except UnreadableError as error:
@@ -57,28 +33,28 @@ def _note_startd_steps(run: RoleRun, want: PendingForStartd) -> None:
 
 
 _GATES: dict[type, Callable[[RoleRun, Any], object]] = {
-    Note: lambda run, want: run.report.notes.append(want.text),
-    Refusal: RoleRun.refuse,
+    wants.Note: lambda run, want: run.report.notes.append(want.text),
+    wants.Refusal: RoleRun.refuse,
     Pending: lambda run, want: run.report.pending.append(want),
     Hit: lambda run, want: run.report.find(setting_overridden, want),
-    Rendered: lambda run, want: run.report.rendered.update({want.file_name: want.content}),
-    Edits: lambda run, want: run.converge(want.edits),
-    ServiceEdits: lambda run, want: edit_service(run, want.edits),
-    BootEdits: lambda run, want: edit_boot_entry(run, want.edits),
-    EarlierBootEdits: lambda run, want: restore_boot_entry(run, want.edits),
-    TimerEdits: lambda run, want: set_timer(run, want.edits),
-    AuditEdits: lambda run, want: set_audit_rules(run, want.edits),
-    FenceEdits: set_fence,
-    Settings: install,
-    PendingForStartd: _note_startd_steps,
-    CronJob: lambda run, want: set_cron_job(run, want.wanted),
-    LogindReload: lambda run, _: reload_logind(run),
+    wants.Rendered: lambda run, want: run.report.rendered.update({want.file_name: want.content}),
+    wants.Edits: lambda run, want: run.converge(want.edits),
+    wants.ServiceEdits: lambda run, want: edit_service(run, want.edits),
+    wants.BootEdits: lambda run, want: edit_boot_entry(run, want.edits),
+    wants.EarlierBootEdits: lambda run, want: restore_boot_entry(run, want.edits),
+    wants.TimerEdits: lambda run, want: set_timer(run, want.edits),
+    wants.AuditEdits: lambda run, want: set_audit_rules(run, want.edits),
+    wants.FenceEdits: set_fence,
+    wants.Settings: install,
+    wants.PendingForStartd: _note_startd_steps,
+    wants.CronJob: lambda run, want: set_cron_job(run, want.wanted),
+    wants.LogindReload: lambda run, _: reload_logind(run),
 }
-_UNDO = {
+_UNDO: dict[str, Callable[[Facts, Sequence[Edit], Sequence[Edit]], wants.Wants]] = {
     "systemd_delegation": systemd_delegation.undo,
     "cgroup_v2": cgroup_v2.undo,
     "condor_settings": condor_settings.undo,
-    "pid_namespaces": pid_namespaces.undo,
+    "pid_namespaces": lambda facts, recorded, earlier: iter([wants.Edits(earlier)]),
     "job_escapes": job_escapes.undo,
     "signal_fence": signal_fence.undo,
     "signal_audit": signal_audit.undo,
@@ -86,8 +62,8 @@ _UNDO = {
 }
 
 
-def fulfil(run: RoleRun, wants: Wants) -> None:
-    for want in wants:
+def fulfil(run: RoleRun, wanted: wants.Wants) -> None:
+    for want in wanted:
         _GATES[type(want)](run, want)
 
 

@@ -6,7 +6,6 @@ import re
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from functools import partial
 from posixpath import basename
 
@@ -236,5 +235,5 @@ def report_probe(run: RoleRun, candidate: Mapping[str, str]) -> dict[str, object
         result = probe(run, candidate)
     except CouldNotProbeError as error:
         return {"outcome": "could-not-probe", "complaint": str(error)}
-    seen = {**asdict(result), "endings": {job: str(ending) for job, ending in result.endings.items()}}
+    seen = {**result._asdict(), "endings": {job: str(ending) for job, ending in result.endings.items()}}
     return {"outcome": "ran" if seen.pop("ran") else "failed", **seen}

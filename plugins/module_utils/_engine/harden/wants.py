@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Union
+from dataclasses import dataclass
+from typing import NamedTuple, Union
 
 from ..model import condor_files
 from ..model.edits import Edit
@@ -13,21 +13,18 @@ from ..rules.pending import Pending
 from .endings import ProbeResult
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
-class Refusal:
+class Refusal(NamedTuple):
     reason: str
     remedy: str
     severity: str | None = None
     about: str = ""
 
 
-@dataclass(frozen=True)
-class Rendered:
+class Rendered(NamedTuple):
     """A file for someone else to put in config.d or, with no content, to take away."""
 
     file_name: str
@@ -69,8 +66,7 @@ class FenceEdits(Edits):
     enforce: bool = False
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     """One file of HTCondor settings, if they pass the probe. With no settings, the file goes."""
 
     file_name: str
@@ -78,22 +74,20 @@ class Settings:
     render: Callable[[Mapping[str, str]], str] = condor_files.render
     lacking: Callable[[Mapping[str, str], ProbeResult], str | None] = lambda *_: None
     """What they should have given a job, and did not."""
-    remedies: Mapping[str, str] = field(default_factory=dict)
+    remedies: Mapping[str, str] = {}
     """By the probe's outcome."""
     accepts_changes: bool = False
     """The site has asked for them outright. That never covers a job that ran and would fail."""
     severity_of_changes: str | None = None
 
 
-@dataclass(frozen=True)
-class PendingForStartd:
+class PendingForStartd(NamedTuple):
     """Whichever step the startd needs before it has these settings."""
 
     names: Sequence[str]
 
 
-@dataclass(frozen=True)
-class CronJob:
+class CronJob(NamedTuple):
     """The running startd with or without the job that publishes the watch's result."""
 
     wanted: bool

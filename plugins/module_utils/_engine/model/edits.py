@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Union
 
@@ -22,17 +21,31 @@ def _lines(text: str | None) -> list[str]:
     return (text or "").split("\n")
 
 
-@dataclass(frozen=True)
-class OwnFile:
+class _Edit:
+    _NOTES = ("before", "made_file", "made_newline")
+    """What an edit found, and needs in order to be undone. It is the same edit without them."""
+
+    def noting(self, text: str | None) -> Any:
+        return self
+
+    def _identity(self) -> tuple[object, ...]:
+        return type(self), *(value for name, value in vars(self).items() if name not in self._NOTES)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Edit) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+
+class OwnFile(_Edit):
     """A whole file. With no content, a file that has to go."""
 
-    path: str
-    content: str | None
-    mode: int = 0o644
-    before: str | None = field(default=None, compare=False)
+    def __init__(self, path: str, content: str | None, mode: int = 0o644, before: str | None = None) -> None:
+        self.path, self.content, self.mode, self.before = path, content, mode, before
 
     def noting(self, text: str | None) -> OwnFile:
-        return replace(self, before=None if text == self.content else text)
+        return OwnFile(self.path, self.content, self.mode, before=None if text == self.content else text)
 
     def apply(self, text: str | None) -> str | None:
         return self.content
@@ -41,17 +54,14 @@ class OwnFile:
         return text if self.content is None and text is not None else self.before
 
 
-@dataclass(frozen=True)
-class AddLine:
+class AddLine(_Edit):
     """Adds a line below a comment that marks it, so that it is known to be ours also without the ledger."""
 
-    path: str
-    line: str
-    made_file: bool = field(default=False, compare=False)
-    made_newline: bool = field(default=False, compare=False)
+    def __init__(self, path: str, line: str, made_file: bool = False, made_newline: bool = False) -> None:
+        self.path, self.line, self.made_file, self.made_newline = path, line, made_file, made_newline
 
     def noting(self, text: str | None) -> AddLine:
-        return replace(self, made_file=text is None, made_newline=_lines(text)[-1] != "")
+        return AddLine(self.path, self.line, made_file=text is None, made_newline=_lines(text)[-1] != "")
 
     def apply(self, text: str | None) -> str | None:
         if self.line in _lines(text):
@@ -71,15 +81,11 @@ class AddLine:
         return rest.removesuffix("\n") if self.made_newline and was_last else rest
 
 
-@dataclass(frozen=True)
-class DisableLine:
+class DisableLine(_Edit):
     """Comments a line out in place, so that it comes back where it was."""
 
-    path: str
-    line: str
-
-    def noting(self, text: str | None) -> DisableLine:
-        return self
+    def __init__(self, path: str, line: str) -> None:
+        self.path, self.line = path, line
 
     def apply(self, text: str | None) -> str | None:
         return text and "\n".join(_DISABLED + line if line == self.line else line for line in _lines(text))
@@ -88,22 +94,15 @@ class DisableLine:
         return text and "\n".join(self.line if line == _DISABLED + self.line else line for line in _lines(text))
 
 
-@dataclass(frozen=True)
-class KernelArgument:
-    argument: str
-    wanted: bool
-    path: str = BOOT_ENTRIES
-
-    def noting(self, text: str | None) -> KernelArgument:
-        return self
+class KernelArgument(_Edit):
+    def __init__(self, argument: str, wanted: bool, path: str = BOOT_ENTRIES) -> None:
+        self.argument, self.wanted, self.path = argument, wanted, path
 
     def _with(self, text: str | None, present: bool) -> str:
         arguments = kernel_arguments.split(text or "")
-        if present:
-            return (
-                " ".join(dict.fromkeys((*arguments, self.argument))) if self.argument not in arguments else text or ""
-            )
-        return " ".join(argument for argument in arguments if argument != self.argument)
+        if not present:
+            return " ".join(argument for argument in arguments if argument != self.argument)
+        return " ".join(arguments if self.argument in arguments else (*arguments, self.argument))
 
     def apply(self, text: str | None) -> str | None:
         return self._with(text, self.wanted)
@@ -113,12 +112,7 @@ class KernelArgument:
 
 
 Edit = Union[OwnFile, AddLine, DisableLine, KernelArgument]
-_KINDS: dict[str, type[Edit]] = {
-    "file": OwnFile,
-    "add-line": AddLine,
-    "disable-line": DisableLine,
-    "kernel": KernelArgument,
-}
+_KINDS = {"file": OwnFile, "add-line": AddLine, "disable-line": DisableLine, "kernel": KernelArgument}
 
 
 def marked_edits(path: str, text: str | None) -> list[Edit]:
@@ -144,10 +138,11 @@ def _unpacked(value: Any) -> Any:
 
 def to_data(edit: Edit) -> dict[str, Any]:
     kind = next(name for name, kind in _KINDS.items() if isinstance(edit, kind))
-    return {"kind": kind, **{name: _packed(value) for name, value in asdict(edit).items()}}
+    return {"kind": kind, **{name: _packed(value) for name, value in vars(edit).items()}}
 
 
 def from_data(data: dict[str, Any]) -> Edit:
     if data["kind"] not in _KINDS:
         raise RoostError(f"the ledger holds a change of the kind {data['kind']!r}: use the release that made it")
-    return _KINDS[data["kind"]](**{name: _unpacked(value) for name, value in data.items() if name != "kind"})
+    edit: Edit = _KINDS[data["kind"]](**{name: _unpacked(value) for name, value in data.items() if name != "kind"})
+    return edit

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from .edits import Edit
@@ -36,12 +36,12 @@ class RolloutNotes(NamedTuple):
     stopped_by: str | None = None
 
 
-@dataclass
-class Ledger:
-    edits: dict[str, list[Edit]] = field(default_factory=dict)
-    """By role, in the order in which they were made."""
-    folders: list[str] = field(default_factory=list)
-    """Those that were made for them."""
-    refusals: dict[str, Judgement] = field(default_factory=dict)
-    proofs: dict[str, Judgement] = field(default_factory=dict)
-    rollout: RolloutNotes = field(default_factory=RolloutNotes)
+class Ledger(SimpleNamespace):
+    def __init__(self) -> None:
+        self.edits: dict[str, list[Edit]] = {}
+        """By role, in the order in which they were made."""
+        self.folders: list[str] = []
+        """Those that were made for them."""
+        self.refusals: dict[str, Judgement] = {}
+        self.proofs: dict[str, Judgement] = {}
+        self.rollout = RolloutNotes()

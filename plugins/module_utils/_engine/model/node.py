@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 UNIFIED = ""
@@ -37,8 +36,7 @@ class Process(NamedTuple):
         return self.pid, self.started
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(NamedTuple):
     """A root process in the node's PID namespace that is an HTCondor program or a startd's child."""
 
     process: Process
@@ -46,15 +44,14 @@ class Program:
     """The file's name, or None if it cannot be read."""
     cgroups: Mapping[str, str]
     arguments: tuple[str, ...] | None = None
-    environment: Mapping[str, str] = field(default_factory=dict)
+    environment: Mapping[str, str] = {}
     """Only what configures HTCondor."""
     folder: str = ""
     departed: bool = False
     """It ended while the node was being read. It may still own what was read before."""
 
 
-@dataclass(frozen=True)
-class Cgroup:
+class Cgroup(NamedTuple):
     """A cgroup in a root-owned parent. One that root does not control stands for all that is below it."""
 
     hierarchy: str
@@ -66,7 +63,7 @@ class Cgroup:
     pids: tuple[int, ...] = ()
     descendants: int = 0
     """Those that it stands for."""
-    files: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, str] = {}
 
     @property
     def name(self) -> str:
@@ -84,8 +81,7 @@ class Cgroup:
         return int(words[words.index(name) + 1]) if name in words else 0
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     mode: str
     """v2, hybrid or v1. HTCondor treats hybrid as v1."""
     job_hierarchies: tuple[str, ...]
@@ -98,8 +94,7 @@ class Layout:
         return self.mode == "v2"
 
 
-@dataclass(frozen=True)
-class Census:
+class Census(NamedTuple):
     """Processes, then cgroups, then HTCondor's programs, read in that order."""
 
     layout: Layout | None
@@ -166,8 +161,7 @@ class Setting(NamedTuple):
         return self.value.lower() in ("false", "f", "0")
 
 
-@dataclass(frozen=True)
-class StarterView:
+class StarterView(NamedTuple):
     """The settings that a starter of one slot type would read now."""
 
     slot_type: str
@@ -182,8 +176,7 @@ class StarterView:
         return Setting(name, default, "<Default>")
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(NamedTuple):
     views: tuple[StarterView, ...]
     files: tuple[str, ...] = ()
 
@@ -205,20 +198,18 @@ class Directive(NamedTuple):
     source: str
 
 
-@dataclass(frozen=True)
-class Unit:
+class Unit(NamedTuple):
     name: str
     loaded: Mapping[str, str]
     """What systemd works with. A property that this systemd lacks is absent."""
     stored: tuple[Directive, ...] = ()
     """What its files say now, in the order in which systemd would read them."""
-    manager: Mapping[str, str] = field(default_factory=dict)
+    manager: Mapping[str, str] = {}
     shadowed_file: str | None = None
     """The packaged unit file, if a copy hides it."""
 
 
-@dataclass(frozen=True)
-class Boot:
+class Boot(NamedTuple):
     arguments: tuple[str, ...] = ()
     next_arguments: tuple[str, ...] | None = None
     """None where the node has no boot loader that is known."""
@@ -226,8 +217,7 @@ class Boot:
     in_container: bool = False
 
 
-@dataclass(frozen=True)
-class AccessFiles:
+class AccessFiles(NamedTuple):
     """The allow and deny files of an installed cron or at. None stands for a missing file."""
 
     service: str
@@ -236,8 +226,7 @@ class AccessFiles:
     open_without_files: bool
 
 
-@dataclass(frozen=True)
-class Logins:
+class Logins(NamedTuple):
     access_files: tuple[AccessFiles, ...] = ()
     lingering: tuple[str, ...] = ()
     self_linger: bool = False
@@ -248,13 +237,12 @@ class Logins:
     oomd_cgroups: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Managed:
+class Managed(NamedTuple):
     roles: tuple[str, ...] = ()
     """Those that have changed something."""
     drifted: tuple[tuple[str, str, bool], ...] = ()
     """The role, the path, and whether the file is missing."""
-    settings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    settings: Mapping[str, Mapping[str, str]] = {}
     """HTCondor settings, by the name of our file."""
     halted: str | None = None
     """Why a rollout has stopped here."""
@@ -267,23 +255,20 @@ class FenceCount(NamedTuple):
     signals: int
 
 
-@dataclass(frozen=True)
-class Fence:
+class Fence(NamedTuple):
     attached: bool
     enforcing: bool = False
     counts: tuple[FenceCount, ...] = ()
 
 
-@dataclass(frozen=True)
-class SignalAudit:
+class SignalAudit(NamedTuple):
     loaded_rules: int = 0
     recording: bool = False
     immutable: bool = False
     tasks_exempt: bool = False
 
 
-@dataclass(frozen=True)
-class OptionalRoles:
+class OptionalRoles(NamedTuple):
     """None stands for a role that is not installed."""
 
     fence: Fence | None = None
@@ -303,15 +288,14 @@ class SlotAd(NamedTuple):
     memory_mb: int | None = None
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(NamedTuple):
     """A part that is None does not exist on this node, or is named in unknowns."""
 
     census: Census
     has_condor: bool = True
     config: Config | None = None
     unit: Unit | None = None
-    accounts: Mapping[int, Account] = field(default_factory=dict)
+    accounts: Mapping[int, Account] = {}
     boot: Boot | None = None
     logins: Logins | None = None
     managed: Managed | None = None
@@ -319,7 +303,7 @@ class Node:
     busy_slots: tuple[SlotAd, ...] = ()
     startd_silent: bool = False
     has_gpus: bool = False
-    absent_exemptions: Mapping[str, str] = field(default_factory=dict)
+    absent_exemptions: Mapping[str, str] = {}
     """The entries of exempt_accounts that match no account, each with the word that may be meant."""
     unknowns: tuple[Unknown, ...] = ()
 
@@ -340,14 +324,13 @@ class Container(NamedTuple):
     starter_pid: int
 
 
-@dataclass(frozen=True)
-class Details:
+class Details(NamedTuple):
     """Evidence that is slow or risky to read, so it is read only where a verdict asks for it."""
 
-    commands: Mapping[int, str] = field(default_factory=dict)
-    logged_jobs: Mapping[str, tuple[LoggedJob, ...]] = field(default_factory=dict)
+    commands: Mapping[int, str] = {}
+    logged_jobs: Mapping[str, tuple[LoggedJob, ...]] = {}
     """By the suffix of the StarterLog's name."""
-    stuck: Mapping[int, str] = field(default_factory=dict)
+    stuck: Mapping[int, str] = {}
     """By pid, the kernel function that it waits in."""
     containers: tuple[Container, ...] = ()
     unknowns: tuple[Unknown, ...] = ()

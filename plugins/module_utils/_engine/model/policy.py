@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..base import defaults
-from ..base.errors import RoostError
+from ..base.errors import RoostError, check_at_least
 from ..base.text import listed
 from .node import Account
 from .results import Exemption
@@ -18,8 +17,7 @@ _UID_RANGE = re.compile(r"([0-9]+)(?:-([0-9]+))?")
 _NAME = re.compile(r"@?[\w*?\[][\w.@$*?!\[\]\\-]*")
 
 
-@dataclass(frozen=True)
-class Accounts:
+class Accounts(NamedTuple):
     """Names, shell patterns, @groups, uids and ranges of uids."""
 
     entries: tuple[str, ...] = ()
@@ -44,7 +42,7 @@ class Accounts:
     def __bool__(self) -> bool:
         return bool(self.entries)
 
-    def __contains__(self, account: Account) -> bool:
+    def match(self, account: Account) -> bool:
         return any(_matches(entry, account) for entry in self.entries)
 
 
@@ -57,8 +55,7 @@ def _matches(entry: str, account: Account) -> bool:
     return fnmatchcase(account.name, entry)
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(NamedTuple):
     job_accounts: Accounts = Accounts()
     job_only_accounts: Accounts = Accounts()
     exempt_accounts: Accounts = Accounts()
@@ -68,15 +65,15 @@ class Policy:
     exemptions_checked: bool = False
     """Only a look at the whole pool can tell an exemption that is mistyped from one that is for other nodes."""
 
-    def __post_init__(self) -> None:
-        if self.min_age < 0:
-            raise RoostError(f"min_age must be 0 or more seconds, not {self.min_age}")
+    def checked(self) -> Policy:
+        check_at_least(0, min_age=self.min_age)
         for pattern in self.exempt_cgroups:
             if not pattern.startswith(("/", "*")):
                 raise RoostError(f"exempt_cgroups: {pattern!r} must begin with / or *, as in /htcondor/*slot1_3@*")
         for pattern in self.exempt_units:
             if "/" in pattern or not pattern.endswith((".service", ".scope", ".slice", "*")):
                 raise RoostError(f"exempt_units: {pattern!r} is not a unit's full name, such as cron.service")
+        return self
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> Policy:
@@ -93,7 +90,7 @@ class Policy:
             exempt_cgroups=tuple(options.get("exempt_cgroups") or ()),
             min_age=options.get("min_age", defaults.MIN_AGE),
             exemptions_checked=options.get("exemptions_checked", False),
-        )
+        ).checked()
 
     def check_exemptions(self, absent: Mapping[str, str]) -> None:
         if absent and not self.exemptions_checked:
@@ -112,7 +109,7 @@ class Policy:
     def exemption(self, accounts: Iterable[Account], cgroups: Iterable[str]) -> str | None:
         """Say which exemption covers any of these, if one does."""
         for account in accounts:
-            if account in self.exempt_accounts:
+            if self.exempt_accounts.match(account):
                 return f"the account {account.name} is exempt"
         for cgroup in cgroups:
             for pattern in self.exempt_cgroups:

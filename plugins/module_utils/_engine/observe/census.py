@@ -6,7 +6,6 @@ In that order, whatever a starter has made is read before the last look for that
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
 from ..base import names
@@ -83,7 +82,7 @@ class CensusTaker:
                 if processes.keys().isdisjoint(cgroup.pids):
                     caught = self._catch(cgroup)
                     latecomers += caught
-                    cgroups[index] = replace(cgroup, pids=tuple(process.pid for process in caught) or cgroup.pids)
+                    cgroups[index] = cgroup._replace(pids=tuple(process.pid for process in caught) or cgroup.pids)
         return layout, cgroups, latecomers, self._place(cgroups, processes)
 
     def take(self) -> Census:
@@ -109,7 +108,7 @@ class CensusTaker:
         moment = (proc.boot_id(), clock.now(), proc.uptime(), proc.ticks_per_second, proc.own_pid)
         census = self.relist(Census(layout, processes, (), placement, tuple(found), *moment, tuple(unknowns)))
         remaining = (one for one in cgroups if not names.job_key(one.name) or self._cgroups.exists(one))
-        return replace(census, cgroups=tuple(remaining))
+        return census._replace(cgroups=tuple(remaining))
 
     def programs_appeared(self) -> bool:
         """Whether a possible starter has appeared since the last list. It never blocks and never forks."""
@@ -119,13 +118,13 @@ class CensusTaker:
         """The same census, with the programs of this moment. Those that have ended since are kept, and marked."""
         self._candidates = self._starters.candidates()
         _, current, unread = self._scan([pid for pid, _ in self._candidates])
-        listed_programs = {program.process.identity: replace(program, departed=True) for program in census.programs}
+        listed_programs = {program.process.identity: program._replace(departed=True) for program in census.programs}
         for program in current:
             earlier = listed_programs.get(program.process.identity)
             # One that is exiting no longer shows its exe or its arguments.
             fading = earlier and earlier.arguments and not program.arguments and earlier.exe == names.STARTER
             listed_programs[program.process.identity] = (
-                replace(earlier, departed=False) if fading and earlier else program
+                earlier._replace(departed=False) if fading and earlier else program
             )
         unknowns = [Unknown("starters", f"could not read the root processes {listed(unread)}")] if unread else []
-        return replace(census, programs=tuple(listed_programs.values()), unknowns=census.unknowns + tuple(unknowns))
+        return census._replace(programs=tuple(listed_programs.values()), unknowns=census.unknowns + tuple(unknowns))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ..base import names
 from ..base.errors import UnreadableError
@@ -114,7 +113,7 @@ def add_symptoms(details: Details, deadline: Deadline, proc: Proc, node: Node, o
     """What takes asking or waiting: Docker, and whether a process is stuck."""
     try:
         if proc.is_root:
-            details = replace(details, containers=read_leftover_containers(deadline, proc, node))
+            details = details._replace(containers=read_leftover_containers(deadline, proc, node))
     except UnreadableError as error:
-        details = replace(details, unknowns=(Unknown("docker", str(error)),))
-    return replace(details, stuck=_read_stuck(deadline, proc, _in_d_state(node, ownership)))
+        details = details._replace(unknowns=(Unknown("docker", str(error)),))
+    return details._replace(stuck=_read_stuck(deadline, proc, _in_d_state(node, ownership)))

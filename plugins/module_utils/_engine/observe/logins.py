@@ -5,13 +5,11 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ..base import names
-from ..model.node import AccessFiles, Logins, Unit
-from ..system.deadline import Deadline
+from ..model.node import AccessFiles, Census, Logins, Unit
+from ..system.clients import System
 from ..system.files import Files
-from ..system.systemd import Systemd
 from . import unitfiles
 
 LINGER_RULE = "/etc/polkit-1/rules.d/10-roost-linger.rules"
@@ -48,15 +46,16 @@ def _read_files(files: Files) -> Logins:
     )
 
 
-def read_logins(deadline: Deadline, files: Files, systemd: Systemd, unit: Unit | None) -> Logins:
+def read_logins(system: System, census: Census, unit: Unit | None) -> Logins:
+    # The census tells which services run, and much faster than systemctl.
+    services = (names.service_of(cgroup.path) for cgroup in census.cgroups if cgroup.pids)
+    running = {service.rpartition("/")[2].removesuffix(".service") for service in services if service}
+    can_ask = "systemd-logind" in running and not running.isdisjoint(("dbus", "dbus-broker"))
+    remove_ipc = system.systemd.ask_logind("RemoveIPC") if can_ask else None
     unit = unit or Unit(names.DEFAULT_UNIT, {})
-    services = ("dbus.service", "systemd-logind.service", "systemd-oomd.service")
     over_jobs = ("-.slice", unit.loaded.get("Slice") or "system.slice", unit.name)
-    shown = systemd.show(("Id", "ActiveState", *_OOMD_POLICIES), *services, *over_jobs)
-    has_bus, has_logind, has_oomd = (service["ActiveState"] == "active" for service in shown[:3])
-    remove_ipc = systemd.ask_logind("RemoveIPC") if has_bus and has_logind else None
-    return replace(
-        deadline.call("the files of cron, at and logind", lambda: _read_files(files)),
+    shown = system.systemd.show(("Id", *_OOMD_POLICIES), *over_jobs) if "systemd-oomd" in running else []
+    return system.deadline.call("the files of cron, at and logind", lambda: _read_files(system.files))._replace(
         remove_ipc=None if remove_ipc is None else remove_ipc == "v b true",
-        oomd_cgroups=tuple(one["Id"] for one in shown[3:] if has_oomd and "kill" in map(one.get, _OOMD_POLICIES)),
+        oomd_cgroups=tuple(one["Id"] for one in shown if "kill" in map(one.get, _OOMD_POLICIES)),
     )

@@ -7,11 +7,12 @@ from posixpath import basename
 from ..model import condor_files
 from ..model.edits import BOOT_ENTRIES, OwnFile
 from ..model.node import Managed
+from ..system.clients import System
 from ..system.files import Files
 from ..system.ledger import LedgerFile
 
 
-def read_managed(ledger_file: LedgerFile, files: Files) -> Managed:
+def _read(ledger_file: LedgerFile, files: Files) -> Managed:
     ledger = ledger_file.load()
     drifted = []
     settings = {}
@@ -29,3 +30,7 @@ def read_managed(ledger_file: LedgerFile, files: Files) -> Managed:
     return Managed(
         roles, tuple(dict.fromkeys(drifted)), settings, ledger.rollout.halted, bool(ledger.rollout.closed_at)
     )
+
+
+def read_managed(system: System) -> Managed:
+    return system.deadline.call("the ledger", lambda: _read(system.ledger_file, system.files))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from ..model.node import Node
 from ..ownership.attribute import Ownership, attribute
@@ -17,7 +16,6 @@ _SETTLE_ATTEMPTS = 8
 
 def settle(observer: Observer, node: Node, proven: Collection[tuple[int, int]] = ()) -> tuple[Node, Ownership]:
     """Attribute. A starter cannot be recognised while it is being born or is exiting, so give a doubt a moment."""
-    node = observer.with_busy_slots(node)
     ownership = attribute(node, observer.policy, proven)
     for attempt in range(_SETTLE_ATTEMPTS):
         if not ownership.doubts or observer.system.deadline.remaining < 1:
@@ -25,7 +23,7 @@ def settle(observer: Observer, node: Node, proven: Collection[tuple[int, int]] =
         clock.sleep(0.005 * 2**attempt)
         node = observer.with_busy_slots(node)
         if all(observer.system.proc.is_alive(process) for doubt in ownership.doubts for process in doubt.processes):
-            node = replace(node, census=observer.taker.relist(node.census))
+            node = node._replace(census=observer.taker.relist(node.census))
         else:
             node = observer.with_new_census(node)
         ownership = attribute(node, observer.policy, proven)

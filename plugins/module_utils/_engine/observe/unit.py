@@ -11,8 +11,7 @@ from ..base import names
 from ..base.errors import UnreadableError
 from ..model.node import Census, Program, Unit
 from ..model.unit_settings import NEEDED
-from ..system.deadline import Deadline
-from ..system.files import Files
+from ..system.clients import System
 from ..system.systemd import Systemd
 from . import unitfiles
 
@@ -51,8 +50,9 @@ def _stopped_unit(systemd: Systemd) -> str:
     return masters[0]["Id"] if masters else names.DEFAULT_UNIT
 
 
-def read_unit(systemd: Systemd, files: Files, census: Census, leader: Program | None) -> Unit:
-    if not files.is_folder("/run/systemd/system"):
+def read_unit(system: System, census: Census, leader: Program | None) -> Unit:
+    systemd = system.systemd
+    if not system.files.is_folder("/run/systemd/system"):
         raise UnreadableError("this node was not booted with systemd")
     name = _unit_of(leader, census) if leader and census.layout else _stopped_unit(systemd)
     if name is None:
@@ -63,10 +63,10 @@ def read_unit(systemd: Systemd, files: Files, census: Census, leader: Program | 
     return Unit(name, loaded)
 
 
-def with_unit_files(deadline: Deadline, systemd: Systemd, files: Files, unit: Unit) -> Unit:
+def with_unit_files(system: System, unit: Unit) -> Unit:
     """Adds what the unit would be after a reload."""
-    name, loaded = unit.name, unit.loaded
-    (manager,) = systemd.show(("Version", "UnitPath", "DefaultOOMPolicy", "DefaultTasksMax"))
+    name, loaded, files = unit.name, unit.loaded, system.files
+    (manager,) = system.systemd.show(("Version", "UnitPath", "DefaultOOMPolicy", "DefaultTasksMax"))
 
     def read_files() -> Unit:
         search_path = manager.get("UnitPath", "").split()
@@ -80,12 +80,15 @@ def with_unit_files(deadline: Deadline, systemd: Systemd, files: Files, unit: Un
         ceiling = min(int(files.read(f"/proc/sys/kernel/{limit}") or 0) for limit in ("pid_max", "threads-max"))
         return Unit(name, loaded, stored, {**manager, "TaskCeiling": str(ceiling)}, shadowed)
 
-    return deadline.call(f"the files of {name}", read_files)
+    return system.deadline.call(f"the files of {name}", read_files)
 
 
-def read_environment(deadline: Deadline, systemd: Systemd, files: Files, unit: str) -> list[str]:
+def read_environment(system: System) -> list[str]:
     """The NAME=value entries that a stopped service would start with."""
-    (properties,) = systemd.show(("Environment", "EnvironmentFiles"), unit)
+    if not system.files.is_folder("/run/systemd/system"):
+        return []
+    unit, files = _stopped_unit(system.systemd), system.files
+    (properties,) = system.systemd.show(("Environment", "EnvironmentFiles"), unit)
 
     def read() -> list[str]:
         entries = shlex.split(properties.get("Environment", ""))
@@ -94,4 +97,4 @@ def read_environment(deadline: Deadline, systemd: Systemd, files: Files, unit: s
             entries += [" ".join(shlex.split(line)) for line in lines if re.match(r"\w*CONDOR_", line, re.IGNORECASE)]
         return entries
 
-    return deadline.call(f"the environment of {unit}", read)
+    return system.deadline.call(f"the environment of {unit}", read)

@@ -37,6 +37,6 @@ def job_uids(node: Node, trees: Iterable[Tree], policy: Policy) -> frozenset[int
     configured = set(slot_users(node.config).values())
     for uid in {process.uid for process in node.census.processes.values()} | node.accounts.keys():
         account = account_of(node, uid)
-        if account.name in configured or account in policy.job_accounts or account in policy.job_only_accounts:
+        if account.name in configured or policy.job_accounts.match(account) or policy.job_only_accounts.match(account):
             uids.add(uid)
     return frozenset(uids - daemon_uids(node))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from ..base import names
 from ..base.names import MASTER, SCHEDD, STARTD
@@ -33,8 +33,7 @@ class Verdict(Enum):
     OTHER = "other"
 
 
-@dataclass(frozen=True)
-class Strays:
+class Strays(NamedTuple):
     """The orphans of one ended job, or one account's suspects in one place."""
 
     verdict: Verdict
@@ -54,8 +53,7 @@ class Strays:
         return policy.exemption(accounts, sorted(cgroups))
 
 
-@dataclass(frozen=True)
-class Ownership:
+class Ownership(NamedTuple):
     daemons: tuple[Program, ...]
     starters: tuple[Starter, ...]
     trees: tuple[Tree, ...]

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from ..base import names
 from ..base.errors import NotSeenError
@@ -23,8 +22,7 @@ def _seen(part: Part | None) -> Part:
     return part
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(NamedTuple):
     """A part that could not be read raises NotSeenError."""
 
     node: Node

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..base import names
 from ..model.node import Details, LoggedJob, Node, Process, SlotAd
@@ -17,8 +17,7 @@ _CLOCK_SLACK = 2
 _NEAR_PIDS = 5000
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     starter: Starter
     id: str | None
     global_id: str | None

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 from ..base import names
 from ..base.names import STARTD, STARTER
@@ -18,10 +17,13 @@ _OPTIONS_WITH_VALUE = (
 _SLOT = re.compile(r"[^\s/@]*[^\s/@0-9._][^\s/@]*[0-9]")
 
 
-@dataclass(frozen=True)
-class Starter:
+class Starter(NamedTuple):
     program: Program
     options: Mapping[str, str]
+    pid: int
+    slot: str | None
+    key_prefix: str | None
+    """How the keys of its trees begin, if it names a slot and an EXECUTE."""
     doubt: str | None = None
     """Why it claims every tree."""
 
@@ -29,31 +31,14 @@ class Starter:
     def process(self) -> Process:
         return self.program.process
 
-    @cached_property
-    def pid(self) -> int:
-        return self.program.process.pid
-
-    @cached_property
-    def slot(self) -> str | None:
-        slot = self.options.get("-slot-name") or self.options.get("-a", "")
-        return slot if _SLOT.fullmatch(slot) else None
-
-    @property
-    def execute(self) -> str | None:
-        return self.program.environment.get("_CONDOR_EXECUTE")
-
     @property
     def log_suffix(self) -> str:
         return self.options.get("-a", "")
 
-    @cached_property
-    def _key_prefix(self) -> str | None:
-        return f"{names.flatten(self.execute)}_{self.slot}@" if self.slot and self.execute else None
-
     def is_named_by(self, key: str) -> bool:
         if "@" not in key:
             return key.endswith(f"_{self.pid}")
-        return self._key_prefix is not None and key.startswith(self._key_prefix)
+        return self.key_prefix is not None and key.startswith(self.key_prefix)
 
     def shares_slot_with(self, key: str) -> bool:
         return self.slot is not None and f"_{self.slot}@" in key
@@ -70,15 +55,20 @@ def parse_options(arguments: Sequence[str]) -> dict[str, str]:
 
 def _describe(program: Program, parent_exe: str | None) -> Starter:
     pid = program.process.pid
+    unnamed = Starter(program, {}, pid, None, None)
     if program.exe != STARTER:
-        return Starter(program, {}, f"the startd's root child {pid} ({program.exe or 'unreadable'}) is not recognised")
+        return unnamed._replace(
+            doubt=f"the startd's root child {pid} ({program.exe or 'unreadable'}) is not recognised"
+        )
     if program.arguments is None:
-        return Starter(program, {}, f"the arguments of starter {pid} cannot be read")
-    starter = Starter(program, parse_options(program.arguments))
-    stands_alone = parent_exe != STARTD and not {"-job-input-ad", "-job-keyword"}.isdisjoint(starter.options)
-    if stands_alone or (starter.slot and starter.execute):
-        return starter
-    return Starter(program, starter.options, f"starter {pid} names no slot or no EXECUTE")
+        return unnamed._replace(doubt=f"the arguments of starter {pid} cannot be read")
+    options, execute = parse_options(program.arguments), program.environment.get("_CONDOR_EXECUTE")
+    match = _SLOT.fullmatch(options.get("-slot-name") or options.get("-a", ""))
+    slot = match[0] if match else None
+    prefix = f"{names.flatten(execute)}_{slot}@" if slot and execute else None
+    stands_alone = parent_exe != STARTD and not {"-job-input-ad", "-job-keyword"}.isdisjoint(options)
+    doubt = None if stands_alone or prefix else f"starter {pid} names no slot or no EXECUTE"
+    return Starter(program, options, pid, slot, prefix, doubt)
 
 
 def find_starters(daemons: Sequence[Program]) -> list[Starter]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..base import names
 from ..model.node import Census, Cgroup, Layout
@@ -11,8 +11,7 @@ from ..model.node import Census, Cgroup, Layout
 _UNLIMITED = 1 << 62  # cgroup v1 spells "no limit" as a huge number.
 
 
-@dataclass(frozen=True)
-class Tree:
+class Tree(NamedTuple):
     """All the cgroups of one slot under one base: <U>, <U>.slice and condor<U>, in each hierarchy."""
 
     base: str

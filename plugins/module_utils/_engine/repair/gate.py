@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import replace
 from signal import SIGKILL
 
 from ..base import names
@@ -55,7 +54,8 @@ class SignalGate:
     def judge_again(self) -> None:
         observer = self._observer
         observer.system.deadline.restart()
-        self._node, self._ownership = settle(observer, observer.with_new_census(self._node), self._proven)
+        node = observer.with_busy_slots(observer.with_new_census(self._node))
+        self._node, self._ownership = settle(observer, node, self._proven)
         self.unknowns = self._ownership.unknowns + tuple(one for one in self._node.unknowns if one.part == "accounts")
         if self.unknowns:
             return
@@ -144,8 +144,8 @@ class RemovalGate:
         observer = self._observer
         while not self.ownership.unknowns and observer.taker.programs_appeared():
             observer.system.deadline.restart()
-            relisted = replace(self._node, census=observer.taker.relist(self._node.census))
-            self._node, self.ownership = settle(observer, relisted)
+            relisted = self._node._replace(census=observer.taker.relist(self._node.census))
+            self._node, self.ownership = settle(observer, observer.with_busy_slots(relisted))
             self._stale &= {tree.id for tree in self.ownership.stale_trees}
         return tree.id in self._stale
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..base import defaults, names
-from ..base.errors import RoostError
+from ..base.errors import check_at_least
 from ..base.kernel_arguments import CONTROLLERS
 from ..base.text import counted, duration, printable
 from ..model.node import Cgroup, Node, Process
@@ -30,13 +31,10 @@ class OrphanOptions:
     only_keys: Collection[str] | None = None
 
     def __post_init__(self) -> None:
-        for name, value in (("grace", self.grace), ("max_jobs", self.max_jobs)):
-            if value < 0:
-                raise RoostError(f"{name} must be 0 or more, not {value}")
+        check_at_least(0, grace=self.grace, max_jobs=self.max_jobs)
 
 
-@dataclass(frozen=True)
-class CgroupOptions:
+class CgroupOptions(NamedTuple):
     return_jobs: bool = False
     only_keys: Collection[str] | None = None
     assume_ended: Collection[str] = ()
@@ -102,7 +100,7 @@ def reason_to_spare(strays: Strays, node: Node, ownership: Ownership, policy: Po
         if strays.tree:
             return "root put it there"
         account = account_of(node, strays.processes[0].uid)
-        if account not in policy.job_only_accounts:
+        if not policy.job_only_accounts.match(account):
             return f"{account.name} is not declared job-only"
         if could_be_owned(strays, node, ownership):
             return "a live job could own it"

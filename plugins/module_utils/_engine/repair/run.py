@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from dataclasses import replace
 from typing import Union
 
 from ..base.text import printable
@@ -67,5 +66,5 @@ def plan_both(
     observer: Observer, facts: Facts, for_orphans: OrphanOptions, for_cgroups: CgroupOptions
 ) -> tuple[RepairResult, RepairResult]:
     first = repair_as_seen(observer, facts, for_orphans, check_mode=True)
-    after_it = replace(for_cgroups, assume_ended=set(first["repair_keys"]))
+    after_it = for_cgroups._replace(assume_ended=set(first["repair_keys"]))
     return first, repair_as_seen(observer, facts, after_it, check_mode=True)

@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-ENLISTED, HARDENING, HARDENED, CLOSED, RESTARTED, DONE = (
-    "enlisted",
-    "hardening",
-    "hardened",
-    "closed",
-    "restarted",
-    "done",
-)
+ENLISTED, HARDENING, HARDENED = "enlisted", "hardening", "hardened"
+CLOSED, RESTARTED, DONE = "closed", "restarted", "done"
 
 
-@dataclass(frozen=True)
-class NodeState:
+class NodeState(NamedTuple):
     campaign: str | None = None
     """Shared by the nodes of one rollout, so that a later run knows how many have been verified."""
     phase: str | None = None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from functools import partial
 from typing import NamedTuple, TypedDict
 
@@ -122,7 +121,7 @@ class Rollout:
         )
 
     def status(self) -> None:
-        self.answer["state"] = asdict(self.state())
+        self.answer["state"] = self.state()._asdict()
 
     def enlist(self) -> None:
         self._note(self.notes._replace(campaign=self.request.campaign, phase=ENLISTED))

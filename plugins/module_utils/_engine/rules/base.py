@@ -33,7 +33,7 @@ class Rule(NamedTuple):
     severity: str
     cause: str
     remedy: str
-    check: Check
+    check: Check = lambda _: ()
 
     def key(self, subject: str) -> str:
         return f"{self.id}:{subject}" if subject else self.id

@@ -73,6 +73,3 @@ def controller_disabled(facts: Facts) -> Iterator[Hit]:
 def cgroup_read_only(facts: Facts) -> Iterator[Hit]:
     if facts.layout.read_only:
         yield Hit("/sys/fs/cgroup is read-only")
-
-
-RULES = (cgroup_v1, next_boot_differs, controller_disabled, cgroup_read_only)

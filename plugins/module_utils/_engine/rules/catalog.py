@@ -1,17 +1,19 @@
-"""All rules. They are imported by name, since Ansible ships a module's static imports and nothing else."""
+"""All rules. Their files are imported by name, since Ansible ships a module's static imports and nothing else."""
 
 from __future__ import annotations
 
 from . import boot, cgroups, condor, escapes, managed, optional_roles, processes, systemd
+from .base import Rule
 
-GROUPS = {
-    "Processes": processes.RULES,
-    "Cgroups": cgroups.RULES,
-    "Boot and mounts": boot.RULES,
-    "systemd": systemd.RULES,
-    "HTCondor": condor.RULES,
-    "Ways out of a job": escapes.RULES,
-    "The collection's own changes": managed.RULES,
-    "The optional roles": optional_roles.RULES,
+_FILES = {
+    "Processes": processes,
+    "Cgroups": cgroups,
+    "Boot and mounts": boot,
+    "systemd": systemd,
+    "HTCondor": condor,
+    "Ways out of a job": escapes,
+    "The collection's own changes": managed,
+    "The optional roles": optional_roles,
 }
+GROUPS = {title: [one for one in vars(file).values() if isinstance(one, Rule)] for title, file in _FILES.items()}
 RULES = tuple(rule for rules in GROUPS.values() for rule in rules)

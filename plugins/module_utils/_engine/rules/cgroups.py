@@ -245,15 +245,3 @@ def jobs_outside_unit(facts: Facts) -> Iterator[Hit]:
     for base in sorted({tree.base for tree in _live_trees(facts)}) if service and facts.layout.unified else ():
         if not names.is_within(base, service or ""):
             yield Hit(f"jobs run in {base}, outside {service}", base, cgroup=base)
-
-
-RULES = (
-    stale_cgroup,
-    cgroup_blocked,
-    controller_missing,
-    memory_unenforced,
-    oom_kills,
-    pids_limit_hit,
-    dying_cgroups,
-    jobs_outside_unit,
-)

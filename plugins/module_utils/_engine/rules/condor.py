@@ -225,16 +225,3 @@ def job_hook_unsafe(facts: Facts) -> Iterator[Hit]:
             victims = "the whole node" if unified else "all in the root memory cgroup"
             remedy = f"Remove the hook, or upgrade to at least {fixed}."
             yield _about(hooks["exit"], f"makes the starter kill {victims} when a job ends{when}", severity, remedy)
-
-
-RULES = (
-    base_cgroup_wrong,
-    pid_namespaces_off,
-    pid_namespaces_broken,
-    shared_account_dedicated,
-    process_groups_off,
-    setting_ignored,
-    backup_file_loaded,
-    version_has_known_bugs,
-    job_hook_unsafe,
-)

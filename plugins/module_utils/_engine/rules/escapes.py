@@ -26,7 +26,10 @@ def _job_accounts(facts: Facts) -> list[str]:
 
 def _open_to(facts: Facts, way: str, admitted: Sequence[str]) -> Iterator[Hit]:
     if admitted:
-        job_only = any(a.name in admitted and a in facts.policy.job_only_accounts for a in facts.node.accounts.values())
+        accounts = (account for account in facts.node.accounts.values() if account.name in admitted)
+        job_only = any(
+            facts.policy.job_only_accounts.match(a) for a in facts.node.accounts.values() if a.name in admitted
+        )
         yield Hit(f"{way} is open to {listed(admitted)}", severity=WARNING if job_only else None)
 
 
@@ -59,6 +62,3 @@ def linger_open(facts: Facts) -> Iterator[Hit]:
     accounts = _job_accounts(facts)
     may_linger = [name for name in accounts if logins.self_linger and name not in logins.linger_denied]
     return _open_to(facts, "lingering", [name for name in accounts if name in logins.lingering or name in may_linger])
-
-
-RULES = (cron_open, at_open, linger_open)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from ..model.node import UNIFIED, Config, Layout, Setting, StarterView
 from ..model.results import CRITICAL
@@ -17,11 +16,11 @@ _V2 = Layout("v2", (UNIFIED,), UNIFIED)
 def with_settings(facts: Facts, config: Config, settings: Mapping[str, str]) -> Facts:
     ours = {name.upper(): Setting(name, value, "the candidate") for name, value in settings.items()}
     views = tuple(StarterView(view.slot_type, {**view.settings, **ours}) for view in config.views)
-    return replace(facts, node=replace(facts.node, config=replace(config, views=views)))
+    return facts._replace(node=facts.node._replace(config=config._replace(views=views)))
 
 
 def on_v2(facts: Facts) -> Facts:
-    return replace(facts, node=replace(facts.node, census=replace(facts.node.census, layout=_V2)))
+    return facts._replace(node=facts.node._replace(census=facts.node.census._replace(layout=_V2)))
 
 
 def _faults(facts: Facts) -> dict[tuple[str, str], Hit]:

@@ -64,6 +64,3 @@ def rollout_halted(facts: Facts) -> Iterator[Hit]:
 def closed_for_rollout(facts: Facts) -> Iterator[Hit]:
     if facts.managed.closed_for_rollout:
         yield Hit("the node takes no new jobs until its rollout is finished")
-
-
-RULES = (setting_overridden, managed_file_changed, rollout_halted, closed_for_rollout)

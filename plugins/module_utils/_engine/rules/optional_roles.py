@@ -76,6 +76,3 @@ def watch_inactive(facts: Facts) -> Iterator[Hit]:
     elif state not in (None, "success"):
         summary = f"the last run of {names.WATCH_SERVICE} failed ({state})"
         yield Hit(summary, remedy=f"See journalctl -u {names.WATCH_SERVICE}.")
-
-
-RULES = (signal_fence_inactive, signals_fenced, signal_audit_inactive, watch_inactive)

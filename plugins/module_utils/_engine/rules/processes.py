@@ -179,14 +179,3 @@ def startd_unresponsive(facts: Facts) -> Iterator[Hit]:
         startds = [startd.process for startd in facts.ownership.running(names.STARTD)]
         states = listed(f"pid {startd.pid}, state {startd.state}" for startd in startds)
         yield Hit(f"the startd ({states}) does not answer", pids=[startd.pid for startd in startds])
-
-
-RULES = (
-    orphan_process,
-    suspect_process,
-    leftover_container,
-    job_outside_cgroup,
-    process_stuck,
-    process_group_spans_namespaces,
-    startd_unresponsive,
-)

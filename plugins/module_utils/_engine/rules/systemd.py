@@ -113,14 +113,3 @@ def remove_ipc_on(facts: Facts) -> Iterator[Hit]:
         yield Hit("logind runs with RemoveIPC=yes, although its files are right", remedy="Restart systemd-logind.")
     elif running:
         yield Hit("logind has RemoveIPC=yes (its default)")
-
-
-RULES = (
-    delegation_off,
-    oom_policy_stops_service,
-    kill_mode_unsafe,
-    tasks_max_low,
-    unit_copied,
-    oomd_manages_jobs,
-    remove_ipc_on,
-)

@@ -10,41 +10,35 @@ setting_refused = Rule(
     WARNING,
     "A role left a setting out, because it would break jobs on this node or cannot work here.",
     "The summary says what is in the way.",
-    lambda _: (),
 )
 setting_unproven = Rule(
     "setting-unproven",
     WARNING,
     "No probe job could be run, so the role installed nothing and took nothing back.",
     "Remove what stops the probe, and run roost.htcondor.harden again.",
-    lambda _: (),
 )
 setting_changes_outcomes = Rule(
     "setting-changes-outcomes",
     WARNING,
     "The site has asked for a setting with which some jobs end in another way than without it.",
     "If that is not wanted, unset roost_pid_namespaces_enabled and run roost.htcondor.harden.",
-    lambda _: (),
 )
 action_refused = Rule(
     "action-refused",
     WARNING,
     "The startd was not reconfigured, or the node not reopened, because that could have cost jobs.",
     "Each has its own remedy.",
-    lambda _: (),
 )
 ledger_lost = Rule(
     "ledger-lost",
     WARNING,
     "A role's files were on the node and not in its ledger. They were found by their marks and put back on record.",
     "Arguments set through grubby and lingering that was turned off leave no mark: check those by hand.",
-    lambda _: (),
 )
 job_died = Rule(
     "job-died",
     WARNING,
     "explain found jobs that were killed or could not start. There is one finding for each cause.",
     "Each exit has its own advice.",
-    lambda _: (),
 )
 RULES = (setting_refused, setting_unproven, setting_changes_outcomes, action_refused, ledger_lost, job_died)

@@ -6,9 +6,8 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from posixpath import dirname
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..base import names, versions
 from ..base.errors import UnreadableError
@@ -21,15 +20,8 @@ _WANTED = (
     *versions.SETTINGS_READ_BY,
     *("BASE_CGROUP", "CGROUP_MEMORY_LIMIT_POLICY", "USE_PID_NAMESPACES", "USE_PROCESS_GROUPS", "USER_JOB_WRAPPER"),
     *("CONDOR_VERSION", "CONDOR_IDS", "DAEMON_LIST", "DOCKER", "EXECUTE", "LOCAL_CONFIG_DIR", "LOG"),
-    *(
-        "STARTER",
-        "STARTER_LOG",
-        "STARTD_LOG",
-        "STARTD_HISTORY",
-        "STARTD_ADDRESS_FILE",
-        "SLOT_TYPE_[0-9]+",
-        "NUM_SLOTS_TYPE_[0-9]+",
-    ),
+    *("STARTER", "STARTER_LOG", "STARTD_LOG", "STARTD_HISTORY", "STARTD_ADDRESS_FILE"),
+    *("SLOT_TYPE_[0-9]+", "NUM_SLOTS_TYPE_[0-9]+"),
     *("DEDICATED_EXECUTE_ACCOUNT_REGEXP", "EXECUTE_LOGIN_IS_DEDICATED", "SLOT[0-9_]+_USER", "NOBODY_SLOT_USER"),
     *(".*JOB_HOOK_KEYWORD", ".*_HOOK_(JOB_EXIT|PREPARE_JOB|PREPARE_JOB_BEFORE_TRANSFER|UPDATE_JOB_INFO)", "ROOST_.*"),
 )
@@ -93,8 +85,7 @@ def find_tools(files: Files, programs: Iterable[Program]) -> str | None:
     return found and dirname(found)
 
 
-@dataclass(frozen=True)
-class Condor:
+class Condor(NamedTuple):
     """The tools, run in the environment that the daemons have."""
 
     deadline: Deadline
@@ -104,7 +95,7 @@ class Condor:
     stdin: str = ""
 
     def with_environment(self, extra: Mapping[str, str]) -> Condor:
-        return replace(self, environment={**self.environment, **extra})
+        return self._replace(environment={**self.environment, **extra})
 
     def command(self, tool: str, *arguments: str, share: float = 0.2) -> Output:
         argv, environment = (f"{self.folder}/{tool}", *arguments), {**self.environment, **_WRITE_NOTHING}
@@ -117,7 +108,7 @@ class Condor:
         """The tools as they would be if a file in config.d were not there. Nothing is written for that."""
         top, skipped = config.files[0], "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"
         text = f"CONFIG_ROOT = {dirname(top)}\ninclude : {top}\n{skipped} = ^{file_name}$|$({skipped})\n"
-        return replace(self.with_environment({"CONDOR_CONFIG": "/dev/stdin"}), stdin=text)
+        return self.with_environment({"CONDOR_CONFIG": "/dev/stdin"})._replace(stdin=text)
 
     def _view(self, slot_type: str, also: Sequence[str]) -> StarterView:
         pattern = rf"(^|\.)({'|'.join([*_WANTED, *map(re.escape, also)])})$"
@@ -142,7 +133,7 @@ class Condor:
 
     def with_files(self, config: Config) -> Config:
         lines = map(str.strip, self.output("condor_config_val", "-config").splitlines())
-        return replace(config, files=tuple(filter(os.path.isabs, lines)))
+        return config._replace(files=tuple(filter(os.path.isabs, lines)))
 
     def startd_address(self, config: Config) -> str:
         return self.read_address(config.get("STARTD_ADDRESS_FILE").value)

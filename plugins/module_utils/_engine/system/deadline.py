@@ -14,7 +14,7 @@ import subprocess
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 from ..base import defaults
 from ..base.errors import RoostError, UnreadableError
@@ -95,18 +95,33 @@ class Deadline:
 
     def call(self, what: str, read: Callable[[], Result], share: float = 0.2) -> Result:
         """Return what read() returns, or raise UnreadableError."""
+        return cast(Result, self._answer(self._start(what, read), share))
+
+    def alongside(self, what: str, read: Callable[[], Result]) -> Callable[[], Result]:
+        """Begin work that keeps to this deadline by itself. What is returned waits for its result."""
+
+        def in_time() -> Result:
+            self._end -= min(0.5, self.remaining / 10)  # It has to dismiss its own helpers, and to answer.
+            return read()
+
+        helper = self._start(what, in_time)
+        return lambda: self._answer(helper, share=1)
+
+    def _start(self, what: str, read: Callable[[], object]) -> _Helper:
         self._refuse_repeat(what, _helper_name(what, None))
         if not self.remaining:
             raise BlockedError(f"the {self.seconds:g} s were over before {what} could be read")
-        answers = self._collect(_Helper.start(what, lambda _: read(), [None]), share)
+        return _Helper.start(what, lambda _: read(), [None])
+
+    def _answer(self, helper: _Helper, share: float) -> Any:
+        what, answers = helper.what, self._collect(helper, share)
         if not answers:
             raise BlockedError(f"{what} gave no answer in time")
         if isinstance(answers[0], RoostError):
             raise answers[0]
         if isinstance(answers[0], Exception):
             raise UnreadableError(f"{what}: {answers[0]}")
-        result: Result = answers[0]
-        return result
+        return answers[0]
 
     def command(
         self, *argv: str, environment: Mapping[str, str] | None = None, share: float = 0.2, stdin: str = ""

@@ -64,6 +64,9 @@ def _append(path: str, text: str) -> None:
 
 
 class Files:
+    status, exists, is_file = staticmethod(os.stat), staticmethod(os.path.exists), staticmethod(os.path.isfile)
+    is_folder, is_link = staticmethod(os.path.isdir), staticmethod(os.path.islink)
+
     def read(self, path: str, limit: int = _LARGEST) -> str | None:
         """None if there is no such file. Any other failure is raised."""
         try:
@@ -73,21 +76,6 @@ class Files:
 
     def open(self, path: str) -> IO[bytes]:
         return open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb")
-
-    def status(self, path: str) -> os.stat_result:
-        return os.stat(path)
-
-    def exists(self, path: str) -> bool:
-        return os.path.exists(path)
-
-    def is_file(self, path: str) -> bool:
-        return os.path.isfile(path)
-
-    def is_folder(self, path: str) -> bool:
-        return os.path.isdir(path)
-
-    def is_link(self, path: str) -> bool:
-        return os.path.islink(path)
 
     def names_in(self, folder: str) -> list[str]:
         try:

@@ -39,10 +39,13 @@ def _from_json(data: dict[str, Any]) -> Ledger:
         # The first release stored no proofs, and no outcome with a refusal.
         return {role: Judgement(**{"outcome": "", **one}) for role, one in data.get(name, {}).items()}
 
-    notes = RolloutNotes(**data["rollout"])
-    if notes.checkpoint:
-        notes = notes._replace(checkpoint=_edits_from_json(data["rollout"]["checkpoint"]))
-    return Ledger(_edits_from_json(data["edits"]), data["folders"], judgements("refusals"), judgements("proofs"), notes)
+    ledger = Ledger()
+    ledger.edits, ledger.folders = _edits_from_json(data["edits"]), data["folders"]
+    ledger.refusals, ledger.proofs = judgements("refusals"), judgements("proofs")
+    ledger.rollout = RolloutNotes(**data["rollout"])
+    if ledger.rollout.checkpoint:
+        ledger.rollout = ledger.rollout._replace(checkpoint=_edits_from_json(data["rollout"]["checkpoint"]))
+    return ledger
 
 
 class LedgerFile:

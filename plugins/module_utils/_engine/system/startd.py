@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from ..base.errors import UnreadableError
@@ -86,7 +85,7 @@ class Startd:
     @classmethod
     def of(cls, program: Program, condor: Condor) -> Startd:
         local_name = parse_options(program.arguments or ()).get("-local-name")
-        return cls(replace(condor, environment=program.environment), program.process, local_name)
+        return cls(condor._replace(environment=program.environment), program.process, local_name)
 
     def _ask_files(self, *query: str) -> str:
         local_name = local_name_option(self._local_name)
@@ -124,7 +123,7 @@ class Startd:
     def evaluate(self, expressions: Sequence[str]) -> list[str | None]:
         """With HTCondor's own parser, which contacts nothing. None stands for an expression that does not parse."""
         query = ("-ads", "/dev/stdin", "-af:Vn", *(f" {expression}" for expression in expressions))
-        done = replace(self.tools, stdin="Roost = 1\n").command("condor_status", *query)
+        done = self.tools._replace(stdin="Roost = 1\n").command("condor_status", *query)
         values = done.out.strip("\n").split("\n")
         if not expressions or (done.status == 0 and len(values) == len(expressions)):
             return [value.strip() for value in values[: len(expressions)]]

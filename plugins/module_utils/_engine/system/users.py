@@ -49,7 +49,7 @@ def _matching(accounts: Accounts, seen: Sequence[int]) -> Iterator[Account]:
         yield from (entry.pw_name for entry in pwd.getpwall())
 
     with_groups = any(entry.startswith("@") for entry in accounts.entries)
-    return (account for who in candidates() if (account := _look_up(who, with_groups)) and account in accounts)
+    return (account for who in candidates() if (account := _look_up(who, with_groups)) and accounts.match(account))
 
 
 def _exists(entry: str) -> bool:

@@ -53,7 +53,7 @@ def test_settings_of_format_1_are_read():
 @pytest.mark.parametrize(
     ("wrong", "says"),
     [
-        ({"interval": 0}, "at least"),
+        ({"interval": 0}, "5 or more"),
         ({"ignore_rules": ("typo",)}, "no rule 'typo'"),
         ({"textfile_dir": "x"}, "absolute"),
         ({"grace": -1}, "0 or more"),
@@ -61,7 +61,7 @@ def test_settings_of_format_1_are_read():
 )
 def test_wrong_settings_are_named(wrong, says):
     with pytest.raises(RoostError, match=says):
-        WatchOptions(**wrong)
+        WatchOptions(**wrong).checked()
 
 
 def test_the_zipapp_is_reproducible_and_needs_only_python(tmp_path):

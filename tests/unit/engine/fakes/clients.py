@@ -5,7 +5,6 @@ import errno
 import fnmatch
 import io
 import os
-from dataclasses import replace
 from posixpath import dirname
 from signal import SIGHUP, SIGKILL, SIGTERM
 from types import SimpleNamespace
@@ -39,6 +38,9 @@ class InlineDeadline(Deadline):
             return read()
         except OSError as error:
             raise UnreadableError(f"{what}: {error}") from error
+
+    def alongside(self, what, read):
+        return lambda: self.call(what, read)
 
     def command(self, *argv, environment=None, share=0, stdin=""):
         program = os.path.basename(argv[0])
@@ -215,7 +217,7 @@ class FakeCgroups:
         else:
             cgroup = self._node.cgroups[path]
             enabled = f"{cgroup.files.get(file, '')} {text.replace('+', '')}"
-            self._node.cgroups[path] = replace(cgroup, files={**cgroup.files, file: enabled})
+            self._node.cgroups[path] = cgroup._replace(files={**cgroup.files, file: enabled})
 
     def remove(self, cgroup, may_go_on):
         self._node.happen("rmdir")
@@ -237,7 +239,7 @@ class FakeUsers:
         return {who: self.look_up(who) for who in wanted if self.answers}
 
     def matching(self, accounts, seen):
-        return [account for account in self.accounts if account in accounts]
+        return [account for account in self.accounts if accounts.match(account)]
 
     def absent(self, entries, also_known):
         words = [account.name for account in self.accounts]

@@ -35,6 +35,8 @@ class FakeNode(Builder):
         self.boot_id, self.signals, self._events = "boot", [], {}
         super().__init__()
         self.cgroups["/"] = self.new_cgroup("/")
+        for pid, service in ((5, "dbus"), (6, "systemd-logind")):
+            self.add(pid, 1, 1, f"/system.slice/{service}.service", uid=0)
         self.namespaces_hide_failures = True
         self.files, self.users = FakeFiles(dict(_FILES)), FakeUsers([*_ACCOUNTS, Account(1001, "bob")])
         self.condor, self.systemd = FakeCondor(self, version), FakeSystemd(self)

@@ -30,6 +30,6 @@ def test_forms_of_accounts():
     matching = [
         entry
         for entry in ("atlas001", "atlas*", "@pool", 5001, "5000-5999", "atlas", "@atlas001", "1-5000")
-        if atlas in Accounts.parse("x", [entry])
+        if Accounts.parse("x", [entry]).match(atlas)
     ]
     assert matching == ["atlas001", "atlas*", "@pool", 5001, "5000-5999"]

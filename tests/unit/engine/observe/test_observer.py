@@ -30,7 +30,7 @@ def test_without_root_no_starter_can_be_told(node):
 
 
 def test_a_stopped_logind_is_not_asked(node):
-    node.systemd.active.remove("systemd-logind.service")
+    node.end(6)
     assert (node.facts().logins.remove_ipc, node.ran("busctl")) == (None, 0)
 
 

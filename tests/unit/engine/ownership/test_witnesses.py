@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from _engine.model.node import SlotAd, Unit
 from _engine.model.policy import Policy
@@ -14,7 +12,7 @@ ELSEWHERE = "/system.slice/other.service"
 
 
 def ownership_of(node, **parts):
-    return attribute(replace(node.node(), **parts), Policy())
+    return attribute(node.node()._replace(**parts), Policy())
 
 
 def orphans_in(ownership):
@@ -127,10 +125,10 @@ def live_jobs(node, slots):
 
 HIDINGS = {
     "unrecognised": lambda program: None,
-    "no exe": lambda program: replace(program, exe=None),
-    "renamed": lambda program: replace(program, exe=f"{program.exe}~"),
-    "no arguments": lambda program: replace(program, arguments=None),
-    "no environment": lambda program: replace(program, environment={}),
+    "no exe": lambda program: program._replace(exe=None),
+    "renamed": lambda program: program._replace(exe=f"{program.exe}~"),
+    "no arguments": lambda program: program._replace(arguments=None),
+    "no environment": lambda program: program._replace(environment={}),
     "nothing": lambda program: program,
 }
 LEFTOVERS = st.lists(

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 from _engine.model.policy import Policy
 from _engine.observe.observer import Observer
 from _engine.observe.survey import survey
@@ -42,7 +40,7 @@ def test_a_tree_with_processes_stays_unless_their_end_is_planned(node):
 def test_controllers_are_enabled_only_in_htcondors_cgroups(node):
     node.start_job()
     for path in ("/system.slice", f"{SERVICE}/htcondor"):
-        node.cgroups[path] = replace(node.cgroups[path], files={"cgroup.controllers": "memory"})
+        node.cgroups[path] = node.cgroups[path]._replace(files={"cgroup.controllers": "memory"})
     repair(node)
     assert node.system.cgroups.written == [(f"{SERVICE}/htcondor", "cgroup.subtree_control", "+memory")]
 

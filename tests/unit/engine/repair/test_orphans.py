@@ -1,6 +1,5 @@
 import json
 import signal
-from dataclasses import replace
 from signal import SIGKILL, SIGSTOP, SIGTERM
 
 import pytest
@@ -78,7 +77,7 @@ def test_a_mistyped_exemption_stops_it_unless_the_pool_has_vouched(node):
     policy = Policy.parse({"min_age": 0, "exempt_accounts": ["Alice"]})
     with pytest.raises(RoostError, match="did you mean 'alice'"):
         repair(node, policy)
-    assert repair(node, replace(policy, exemptions_checked=True))["changed"]
+    assert repair(node, policy._replace(exemptions_checked=True))["changed"]
 
 
 def test_without_the_accounts_names_nothing_is_ended(node):
@@ -122,7 +121,7 @@ def test_a_doubt_after_pinning_stops_it(node):
 def test_the_orphans_of_the_slots_next_job_were_not_planned(node):
     def next_job_comes_and_goes():
         node.end(200)
-        node.cgroups[TWO] = replace(node.cgroups[TWO], inode=2)
+        node.cgroups[TWO] = node.cgroups[TWO]._replace(inode=2)
         node.add(250, 1, 900, TWO)
 
     node.when("pin", next_job_comes_and_goes)

@@ -1,7 +1,5 @@
 """The rules on recorded nodes, and on states constructed from them that the lab cannot produce."""
 
-from dataclasses import replace
-
 import pytest
 from _engine.audit.run import judge
 from _engine.model.node import Container, Managed, OptionalRoles, SignalAudit, Unknown
@@ -45,10 +43,10 @@ def test_constructed_container_of_an_ended_job():
     facts = recorded("23.9.6-v2")
     assert details.read_leftover_containers(Docker(), Proc(), facts.node) == ()
     census = facts.node.census
-    running = replace(facts.node, census=replace(census, processes={1: census.processes[1]._replace(name="dockerd")}))
+    running = facts.node._replace(census=census._replace(processes={1: census.processes[1]._replace(name="dockerd")}))
     containers = details.read_leftover_containers(Docker(), Proc(), running)
     assert containers == (Container("HTCJob7_1_slot1_2_PID4194303", "7.1", 4194303),)
-    findings = judge(altered(facts, replace(facts.details, containers=containers)))["findings"]
+    findings = judge(altered(facts, facts.details._replace(containers=containers)))["findings"]
     assert [one["remedy"] for one in findings if one["rule"] == "leftover-container"] == [
         f"Run: docker stop {containers[0].name}"
     ]
@@ -57,7 +55,7 @@ def test_constructed_container_of_an_ended_job():
 def test_constructed_el8_whose_systemd_lacks_properties():
     facts = recorded("23.9.6-v1")
     loaded = {name: value for name, value in facts.unit.loaded.items() if name not in ("OOMPolicy", "DelegateSubgroup")}
-    old = altered(facts, unit=replace(facts.unit, loaded={**loaded, "Delegate": "no"}))
+    old = altered(facts, unit=facts.unit._replace(loaded={**loaded, "Delegate": "no"}))
     assert (len(summaries(old, "delegation-off")), summaries(old, "oom-policy-stops-service")) == (1, [])
 
 
@@ -82,9 +80,9 @@ def test_constructed_versions(version, settings, rule, fires):
 
 def test_constructed_next_boots_rollouts_and_audit_rules():
     facts = recorded("23.9.6-v2")
-    back = replace(facts.boot, next_arguments=("systemd.unified_cgroup_hierarchy=0",))
+    back = facts.boot._replace(next_arguments=("systemd.unified_cgroup_hierarchy=0",))
     assert "the next will have cgroup v1" in summaries(altered(facts, boot=back), "next-boot-differs")[0]
-    disabled = replace(facts.boot, arguments=("cgroup_disable=memory,rdma",))
+    disabled = facts.boot._replace(arguments=("cgroup_disable=memory,rdma",))
     assert summaries(altered(facts, boot=disabled), "controller-disabled") == [
         "the kernel was booted with cgroup_disable=memory"
     ]

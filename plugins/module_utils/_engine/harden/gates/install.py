@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from posixpath import basename
 
 from ...base.errors import RoostError, UnreadableError
@@ -155,7 +154,7 @@ class _Gate:
 
     def _read_back(self, settings: Mapping[str, str]) -> None:
         facts = self.run.facts
-        now = replace(facts, node=replace(facts.node, config=self.run.condor.read_config(list(settings))))
+        now = facts._replace(node=facts.node._replace(config=self.run.condor.read_config(list(settings))))
         self.run.report.find(setting_overridden, *overridden(now, self.candidate.file_name, dict(settings)))
 
 

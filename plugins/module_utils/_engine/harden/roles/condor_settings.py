@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ...base import versions
 from ...base.errors import RoostError, UnreadableError
@@ -24,8 +24,7 @@ from ..wants import Edits, Note, PendingForStartd, Refusal, Settings, Wants
 _POLICY = "CGROUP_MEMORY_LIMIT_POLICY"
 
 
-@dataclass(frozen=True)
-class RequestedSettings:
+class RequestedSettings(NamedTuple):
     """None leaves a setting to the site."""
 
     base_cgroup: str | None = None
@@ -33,8 +32,8 @@ class RequestedSettings:
     memory_limit_expr: str | None = None
     disable_swap: bool | None = None
     ignore_cache: bool | None = None
-    slot_users: Mapping[str, object] = field(default_factory=dict)
-    extra: Mapping[str, object] = field(default_factory=dict)
+    slot_users: Mapping[str, object] = {}
+    extra: Mapping[str, object] = {}
 
     def settings(self) -> dict[str, str]:
         if self.base_cgroup is not None and not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", self.base_cgroup):

@@ -51,7 +51,7 @@ def _locking_out(access: AccessFiles, names: Sequence[str]) -> list[Edit]:
 def _still_wanted(edit: Edit, names: Sequence[str], declared: Accounts) -> bool:
     if isinstance(edit, (AddLine, DisableLine)):
         # An account that could not be looked up today stays locked out for as long as it is declared.
-        return edit.line in names or Account(-1, edit.line) in declared
+        return edit.line in names or declared.match(Account(-1, edit.line))
     return edit.path == LOGIND_DROP_IN or (dirname(edit.path) == LINGER_FOLDER and basename(edit.path) in names)
 
 
@@ -68,7 +68,7 @@ def _remove_ipc(logins: Logins) -> Wants:
 def decide(facts: Facts, declared: Accounts, recorded: Sequence[Edit], users: Users, files: Files) -> Wants:
     logins, found = facts.logins, users.matching(declared, list(facts.node.accounts))
     accounts = [account for account in found if account.uid != 0 and account.name != "condor"]
-    unmatched = [entry for entry in declared.entries if not any(account in Accounts((entry,)) for account in accounts)]
+    unmatched = [entry for entry in declared.entries if not any(map(Accounts((entry,)).match, accounts))]
     if unmatched:
         remedy = "Correct roost_job_accounts, or list the names."
         yield Refusal(f"no account of this node matches {listed(unmatched)}", remedy)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from ...base import versions
 from ...model import condor_files
-from ...model.edits import Edit
 from ...model.results import INFO
 from ...ownership.facts import Facts
 from ..endings import BREAKS, CHANGES, USELESS, ProbeResult
-from ..wants import Edits, Note, Refusal, Settings, Wants
+from ..wants import Note, Refusal, Settings, Wants
 
 _REMEDIES = {
     BREAKS: "Correct what the probe reports. A USER_JOB_WRAPPER must hand its environment on.",
@@ -54,7 +53,3 @@ def decide(facts: Facts, with_gpus: bool, outright: bool) -> Wants:
     else:
         content = guarded_content(config.version)
         yield Settings(name, {"USE_PID_NAMESPACES": "true"}, lambda _: content, _lacking, _REMEDIES, outright, INFO)
-
-
-def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:
-    yield Edits(earlier)

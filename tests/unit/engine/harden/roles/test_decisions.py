@@ -1,6 +1,5 @@
 """What each role wants, from what it saw. Nothing here acts."""
 
-from dataclasses import replace
 from posixpath import basename
 
 import pytest
@@ -149,5 +148,5 @@ def test_the_watch_has_no_timer_where_starting_a_unit_can_move_jobs(node):
     edits, rendered = decide(node.facts(), render_only=True)
     assert (WATCH_FILE in paths(edits), "ROOST" in rendered.content) == (False, True)
     on_v1 = recorded("23.9.6-v1")
-    refusal, edits = decide(altered(on_v1, unit=replace(on_v1.unit, loaded={"Delegate": "no"})))
+    refusal, edits = decide(altered(on_v1, unit=on_v1.unit._replace(loaded={"Delegate": "no"})))
     assert (paths(edits), refusal.reason[:8]) == (["roost", "watch.json"], "no timer")
