@@ -56,7 +56,8 @@ lint: $(WORK)/main/ready
 	$(ENVIRONMENT) antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
 
 unit: setup
-	$(ENVIRONMENT) $(WORK)/oldest-python/bin/pytest tests/unit/engine $(ARGS)
+	$(ENVIRONMENT) $(WORK)/oldest-python/bin/coverage run -m pytest tests/unit/engine $(ARGS)
+	$(if $(ARGS),,$(ENVIRONMENT) $(WORK)/oldest-python/bin/coverage report)
 	$(ENVIRONMENT) pytest tests/unit --ignore=tests/unit/engine $(ARGS)
 
 nodes: setup

@@ -34,9 +34,7 @@ def _values(arguments: Sequence[str], wanted: str) -> Iterator[str]:
 
 def cgroup_effect(arguments: Sequence[str]) -> CgroupEffect:
     choices = [value.lower() not in _FALSE for value in _values(arguments, UNIFIED_ARGUMENT)]
-    disabled = {
-        name for value in _values(arguments, "cgroup_disable") for name in value.replace("blkio", "io").split(",")
-    }
+    disabled = ",".join(_values(arguments, "cgroup_disable")).replace("blkio", "io").split(",")
     return CgroupEffect(choices[-1] if choices else None, tuple(name for name in CONTROLLERS if name in disabled))
 
 

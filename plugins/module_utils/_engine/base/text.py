@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 _SECRET_NAME = r"[\w.-]*(?:token|secret|passw|credential|key|auth|bearer)[\w.-]*"
@@ -51,10 +51,6 @@ def as_json(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return [as_json(item) for item in value]
     return value
-
-
-def command_line(arguments: Sequence[str]) -> str:
-    return without_secrets(" ".join(arguments))
 
 
 def without_secrets(command: str) -> str:

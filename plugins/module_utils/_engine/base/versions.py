@@ -32,6 +32,9 @@ class Releases:
                 return self.next_outside(end)
         return version
 
+    def fixed_in(self, version: Version) -> str:
+        return show(self.next_outside(version))
+
 
 CGROUP_V2 = Releases("10.2.0..")
 OWN_CGROUPS_ON_V1 = Releases("10.5.0..")

@@ -129,8 +129,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     given = _parser().parse_args(arguments)
     try:
-        answer: Answer = given.work(WatchOptions.load(Files()), given)
-        result, lines, status = answer
+        result, lines, status = given.work(WatchOptions.load(Files()), given)
         write_out((json.dumps(as_json(result), indent=1) if given.json else "\n".join(map(printable, lines))) + "\n")
     except (RoostError, OSError) as error:
         write_error(f"roost: {printable(str(error))}\n")
@@ -142,4 +141,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         write_error(traceback.format_exc())
         return show.UNKNOWN
-    return status
+    return int(status)

@@ -46,9 +46,7 @@ def render_metrics(part: NodeResult, made: Sequence[Repair], options: WatchOptio
         _gauge("last_run_timestamp_seconds", "When the last check ended.", {(): round(ended)}),
         _gauge("valid_until_timestamp_seconds", "When it counts as stale.", {(): round(ended + options.lifetime)}),
         _gauge("last_run_duration_seconds", "How long it took.", {(): round(took, 3)}),
-        _gauge(
-            "status", "1 for the node's status.", {(one,): int(part["status"] == one) for one in _STATUSES}, "status"
-        ),
+        _gauge("status", "1 for the node's status.", {(s,): int(part["status"] == s) for s in _STATUSES}, "status"),
         _gauge("jobs", "Live jobs.", {(): len(part["jobs"])}),
         _gauge("findings", "Findings by rule.", findings, "rule", "severity"),
         _gauge("orphan_processes", "Processes that ended jobs left.", {(): sum(one["pid_count"] for one in orphans)}),

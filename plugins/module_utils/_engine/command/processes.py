@@ -36,7 +36,7 @@ def _with_commands(system: System, facts: Facts, processes: Sequence[Process]) -
 
 
 def _whole(facts: Facts, job: Job) -> JobEntry:
-    rows = process_tree(facts.node, facts.details, job.processes, most=None)
+    rows = process_tree(facts.node, facts.details, job.processes, most=len(job.processes))
     return {**describe_job(facts.node, facts.details, job), "processes": rows}
 
 

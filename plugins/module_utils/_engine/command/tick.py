@@ -9,7 +9,6 @@ from ..repair.plan import CgroupOptions, OrphanOptions
 from ..repair.run import run_repair
 from ..system import clock
 from ..system.clients import System
-from ..system.files import Files
 from . import classad
 from .answers import BothRepairs, Tick
 from .metrics import metrics_path, render_metrics
@@ -31,11 +30,6 @@ def repair_both(system: System, options: WatchOptions, dry_run: bool) -> BothRep
     }
 
 
-def _publish(files: Files, path: str, text: str) -> None:
-    files.make_folder(dirname(path))
-    files.write(path, text)
-
-
 def tick(system: System, options: WatchOptions) -> Tick:
     started, files = clock.monotonic(), system.files
     repaired = repair_both(system, options, dry_run=False) if options.repair else None
@@ -44,6 +38,11 @@ def tick(system: System, options: WatchOptions) -> Tick:
     # This run is the proof that the last one's failure is over.
     part = audit(system, options.policy, (*options.ignore_rules, "watch-inactive"))
     now, took = clock.now(), clock.monotonic() - started
-    _publish(files, classad.PATH, classad.render_classad(part, now, now + options.lifetime))
-    _publish(files, metrics_path(files, options), render_metrics(part, repairs, options, now, took))
+    published = {
+        classad.PATH: classad.render_classad(part, now, now + options.lifetime),
+        metrics_path(files, options): render_metrics(part, repairs, options, now, took),
+    }
+    for path, text in published.items():
+        files.make_folder(dirname(path))
+        files.write(path, text)
     return {**part, "repairs": repairs, "refusal": repaired["refusal"] if repaired else None}

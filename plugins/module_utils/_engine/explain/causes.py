@@ -96,9 +96,7 @@ def _by_kernel(case: Case) -> Diagnosis | None:
     if not own:
         return None
     # The kernel names the limit once, for the first victim of a group.
-    limit = next(
-        (one.limit for one in (*own, *oom) if one.limit and (one in own or case.is_its_cgroup(one.cgroup))), None
-    )
+    limit = next((k.limit for k in (*own, *oom) if k.limit and (k in own or case.is_its_cgroup(k.cgroup))), None)
     evidence = [kill.line for kill in own[:3]] + noticed
     if not any(kill.within_cgroup for kill in own) or any(not kill.within_cgroup for kill in own if kill.cgroup):
         return Diagnosis("node-out-of-memory", "the node ran out of memory, and the kernel chose it", evidence)
@@ -123,11 +121,8 @@ def _by_starters_memory_lines(case: Case) -> Diagnosis | None:
     if said(runs.OVER_LIMIT):
         words = "HTCondor says that it reached its own memory limit"
         return Diagnosis("memory-limit", words, said(runs.OOM, runs.OVER_LIMIT))
-    return (
-        Diagnosis("out-of-memory", "the kernel killed it for lack of memory", said(runs.OOM))
-        if said(runs.OOM)
-        else None
-    )
+    oom = said(runs.OOM)
+    return Diagnosis("out-of-memory", "the kernel killed it for lack of memory", oom) if oom else None
 
 
 def _kill_of(case: Case) -> Kill | None:
@@ -197,9 +192,7 @@ def _without_evidence(run: Run, audited: bool) -> Diagnosis:
         advice = "See the StartLog, and whether the node was rebooted."
         return Diagnosis("unknown", "its starter logged no exit for it", advice=advice)
     if run.signal not in (9, None):
-        return Diagnosis(
-            "unknown", "no log says why", advice="See the job's own output. Most such signals are a crash."
-        )
+        return Diagnosis("unknown", "no log says why", advice="See the job's output. Most such signals are a crash.")
     if audited:
         advice = "Check that auditd was running then. cgroup.kill and CPU time limits leave no audit record."
         return Diagnosis("unknown", "the sender is unknown: no audit record names this process", advice=advice)

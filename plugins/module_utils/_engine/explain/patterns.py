@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..base.text import counted, listed
 from ..model.results import ExitPattern
@@ -34,9 +33,7 @@ def _with_siblings(diagnosed: Diagnosed, neighbours: Sequence[Run]) -> Iterator[
     deaths = [case.run for case, diagnosis in diagnosed if may_be_siblings_doing(case, diagnosis)]
     for death in deaths:
         near = ended[bisect_left(times, death.ended - COINCIDENCE) : bisect_left(times, death.ended + 1.5)]
-        siblings = [
-            run for run in near if run.user == death.user and run.began <= death.ended and run.ended >= death.began
-        ]
+        siblings = [r for r in near if r.user == death.user and r.began <= death.ended and r.ended >= death.began]
         if death.user and siblings:
             by_user.setdefault(death.user, []).append((death, siblings[-1]))
     for user, pairs in sorted(by_user.items()):
@@ -52,24 +49,21 @@ def _with_siblings(diagnosed: Diagnosed, neighbours: Sequence[Run]) -> Iterator[
         }
 
 
+def _repeated(pairs: Iterable[tuple[str, str | None]]) -> list[tuple[str, list[str | None]]]:
+    """The few things that most jobs have in common, each with those jobs."""
+    jobs: dict[str, list[str | None]] = {}
+    for shared, job in pairs:
+        jobs.setdefault(shared, []).append(job)
+    return [pair for pair in sorted(jobs.items(), key=lambda pair: -len(pair[1]))[:5] if len(pair[1]) >= _REPEATED]
+
+
 def _repeats(diagnosed: Diagnosed) -> Iterator[ExitPattern]:
-    senders = Counter(diagnosis.sender.exe for _, diagnosis in diagnosed if diagnosis.sender)
-    for exe, count in senders.most_common(5):
-        if count >= _REPEATED:
-            jobs = [case.run.job for case, diagnosis in diagnosed if diagnosis.sender and diagnosis.sender.exe == exe]
-            yield {"pattern": "same-sender", "summary": f"{exe} killed {counted(count, 'job')}.", "jobs": jobs[:100]}
-    slots = Counter(
-        case.run.slot for case, diagnosis in diagnosed if diagnosis.cause == "cgroup-busy" and case.run.slot
-    )
-    for slot, count in slots.most_common(5):
-        if count >= _REPEATED:
-            jobs = [
-                case.run.job
-                for case, diagnosis in diagnosed
-                if (diagnosis.cause, case.run.slot) == ("cgroup-busy", slot)
-            ]
-            summary = f"{counted(count, 'job')} could not enter the cgroup of {slot}."
-            yield {"pattern": "blocked-slot", "summary": summary, "jobs": jobs[:100]}
+    for exe, jobs in _repeated((found.sender.exe, case.run.job) for case, found in diagnosed if found.sender):
+        yield {"pattern": "same-sender", "summary": f"{exe} killed {counted(len(jobs), 'job')}.", "jobs": jobs[:100]}
+    blocked = (case.run for case, found in diagnosed if found.cause == "cgroup-busy")
+    for slot, jobs in _repeated((run.slot, run.job) for run in blocked if run.slot):
+        summary = f"{counted(len(jobs), 'job')} could not enter the cgroup of {slot}."
+        yield {"pattern": "blocked-slot", "summary": summary, "jobs": jobs[:100]}
 
 
 def find_patterns(diagnosed: Diagnosed, neighbours: Sequence[Run]) -> list[ExitPattern]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from posixpath import dirname
 
@@ -33,7 +33,6 @@ DEFAULT_WINDOW = 86400
 MOST_EXITS = 200
 _USUAL_LOGS = {"STARTER_LOG": "StarterLog", "STARTD_LOG": "StartLog", "STARTD_HISTORY": "startd_history"}
 _LONGEST_LINE = 400
-_HARMLESS = ("exited", "removed-or-evicted")
 # The starter logs the command that it failed to run.
 _ARGUMENTS = re.compile(r"(?<=Create_Process\()(.*)(?=\) failed)")
 
@@ -55,21 +54,14 @@ def _cases(archive: Archive, found: Sequence[Run]) -> tuple[list[Case], list[Run
     cases, running = [], []
     for run in found:
         end = starter_end_of(run, ends)
-        if (
-            end
-            or run.exited is not None
-            or run.starter_exited
-            or run.succeeded_at
-            or run.marks.keys() - {runs.BY_LOGIN}
-        ):
+        is_over = run.exited is not None or run.starter_exited or run.succeeded_at
+        if end or is_over or run.marks.keys() - {runs.BY_LOGIN}:
             cases.append(Case(run, end.time if end else run.ended, end))
         else:
             running.append(run)
     # A mail thread quotes the same lines again and again. The copy that tells most is kept.
     cases.sort(key=lambda case: (case.run.job is not None, len(case.run.marks)))
-    distinct = {
-        (case.ended, case.run.pid, case.run.starter_pid if case.run.pid is None else None): case for case in cases
-    }
+    distinct = {(case.ended, case.run.pid, None if case.run.pid else case.run.starter_pid): case for case in cases}
     return sorted(distinct.values(), key=lambda case: (case.ended, case.run.began, case.run.pid or 0)), running
 
 
@@ -92,13 +84,12 @@ def _add_events(archive: Archive, cases: Sequence[Case]) -> bool:
         for case in near(event):
             if event.time >= case.run.began - LATEST or case.run.job is None:
                 case.events.append(event)
+    records = [one for one in repairs if isinstance(one, RepairRecord)]
     for case in cases:
         case.drop_later_events()
-    for case in (case for case in cases if case.starter_end):
-        later = (one for one in repairs if isinstance(one, RepairRecord) and one.time >= case.ended)
-        case.later_repairs = [
-            one for one in later if case.run.pid in one.pids or (one.job and one.job == case.run.job)
-        ][:1]
+        later = (one for one in records if one.time >= case.ended) if case.starter_end else ()
+        its_own = [one for one in later if case.run.pid in one.pids or (one.job and one.job == case.run.job)]
+        case.later_repairs = its_own[:1]
     return audited
 
 
@@ -106,9 +97,8 @@ def _neighbours(archive: Archive, diagnosed: Diagnosed) -> list[Run]:
     times = [case.ended for case, diagnosis in diagnosed if may_be_siblings_doing(case, diagnosis)]
 
     def is_near(run: Run) -> bool:
-        return run.status is not None and bisect_left(times, run.ended - 2) < bisect_right(
-            times, run.ended + COINCIDENCE
-        )
+        first, end = bisect_left(times, run.ended - 2), bisect_right(times, run.ended + COINCIDENCE)
+        return run.status is not None and first < end
 
     return archive.runs(None, times[0] - COINCIDENCE, times[-1] + 2, is_near) if times else []
 
@@ -125,9 +115,8 @@ def _exit(case: Case, diagnosis: Diagnosis) -> JobExit:
     run = case.run
     who = f"job {run.job}" if run.job else f"the job with pid {run.pid}" if run.pid else "a job"
     where = (f" of {run.user}" if run.user else "") + (f" in {run.slot}" if run.slot else "")
-    lines = (
-        _ARGUMENTS.sub(lambda m: without_secrets(m[1]), line) for line in (*run.said(runs.EXITED), *diagnosis.evidence)
-    )
+    said = (*run.said(runs.EXITED), *diagnosis.evidence)
+    lines = (_ARGUMENTS.sub(lambda m: without_secrets(m[1]), line) for line in said)
     return {
         "job": run.job,
         "pid": run.pid,
@@ -146,20 +135,11 @@ def _exit(case: Case, diagnosis: Diagnosis) -> JobExit:
     }
 
 
-def _findings(diagnosed: Diagnosed) -> list[Finding]:
-    counts = Counter(diagnosis.cause for _, diagnosis in diagnosed)
+def _findings(diagnosed: Diagnosed) -> Iterator[Finding]:
     advice = {diagnosis.cause: diagnosis.advice or ADVICE[diagnosis.cause] for _, diagnosis in diagnosed}
-    hits = (
-        Hit(
-            f"{counted(count, 'job')}: {cause}",
-            cause,
-            severity=INFO if cause in _HARMLESS else None,
-            remedy=advice[cause],
-        )
-        for cause, count in counts.most_common()
-        if cause != "exited"
-    )
-    return [job_died.finding(hit) for hit in hits]
+    for cause, count in Counter(found.cause for _, found in diagnosed if found.cause != "exited").most_common():
+        severity = INFO if cause == "removed-or-evicted" else None
+        yield job_died.finding(Hit(f"{counted(count, 'job')}: {cause}", cause, severity=severity, remedy=advice[cause]))
 
 
 def _notes(query: Query, running: Sequence[Run], foreign: Sequence[Run], count: int) -> list[str]:
@@ -179,7 +159,7 @@ def explain_logs(query: Query, archive: Archive) -> NodeResult:
     audited = _add_events(archive, cases)
     diagnosed = [(case, diagnose(case, audited)) for case in cases]
     diagnosed = [(case, diagnosis) for case, diagnosis in diagnosed if query.job or diagnosis.cause != "exited"]
-    patterns, findings = find_patterns(diagnosed, _neighbours(archive, diagnosed)), _findings(diagnosed)
+    patterns, findings = find_patterns(diagnosed, _neighbours(archive, diagnosed)), list(_findings(diagnosed))
     unknowns = unknown_parts(archive.unknowns)
     return {
         "status": status_of(unknowns, findings),

@@ -62,13 +62,8 @@ def on_node(files: Files, audit_log: str, starter_log: str, startd_log: str, his
     for path in _files_like(files, starter_log):
         sources.add("starter", path)
     system = [f"/var/log/{name}" for name in _SYSTEM_LOGS]
-    wanted = {
-        "startd": [startd_log],
-        "history": [history] if history else [],
-        "system": system,
-        "audit": [audit_log],
-    }
-    for kind, paths in {**wanted, "repairs": [REPAIRS]}.items():
+    wanted = {"startd": [startd_log], "history": [history] if history else [], "system": system}
+    for kind, paths in {**wanted, "audit": [audit_log], "repairs": [REPAIRS]}.items():
         for path in _rotations(files, paths):
             sources.add(kind, path)
     return sources

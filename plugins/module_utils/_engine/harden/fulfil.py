@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ..base.errors import UnreadableError
 from ..base.names import ROLES
 from ..model.edits import Edit
 from ..observe.startd_steps import pending_for_startd
-from ..ownership.facts import Facts
 from ..rules.base import Hit
 from ..rules.managed import setting_overridden
 from ..rules.pending import Pending
@@ -50,19 +49,11 @@ _GATES: dict[type, Callable[[RoleRun, Any], object]] = {
     wants.CronJob: lambda run, want: set_cron_job(run, want.wanted),
     wants.LogindReload: lambda run, _: reload_logind(run),
 }
-_UNDO: dict[str, Callable[[Facts, Sequence[Edit], Sequence[Edit]], wants.Wants]] = {
-    "systemd_delegation": systemd_delegation.undo,
-    "cgroup_v2": cgroup_v2.undo,
-    "condor_settings": condor_settings.undo,
-    "pid_namespaces": lambda facts, recorded, earlier: iter([wants.Edits(earlier)]),
-    "job_escapes": job_escapes.undo,
-    "signal_fence": signal_fence.undo,
-    "signal_audit": signal_audit.undo,
-    "watch": watch.undo,
-}
+_WITH_UNDO = (systemd_delegation, cgroup_v2, condor_settings, job_escapes, signal_fence, signal_audit, watch)
+_UNDO = {role.__name__.rpartition(".")[2]: role.undo for role in _WITH_UNDO}
 
 
-def fulfil(run: RoleRun, wanted: wants.Wants) -> None:
+def fulfil(run: RoleRun, wanted: Iterable[wants.Want]) -> None:
     for want in wanted:
         _GATES[type(want)](run, want)
 
@@ -73,7 +64,8 @@ def restore_roles(run: RoleRun, by_role: Mapping[str, Sequence[Edit]]) -> None:
     try:
         for role in (role for role in reversed(ROLES) if role in by_role):
             run.role = role
-            fulfil(run, _UNDO[role](run.facts, run.recorded, list(by_role[role])))
+            earlier = list(by_role[role])
+            fulfil(run, _UNDO[role](run.facts, run.recorded, earlier) if role in _UNDO else [wants.Edits(earlier)])
             for judgements in (run.ledger.refusals, run.ledger.proofs):
                 if judgements.pop(role, None):
                     run.workspace.save()

@@ -72,10 +72,9 @@ _HARMLESS = re.compile(
 
 
 def _read(files: Files, path: str) -> str:
-    try:
+    with suppress(OSError):
         return files.read(path, 1 << 20) or ""
-    except OSError:
-        return ""
+    return ""
 
 
 def idle_account(facts: Facts, users: Users) -> Account:
@@ -84,6 +83,10 @@ def idle_account(facts: Facts, users: Users) -> Account:
         if account and account.uid not in in_use and account.uid != 0:
             return account
     raise CouldNotProbeError(f"none of the system accounts {', '.join(_IDLE_ACCOUNTS)} is there and idle")
+
+
+def for_starter(settings: Mapping[str, str]) -> dict[str, str]:
+    return {name.upper().removeprefix("STARTER."): value for name, value in settings.items()}
 
 
 def _memory_stand_in(config: Config, candidate: Mapping[str, str]) -> dict[str, str]:
@@ -106,9 +109,8 @@ def _confirmed(run: RoleRun, folder: str, candidate: Mapping[str, str]) -> Condo
         "PROCD_LOG": f"{folder}/log/ProcLog",
         "PROCD_ADDRESS": f"{folder}/log/procd",
     }
-    for_starter = {name.upper().removeprefix("STARTER."): value for name, value in candidate.items()}
-    fixed = {**_NO_HOOKS, **private}
-    settings = {**for_starter, **_memory_stand_in(run.facts.config, for_starter), **fixed}
+    tried, fixed = for_starter(candidate), {**_NO_HOOKS, **private}
+    settings = {**tried, **_memory_stand_in(run.facts.config, tried), **fixed}
     environment = {f"_CONDOR_{_LOCAL_NAME}.{name}": value for name, value in settings.items() if "." not in name}
     # The procd and other children have no local name.
     condor = run.condor.with_environment({**environment, **{f"_CONDOR_{name}": value for name, value in fixed.items()}})
@@ -159,11 +161,8 @@ def _start(run: RoleRun, folder: str, condor: Condor) -> None:
 
 def _complaint(files: Files, folder: str) -> str:
     lines = "".join(_read(files, f"{folder}/{_INSPECTING}.{kind}") for kind in ("log", "output")).splitlines()
-    telling = [
-        re.sub(r"^.*?\(pid:\d+\) ", "", line)
-        for line in lines
-        if _COMPLAINT.search(line) and not _HARMLESS.search(line)
-    ]
+    complaints = (line for line in lines if _COMPLAINT.search(line) and not _HARMLESS.search(line))
+    telling = [re.sub(r"^.*?\(pid:\d+\) ", "", line) for line in complaints]
     return "; ".join(dict.fromkeys(telling[-3:])).replace(folder, "<probe>")[:400]
 
 

@@ -93,9 +93,8 @@ class CronJob(NamedTuple):
     wanted: bool
 
 
-@dataclass(frozen=True)
 class LogindReload:
-    pass
+    """logind with the files as they are now."""
 
 
 # A Hit is a setting of ours that the site overrides.

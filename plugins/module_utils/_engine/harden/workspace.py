@@ -68,12 +68,8 @@ class Workspace:
                 # A line that the site already had is the site's, and revert must leave it.
                 kept.append(edit.noting(text))
         modes = {edit.path: edit.mode for edit in (*recorded, *wanted) if isinstance(edit, OwnFile)}
-        changes = [
-            Change(path, before[path], text, modes.get(path, 0o644))
-            for path, text in texts.items()
-            if text != before[path]
-        ]
-        return EditPlan(role, kept, changes)
+        changes = (Change(path, before[path], text, modes.get(path, 0o644)) for path, text in texts.items())
+        return EditPlan(role, kept, [change for change in changes if change.before != change.after])
 
     def apply(self, plan: EditPlan) -> bool:
         """Says whether a file changes."""

@@ -122,9 +122,7 @@ def marked_edits(path: str, text: str | None) -> list[Edit]:
         _ADDED: AddLine,
         _ADDED_WITH_FILE: partial(AddLine, made_file=True),
     }
-    return [
-        kind(path, line[len(mark) :]) for line in _lines(text) for mark, kind in kinds.items() if line.startswith(mark)
-    ]
+    return [kinds[mark](path, line[len(mark) :]) for line in _lines(text) for mark in kinds if line.startswith(mark)]
 
 
 def _packed(value: Any) -> Any:

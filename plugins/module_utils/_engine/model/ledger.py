@@ -35,6 +35,9 @@ class RolloutNotes(NamedTuple):
     halted: str | None = None
     stopped_by: str | None = None
 
+    def without_attempt(self) -> RolloutNotes:
+        return self._replace(checkpoint=None, baseline=None, life=None, disruption=None)
+
 
 class Ledger(SimpleNamespace):
     def __init__(self) -> None:

@@ -35,9 +35,7 @@ class Accounts(NamedTuple):
 
     @property
     def plain_names(self) -> list[str]:
-        return [
-            entry for entry in self.entries if not re.search(r"^@|[*?\[]", entry) and not _UID_RANGE.fullmatch(entry)
-        ]
+        return [entry for entry in self.entries if not (re.search(r"^@|[*?\[]", entry) or _UID_RANGE.fullmatch(entry))]
 
     def __bool__(self) -> bool:
         return bool(self.entries)

@@ -135,9 +135,7 @@ def _fits(new: str | None, sound: str | None) -> bool | None:
 
 def _is_macro(name: str, stored: StartdSettings) -> bool:
     """A name of the site's own, which HTCondor reads only where another setting refers to it."""
-    return stored[name].default is None and any(
-        name in _words(one.raw) for other, one in stored.items() if other != name
-    )
+    return stored[name].default is None and any(name in _words(stored[other].raw) for other in stored.keys() - {name})
 
 
 def doubtful_change(
@@ -155,9 +153,7 @@ def doubtful_change(
         value, sample = evaluate([new.value, sound or "undefined"])
         fits = _fits(value, sample)
         if fits is False:
-            return (
-                f"{_named(name, stored)} is no longer a sound {'number' if _number(sample) is not None else 'boolean'}"
-            )
+            return f"{_named(name, stored)} is no longer a sound {'boolean' if _number(sample) is None else 'number'}"
         is_plain = not sound and (_fits(value, "true") or _fits(value, "1"))
         if not (fits or is_plain or is_ours or _ANY_TEXT.fullmatch(name) or _is_macro(name, stored)):
             return f"{_named(name, stored)} has changed, and its new value cannot be checked"

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from posixpath import basename
 
 from ..base.kernel_arguments import CONTROLLERS
+from .condor_files import HEADER
+from .edits import OwnFile
 from .node import Directive, Unit
 
 UNIT_FOLDER = "/etc/systemd/system"
@@ -68,9 +70,7 @@ def is_sound(name: str, properties: Mapping[str, str]) -> bool:
 
 
 def source_of(unit: Unit, name: str) -> str:
-    return next(
-        (directive.source for directive in reversed(unit.stored) if directive.name == name), "systemd's default"
-    )
+    return next((one.source for one in reversed(unit.stored) if one.name == name), "systemd's default")
 
 
 def drop_in_path(unit: Unit) -> str:
@@ -86,3 +86,12 @@ def with_drop_in(unit: Unit, ours: Sequence[Directive]) -> list[Directive]:
     sites = [directive for directive in unit.stored if _file_of(directive) != drop_in_path(unit)]
     later = [one for one in sites if ".d/" in _file_of(one) and basename(_file_of(one)) > DROP_IN]
     return [*(one for one in sites if one not in later), *ours, *later]
+
+
+def unit_file(name: str, text: str) -> OwnFile:
+    return OwnFile(f"{UNIT_FOLDER}/{name}", HEADER + text)
+
+
+def wanted_by(target: str, name: str) -> OwnFile:
+    """Starts a unit at boot. Unlike systemctl enable, a drop-in causes no daemon-reload."""
+    return OwnFile(f"{UNIT_FOLDER}/{target}.d/{name.rpartition('.')[0]}.conf", f"{HEADER}[Unit]\nWants={name}\n")

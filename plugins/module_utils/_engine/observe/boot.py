@@ -46,9 +46,7 @@ def parse_grub_config(config: str, environment: str = "") -> tuple[str, ...]:
     for title, arguments in entries:
         if f"'{default.rpartition('>')[2]}'" in title:
             return arguments
-    raise UnreadableError(
-        f"the entries of {GRUB_CONFIG} differ in their cgroups, and the default ({default}) is unclear"
-    )
+    raise UnreadableError(f"the entries of {GRUB_CONFIG} differ in cgroups, and the default ({default}) is unclear")
 
 
 def read_grubby(deadline: Deadline) -> tuple[str, ...]:

@@ -118,13 +118,11 @@ class CensusTaker:
         """The same census, with the programs of this moment. Those that have ended since are kept, and marked."""
         self._candidates = self._starters.candidates()
         _, current, unread = self._scan([pid for pid, _ in self._candidates])
-        listed_programs = {program.process.identity: program._replace(departed=True) for program in census.programs}
+        known = {program.process.identity: program._replace(departed=True) for program in census.programs}
         for program in current:
-            earlier = listed_programs.get(program.process.identity)
+            earlier = known.get(program.process.identity)
             # One that is exiting no longer shows its exe or its arguments.
             fading = earlier and earlier.arguments and not program.arguments and earlier.exe == names.STARTER
-            listed_programs[program.process.identity] = (
-                earlier._replace(departed=False) if fading and earlier else program
-            )
+            known[program.process.identity] = earlier._replace(departed=False) if fading and earlier else program
         unknowns = [Unknown("starters", f"could not read the root processes {listed(unread)}")] if unread else []
-        return census._replace(programs=tuple(listed_programs.values()), unknowns=census.unknowns + tuple(unknowns))
+        return census._replace(programs=tuple(known.values()), unknowns=census.unknowns + tuple(unknowns))

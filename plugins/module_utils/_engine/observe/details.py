@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from ..base import names
 from ..base.errors import UnreadableError
-from ..base.text import command_line, decode
-from ..model import condor_log
+from ..base.text import decode, without_secrets
+from ..model.condor_log import logged_jobs, parse_line
 from ..model.node import Config, Container, Details, LoggedJob, Node, Process, Unknown
 from ..ownership.attribute import Ownership, Verdict
 from ..system import clock
@@ -26,7 +26,7 @@ _CONTAINER = re.compile(r"HTCJob([0-9]+)_([0-9]+)_.*_PID([0-9]+)")
 
 def read_commands(deadline: Deadline, proc: Proc, processes: Sequence[Process]) -> dict[int, str]:
     def read(pid: int) -> str:
-        return command_line(proc.strings(pid, "cmdline", limit=4096))
+        return without_secrets(" ".join(proc.strings(pid, "cmdline", limit=4096)))
 
     pids = [process.pid for process in processes if process.state != "D"]
     return deadline.each("commands", read, pids[:_MOST_COMMANDS], share=0.03)
@@ -41,9 +41,7 @@ def read_logged_jobs(
             info = files.status(path)
             log.seek(max(0, info.st_size - _LOG_TAIL))
             telling = filter(_TELLING.search, log.read(_LOG_TAIL).split(b"\n"))
-        return condor_log.logged_jobs(
-            filter(None, (condor_log.parse_line(decode(raw), info.st_mtime) for raw in telling))
-        )
+        return logged_jobs(filter(None, (parse_line(decode(raw), info.st_mtime) for raw in telling)))
 
     return deadline.each("StarterLog", read, sorted(set(suffixes)), share=0.05, patience=1)
 
@@ -78,9 +76,7 @@ def read_leftover_containers(deadline: Deadline, proc: Proc, node: Node) -> tupl
 def notable_strays(ownership: Ownership) -> list[Process]:
     """Of each group of strays, the oldest process and the one that has used most CPU."""
     groups = sorted(ownership.strays, key=lambda strays: strays.verdict is not Verdict.ORPHAN)
-    picks = (
-        process for group in groups for process in (group.processes[0], max(group.processes, key=lambda p: p.cpu_ticks))
-    )
+    picks = (one for group in groups for one in (group.processes[0], max(group.processes, key=lambda p: p.cpu_ticks)))
     return list(dict.fromkeys(picks))
 
 

@@ -14,8 +14,7 @@ from ..system.ledger import LedgerFile
 
 def _read(ledger_file: LedgerFile, files: Files) -> Managed:
     ledger = ledger_file.load()
-    drifted = []
-    settings = {}
+    drifted, settings, notes = [], {}, ledger.rollout
     for role, edits in ledger.edits.items():
         for edit in edits:
             if edit.path == BOOT_ENTRIES:  # The rules about the next boot cover these.
@@ -27,9 +26,7 @@ def _read(ledger_file: LedgerFile, files: Files) -> Managed:
             elif isinstance(edit, OwnFile) and name in (condor_files.SETTINGS_FILE, condor_files.PID_NAMESPACES_FILE):
                 settings[name] = condor_files.assignments([text or ""])
     roles = tuple(role for role, edits in ledger.edits.items() if edits)
-    return Managed(
-        roles, tuple(dict.fromkeys(drifted)), settings, ledger.rollout.halted, bool(ledger.rollout.closed_at)
-    )
+    return Managed(roles, tuple(dict.fromkeys(drifted)), settings, notes.halted, bool(notes.closed_at))
 
 
 def read_managed(system: System) -> Managed:

@@ -9,13 +9,13 @@ from typing import NamedTuple, TypeVar
 from ..base import names
 from ..base.errors import UnreadableError
 from ..base.text import listed
-from ..model.node import Boot, Census, Config, Logins, Node, OptionalRoles, Program, Unit, Unknown
+from ..model.node import Boot, Census, Config, Logins, Managed, Node, OptionalRoles, Program, Unit, Unknown
 from ..model.policy import Accounts, Policy
 from ..ownership.accounts import account_of, slot_users
 from ..ownership.attribute import outside_trees
 from ..ownership.trees import find_trees
 from ..system.clients import System
-from ..system.condor import Condor, find_tools
+from ..system.condor import Condor, find_tools, is_always_read
 from ..system.deadline import BlockedError
 from .boot import read_boot
 from .census import CensusTaker
@@ -36,29 +36,34 @@ def _part(unknowns: list[Unknown], name: str, read: Callable[[], Part]) -> Part 
         return None
 
 
-class _Around(NamedTuple):
-    """The parts of a Node that are read while HTCondor is being asked."""
-
+class _Host(NamedTuple):
+    unknowns: Sequence[Unknown] = ()
     unit: Unit | None = None
     boot: Boot | None = None
     logins: Logins | None = None
-    optional_roles: OptionalRoles | None = None
+
+
+class _Ours(NamedTuple):
     unknowns: Sequence[Unknown] = ()
+    managed: Managed | None = None
+    optional_roles: OptionalRoles | None = None
 
 
-def _read_around(system: System, census: Census, leader: Program | None, roles: Sequence[str] | None) -> _Around:
-    """With the roles that are installed, all of it. Without, only the service."""
+def _read_host(system: System, census: Census, leader: Program | None, whole: bool) -> _Host:
     unknowns: list[Unknown] = []
     unit = _part(unknowns, "systemd", lambda: read_unit(system, census, leader))
-    if roles is None:
-        return _Around(unit, unknowns=unknowns)
-    return _Around(
-        _part(unknowns, "systemd", lambda: unit and with_unit_files(system, unit)),
-        _part(unknowns, "boot", lambda: read_boot(system.deadline, system.files)),
-        _part(unknowns, "logins", lambda: read_logins(system, census, unit)),
-        _part(unknowns, "guards", lambda: read_optional_roles(system, roles)),
-        unknowns,
-    )
+    if not whole:
+        return _Host(unknowns, unit)
+    with_files = _part(unknowns, "systemd", lambda: unit and with_unit_files(system, unit))
+    boot = _part(unknowns, "boot", lambda: read_boot(system.deadline, system.files))
+    return _Host(unknowns, with_files, boot, _part(unknowns, "logins", lambda: read_logins(system, census, unit)))
+
+
+def _read_ours(system: System) -> _Ours:
+    unknowns: list[Unknown] = []
+    managed = _part(unknowns, "ledger", lambda: read_managed(system))
+    roles = managed.roles if managed else ()
+    return _Ours(unknowns, managed, _part(unknowns, "guards", lambda: read_optional_roles(system, roles)))
 
 
 class Observer:
@@ -67,37 +72,49 @@ class Observer:
         self.taker = CensusTaker(system.deadline, system.proc, system.cgroups)
         self.condor: Condor | None = None
 
-    def _config(self, folder: str | None, leader: Program | None, also: Sequence[str]) -> Config:
+    def _config(self, folder: str | None, leader: Program | None, whole: bool) -> Config:
         if folder is None:
             raise UnreadableError("condor_config_val was not found")
         environment = leader.environment if leader else configuring(read_environment(self.system))
         self.condor = self.system.condor(folder, environment)
-        return self.condor.read_config(also)
+        config = self.condor.read_config()
+        return self.condor.with_files(config) if whole else config
+
+    def _with_our_settings(self, config: Config | None, managed: Managed | None) -> Config | None:
+        ours = [name for settings in managed.settings.values() for name in settings] if managed else []
+        if config is None or self.condor is None or all(map(is_always_read, ours)):
+            return config
+        return self.condor.read_config(ours)._replace(files=config.files)
 
     def _read(self, whole: bool) -> Node:
-        system, census = self.system, self.taker.take()
-        unknowns: list[Unknown] = []
-        managed = _part(unknowns, "ledger", lambda: read_managed(system)) if whole else None
-        roles = managed.roles if managed else () if whole else None
+        """HTCondor, systemd and our own files are read at the same time, since each is mostly waited for."""
+        system, census, deadline = self.system, self.taker.take(), self.system.deadline
         trees = find_trees(census, names.DEFAULT_UNIT)
         daemons = outside_trees(census.programs, trees)
         leader = leading_daemon(census, daemons)
         try:
-            folder = system.deadline.call("the folder of HTCondor's tools", lambda: find_tools(system.files, daemons))
-            if folder is None and not daemons and not trees:
-                return Node(census, has_condor=False, managed=managed)
-            wait = system.deadline.alongside("systemd", partial(_read_around, system, census, leader, roles))
+            folder = deadline.call("the folder of HTCondor's tools", lambda: find_tools(system.files, daemons))
         except UnreadableError as error:
-            return Node(census, managed=managed, unknowns=(Unknown("config", str(error)),))
-        ours = [name for settings in managed.settings.values() for name in settings] if managed else []
-        config = _part(unknowns, "config", lambda: self._config(folder, leader, ours))
-        if whole and config and self.condor:
-            config = _part(unknowns, "config", partial(self.condor.with_files, config))
-        node = self.with_busy_slots(self.with_accounts(Node(census, config=config, managed=managed)))
+            return Node(census, unknowns=(Unknown("config", str(error)),))
+        unknowns: list[Unknown] = []
+        if folder is None and not daemons and not trees:
+            return Node(census, has_condor=False, managed=_part([], "ledger", partial(read_managed, system)))
+        await_host = deadline.alongside("systemd", partial(_read_host, system, census, leader, whole))
+        await_ours = deadline.alongside("our files", partial(_read_ours, system)) if whole else _Ours
+        config = _part(unknowns, "config", lambda: self._config(folder, leader, whole))
+        node = self.with_busy_slots(self.with_accounts(Node(census, config=config)))
         absent = _part(unknowns, "accounts", lambda: self._absent_exemptions(node))
-        around = _part(unknowns, "systemd", wait) or _Around()
-        around = around._replace(unknowns=(*around.unknowns, *unknowns, *node.unknowns))
-        return node._replace(**around._asdict(), absent_exemptions=absent or {})
+        host, ours = _part(unknowns, "systemd", await_host) or _Host(), _part(unknowns, "ledger", await_ours) or _Ours()
+        return node._replace(
+            config=_part(unknowns, "config", lambda: self._with_our_settings(config, ours.managed)),
+            unit=host.unit,
+            boot=host.boot,
+            logins=host.logins,
+            managed=ours.managed,
+            optional_roles=ours.optional_roles,
+            absent_exemptions=absent or {},
+            unknowns=(*host.unknowns, *unknowns, *node.unknowns, *ours.unknowns),
+        )
 
     def essentials(self) -> Node:
         """What attribution needs."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterable, Mapping
 
 from ..base.names import MASTER, STARTD, STARTER
@@ -10,6 +11,7 @@ from ..model.node import Process, Program
 from ..system.proc import Proc
 
 _KTHREADD = 2
+_CONFIGURES = re.compile(r"CONDOR_CONFIG|(?!.*_ANCESTOR_)(?i:_CONDOR_).*")
 
 
 def is_candidate(process: Process) -> bool:
@@ -18,11 +20,7 @@ def is_candidate(process: Process) -> bool:
 
 def configuring(environ: Iterable[str]) -> dict[str, str]:
     pairs = (entry.partition("=") for entry in environ)
-    return {
-        name: value
-        for name, _, value in pairs
-        if name == "CONDOR_CONFIG" or (name.upper().startswith("_CONDOR_") and "_ANCESTOR_" not in name)
-    }
+    return {name: value for name, _, value in pairs if _CONFIGURES.fullmatch(name)}
 
 
 def read_program(proc: Proc, process: Process) -> Program | None:

@@ -15,9 +15,7 @@ from ..system.files import Files
 
 def pending_for_startd(facts: Facts, condor: Condor, files: Files, settings: Iterable[str]) -> Iterator[Pending]:
     startds, role = facts.ownership.running(names.STARTD), "condor_settings"
-    wanted = [
-        one for one in settings if not READ_BY_STARTERS.fullmatch(one.upper()) or READ_AT_START.fullmatch(one.upper())
-    ]
+    wanted = [s for s in settings if not READ_BY_STARTERS.fullmatch(s.upper()) or READ_AT_START.fullmatch(s.upper())]
     if not startds or not wanted:
         return
     stored, address = condor.expanded("STARTD", wanted), condor.startd_address(facts.config)

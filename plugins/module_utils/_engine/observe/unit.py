@@ -30,17 +30,12 @@ def _unit_of(program: Program, census: Census) -> str | None:
 
 def leading_daemon(census: Census, daemons: Sequence[Program]) -> Program | None:
     """The daemon whose unit and configuration are audited, where a node has several instances of HTCondor."""
-    order = (names.STARTD, names.MASTER)
-    running = [daemon for daemon in daemons if daemon.exe in order and not daemon.departed]
-    return min(
-        running,
-        key=lambda daemon: (
-            daemon.exe != order[0],
-            _unit_of(daemon, census) != names.DEFAULT_UNIT,
-            daemon.process.started,
-        ),
-        default=None,
-    )
+
+    def rank(daemon: Program) -> tuple[bool, bool, int]:
+        return daemon.exe != names.STARTD, _unit_of(daemon, census) != names.DEFAULT_UNIT, daemon.process.started
+
+    running = (daemon for daemon in daemons if daemon.exe in (names.STARTD, names.MASTER) and not daemon.departed)
+    return min(running, key=rank, default=None)
 
 
 def _stopped_unit(systemd: Systemd) -> str:

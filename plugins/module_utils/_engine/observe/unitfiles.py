@@ -37,12 +37,8 @@ def parse(text: str, path: str, section: str, wanted: Collection[str]) -> list[D
 
 def drop_ins(files: Files, folders: Iterable[str]) -> list[str]:
     """In the order in which they apply. Of two with one name, that in the earlier folder counts."""
-    by_name: dict[str, str] = {}
-    for folder in folders:
-        for name in files.names_in(folder):
-            if name.endswith(".conf") and not name.startswith("."):
-                by_name.setdefault(name, f"{folder}/{name}")
-    return [by_name[name] for name in sorted(by_name)]
+    by_name = {name: f"{folder}/{name}" for folder in reversed([*folders]) for name in files.names_in(folder)}
+    return [by_name[name] for name in sorted(by_name) if name.endswith(".conf") and not name.startswith(".")]
 
 
 def drop_in_folders(unit: str, search_path: Sequence[str]) -> list[str]:

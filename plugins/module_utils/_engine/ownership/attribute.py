@@ -54,9 +54,9 @@ class Strays(NamedTuple):
 
 
 class Ownership(NamedTuple):
-    daemons: tuple[Program, ...]
-    starters: tuple[Starter, ...]
-    trees: tuple[Tree, ...]
+    daemons: Sequence[Program]
+    starters: Sequence[Starter]
+    trees: Sequence[Tree]
     claims: Mapping[str, tuple[Starter, ...]]
     """By the tree's id."""
     tree_of: Mapping[int, Tree]
@@ -64,7 +64,7 @@ class Ownership(NamedTuple):
     """By pid, the nearest starter or schedd that it descends from."""
     verdicts: Mapping[int, Verdict]
     """Those that are not OTHER."""
-    strays: tuple[Strays, ...]
+    strays: Sequence[Strays]
     job_uids: frozenset[int]
     doubts: tuple[Doubt, ...]
     unknowns: tuple[Unknown, ...]
@@ -109,8 +109,7 @@ def _claims(
 ) -> dict[str, tuple[Starter, ...]]:
     occupied: dict[int, set[tuple[str, str]]] = {}
     for pid, ancestor in ancestor_of.items():
-        tree = tree_of.get(pid)
-        if tree:
+        if tree := tree_of.get(pid):
             occupied.setdefault(ancestor, set()).add((tree.base, tree.key))
 
     def claims(starter: Starter, tree: Tree) -> bool:
@@ -182,7 +181,7 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
     owners = [starter.process for starter in starters] + [daemon.process for daemon in daemons if daemon.exe == SCHEDD]
     ancestor_of = family.nearest(owners)
     claims = _claims(trees, starters, tree_of, ancestor_of)
-    accounts = job_uids(node, trees, policy)
+    uids = job_uids(node, trees, policy)
 
     own_line = set(family.line_of(census.own_pid))
     loose = [p for pid, p in census.processes.items() if not (pid in ancestor_of or p.ended or pid in own_line)]
@@ -194,7 +193,7 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
 
     services = _services(node, daemons)
     recognised = {owner.pid for owner in owners} | {one.process.pid for one in daemons if one.exe in names.DAEMONS}
-    others = _by_place(census, services, [p for p in outside if p.uid not in accounts and p.pid not in recognised])
+    others = _by_place(census, services, [p for p in outside if p.uid not in uids and p.pid not in recognised])
     keepers = witnesses.find_keepers(census.processes, tree_of)
     doubts = (
         *(Doubt(starter.doubt) for starter in starters if starter.doubt),
@@ -206,9 +205,7 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
     unknowns = census.unknowns + tuple(Unknown("starters", doubt.reason) for doubt in doubts)
 
     placed_by_root = [process for members in in_tree.values() for process in members if process.uid == 0]
-    kept = family.nearest([*keepers.keys() - set(owners), *placed_by_root]).keys() | {
-        process.pid for process in placed_by_root
-    }
+    kept = {*family.nearest([*keepers.keys() - set(owners), *placed_by_root]), *(one.pid for one in placed_by_root)}
 
     def ended_among(members: Sequence[Process], owners: Sequence[Starter]) -> set[int]:
         return set() if unknowns else family.older_lines(members, _oldest(owners), proven)
@@ -227,7 +224,7 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
         if suspects:
             strays.append(_strays(census, Verdict.SUSPECT, tree, _PUT_THERE, suspects))
 
-    in_place = _by_place(census, services, [process for process in outside if process.uid in accounts])
+    in_place = _by_place(census, services, [process for process in outside if process.uid in uids])
     from_daemons = family.nearest([daemon.process for daemon in daemons]) if in_place else {}
     for place, members in sorted(in_place.items()):
         # A schedd starts jobs without a starter, and a root process that is not recognised may be a schedd.
@@ -240,16 +237,4 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
 
     for found in strays:
         verdicts.update((process.pid, found.verdict) for process in found.processes)
-    return Ownership(
-        tuple(daemons),
-        tuple(starters),
-        tuple(trees),
-        claims,
-        tree_of,
-        ancestor_of,
-        verdicts,
-        tuple(strays),
-        accounts,
-        doubts,
-        unknowns,
-    )
+    return Ownership(daemons, starters, trees, claims, tree_of, ancestor_of, verdicts, strays, uids, doubts, unknowns)

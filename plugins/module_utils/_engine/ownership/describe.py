@@ -31,9 +31,7 @@ def cpu_seconds(node: Node, processes: Sequence[Process]) -> float:
     return round(sum(process.cpu_ticks for process in processes) / node.census.ticks_per_second, 1)
 
 
-def process_tree(
-    node: Node, details: Details, processes: Sequence[Process], most: int | None = MOST_ROWS
-) -> list[ProcessRow]:
+def process_tree(node: Node, details: Details, processes: Sequence[Process], most: int = MOST_ROWS) -> list[ProcessRow]:
     return [
         {
             "pid": process.pid,

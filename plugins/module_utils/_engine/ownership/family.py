@@ -48,8 +48,7 @@ class Family:
         return found
 
     def line_of(self, pid: int) -> Iterator[int]:
-        seen = set()
-        process = self._processes.get(pid)
+        seen, process = set(), self._processes.get(pid)
         while process and process.pid not in seen:
             seen.add(process.pid)
             yield process.pid

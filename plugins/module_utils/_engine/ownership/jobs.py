@@ -43,12 +43,10 @@ def _logged(starter: Starter, details: Details) -> LoggedJob | None:
     return next((job for job in reversed(jobs) if job.starter_pid in (starter.pid, 0) and not job.starter_exited), None)
 
 
-def _root(
-    children: Sequence[Process], ownership: Ownership, logged: LoggedJob | None, slotless: bool
-) -> Process | None:
+def _root(children: Sequence[Process], ownership: Ownership, logged: LoggedJob | None, local: bool) -> Process | None:
     """Hooks and transfer plugins are a starter's children too, but are in no job tree and not in its log."""
     named = [child for child in children if logged and child.pid == logged.root_pid]
-    contained = [child for child in children if slotless or child.pid in ownership.tree_of]
+    contained = [child for child in children if local or child.pid in ownership.tree_of]
     return min(named or contained, key=lambda child: (child.started, child.pid), default=None)
 
 
@@ -70,21 +68,13 @@ def list_jobs(node: Node, ownership: Ownership, details: Details) -> list[Job]:
         own = members.get(starter.pid, [])
         children = [p for p in own if p.ppid == starter.pid and p.has_execed and p.uid not in not_users]
         ad, logged = _slot_ad(node, starter, node.busy_slots), _logged(starter, details)
-        root = _root(children, ownership, logged, slotless=starter.slot is None)
+        root = _root(children, ownership, logged, local=starter.slot is None)
         named = (tree for tree in ownership.trees if starter.is_named_by(tree.key))
         local_id = ".".join(filter(None, map(starter.options.get, ("-job-cluster", "-job-proc"))))
-        jobs.append(
-            Job(
-                starter,
-                id=(ad and ad.job_id) or (logged and logged.job_id) or local_id or None,
-                global_id=ad.global_id if ad else None,
-                user=account_of(node, root.uid).name if root else (logged and logged.user) or (ad and ad.user) or None,
-                root=root,
-                tree=(root and ownership.tree_of.get(root.pid))
-                or max(named, key=lambda t: t.main.modified, default=None),
-                processes=tuple(own),
-            )
-        )
+        job_id = (ad and ad.job_id) or (logged and logged.job_id) or local_id or None
+        user = account_of(node, root.uid).name if root else (logged and logged.user) or (ad and ad.user) or None
+        tree = (root and ownership.tree_of.get(root.pid)) or max(named, key=lambda t: t.main.modified, default=None)
+        jobs.append(Job(starter, job_id, ad.global_id if ad else None, user, root, tree, tuple(own)))
     return sorted(jobs, key=lambda job: (job.starter.process.started, job.starter.pid))
 
 

@@ -45,23 +45,17 @@ class Starter(NamedTuple):
 
 
 def parse_options(arguments: Sequence[str]) -> dict[str, str]:
-    options = {}
     rest = iter(arguments[1:])
-    for argument in rest:
-        if argument.startswith("-"):
-            options[argument] = next(rest, "") if argument in _OPTIONS_WITH_VALUE else ""
-    return options
+    return {word: next(rest, "") if word in _OPTIONS_WITH_VALUE else "" for word in rest if word.startswith("-")}
 
 
 def _describe(program: Program, parent_exe: str | None) -> Starter:
     pid = program.process.pid
-    unnamed = Starter(program, {}, pid, None, None)
+    bare = Starter(program, {}, pid, None, None)
     if program.exe != STARTER:
-        return unnamed._replace(
-            doubt=f"the startd's root child {pid} ({program.exe or 'unreadable'}) is not recognised"
-        )
+        return bare._replace(doubt=f"the startd's root child {pid} ({program.exe or 'unreadable'}) is not recognised")
     if program.arguments is None:
-        return unnamed._replace(doubt=f"the arguments of starter {pid} cannot be read")
+        return bare._replace(doubt=f"the arguments of starter {pid} cannot be read")
     options, execute = parse_options(program.arguments), program.environment.get("_CONDOR_EXECUTE")
     match = _SLOT.fullmatch(options.get("-slot-name") or options.get("-a", ""))
     slot = match[0] if match else None

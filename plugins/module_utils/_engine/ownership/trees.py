@@ -56,9 +56,7 @@ class Tree(NamedTuple):
     def is_ssh_remnant(self) -> bool:
         """The empty <U> that condor_ssh_to_job always leaves on cgroup v2."""
         main = self.main
-        return (
-            len(self.cgroups) == 1 and not (main.hierarchy or main.pids or main.descendants) and main.name == self.key
-        )
+        return not (self.cgroups[1:] or main.hierarchy or main.pids or main.descendants) and main.name == self.key
 
     def _bytes(self, *files: str) -> int | None:
         values = (self.main.files.get(file, "") for file in files)

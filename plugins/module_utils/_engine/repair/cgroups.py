@@ -23,10 +23,13 @@ from .gate import RemovalGate
 from .plan import CgroupPlan, stale_key
 from .record import record
 
+_Step = tuple[Repair, Callable[[], bool]]
+
 _NOT_RESTORED = (
     "Memory and CPU time used outside stay charged there, and on cgroup v2 daemons that left the job's "
     "process tree cannot be found."
 )
+_NO_CGROUP = "it has no cgroup to go back to"
 _RETURN_PASSES = 5
 
 
@@ -49,11 +52,8 @@ def _return_job(proc: Proc, cgroups: Cgroups, job: Job, tree: Tree, escaped: Seq
                         cgroups.write(cgroup.hierarchy, cgroup.path, f"{tree.leaf}cgroup.procs", str(process.pid))
                     moved.add(process.pid)
         children = (one for one in proc.living() if one.ppid in moved and one.pid not in moved)
-        waiting = [
-            one
-            for one in children
-            if not proc.cgroups(one.pid).get(tree.main.hierarchy, tree.path).startswith(tree.path)
-        ]
+        places = {one: proc.cgroups(one.pid).get(tree.main.hierarchy, tree.path) for one in children}
+        waiting = [one for one, path in places.items() if not path.startswith(tree.path)]
         if not waiting:
             break
     return bool(moved)
@@ -83,12 +83,8 @@ def _job_entry(job: Job, count: int) -> Repair:
     }
 
 
-def _steps(
-    system: System, facts: Facts, plan: CgroupPlan, gate: RemovalGate
-) -> list[tuple[Repair, Callable[[], bool]]]:
-    steps: list[tuple[Repair, Callable[[], bool]]] = [
-        (_tree_entry(facts, tree), partial(gate.remove, tree)) for tree in plan.remove
-    ]
+def _steps(system: System, facts: Facts, plan: CgroupPlan, gate: RemovalGate) -> list[_Step]:
+    steps: list[_Step] = [(_tree_entry(facts, tree), partial(gate.remove, tree)) for tree in plan.remove]
     for cgroup, controllers in plan.enable:
         entry: Repair = {
             "action": "enable",
@@ -111,18 +107,15 @@ def carry_out(observer: Observer, facts: Facts, plan: CgroupPlan, check_mode: bo
     steps = _steps(observer.system, facts, plan, gate)
     repairs = [entry for entry, _ in steps]
     spared: list[Repair] = [{**_tree_entry(facts, tree), "reason": reason} for tree, reason in plan.spared]
-    spared += [
-        {**_job_entry(job, len(job.processes)), "reason": "it has no cgroup to go back to"} for job in plan.homeless
-    ]
+    spared += [{**_job_entry(job, len(job.processes)), "reason": _NO_CGROUP} for job in plan.homeless]
     if not check_mode:
         record(observer.system.deadline, observer.system.files, repairs)
     survivors: list[Repair] = []
     failures = []
     for entry, act in steps:
         try:
-            entry["outcome"] = (
-                "planned" if check_mode else "done" if not gate.ownership.unknowns and act() else "not needed"
-            )
+            is_done = not check_mode and not gate.ownership.unknowns and act()
+            entry["outcome"] = "planned" if check_mode else "done" if is_done else "not needed"
         except OSError as error:
             busy = error.errno in (errno.EBUSY, errno.ENOENT, errno.ENODEV)
             entry["outcome"] = "survived" if busy else "failed"

@@ -70,13 +70,9 @@ class SignalGate:
 
     def _is_same_job(self, strays: Strays) -> bool:
         """The slot's next job may have left orphans of its own since. Those were neither planned nor recorded."""
-        planned = self._planned[place_of(strays)].tree
-        untouched = (
-            planned
-            and strays.tree
-            and (planned.main.inode, planned.main.modified) == (strays.tree.main.inode, strays.tree.main.modified)
-        )
-        return bool(untouched) or any(process.identity in self._proven for process in strays.processes)
+        trees = (self._planned[place_of(strays)].tree, strays.tree)
+        then, now = (tree and (tree.main.inode, tree.main.modified) for tree in trees)
+        return (now is not None and now == then) or any(one.identity in self._proven for one in strays.processes)
 
     def send(self, *signals: int) -> list[tuple[Strays, list[Process]]]:
         """Pin, judge again, and signal. Returns each group with the processes that were reached."""

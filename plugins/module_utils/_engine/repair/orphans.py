@@ -64,12 +64,9 @@ def _kill(system: System, gate: SignalGate) -> None:
 
 def _escalate(system: System, gate: SignalGate, grace: float) -> None:
     gate.send(SIGTERM, SIGCONT)
+    is_over = gate.unknowns or _await_end(system.proc, gate.processes, grace)
     # Otherwise SIGKILL is next, which judges anyway.
-    if (
-        gate.unknowns
-        or _await_end(system.proc, gate.processes, grace)
-        or not all(map(gate.is_unclaimed, gate.remaining))
-    ):
+    if is_over or not all(map(gate.is_unclaimed, gate.remaining)):
         gate.judge_again()
     until = clock.monotonic() + _KILL_SECONDS
     for attempt in range(1000):

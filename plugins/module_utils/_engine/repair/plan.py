@@ -87,11 +87,7 @@ def could_be_owned(suspects: Strays, node: Node, ownership: Ownership) -> bool:
 
 
 def _too_young(age: float, policy: Policy) -> str | None:
-    return (
-        f"it is {duration(age)} old, and min_age is {policy.min_age:g} s"
-        if policy.min_age and age < policy.min_age
-        else None
-    )
+    return f"it is {duration(age)} old, and min_age is {policy.min_age:g} s" if age < policy.min_age else None
 
 
 def reason_to_spare(strays: Strays, node: Node, ownership: Ownership, policy: Policy) -> str | None:
@@ -209,9 +205,8 @@ def plan_cgroups(facts: Facts, options: CgroupOptions) -> CgroupPlan:
     ]
     for job in facts.jobs if options.return_jobs else ():
         escaped = process_rules.escaped_processes(facts, job)
-        if escaped and is_reviewed(
-            process_rules.job_outside_cgroup.key(process_rules.identity(facts, job.starter.process))
-        ):
+        key = process_rules.job_outside_cgroup.key(process_rules.identity(facts, job.starter.process))
+        if escaped and is_reviewed(key):
             if job.tree and facts.ownership.claims[job.tree.id] == (job.starter,):
                 plan.return_jobs.append((job, escaped))
             else:

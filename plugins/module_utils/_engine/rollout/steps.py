@@ -34,6 +34,7 @@ STEPS = (
 _STARTD_SECONDS = 180
 _NO_PROBE, _NO_WRAPPED_PROBE = "no probe", "no probe under the wrapper"
 _NO_WRAPPER = {"USER_JOB_WRAPPER": ""}
+_MIGHT_OPEN = "the site's closing might not survive it"
 _STILL_OPEN = "the site's command calls it closed, but its startd would still take a job"
 # A node that had one of the causes was bound to show these as soon as it ran a job.
 _CAUSES = {"controller-missing", "delegation-off", "memory-unenforced", "base-cgroup-wrong", "job-hook-unsafe"}
@@ -141,11 +142,8 @@ class Rollout:
         if self.notes.checkpoint is None:
             faults = self._faults() + self._probe_faults()
             edits = {role: self.run.workspace.recorded(role) for role in ROLES}
-            self._note(
-                self.notes._replace(
-                    checkpoint=edits, baseline=faults + (_SYMPTOMS if _CAUSES.intersection(faults) else [])
-                )
-            )
+            faults += _SYMPTOMS if _CAUSES.intersection(faults) else []
+            self._note(self.notes._replace(checkpoint=edits, baseline=faults))
         self._note(self.notes._replace(campaign=self.request.campaign, phase=HARDENING))
         self.answer["followup"] = "harden"
 
@@ -242,7 +240,7 @@ class Rollout:
             self._fail(fault)
             return
         self._open(DONE)
-        self._note(self.notes._replace(checkpoint=None, baseline=None, life=None, disruption=None, gave_up_at=None))
+        self._note(self.notes.without_attempt()._replace(gave_up_at=None))
         self.report.actions.append("verified")
 
     def _halt(self, fault: str) -> None:
@@ -258,11 +256,7 @@ class Rollout:
         self.run.look()
         if self.notes.phase == RESTARTED:
             try:
-                reason = (
-                    "the site's closing might not survive it"
-                    if self.request.commands
-                    else self.restarts.restart_again()
-                )
+                reason = _MIGHT_OPEN if self.request.commands else self.restarts.restart_again()
             except RefusedError as refusal:
                 reason = refusal.cause
             if not reason:
@@ -287,11 +281,7 @@ class Rollout:
 
     def clear(self) -> None:
         if self.notes.halted is not None:
-            self._note(
-                self.notes._replace(
-                    halted=None, phase=ENLISTED, checkpoint=None, baseline=None, life=None, disruption=None
-                )
-            )
+            self._note(self.notes.without_attempt()._replace(halted=None, phase=ENLISTED))
             self.report.actions.append("clear the halt")
         if self.notes.stopped_by is not None:
             self._note(self.notes._replace(stopped_by=None))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from ..base.errors import NotSeenError
@@ -39,11 +40,9 @@ class Rule(NamedTuple):
         return f"{self.id}:{subject}" if subject else self.id
 
     def findings(self, facts: Facts) -> list[Finding]:
-        try:
-            hits = list(self.check(facts))
-        except NotSeenError:
-            return []
-        return [self.finding(hit) for hit in hits]
+        with suppress(NotSeenError):
+            return [self.finding(hit) for hit in self.check(facts)]
+        return []
 
     def finding(self, hit: Hit) -> Finding:
         return {

@@ -1,7 +1,5 @@
 """All rules. Their files are imported by name, since Ansible ships a module's static imports and nothing else."""
 
-from __future__ import annotations
-
 from . import boot, cgroups, condor, escapes, managed, optional_roles, processes, systemd
 from .base import Rule
 

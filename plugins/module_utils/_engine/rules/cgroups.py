@@ -14,6 +14,8 @@ from ..ownership.trees import Tree
 from .base import Hit, rule
 
 MANY_DYING = 1000
+_LOOK_ABOVE = "Look for cgroup v1 mounts and for cgroup_disable; in a container, look on its host."
+_POLICY = "CGROUP_MEMORY_LIMIT_POLICY"
 _V1_NEEDED = ("memory", "cpu", "freezer")
 
 
@@ -115,10 +117,7 @@ def controller_missing(facts: Facts) -> Iterator[Hit]:
                 cgroup.path,
                 cgroup=cgroup.path,
                 severity=None if "memory" in lost_here else WARNING,
-                remedy=f"The kernel offers no {listed(absent)} on cgroup v2. Look for cgroup v1 mounts and for "
-                "cgroup_disable; in a container, look on its host."
-                if absent
-                else None,
+                remedy=f"The kernel offers no {listed(absent)} on cgroup v2. {_LOOK_ABOVE}" if absent else None,
                 evidence={"missing": lost_here, "available": cgroup.words("cgroup.controllers")},
             )
 
@@ -127,9 +126,7 @@ def _unenforcing_policies(facts: Facts) -> Iterator[Hit]:
     config = facts.node.config
     for view in config.views if config else ():
         version = facts.config.version
-        policy = view.get(
-            "CGROUP_MEMORY_LIMIT_POLICY", "hard" if version in versions.HARD_MEMORY_BY_DEFAULT else "none"
-        )
+        policy = view.get(_POLICY, "hard" if version in versions.HARD_MEMORY_BY_DEFAULT else "none")
         # An empty value makes the starter fall back on its default.
         if policy.value == "hard" or (not policy.value and version in versions.HARD_MEMORY_BY_DEFAULT):
             continue
@@ -157,25 +154,15 @@ def _unenforcing_policies(facts: Facts) -> Iterator[Hit]:
 def memory_unenforced(facts: Facts) -> Iterator[Hit]:
     yield from {hit.subject: hit for hit in _unenforcing_policies(facts)}.values()
     config = facts.node.config
-    soft = (
-        config
-        and config.version in versions.SOFT_MEMORY_POLICY
-        and config.get("CGROUP_MEMORY_LIMIT_POLICY").value == "soft"
-    )
-    unlimited = [
-        (job, job.root)
-        for job in (facts.jobs if facts.layout and not soft else ())
-        if job.root
-        and job.starter.slot
-        and (job.root.pid not in facts.ownership.tree_of or not (job.tree and job.tree.memory_limit))
-    ]
+    knows_soft = config and config.version in versions.SOFT_MEMORY_POLICY
+    is_soft = config and knows_soft and config.get(_POLICY).value == "soft"
+    jobs = facts.jobs if facts.layout and not is_soft else ()
+    started = {job.root.pid: job for job in jobs if job.root and job.starter.slot}
+    limited = {pid for pid, job in started.items() if job.tree and job.tree.memory_limit}
+    unlimited = [pid for pid in started if pid not in limited or pid not in facts.ownership.tree_of]
     if unlimited:
-        ids = listed(job.id or job.starter.slot for job, _ in unlimited)
-        yield Hit(
-            f"no memory limit on {counted(len(unlimited), 'running job')}: {ids}",
-            "jobs",
-            [root.pid for _, root in unlimited],
-        )
+        ids = listed(started[pid].id or started[pid].starter.slot for pid in unlimited)
+        yield Hit(f"no memory limit on {counted(len(unlimited), 'running job')}: {ids}", "jobs", unlimited)
 
 
 @rule(

@@ -64,9 +64,8 @@ def pid_namespaces_off(facts: Facts) -> Iterator[Hit]:
     broken, version = versions.PID_NAMESPACES_BROKEN_ON_V2, facts.config.version
     for setting in facts.config.each("USE_PID_NAMESPACES", "false"):
         if not setting.is_true and version in broken:
-            fixed = versions.show(broken.next_outside(version))
             consequence = "is right for now: on cgroup v2 they are broken in this version"
-            yield _about(setting, consequence, remedy=f"Upgrade to at least {fixed}.")
+            yield _about(setting, consequence, remedy=f"Upgrade to at least {broken.fixed_in(version)}.")
         elif not setting.is_true:
             yield _about(setting, "leaves jobs in the node's PID namespace")
 
@@ -81,9 +80,7 @@ def pid_namespaces_broken(facts: Facts) -> Iterator[Hit]:
     broken, version = versions.pid_namespaces_broken(facts.layout.unified), facts.config.version
     for setting in facts.config.each("USE_PID_NAMESPACES"):
         if setting.is_true and version in broken:
-            remedy = (
-                f"Set USE_PID_NAMESPACES = false, or upgrade to at least {versions.show(broken.next_outside(version))}."
-            )
+            remedy = f"Set USE_PID_NAMESPACES = false, or upgrade to at least {broken.fixed_in(version)}."
             yield _about(setting, f"is broken in HTCondor {versions.show(version)}", remedy=remedy)
 
 
@@ -108,9 +105,7 @@ def shared_account_dedicated(facts: Facts) -> Iterator[Hit]:
         try:
             matched = [name for name in shared if setting.value and re.fullmatch(setting.value, name)]
         except re.error as error:
-            yield _about(
-                setting, f"could not be checked: {error}", WARNING, "Check by hand that it matches no shared account."
-            )
+            yield _about(setting, f"could not be checked: {error}", WARNING, "See that it matches no shared account.")
             continue
         if matched:
             yield _about(setting, f"matches {listed(matched)}, which several slots can use")
@@ -142,11 +137,8 @@ def process_groups_off(facts: Facts) -> Iterator[Hit]:
 def setting_ignored(facts: Facts) -> Iterator[Hit]:
     version = facts.config.version
     for name, read_by in versions.SETTINGS_READ_BY.items():
-        inert = (
-            name == "DISABLE_SWAP_FOR_JOB"
-            and not facts.layout.unified
-            and version in versions.SWAP_SETTING_IGNORED_ON_V1
-        )
+        is_swap_on_v1 = name == "DISABLE_SWAP_FOR_JOB" and not facts.layout.unified
+        inert = is_swap_on_v1 and version in versions.SWAP_SETTING_IGNORED_ON_V1
         later = [first for first, _ in read_by.ranges if first > version]
         fixed = versions.SWAP_SETTING_IGNORED_ON_V1.next_outside(version) if inert else min(later, default=None)
         for setting in facts.config.each(name):
@@ -221,7 +213,6 @@ def job_hook_unsafe(facts: Facts) -> Iterator[Hit]:
         if "before" in hooks and version in versions.PREPARE_HOOK_DROPS_CGROUP:
             yield _about(hooks["before"], f"leaves jobs without a cgroup{when}", severity)
         elif "exit" in hooks and version in versions.EXIT_HOOK_KILLS_NODE:
-            fixed = versions.show(versions.EXIT_HOOK_KILLS_NODE.next_outside(version))
             victims = "the whole node" if unified else "all in the root memory cgroup"
-            remedy = f"Remove the hook, or upgrade to at least {fixed}."
+            remedy = f"Remove the hook, or upgrade to at least {versions.EXIT_HOOK_KILLS_NODE.fixed_in(version)}."
             yield _about(hooks["exit"], f"makes the starter kill {victims} when a job ends{when}", severity, remedy)

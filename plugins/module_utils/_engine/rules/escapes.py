@@ -27,21 +27,16 @@ def _job_accounts(facts: Facts) -> list[str]:
 def _open_to(facts: Facts, way: str, admitted: Sequence[str]) -> Iterator[Hit]:
     if admitted:
         accounts = (account for account in facts.node.accounts.values() if account.name in admitted)
-        job_only = any(
-            facts.policy.job_only_accounts.match(a) for a in facts.node.accounts.values() if a.name in admitted
-        )
+        job_only = any(map(facts.policy.job_only_accounts.match, accounts))
         yield Hit(f"{way} is open to {listed(admitted)}", severity=WARNING if job_only else None)
 
 
 def _open_by_files(facts: Facts, service: str) -> Iterator[Hit]:
-    for access in facts.logins.access_files:
-        if access.service == service:
-            yield from _open_to(facts, service, [name for name in _job_accounts(facts) if admits(access, name)])
+    for access in (access for access in facts.logins.access_files if access.service == service):
+        yield from _open_to(facts, service, [name for name in _job_accounts(facts) if admits(access, name)])
 
 
-@rule(
-    "cron-open", INFO, cause="A job can install a crontab, whose processes run outside the job for ever.", remedy=_CLOSE
-)
+@rule("cron-open", INFO, cause="A job can install a crontab, whose processes run outside it for ever.", remedy=_CLOSE)
 def cron_open(facts: Facts) -> Iterator[Hit]:
     return _open_by_files(facts, "cron")
 

@@ -33,9 +33,7 @@ def for_unit(facts: Facts, properties: Mapping[str, str], needs_reload: bool) ->
     if needs_reload:
         yield Pending("systemd_delegation", "reload", f"systemd has not loaded the files of {unit.name} yet")
     service = unit.loaded.get("ControlGroup")
-    in_top = any(
-        master.cgroups.get(layout.unit_hierarchy) == service for master in facts.ownership.running(names.MASTER)
-    )
+    in_top = any(one.cgroups.get(layout.unit_hierarchy) == service for one in facts.ownership.running(names.MASTER))
     uses_subgroup = layout.unified and config is not None and config.version in versions.CGROUP_BESIDE_STARTER
     if in_top and uses_subgroup and properties.get("Delegate") == "yes" and properties.get("DelegateSubgroup"):
         reason = f"jobs run outside the delegated cgroup of {unit.name} until HTCondor starts in its subgroup"

@@ -16,6 +16,7 @@ from ..ownership.jobs import Job
 from .base import Hit, rule
 
 _EXEMPT = "The repair leaves it alone, since {}."
+_NO_WAY_BACK = "It has no cgroup to go back to. Run roost.htcondor.harden for the next jobs."
 _ROOTS = "No repair ends it. Ask who put it there, then move it out of the job's cgroup or end it by hand."
 
 
@@ -108,9 +109,7 @@ def job_outside_cgroup(facts: Facts) -> Iterator[Hit]:
                 identity(facts, job.starter.process),
                 [process.pid for process in escaped],
                 where,
-                remedy=None
-                if job.tree
-                else "It has no cgroup to go back to. Run roost.htcondor.harden for the next jobs.",
+                remedy=None if job.tree else _NO_WAY_BACK,
                 evidence={"job": job.id, "job_cgroup": job.tree.path if job.tree else None},
             )
 
@@ -149,11 +148,8 @@ def process_group_spans_namespaces(facts: Facts) -> Iterator[Hit]:
     fence = facts.node.optional_roles and facts.node.optional_roles.fence
     fenced = bool(fence and fence.attached and fence.enforcing)
     for job in facts.jobs:
-        outermost: dict[int, int] = {}
-        for process in job.processes:
-            outermost[process.group] = min(
-                process.namespace_depth, outermost.get(process.group, process.namespace_depth)
-            )
+        deepest_first = sorted(job.processes, key=lambda process: -process.namespace_depth)
+        outermost = {process.group: process.namespace_depth for process in deepest_first}
         inner = [process for process in job.processes if process.namespace_depth > outermost[process.group]]
         if inner:
             yield Hit(

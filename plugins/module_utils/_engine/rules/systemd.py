@@ -27,11 +27,8 @@ def _unsound(facts: Facts, name: str) -> Iterator[Hit]:
         when = "will have, after the next daemon-reload," if sound_now else "has"
         yield Hit(f"{unit.name} {when} {_shown(name, stored)} ({source})", evidence=evidence)
     elif not sound_now:
-        yield Hit(
-            f"{unit.name} runs with {_shown(name, unit.loaded)}, although its files are right",
-            remedy="A daemon-reload is pending. Run roost.htcondor.harden.",
-            evidence=evidence,
-        )
+        summary = f"{unit.name} runs with {_shown(name, unit.loaded)}, although its files are right"
+        yield Hit(summary, remedy=f"A daemon-reload is pending. {HARDEN}", evidence=evidence)
 
 
 @rule(

@@ -1,7 +1,5 @@
 """What only a role or explain can find. The audit does not evaluate these."""
 
-from __future__ import annotations
-
 from ..model.results import WARNING
 from .base import Rule
 

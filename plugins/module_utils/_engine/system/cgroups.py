@@ -6,12 +6,15 @@ import contextlib
 import errno
 import os
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from ..base import names
 from ..base.errors import UnreadableError
 from ..base.text import decode
 from ..model.node import UNIFIED, Cgroup, Layout
 from .files import read_bytes
+
+Result = TypeVar("Result")
 
 MOUNT = "/sys/fs/cgroup"
 V1_JOB_HIERARCHIES = ("memory", "cpu", "freezer", "devices")
@@ -54,9 +57,9 @@ def parse_layout(mountinfo: str) -> Layout:
     )
 
 
-def _read(folder: int, file: str) -> bytes | None:
+def _unless_gone(act: Callable[..., Result], *arguments: object, **options: object) -> Result | None:
     try:
-        return read_bytes(file, folder=folder)
+        return act(*arguments, **options)
     except OSError as error:
         if error.errno in _NOTHING_THERE:
             return None
@@ -64,7 +67,7 @@ def _read(folder: int, file: str) -> bytes | None:
 
 
 def _read_pids(folder: int) -> list[int]:
-    return [int(pid) for pid in (_read(folder, "cgroup.procs") or b"").split()]
+    return [int(pid) for pid in (_unless_gone(read_bytes, "cgroup.procs", folder=folder) or b"").split()]
 
 
 def _children(folder: int) -> list[str]:
@@ -75,12 +78,7 @@ def _children(folder: int) -> list[str]:
 
 
 def _open_folder(name: str, parent: int | None = None) -> int | None:
-    try:
-        return os.open(name, _FOLDER, dir_fd=parent)
-    except OSError as error:
-        if error.errno in _NOTHING_THERE:
-            return None
-        raise
+    return _unless_gone(os.open, name, _FOLDER, dir_fd=parent)
 
 
 def _descend(top: int) -> Iterator[tuple[int, str | None]]:
@@ -138,7 +136,7 @@ def _read_files(hierarchy: str, name: str, folder: int) -> dict[str, str]:
     key = names.job_key(name)
     if key and name.endswith(".slice"):
         files += (f"{key}.scope/cgroup.subtree_control", f"{key}.scope/cgroup.type")
-    contents = ((file, _read(folder, file)) for file in files)
+    contents = ((file, _unless_gone(read_bytes, file, folder=folder)) for file in files)
     return {file: decode(content).strip() for file, content in contents if content is not None}
 
 

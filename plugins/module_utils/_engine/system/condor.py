@@ -37,6 +37,10 @@ _LONGEST_WAIT_FOR_SLOTS = 15
 _WRITE_NOTHING = {"_CONDOR_SEC_KNOWN_HOSTS": os.devnull}
 
 
+def is_always_read(setting: str) -> bool:
+    return re.fullmatch("|".join(_WANTED), setting.upper()) is not None
+
+
 def local_name_option(name: str | None) -> tuple[str, ...]:
     return ("-local-name", name) if name else ()
 
@@ -44,11 +48,8 @@ def local_name_option(name: str | None) -> tuple[str, ...]:
 def dump_entries(dump: str) -> Iterator[tuple[str, str, dict[str, str]]]:
     """Each name with its value, and with the notes below it, such as 'at' and 'default'."""
     for name, _, lines, value, notes in _ENTRY.findall(dump):
-        yield (
-            name,
-            (lines or value).strip(),
-            {key: text.replace("\n #", " ").strip() for key, text in _NOTE.findall(notes)},
-        )
+        by_key = {key: text.replace("\n #", " ").strip() for key, text in _NOTE.findall(notes)}
+        yield name, (lines or value).strip(), by_key
 
 
 def parse_dump(dump: str) -> dict[str, Setting]:
@@ -63,19 +64,11 @@ def parse_ads(text: str) -> list[dict[str, Any]]:
         raise UnreadableError(f"condor_status gave no JSON: {error}") from error
 
 
-def parse_busy_slots(text: str) -> tuple[SlotAd, ...]:
-    return tuple(
-        SlotAd(
-            ad.get("name", "").partition("@")[0],
-            ad.get("jobid"),
-            ad.get("globaljobid"),
-            ad.get("remoteowner"),
-            ad.get("jobstart", 0),
-            ad.get("memory"),
-        )
-        for ad in parse_ads(text)
-        if ad.get("state") in ("Claimed", "Preempting") and ad.get("activity") in _WITH_STARTER
-    )
+def parse_busy_slots(text: str) -> Iterator[SlotAd]:
+    for ad in parse_ads(text):
+        if ad.get("state") in ("Claimed", "Preempting") and ad.get("activity") in _WITH_STARTER:
+            slot, started = ad.get("name", "").partition("@")[0], ad.get("jobstart", 0)
+            yield SlotAd(slot, ad.get("jobid"), ad.get("globaljobid"), ad.get("remoteowner"), started, ad.get("memory"))
 
 
 def find_tools(files: Files, programs: Iterable[Program]) -> str | None:
@@ -153,4 +146,4 @@ class Condor(NamedTuple):
         """From the startd itself, so that the collector is not needed."""
         query = ("-direct", self.startd_address(config), "-json", "-attributes", _SLOT_ATTRIBUTES)
         share = min(0.15, _LONGEST_WAIT_FOR_SLOTS / self.deadline.seconds)
-        return parse_busy_slots(self.output("condor_status", *query, share=share))
+        return tuple(parse_busy_slots(self.output("condor_status", *query, share=share)))

@@ -14,6 +14,7 @@ import subprocess
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 from ..base import defaults
@@ -104,8 +105,10 @@ class Deadline:
             self._end -= min(0.5, self.remaining / 10)  # It has to dismiss its own helpers, and to answer.
             return read()
 
-        helper = self._start(what, in_time)
-        return lambda: self._answer(helper, share=1)
+        try:
+            return partial(self._answer, self._start(what, in_time), share=1)
+        except BlockedError:  # It is raised again for whoever waits.
+            return partial(self.call, what, read)
 
     def _start(self, what: str, read: Callable[[], object]) -> _Helper:
         self._refuse_repeat(what, _helper_name(what, None))
@@ -147,9 +150,7 @@ class Deadline:
 
     def _refuse_repeat(self, what: str, process_name: str) -> None:
         if process_name in self._stuck:
-            raise BlockedError(
-                f"{what} was not tried: an earlier attempt ({process_name}) is still stuck in the kernel"
-            )
+            raise BlockedError(f"{what} was not tried: an earlier attempt ({process_name}) is stuck in the kernel")
 
     def _collect(self, helper: _Helper, share: float) -> list[Any]:
         """The answers up to the first item that blocks."""

@@ -25,10 +25,7 @@ def read_bytes(path: str, limit: int = _LARGEST, folder: int | None = None) -> b
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK, dir_fd=folder)
     try:
         data = bytearray()
-        while len(data) < limit:
-            chunk = os.read(descriptor, min(1 << 16, limit - len(data)))
-            if not chunk:
-                break
+        while len(data) < limit and (chunk := os.read(descriptor, min(1 << 16, limit - len(data)))):
             data += chunk
         return bytes(data)
     finally:

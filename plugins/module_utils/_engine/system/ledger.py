@@ -59,16 +59,12 @@ class LedgerFile:
                 return Ledger()
             data = json.loads(text)
             if data["format"] != LEDGER_FORMAT:
-                raise UnreadableError(
-                    f"{LEDGER} has format {data['format']}, and this release reads {LEDGER_FORMAT}: upgrade"
-                )
+                raise UnreadableError(f"{LEDGER} has format {data['format']}, and not {LEDGER_FORMAT}: upgrade")
             return _from_json(data)
         except OSError as error:
             raise UnreadableError(f"{LEDGER} cannot be read: {error.strerror}") from error
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise UnreadableError(
-                f"{LEDGER} is damaged ({error!r}): restore it, or move it away and run revert"
-            ) from error
+            raise UnreadableError(f"{LEDGER} is damaged ({error!r}): restore it, or remove it and revert") from error
 
     @contextlib.contextmanager
     def staged(self, ledger: Ledger, turn: str = "") -> Iterator[Callable[[], None]]:

@@ -17,14 +17,6 @@ _FORKED_WITHOUT_EXEC = 0x40
 _SIGKILL_BIT = 1 << (signal.SIGKILL - 1)
 
 
-def _read_once(path: str) -> bytes:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return os.read(descriptor, 4096)
-    finally:
-        os.close(descriptor)
-
-
 def _field(status: bytes, label: bytes) -> bytes:
     """The label begins with a newline, which the kernel escapes in a process's name."""
     start = status.find(label)
@@ -68,18 +60,15 @@ def parse_cgroups(text: str) -> dict[str, str]:
     return paths
 
 
-def _status(pid: int) -> bytes:
+def _read(pid: int, file: str) -> bytes:
     """Empty if it is gone."""
     try:
-        status = _read_once(f"/proc/{pid}/status")
-        return status if len(status) < 4096 else read_bytes(f"/proc/{pid}/status")  # Long with many groups.
-    except _GONE:
-        return b""
-
-
-def _stat(pid: int) -> bytes:
-    try:
-        return _read_once(f"/proc/{pid}/stat")
+        descriptor = os.open(f"/proc/{pid}/{file}", os.O_RDONLY)
+        try:
+            data = os.read(descriptor, 4096)
+        finally:
+            os.close(descriptor)
+        return data if len(data) < 4096 else read_bytes(f"/proc/{pid}/{file}")  # A status with many groups.
     except _GONE:
         return b""
 
@@ -106,7 +95,7 @@ class Proc:
             return {int(entry.name): entry.inode() for entry in entries if entry.name.isdigit()}
 
     def process(self, pid: int) -> Process | None:
-        stat, status = _stat(pid), _status(pid)
+        stat, status = _read(pid, "stat"), _read(pid, "status")
         return parse_process(pid, stat, status) if stat and status else None
 
     def living(self) -> list[Process]:
@@ -114,7 +103,7 @@ class Proc:
 
     def is_same(self, process: Process) -> bool:
         """The start is all that tells one process from the next with its pid."""
-        stat = _stat(process.pid)
+        stat = _read(process.pid, "stat")
         return bool(stat) and int(stat.rpartition(b") ")[2].split(b" ", 20)[19]) == process.started
 
     def is_alive(self, process: Process) -> bool:
@@ -122,19 +111,19 @@ class Proc:
         return now is not None and now.identity == process.identity and not now.ended
 
     def parent_if_roots(self, pid: int) -> int | None:
-        status = _status(pid)
+        status = _read(pid, "status")
         return int(_field(status, b"\nPPid:\t")) if _field(status, b"\nUid:\t").startswith(b"0\t") else None
 
     def owner_of_thread(self, thread: int) -> int | None:
-        return int(_field(_status(thread), b"\nTgid:\t") or 0) or None
+        return int(_field(_read(thread, "status"), b"\nTgid:\t") or 0) or None
 
     def resident_mb(self, pid: int) -> float:
-        status = _status(pid)
+        status = _read(pid, "status")
         return sum(int(_field(status, name)[:-2] or 0) for name in (b"\nRssAnon:", b"\nRssShmem:")) / 1024
 
     def wait_mark(self, pid: int) -> bytes | None:
         """For a process in D state, a mark that changes whenever it runs."""
-        status = _status(pid)
+        status = _read(pid, "status")
         waits = _field(status, b"\nState:\t").startswith(b"D")
         return _field(status, b"\nvoluntary_ctxt_switches:\t") if waits else None
 

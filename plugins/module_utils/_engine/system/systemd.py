@@ -30,9 +30,8 @@ class Systemd:
 
     def show(self, properties: Iterable[str], *units: str) -> list[dict[str, str]]:
         """With no unit, the manager's own."""
-        return parse_show(
-            self._deadline.output("systemctl", "show", "--all", f"--property={','.join(properties)}", "--", *units)
-        )
+        wanted = f"--property={','.join(properties)}"
+        return parse_show(self._deadline.output("systemctl", "show", "--all", wanted, "--", *units))
 
     def ask_logind(self, name: str) -> str | None:
         """Ask only a running logind: connecting would start a stopped bus, as get-property would a stopped logind."""

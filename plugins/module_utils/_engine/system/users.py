@@ -16,10 +16,9 @@ _LONGEST_RANGE = 20_000
 
 
 def _group_name(gid: int) -> str:
-    try:
+    with contextlib.suppress(KeyError):
         return grp.getgrgid(gid).gr_name
-    except KeyError:
-        return str(gid)
+    return str(gid)
 
 
 def _look_up(who: int | str, with_groups: bool) -> Account | None:

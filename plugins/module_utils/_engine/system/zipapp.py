@@ -25,7 +25,8 @@ raise SystemExit(main())
 _COMPILE = """
 import marshal, sys
 files = marshal.load(sys.stdin.buffer)
-marshal.dump({name: marshal.dumps(compile(source, name, "exec")) for name, source in files.items()}, sys.stdout.buffer)
+codes = {name: marshal.dumps(compile(source, name, "exec", optimize=2)) for name, source in files.items()}
+marshal.dump(codes, sys.stdout.buffer)
 """
 _UNCHECKED_HASH = (1).to_bytes(4, "little")
 

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from _engine.base.text import command_line, decode, printable
+from _engine.base.text import decode, printable, without_secrets
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -26,5 +26,5 @@ def test_any_bytes_become_one_line_of_utf_8(raw):
     ],
 )
 def test_secrets_stay_out_of_command_lines(arguments):
-    line = command_line(["payload", *arguments, "input.dat"])
+    line = without_secrets(" ".join(["payload", *arguments, "input.dat"]))
     assert ("hunter2" in line, line.startswith("payload "), line.endswith(" input.dat")) == (False, True, True)

@@ -35,9 +35,7 @@ def closing_settings(slots: Sequence[Slot], stored: StartdSettings) -> dict[str,
     for slot in slots:
         safe = [name for name in _SPELLING if name in slot.clauses and reached.isdisjoint((name, EVERYTHING))]
         if not safe and not slot.takes_no_job:
-            cause = (
-                f"closing {slot.name} could evict or suspend jobs: the site's policy depends on all that can close it"
-            )
+            cause = f"closing {slot.name} could evict or suspend jobs: the site's policy uses all that can close it"
             raise RefusedError(cause, _OWN_COMMANDS)
         for clause in safe[:1]:
             settings[f"STARTD.{_SPELLING[clause]}"] = "false"

@@ -16,7 +16,7 @@ from ...rules.known_faults import armed_by_settings
 from ...rules.managed import overridden, setting_overridden
 from ...rules.unaudited import setting_changes_outcomes
 from ..endings import BREAKS, CHANGES, PASSES, USELESS, CouldNotProbeError, compare
-from ..probe import JOBS, probe
+from ..probe import JOBS, for_starter, probe
 from ..run import RoleRun
 from ..wants import Refusal, Settings
 
@@ -29,10 +29,6 @@ def slot_type_settings(config: Config) -> Iterator[dict[str, str]]:
     for view in config.views:
         prefix = f"{view.slot_type.upper()}."
         yield {name.removeprefix(prefix): one.value for name, one in view.settings.items() if name.startswith(prefix)}
-
-
-def _for_starter(settings: Mapping[str, str]) -> dict[str, str]:
-    return {name.upper().removeprefix("STARTER."): value for name, value in settings.items()}
 
 
 class _Gate:
@@ -48,7 +44,7 @@ class _Gate:
     def _site_config(self) -> Config:
         """As it would be without our file."""
         config, name = self.run.facts.config, self.candidate.file_name
-        wanted = list(_for_starter(self.present_settings))
+        wanted = list(for_starter(self.present_settings))
         site = self.run.condor.without_file(config, name).read_config(wanted)
         if any(condor_files.is_from(one, name) for view in site.views for one in view.settings.values()):
             raise UnreadableError(f"the site's settings cannot be read without {name}: load it through config.d alone")
@@ -82,16 +78,14 @@ class _Gate:
         return hashlib.sha256(ascii(tried).encode()).hexdigest()
 
     def _probe(self, settings: Mapping[str, str]) -> Judgement:
-        sites = {name: self.site.get(name).value for name in _for_starter(self.present_settings)}
+        sites = {name: self.site.get(name).value for name in for_starter(self.present_settings)}
         judgements = []
         for own in slot_type_settings(self.site):
-            after = probe(self.run, {**sites, **_for_starter(settings), **own})
+            after = probe(self.run, {**sites, **for_starter(settings), **own})
             judgements.append(compare(probe(self.run, {**sites, **own}), after))
             lacks = after.ran and not own and self.candidate.lacking(settings, after)
             judgements += [Judgement(USELESS, lacks)] if lacks else []
-        order = (
-            (BREAKS, USELESS, CHANGES, PASSES) if self.candidate.accepts_changes else (BREAKS, CHANGES, USELESS, PASSES)
-        )
+        order = (BREAKS, *((USELESS, CHANGES) if self.candidate.accepts_changes else (CHANGES, USELESS)), PASSES)
         return min(judgements, key=lambda judgement: order.index(judgement.outcome))
 
     def judge(self, settings: Mapping[str, str], content: str) -> Judgement | None:

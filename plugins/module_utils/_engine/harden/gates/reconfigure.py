@@ -67,9 +67,7 @@ def _check(run: RoleRun, startd: Startd) -> list[str]:
     evicting = is_busy and startd_settings.evicting_change(changed, stored, attributes_of(slots))
     if evicting:
         cause = f"the startd has not read {evicting} yet, which could evict, suspend or hold the running jobs"
-        raise RefusedError(
-            cause, "Run again when the node is empty. If it is as you want it, run condor_reconfig first."
-        )
+        raise RefusedError(cause, "Run again when the node is empty. If that is wanted, run condor_reconfig first.")
     return changed
 
 

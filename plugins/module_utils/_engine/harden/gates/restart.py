@@ -8,7 +8,6 @@ from functools import partial
 from ...base import names
 from ...base.errors import RefusedError, RoostError, UnreadableError
 from ...base.text import listed
-from ...ownership.attribute import Verdict
 from ...ownership.facts import Facts
 from ...rules import pending
 from ...rules.known_faults import armed_by_cgroup_v2
@@ -30,10 +29,7 @@ def obstacle(facts: Facts) -> str | None:
     local = [starter for starter in ownership.live_starters if starter.slot is None]
     if local or schedds.intersection(ownership.ancestor_of.values()):
         return "its own schedd has running jobs"
-    processes = facts.node.census.processes
-    stuck = [
-        pid for pid, verdict in ownership.verdicts.items() if processes[pid].state == "D" and verdict is not Verdict.JOB
-    ]
+    stuck = [one.pid for strays in ownership.strays for one in strays.processes if one.state == "D"]
     return f"the processes {listed(stuck)} are in D state, and would block a restart" if stuck else None
 
 

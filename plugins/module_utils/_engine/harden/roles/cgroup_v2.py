@@ -45,17 +45,15 @@ def grub_snippet(remove: Sequence[str], add: Sequence[str]) -> str:
     return HEADER + (without if remove else "") + lines + added
 
 
+def _spoils_v2(line: str) -> bool:
+    """Whether a line of fstab mounts cgroup v1, covers the hierarchy, or makes it read-only."""
+    _, place, kind, options, *_ = *line.split(), "", "", "", ""
+    covers = place.rstrip("/") == "/sys/fs/cgroup" and kind and (kind != "cgroup2" or "ro" in options.split(","))
+    return not line.lstrip().startswith("#") and bool(kind == "cgroup" or covers)
+
+
 def fstab_lines(fstab: str) -> list[str]:
-    """Those that mount cgroup v1, cover the hierarchy, or make it read-only."""
-    lines = []
-    for line in fstab.split("\n"):
-        fields = line.split()
-        if len(fields) >= 3 and not fields[0].startswith("#"):
-            on_top = fields[1].rstrip("/") == "/sys/fs/cgroup"
-            read_only = len(fields) > 3 and "ro" in fields[3].split(",")
-            if fields[2] == "cgroup" or (on_top and (fields[2] != "cgroup2" or read_only)):
-                lines.append(line)
-    return lines
+    return list(filter(_spoils_v2, fstab.split("\n")))
 
 
 def _v1_services(files: Files) -> list[Edit]:
@@ -68,9 +66,7 @@ def _boot_edits(boot: Boot, files: Files) -> list[Edit]:
     if boot.next_source == BOOT_ENTRIES:
         return [KernelArgument(argument, wanted=argument in add) for argument in remove + add]
     if "\r" in (files.read("/etc/default/grub") or ""):
-        raise RoostError(
-            "/etc/default/grub has Windows line ends, which would get into the kernel's arguments: convert it"
-        )
+        raise RoostError("/etc/default/grub has Windows line ends, which would spoil kernel arguments: convert it")
     return [OwnFile(GRUB_SNIPPET, grub_snippet(remove, add))]
 
 

@@ -86,11 +86,8 @@ def _defaults(facts: Facts) -> dict[str, str]:
 def _left_out(version: versions.Version, requested: Mapping[str, str], users: Users) -> Iterator[tuple[str, str]]:
     """What this release never reads and accounts that do not exist, each with the reason."""
     for name, value in requested.items():
-        read_by = (
-            versions.CUSTOM_MEMORY_POLICY
-            if (name, value) == (_POLICY, "custom")
-            else versions.SETTINGS_READ_BY.get(name.upper())
-        )
+        is_custom = (name, value) == (_POLICY, "custom")
+        read_by = versions.CUSTOM_MEMORY_POLICY if is_custom else versions.SETTINGS_READ_BY.get(name.upper())
         if read_by is not None and version not in read_by:
             yield name, f"HTCondor {versions.show(version)} does not read {name} = {value}"
         elif re.fullmatch(r"SLOT[0-9_]+_USER", name):

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from posixpath import basename
 
 from ...model.edits import Edit, OwnFile
+from ...model.unit_settings import unit_file, wanted_by
 from ...ownership.facts import Facts
 from ...system.bpftool import SWITCH, Bpftool, loading, pin_folder, switching
 from ...system.files import Files
 from ..wants import Edits, FenceEdits, Refusal, Wants
-from .units import unit_file, wanted_by
 
 OBJECT = "/usr/local/lib/roost/signal_fence.o"
 UNIT = "roost-signal-fence.service"

@@ -12,9 +12,9 @@ from ...command.options import WatchOptions
 from ...model import condor_files
 from ...model.condor_files import HEADER, WATCH_FILE
 from ...model.edits import Edit, OwnFile
+from ...model.unit_settings import unit_file, wanted_by
 from ...ownership.facts import Facts
 from ..wants import CronJob, Refusal, Rendered, TimerEdits, Wants
-from .units import unit_file, wanted_by
 
 COMMAND = "/usr/local/bin/roost"
 PUBLISHER = "/usr/local/lib/roost/publish"
@@ -48,10 +48,8 @@ AccuracySec=1
 
 def _publisher() -> OwnFile:
     """The startd keeps an attribute until it is given anew, so a missing result must be said too."""
-    unchecked = classad.render_classad(classad.UNCHECKED, 0, 0)
-    return OwnFile(
-        PUBLISHER, f"#!/bin/sh\n{HEADER}cat {classad.PATH} 2>/dev/null || cat <<'END'\n{unchecked}END\n", 0o755
-    )
+    empty = classad.render_classad(classad.UNCHECKED, 0, 0)
+    return OwnFile(PUBLISHER, f"#!/bin/sh\n{HEADER}cat {classad.PATH} 2>/dev/null || cat <<'END'\n{empty}END\n", 0o755)
 
 
 def _cron_job(options: WatchOptions) -> str:
