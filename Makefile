@@ -26,16 +26,20 @@ IN_LAB := $(SUDO) $(ENVIRONMENT) python -m lab run --
 # Molecule's borders would wrap the lines that FAILURES looks for.
 MOLECULE := MOLECULE_GLOB='molecule/*/molecule.yml' molecule test --no-command-borders --scenario-name
 
+# ansible-test wants real files in a collection's folder. These of its tests download a script for pip.
+SANITY := $(WORK)/sanity/ansible_collections/roost/htcondor
+ONLINE := ansible-doc import pep8 pylint runtime-metadata validate-modules yamllint
+
 NODE_TESTS := $(patsubst tests/nodes/test_%.py,%,$(wildcard tests/nodes/test_*.py))
 QUICK := image-forky lint unit molecule-harden molecule-default $(addprefix nodes-,$(NODE_TESTS))
-SLOW := molecule-pool_faults $(addprefix slow-,$(NODE_TESTS)) molecule-pool oldest-default oldest-harden
+SLOW := mutants molecule-pool_faults $(addprefix slow-,$(NODE_TESTS)) molecule-pool oldest-default oldest-harden
 FAILURES := /= (FAILURES|ERRORS) =/,/ in [0-9.]+s/p; /fatal: |^make.*\*\*\*/p
 # Nodes spend much of their time waiting for HTCondor, so several run at once, but only one virtual machine.
 # What failed is shown again at the end, since it is hard to find among the parts that passed.
 together = $(MAKE) --no-print-directory --jobs=3 --output-sync=target --keep-going $(1) 2>&1 | tee $(WORK)/$@.log \
 	|| { echo 'What failed:'; sed -En '$(FAILURES)' $(WORK)/$@.log; exit 1; }
 
-.PHONY: test test-all machines lint unit nodes demo bench lab docs setup packages lock
+.PHONY: test test-all machines lint unit mutants nodes demo bench lab docs setup packages lock
 
 test: setup
 	$(call together,molecule-vm $(QUICK))
@@ -54,11 +58,16 @@ lint: $(WORK)/main/ready
 	$(ENVIRONMENT) MYPYPATH=plugins/module_utils mypy tests/lab tests/bench tests/tools
 	$(ENVIRONMENT) ansible-lint --offline
 	$(ENVIRONMENT) antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
+	rm -rf $(SANITY) && mkdir -p $(SANITY) && cp -r README.md changelogs docs galaxy.yml meta playbooks plugins roles $(SANITY)
+	cd $(SANITY) && git init --quiet && $(ENVIRONMENT) ansible-test sanity --color no --python 3.13 $(addprefix --skip-test ,$(ONLINE))
 
 unit: setup
 	$(ENVIRONMENT) $(WORK)/oldest-python/bin/coverage run -m pytest tests/unit/engine $(ARGS)
 	$(if $(ARGS),,$(ENVIRONMENT) $(WORK)/oldest-python/bin/coverage report)
 	$(ENVIRONMENT) pytest tests/unit --ignore=tests/unit/engine $(ARGS)
+
+mutants: $(WORK)/main/ready
+	$(ENVIRONMENT) python -m tools.mutate $(ARGS)
 
 nodes: setup
 	$(IN_LAB) pytest -m 'not slow and not vm' tests/nodes $(ARGS)

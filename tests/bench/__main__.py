@@ -11,6 +11,8 @@ BENCHMARKS = {
     "audit": nodes.audit,
     "repair": nodes.repair,
     "jobs": nodes.jobs,
+    "command": nodes.command,
+    "quiet": controller.quiet,
     "fleet": controller.fleet,
     "report": controller.report,
     "explain": logs.explain,

@@ -5,15 +5,19 @@ from __future__ import annotations
 import json
 import resource
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
+from _engine.base.names import ROLES
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.write import Request, write_report
 
 from lab import condor, inventory, lifecycle, playbooks
 from lab.host import LabError, run
 from lab.machine import CALM
+from lab.node import Node
 from tools import browser
 from tools.fleet import generate
 
@@ -25,6 +29,26 @@ _PING = [{"hosts": "all", "gather_facts": False, "become": True, "tasks": [{"ans
 def _ping_playbook(folder: Path) -> str:
     (folder / "ping.yml").write_text(json.dumps(_PING))
     return str(folder / "ping.yml")
+
+
+def _quiet_runs(node: Node, *names: str, **variables: Any) -> Iterator[tuple[str, float, float]]:
+    """The run that warms up makes all the changes."""
+    ping = _ping_playbook(inventory.path().parent)
+    took = medians(*(partial(playbooks.run, name, **variables) for name in (ping, *names)), runs=5)
+    if playbooks.last_report()["hosts"][node.name].get("changes"):
+        raise LabError("the benchmark is void: harden still had something to change")
+    return ((name, one, took[0]) for name, one in zip(names, took[1:], strict=True))
+
+
+def quiet() -> Figures:
+    targets = {"audit": 2, "repair": 3, "harden": 4}
+    every_role = {f"{role}_enabled": True for role in ROLES} | {"job_accounts": ["alice"], "watch_interval": 3600}
+    with lifecycle.temporary("bench", lifecycle.Spec("forky", files=CALM, stock_python=True)) as node:
+        condor.start_job(node)
+        for name, took, ping in _quiet_runs(node, *targets):
+            yield Figure(f"{name} / ping ({took:.2f} s / {ping:.2f} s)", took / ping, "x", targets[name])
+        for name, took, ping in _quiet_runs(node, "harden", **every_role):
+            yield Figure(f"{name} with every role / ping ({took:.2f} s / {ping:.2f} s)", took / ping, "x", 4)
 
 
 def fleet() -> Figures:

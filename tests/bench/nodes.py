@@ -89,6 +89,19 @@ def jobs() -> Figures:
     yield Figure("roost jobs --json, which asks the startd too", as_json, "s", 0.5)
 
 
+def command() -> Figures:
+    with lifecycle.temporary("bench", Spec(files=CALM)) as node:
+        playbooks.module(node, "watch", {"interval": 3600})
+        cgroups = [job.cgroup for job in _eight_jobs(node)]
+        for total in (200, 5000):
+            source = f"{_LOAD}\npopulate({cgroups}, {total} - len(pids()))\nresult = time_audit_command()"
+            took, floor = engine.call(node, source)
+            _expect("the number of jobs", "jobs=8" in node.run("roost audit || true"), True)
+            yield Figure(f"roost audit, {total:,} processes", took, "s", 0.2 if total == 200 else None)
+            if total == 5000:
+                yield Figure(f"the same / floor ({floor:.2f} s)", took / floor, "x", 2)
+
+
 def signals() -> Figures:
     with lifecycle.temporary("bench", Spec(vm=True)) as node:
         for state in ("without", "with"):

@@ -1,4 +1,4 @@
-"""Generates the rule reference, and the roles' part of the page about variables."""
+"""Generates the rule reference, and the tables of the roles' variables."""
 
 from __future__ import annotations
 
@@ -32,23 +32,26 @@ def _rules() -> Iterator[str]:
         yield from _table(title, "Rule", "Severity", "Cause", "Remedy", rows=rows)
 
 
-def _variables() -> Iterator[str]:
-    for role in ROLES:
-        specs = yaml.safe_load((CHECKOUT / "roles" / role / "meta/argument_specs.yml").read_text())
-        rows = (
-            (
-                f"`{name}`",
-                f"`{json.dumps(option['default']).strip(chr(34))}`" if "default" in option else "",
-                option["description"] + (f" One of {', '.join(option['choices'])}." if "choices" in option else ""),
-            )
-            for name, option in specs["argument_specs"]["main"]["options"].items()
-            if name.startswith(f"roost_{role}_")
+def _options(role: str, title: str, prefix: str = "") -> Iterator[str]:
+    specs = yaml.safe_load((CHECKOUT / "roles" / role / "meta/argument_specs.yml").read_text())
+    rows = (
+        (
+            f"`{name}`",
+            f"`{json.dumps(option['default']).strip(chr(34))}`" if "default" in option else "",
+            option["description"] + (f" One of {', '.join(option['choices'])}." if "choices" in option else ""),
         )
-        yield from _table(role, "Variable", "Default", "Meaning", rows=rows)
+        for name, option in specs["argument_specs"]["main"]["options"].items()
+        if name.startswith(prefix)
+    )
+    return _table(title, "Variable", "Default", "Meaning", rows=rows)
 
 
 def pages() -> dict[Path, str]:
-    generated = {CHECKOUT / "docs/rules.md": _rules(), CHECKOUT / "docs/variables.md": _variables()}
+    generated = {
+        CHECKOUT / "docs/rules.md": _rules(),
+        CHECKOUT / "docs/variables.md": (line for role in ROLES for line in _options(role, role, f"roost_{role}_")),
+        **{CHECKOUT / f"roles/{role}/README.md": _options(role, "Variables") for role in ROLES},
+    }
     return {path: path.read_text().partition(_MARK)[0] + _MARK + "".join(lines) for path, lines in generated.items()}
 
 

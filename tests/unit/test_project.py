@@ -1,5 +1,6 @@
 """What has to hold across the project's files."""
 
+import ast
 import json
 import re
 import subprocess
@@ -11,7 +12,7 @@ from _engine.rules.catalog import RULES
 from ansible_collections.roost.htcondor.plugins.module_utils import _roles
 
 from lab.host import CHECKOUT
-from tools import reference
+from tools import mutate, reference
 
 
 def files(*patterns):
@@ -62,6 +63,10 @@ def test_a_roles_defaults_are_those_of_its_module(role):
     given = {name.removeprefix(f"roost_{role}_").removeprefix("roost_"): value for name, value in defaults.items()}
     shared = given.keys() - {"enabled", "report_dir"}
     assert {name: given[name] for name in shared} == {name: spec[name]["default"] for name in shared}
+
+
+def test_the_guards_of_the_mutation_run_are_in_the_code():
+    assert len([ast.parse(guard.mutated()) for guard in mutate.guards()]) > 90
 
 
 def test_the_generated_docs_are_current():

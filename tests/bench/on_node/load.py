@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable
+from functools import partial
 
 ALICE = 1000
 
@@ -35,8 +36,12 @@ def populate(cgroups: list[str], count: int) -> None:
         os.waitpid(parent, 0)
 
 
+def pids() -> list[str]:
+    return list(filter(str.isdigit, os.listdir("/proc")))
+
+
 def floor() -> None:
-    for pid in filter(str.isdigit, os.listdir("/proc")):
+    for pid in pids():
         for name in ("stat", "status", "cgroup"):
             with contextlib.suppress(OSError):
                 descriptor = os.open(f"/proc/{pid}/{name}", os.O_RDONLY)
@@ -48,14 +53,22 @@ def ps() -> None:
     subprocess.run(["ps", "-eo", "pid,ppid,ruid,stat,lstart,time,cgroup,comm"], stdout=subprocess.DEVNULL, check=True)
 
 
-def time_commands(*commands: str) -> list[float]:
-    def seconds(command: str) -> float:
+def _in_turns(*works: Callable[[], object]) -> list[float]:
+    def seconds(work: Callable[[], object]) -> float:
         started = time.perf_counter()
-        subprocess.run(command.split(), stdout=subprocess.DEVNULL, check=True)
+        work()
         return time.perf_counter() - started
 
-    rounds = [list(map(seconds, commands)) for _ in range(9)]
+    rounds = [list(map(seconds, works)) for _ in range(9)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def time_commands(*commands: str) -> list[float]:
+    return _in_turns(*(partial(subprocess.check_call, one.split(), stdout=subprocess.DEVNULL) for one in commands))
+
+
+def time_audit_command() -> list[float]:
+    return _in_turns(partial(subprocess.call, ["roost", "audit"], stdout=subprocess.DEVNULL), floor)
 
 
 def measure(audit: Callable[[], object]) -> dict[str, object]:

@@ -1,0 +1,166 @@
+---
+# By file, the unit tests that cover it, and each guard as [its code, the code without it].
+ownership/attribute.py:
+  tests: engine/ownership engine/repair
+  guards:
+    - ["set() if unknowns else family", "family"]
+    - ["if self.unknowns:", "if False:"]
+    - ["if starter.doubt or (tree.base", "if (tree.base"]
+    - [" or starter.is_named_by(tree.key):", ":"]
+    - ["(tree.base, tree.key) in occupied.get(starter.pid, ()) or ", ""]
+    - ["starter.pid not in occupied and starter.shares_slot_with(tree.key)", "False"]
+    - ["*keepers.keys() - set(owners), ", ""]
+    - [", *(one.pid for one in placed_by_root)}", "}"]
+    - ["set(owners), *placed_by_root]", "set(owners)]"]
+    - [" or pid in own_line", ""]
+    - [" and all(daemon.exe != SCHEDD for daemon in services[place])", ""]
+    - [" and all(process.uid != 0 for process in others.get(place, ()))", ""]
+    - [" and p.pid not in from_daemons", ""]
+    - ["daemons = outside_trees(census.programs, trees)", "daemons = census.programs"]
+ownership/witnesses.py:
+  tests: engine/ownership
+  guards:
+    - ["if payloads and keeper.pid not in recognised:", "if False:"]
+    - ["if strangers and names.STARTD not in running:", "if False:"]
+    - ["if unserved:", "if False:"]
+    - ["if main and main.uid != 0:", "if False:"]
+    - ["if node.has_condor and node.unit is None", "if False"]
+ownership/family.py:
+  tests: engine/ownership
+  guards:
+    - ["process.started < than", "process.started <= than"]
+ownership/trees.py:
+  tests: engine/ownership
+  guards:
+    - ["if cgroup.by_systemd or ", "if "]
+    - ["and foreign.isdisjoint(names.lineage(cgroup.parent))", ""]
+system/pin.py:
+  tests: engine/system/test_pins.py
+  guards:
+    - ["if is_same(process):", "if True:"]
+    - ["if self._is_same(self.process):", "if True:"]
+system/cgroups.py:
+  tests: engine/system/test_cgroups.py
+  guards:
+    - [" and os.fstat(top).st_ino == cgroup.inode", ""]
+    - ["if not may_go_on():", "if False:"]
+    - ["if may_go_on():", "if True:"]
+repair/gate.py:
+  tests: engine/repair
+  guards:
+    - ["            self.judge_again()\n", ""]
+    - ["() if self.unknowns else self.remaining", "self.remaining"]
+    - ["and self._is_same_job(strays)", ""]
+    - ["and not reason_to_spare(strays, self._node, self._ownership, observer.policy)", ""]
+    - [" or self._observer.policy.exempt_accounts", ""]
+    - [" or not self.is_unclaimed(strays)", ""]
+    - [" or starter_born", ""]
+    - [" or _is_roots(proc, process)", ""]
+    - ["if inside:", "if True:"]
+    - ["lambda: self.is_stale(tree)", "lambda: True"]
+    - ["if not tree.key.startswith(names.flatten(names.PROBE_FOLDER_PREFIX)):", "if False:"]
+repair/plan.py:
+  tests: engine/repair
+  guards:
+    - ["        if strays.tree:\n", "        if False:\n"]
+    - ["if not policy.job_only_accounts.match(account):", "if False:"]
+    - ["if could_be_owned(strays, node, ownership):", "if False:"]
+    - ["return strays.exemption(node, policy)", "return None"]
+    - [' or any(unknown.part == "accounts" for unknown in facts.node.unknowns)', ""]
+    - [" and not options.suspects:", " and False:"]
+    - ["key_of(strays) not in options.only_keys", "False"]
+    - ["or _too_young(_age(facts, strays), facts.policy)", ""]
+    - ["if len(plan.end) > options.max_jobs:", "if False:"]
+    - ["facts.policy.exemption(owners, [tree.path])", "None"]
+    - ["tree.is_populated and tree.id not in emptied", "False"]
+    - ["or _too_young(_tree_age(facts, tree), facts.policy)", ""]
+    - [" and not cgroup.pids and _is_condors", " and _is_condors"]
+    - [" and _is_condors(cgroup, facts)", ""]
+repair/orphans.py:
+  tests: engine/repair
+  guards:
+    - ["if check_mode or not repairs:", "if not repairs:"]
+    - ["record(observer.system.deadline, observer.system.files, repairs)", "pass"]
+    - ["gate.send(SIGSTOP)", "pass"]
+repair/run.py:
+  tests: engine/repair
+  guards:
+    - ["policy.check_exemptions(facts.node.absent_exemptions)", "pass"]
+harden/gates/install.py:
+  tests: engine/harden/gates/test_install.py
+  guards:
+    - ["if not self.fault(wanted):", "if True:"]
+    - ["return judgement.outcome == PASSES or", "return True or"]
+    - ["CHANGES and self.candidate.accepts_changes)", "CHANGES)"]
+    - ["(judgement.outcome == CHANGES and self", "(self"]
+    - [" and remembered.fingerprint == fingerprint", ""]
+    - ["else content == gate.present:", "else True:"]
+    - ["elif gate.present_does_harm() or", "elif False or"]
+harden/probe.py:
+  tests: engine/harden/gates/test_install.py
+  guards:
+    - ["if run.facts.starting_a_unit_can_move_jobs and run.facts.is_busy:", "if False:"]
+    - ['if seen.get(name, "") != value:', "if False:"]
+    - ["account.uid not in in_use and ", ""]
+harden/gates/reconfigure.py:
+  tests: engine/harden/gates/test_reconfigure.py
+  guards:
+    - ["if broken:", "if False:"]
+    - ["if doubt:", "if False:"]
+    - ["if evicting:", "if False:"]
+    - ["if doubts and not startds:", "if False:"]
+    - ["if not proc.is_alive(process):", "if False:"]
+    - ["() if run.check_mode else due", "due"]
+harden/gates/closing.py:
+  tests: engine/rollout
+  guards:
+    - [" and reached.isdisjoint((name, EVERYTHING))", ""]
+    - ["if not clock.wait_for(self.is_closed, _READ_BACK_SECONDS):", "if False:"]
+    - ['if any(slot.is_draining or slot.activity == "Retiring" for slot in self.slots()):', "if False:"]
+harden/gates/restart.py:
+  tests: engine/rollout
+  guards:
+    - ["if run.ledger.rollout.closed_at is None:", "if False:"]
+    - [" or not closing.is_closed()", ""]
+    - [" or closing.startd_disagrees()", ""]
+    - ["if not idle or ", "if "]
+    - ["idle or run.facts.is_busy", "idle"]
+    - ["else obstacle(run.facts)", "else None"]
+    - ["            check_files(run)", "            pass"]
+    - ["        check_next_boot(self._run.facts)\n", ""]
+    - ["        if run.facts.is_busy:", "        if False:"]
+harden/gates/reload.py:
+  tests: engine/harden/gates/test_units.py
+  guards:
+    - ["if run.options.defer_reload:", "if False:"]
+    - ["if run.facts.node.has_gpus and", "if False and"]
+harden/roles/cgroup_v2.py:
+  tests: engine/harden/roles
+  guards:
+    - ["    if fault:", "    if False:"]
+    - ["elif not edit_boot:", "elif False:"]
+harden/roles/systemd_delegation.py:
+  tests: engine/harden/roles
+  guards:
+    - ["elif not facts.is_busy:", "elif True:"]
+harden/roles/watch.py:
+  tests: engine/harden/roles
+  guards:
+    - ["if facts.starting_a_unit_can_move_jobs:", "if False:"]
+model/results.py:
+  tests: engine/observe
+  guards:
+    - ["    if unknowns:", "    if False:"]
+plugin_utils/_exemptions.py:
+  tests: test_safeguards.py
+  guards:
+    - [' if absent else ""', ' if False else ""']
+plugin_utils/_variables.py:
+  tests: test_safeguards.py
+  guards:
+    - ["if mistyped:", "if False:"]
+plugin_utils/_rollout/choose.py:
+  tests: test_choose.py
+  guards:
+    - ["elif self.closed >= self.limits.max_closed:", "elif False:"]
+    - ["if culprits:", "if False:"]
