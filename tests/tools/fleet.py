@@ -6,6 +6,7 @@ import random
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from _engine.model.results import Evidence, Finding
 from _engine.rules.base import Hit
 from _engine.rules.catalog import RULES
 
@@ -14,8 +15,8 @@ _VERSIONS = ("23.0.19", "23.9.6", "24.0.8", "24.0.8", "25.0.1", "25.0.1")
 _ACCOUNTS = ("atlas", "cms", "lhcb", "alice")
 
 
-def finding(rule: str, user: str = "atlas001", cpu_hours: float = 0) -> dict[str, Any]:
-    evidence = {"user": user, "cpu_seconds": cpu_hours * 3600} if rule == "orphan-process" else {}
+def finding(rule: str, user: str = "atlas001", cpu_hours: float = 0) -> Finding:
+    evidence: Evidence = {"user": user, "cpu_seconds": cpu_hours * 3600} if rule == "orphan-process" else {}
     return _RULES[rule].finding(Hit(f"a generated {rule}", evidence=evidence))
 
 
@@ -41,7 +42,7 @@ def _job(number: int, chance: random.Random) -> dict[str, Any]:
     }
 
 
-def host(findings: Sequence[dict[str, Any]], jobs: int = 0, version: str = "25.0.1", seed: int = 0) -> dict[str, Any]:
+def host(findings: Sequence[Finding], jobs: int = 0, version: str = "25.0.1", seed: int = 0) -> dict[str, Any]:
     chance = random.Random(seed)
     old = version.startswith("23.0")
     facts = {"systemd_version": "239" if old else "252", "cgroup_mode": "v1" if old else "v2", "unit": "condor.service"}
@@ -54,7 +55,7 @@ def host(findings: Sequence[dict[str, Any]], jobs: int = 0, version: str = "25.0
     }
 
 
-def generate(count: int, jobs: int) -> Iterator[tuple[str, dict[str, Any]]]:
+def generate(count: int, jobs: int) -> Iterator[tuple[str, Any]]:
     for number in range(count):
         chance = random.Random(number)
         rack = random.Random(number // 40).randrange(len(_VERSIONS))

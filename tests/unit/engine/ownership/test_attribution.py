@@ -140,3 +140,39 @@ def test_no_history_makes_a_live_jobs_process_an_orphan_or_hides_one_in_a_free_s
 @given(EVENTS, st.sampled_from(["condor_starter", "condor_startd", "systemd"]) | st.text(max_size=15))
 def test_names_change_no_verdict(events, name):
     assert play(events, name)[0].verdicts() == play(events, "job")[0].verdicts()
+
+
+def test_a_starter_claims_the_tree_in_which_its_job_runs_whatever_its_name(node):
+    node.placement[101] = TWO
+    node.add(200, 1, 60, TWO)
+    assert node.verdicts()[200] == "job"
+
+
+def test_a_starter_claims_its_own_name_also_while_its_job_is_elsewhere(node):
+    node.placement[101] = TWO
+    node.add(200, 1, 60, ONE)
+    assert node.verdicts()[200] == "job"
+
+
+def test_until_its_job_shows_a_starter_claims_its_slot_under_any_execute(node):
+    node.starter(110, 50, "slot1_2")
+    node.add(200, 1, 60, TWO.replace("var_lib", "srv"))
+    assert node.verdicts()[200] == "job"
+
+
+def test_a_starter_in_doubt_claims_every_tree(node):
+    node.cgroup(TWO)
+    node.program(300, STARTD, 90, "sh")
+    assert all(attribute(node.node(), Policy()).claims.values())
+
+
+def test_what_a_daemon_has_started_is_no_orphan(node):
+    node.add(200, STARTD, 10)
+    assert node.verdicts()[200] == "suspect"
+
+
+def test_the_repair_and_its_ancestors_are_never_orphans(node):
+    node.add(200, 1, 10, TWO)
+    node.add(201, 200, 11, TWO, uid=0)
+    seen = node.node()
+    assert attribute(seen._replace(census=seen.census._replace(own_pid=201)), Policy()).strays == []

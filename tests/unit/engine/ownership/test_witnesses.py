@@ -68,6 +68,15 @@ def test_roots_process_and_its_children_are_suspects_beside_the_orphan(node):
     assert node.verdicts() == {200: "orphan", 300: "suspect", 301: "suspect"}
 
 
+def test_what_a_recognised_keeper_has_put_there_is_no_orphan(node):
+    node.starter(100, 50, "slot1_1")
+    node.add(300, 1, 20, ELSEWHERE, uid=0)
+    node.add(301, 300, 21, TWO, uid=0)
+    node.add(302, 300, 22, ELSEWHERE)
+    node.add(303, 302, 23, TWO)
+    assert node.verdicts()[303] == "suspect"
+
+
 def test_beside_an_unknown_root_process_nothing_in_the_service_is_proven(node):
     node.add(300, 1, 10)
     assert node.verdicts()[300] == "orphan"

@@ -60,3 +60,17 @@ def test_a_probes_clean_up_touches_no_jobs_tree(node):
     (tree,) = node.facts().ownership.trees
     clear_probe_tree(node.system.proc, node.system.cgroups, tree, [node.processes[101]])
     assert node.signals == []
+
+
+def test_an_exempt_tree_stays(node):
+    node.cgroup(TWO)
+    policy = Policy(min_age=0, exempt_cgroups=(TWO,))
+    assert (run_repair(node.system, policy, CgroupOptions(), False)["changed"], TWO in node.cgroups) == (False, True)
+
+
+def test_no_controller_is_enabled_where_there_are_processes(node):
+    node.start_job()
+    base = f"{SERVICE}/htcondor"
+    node.cgroups[base] = node.cgroups[base]._replace(files={"cgroup.controllers": "memory"})
+    node.add(300, 1, 5, base, uid=99)
+    assert (repair(node)["changed"], node.system.cgroups.written) == (False, [])

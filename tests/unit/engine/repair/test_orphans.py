@@ -165,3 +165,21 @@ def test_the_chase_stops_at_roots_process(node):
 
 def test_there_is_no_chase_with_exempt_accounts(node):
     assert chase(node, list, Policy.parse({"exempt_accounts": ["bob"]})) == []
+
+
+def test_the_chase_kills_nothing_that_has_left_the_tree(node):
+    listing = node.system.cgroups.pids_within
+    node.system.cgroups.pids_within = lambda cgroup: listing(cgroup) and [101, 200]
+    assert chase(node, lambda: None) == [200]
+
+
+def test_there_is_no_chase_with_exempt_accounts_or_in_a_claimed_tree(node):
+    assert chase(node, lambda: None, Policy.parse({"min_age": 0, "exempt_accounts": ["bob"]})) == []
+    node.starter(110, 99, "slot1_2")
+    assert chase(node, lambda: None) == []
+
+
+def test_an_exempt_process_that_joins_the_group_after_pinning_spares_it(node):
+    node.when("pin", lambda: node.add(201, 200, 41, TWO, uid=1001))
+    repair(node, Policy.parse({"min_age": 0, "exempt_accounts": ["bob"]}))
+    assert node.signals == []

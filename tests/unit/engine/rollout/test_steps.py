@@ -1,6 +1,7 @@
 import pytest
 from _engine.base.errors import RoostError
-from _engine.harden.gates.closing import SiteCommands
+from _engine.harden.gates.closing import ClosingGate, SiteCommands
+from _engine.harden.gates.restart import RestartGate
 from _engine.harden.roles import systemd_delegation
 from _engine.model import condor_files
 from _engine.model.condor_files import CLOSED_FILE
@@ -166,3 +167,17 @@ def test_a_new_fault_halts_it_and_restores_the_node_without_evicting(node, job_s
 def test_check_mode_takes_no_step(node):
     before = node.site_files()
     assert (step(node, "close", check_mode=True)["changed"], node.site_files()) == (False, before)
+
+
+def test_a_site_command_that_says_open_puts_the_restart_off(node):
+    step(node, "close")
+    node.deadline.tools["sh"] = lambda *_: Output(1, "", "")
+    assert "open again" in put_off(node, commands=SiteCommands("close", "open", "ask"))
+
+
+def test_a_hung_startd_with_a_job_is_not_restarted_again(node):
+    node.start_job()
+    step(node, "close")
+    node.condor.is_hung = True
+    _, reason = node.run("rollout", lambda run: RestartGate(run, ClosingGate(run, None)).restart_again())
+    assert (reason, node.systemd.restarts) == ("it has running jobs", 0)

@@ -69,3 +69,8 @@ def test_afterwards_the_same_startd_must_answer(node):
     node.condor.dies_on_reconfig = True
     with pytest.raises(RoostError, match="exited when it was reconfigured"):
         reconfigure_after(node, "POLLING_INTERVAL = 7")
+
+
+def test_check_mode_sends_no_signal(node):
+    node.configure("POLLING_INTERVAL = 7", is_read=False)
+    assert (node.run("role", reconfigure, check_mode=True)[1], node.signals) == (True, [])
