@@ -94,7 +94,7 @@ def _watch(params: Params) -> Decide:
     def decide(run: RoleRun) -> Wants:
 
         command = build_command(watch.installed_command(run.recorded))
-        return watch.decide(run.facts, options, command, params["classad"], params["render_only"])
+        return watch.decide(run.facts, options, command, params["classad"], params["render_only"], run.system.files)
 
     return decide
 

@@ -13,7 +13,7 @@ description:
   - It leaves alone root, the kernel's own signals and terminal job control. Where the kernel or bpftool lacks
     something, it changes nothing and says what.
 requirements:
-  - A kernel with BTF and the BPF security module, and bpftool 7.1 or later
+  - A kernel with BTF and the BPF security module, and the bpftool of Linux 6.2 or later
   - clang on the controller, unless O(object) is given
 extends_documentation_fragment:
   - roost.htcondor._common

@@ -78,6 +78,11 @@ own_process_group:
     It had a process group of its own.
   returned: unless it could not probe
   type: bool
+cgroup_was_off:
+  description: >-
+    The job ran without a cgroup, since before 23.8.1 a starter without a slot aborts when it makes one.
+  returned: unless it could not probe
+  type: bool
 daemon_cleaned_up:
   description: >-
     A daemon that it left was ended.

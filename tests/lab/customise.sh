@@ -51,4 +51,4 @@ MASTER_NEW_BINARY_RESTART = NEVER
 END
 
 # An emulated CPU would otherwise compile these for every Ansible task.
-python3 -m compileall -q /usr/lib/python3.* > /dev/null
+python3 -m compileall -q "/usr/lib/$(readlink /usr/bin/python3)" > /dev/null

@@ -7,15 +7,17 @@ import fcntl
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from . import el9
 from .host import LabError, cache_dir, progress, require, run
 
 # By image, its Debian suite and its further packages.
 IMAGES = {
     "trixie": ("trixie", "systemd-oomd,prometheus-node-exporter,promtool,grub-pc-bin,grub2-common"),
     "forky": ("forky", "openssh-client"),
+    "el9": ("bookworm", el9.PACKAGES),
     "apptainer": ("forky", ""),
 }
 _PACKAGES = (
@@ -62,14 +64,14 @@ def ssh_key() -> Path:
     return cached("key", "", build) / "id"
 
 
-def bootstrap(suite: str, target: Path, *options: str) -> None:
+def bootstrap(suite: str, target: Path, *options: str, sources: Sequence[str] = ()) -> None:
     require("mmdebstrap", "unshare")
     if not _KEYRING.exists():
         raise LabError(f"{_KEYRING} is missing: install the package debian-archive-keyring")
     if suite == "forky":  # A mirror's copy of a testing suite can be past its date. It is still signed.
         options += ('--aptopt=Acquire::Check-Valid-Until "false"',)
     # In its own mount namespace, an interrupted build leaves no mount behind.
-    run("unshare", "--mount", "mmdebstrap", f"--keyring={_KEYRING}", *options, suite, target, mirror())
+    run("unshare", "--mount", "mmdebstrap", f"--keyring={_KEYRING}", *options, suite, target, mirror(), *sources)
 
 
 def _with_apptainer(image: Path) -> Path:
@@ -96,9 +98,14 @@ def root_file_system(name: str) -> Path:
     wanted = f"{_PACKAGES},{further}".rstrip(",")
     public_key = ssh_key().with_suffix(".pub").read_text().strip()
     script = _CUSTOMISE.read_text()
+    options: list[str] = []
+    sources: list[str] = []
+    if name == "el9":
+        wanted, script = wanted.replace(",python3,", ",").replace(",cron,", ","), el9.CUSTOMISE + script
+        options, sources = el9.bootstrap_options(mirror())
 
     def install(folder: Path) -> None:
-        bootstrap(suite, folder / "root", "--variant=apt", f"--include={wanted}")
+        bootstrap(suite, folder / "root", "--variant=apt", f"--include={wanted}", *options, sources=sources)
 
     packages = cached(f"{name}-packages", wanted, install)
 

@@ -8,6 +8,11 @@ from .node import Node
 
 DAEMON = "(setsid env -i sleep 9000 </dev/null >/dev/null 2>&1 & echo $! > daemon)"
 PAYLOAD_KILLS_GROUP = "unshare -Urpf sh -c 'sh -c \"kill -9 0\"; echo alive > payload'"
+SANDBOX = """
+mkdir -p /srv/sandbox; cd /srv/sandbox; mkdir -p usr etc proc dev sys tmp var/tmp srv/jobs home/alice
+for name in bin lib lib64; do ln -s usr/$name $name; done
+touch etc/passwd etc/group etc/hosts etc/resolv.conf
+"""
 DROP_IN = "/etc/systemd/system/condor.service.d/site.conf"
 NO_DELEGATION = {DROP_IN: "[Service]\nDelegate=no\n"}
 EL9_LAYOUT = {DROP_IN: "[Service]\nDelegateSubgroup=\n"}

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+import os
 import socket
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from . import enclosure
+from . import el9, enclosure
 from .host import require, run
 from .image import bootstrap, cached, root_file_system
 from .node import Node
@@ -81,6 +82,19 @@ def _with_grub(image: Path, arguments: str) -> Path:
     return cached(f"{image.parent.name}-grub", _INSTALL_GRUB + arguments, build) / "root"
 
 
+def _with_bls(image: Path, arguments: str) -> Path:
+    """The EL9-like image with EL9's grubby, boot entries that GRUB really reads, and SELinux labels."""
+
+    def build(folder: Path) -> None:
+        root = folder / "root"
+        run("cp", "-a", image, root)
+        run("cp", el9.grubby(), root / "usr/sbin/grubby")
+        run("chroot", root, "/bin/sh", "-euc", script, "bls", arguments)
+
+    script = el9.INSTALL_BLS + el9.LABEL
+    return cached(f"{image.parent.name}-bls", script + arguments, build) / "root"
+
+
 def _own_disk(node: Node, image: Path, files: Mapping[str, str]) -> Path:
     """A copy with the files in it, since restarting HTCondor for them would take an emulated machine a minute."""
     disk, script = node.folder / "disk.raw", node.folder / "debugfs"
@@ -90,6 +104,13 @@ def _own_disk(node: Node, image: Path, files: Mapping[str, str]) -> Path:
         (node.folder / f"file{number}").write_text(content)
         folders = [folder for folder in reversed(Path(path).parents) if not (image / folder.relative_to("/")).exists()]
         commands += [*(f"mkdir {folder}" for folder in folders), f"write {node.folder}/file{number} {path}"]
+    # Without a label, SELinux would let nobody read them.
+    made = [command.split()[-1] for command in commands] if (image / "etc/selinux/default").exists() else []
+    for path in made:
+        labelled = next(one for one in (image / up.relative_to("/") for up in Path(path).parents) if one.exists())
+        commands.append(
+            f"ea_set {path} security.selinux {os.getxattr(labelled, 'security.selinux').decode().strip(chr(0))}"
+        )
     script.write_text("\n".join(dict.fromkeys(commands)) + "\n")
     run("debugfs", "-w", "-f", script, disk)
     return disk
@@ -100,10 +121,13 @@ def boot(node: Node, image_name: str, files: Mapping[str, str], *, cgroup_v1: bo
     image = root_file_system(image_name)
     arguments = "rw console=ttyS0 quiet mitigations=off preempt=none fsck.mode=skip"
     arguments += f" systemd.hostname={node.name} {further}".rstrip()
+    if image_name == "el9":
+        image = _with_bls(image, f"{arguments} {el9.ENFORCING} {el9.PURE_V1 if cgroup_v1 else ''}".rstrip())
     arguments += f" {_CGROUP_V1}" if cgroup_v1 else ""
-    if grub:
-        image = _with_grub(image, arguments)
-        loading: tuple[str | Path, ...] = ("-kernel", image / "boot/grub/core.img", "-device", "virtio-blk,drive=disk")
+    if grub or image_name == "el9":
+        image = image if image_name == "el9" else _with_grub(image, arguments)
+        core = next(image.glob("boot/grub*/core.img"))
+        loading: tuple[str | Path, ...] = ("-kernel", core, "-device", "virtio-blk,drive=disk")
     else:
         kernel = _kernel_with_cgroup_v1() if cgroup_v1 else image
         # NVMe is built into the kernel, so no initrd is needed, unless the modules are of another one.

@@ -8,11 +8,6 @@ from lab.engine import findings
 pytestmark = pytest.mark.vm
 
 APPTAINER = "env PATH=/opt/apptainer/bin:/usr/bin apptainer -s exec --userns --pid -B /usr -B /srv/jobs /srv/sandbox"
-SANDBOX = """
-mkdir -p /srv/sandbox; cd /srv/sandbox; mkdir -p usr etc proc dev sys tmp var/tmp srv/jobs home/alice
-for name in bin lib lib64; do ln -s usr/$name $name; done
-touch etc/passwd etc/group etc/hosts etc/resolv.conf
-"""
 GUARDS = ("signal-fence-inactive", "signal-audit-inactive")
 
 
@@ -54,7 +49,7 @@ class TestOnHTCondor25:
 
     def test_the_fence_with_apptainer_and_across_a_reboot(self, machine_25):
         node = machine_25
-        node.run(SANDBOX)
+        node.run(incidents.SANDBOX)
         payload = f"{APPTAINER} sh -c 'kill -9 0'"
         assert condor.outcome(node, incidents.payload_kills_pilot(node, payload), "ExitSignal") == ["9"]
 

@@ -27,17 +27,22 @@ FAULTS = [
     ("oom-policy-stops-service", directive("OOMPolicy=stop"), "OOMPolicy=stop"),
     ("kill-mode-unsafe", directive("KillMode=control-group"), "KillMode=control-group"),
     ("tasks-max-low", directive("TasksMax=4915"), "TasksMax=4915"),
+    ("stop-cuts-shutdown-short", directive("TimeoutStopSec=5"), f"TimeoutStopSec=5s ({incidents.DROP_IN}, line 2)"),
+    ("stop-cuts-shutdown-short", directive("TimeoutSec=5", load=":"), "after the next daemon-reload"),
+    ("stop-cuts-shutdown-short", directive("ExecStop=/usr/sbin/condor_off -peaceful"), "condor_off -peaceful ("),
+    ("unit-costs-jobs", directive("ProtectControlGroups=yes"), "no cgroups"),
     ("unit-copied", (f"cp /usr/lib/systemd/system/condor.service {UNIT}", f"rm {UNIT}"), "hides /usr/lib"),
     ("base-cgroup-wrong", setting("BASE_CGROUP ="), f"({SITE}, line 1) turns job cgroups off"),
     ("base-cgroup-wrong", setting("BASE_CGROUP = /system.slice/condor.service"), "points into a systemd unit"),
     ("base-cgroup-wrong", setting("SLOT_TYPE_1 = cpus=1\nSLOT_TYPE_1.BASE_CGROUP ="), "SLOT_TYPE_1.BASE_CGROUP"),
+    ("base-cgroup-wrong", setting("BASE_CGROUP @=end\n@end"), "turns job cgroups off"),
     ("memory-unenforced", setting("CGROUP_MEMORY_LIMIT_POLICY = soft"), "soft"),
     ("memory-unenforced", setting("starter.cgroup_memory_limit_policy = HARD"), "HARD"),
     ("memory-unenforced", setting("CGROUP_MEMORY_LIMIT_POLICY = custom"), "without CGROUP_HARD_MEMORY_LIMIT_EXPR"),
     ("pid-namespaces-broken", setting("STARTER.USE_PID_NAMESPACES = True"), "broken in HTCondor 23.9.6"),
     (
         "shared-account-dedicated",
-        setting("SLOT1_USER = bob\nSLOT2_USER = bob\nDEDICATED_EXECUTE_ACCOUNT_REGEXP = b.b"),
+        setting("SLOT1_1_USER = bob\nSLOT1_2_USER = bob\nDEDICATED_EXECUTE_ACCOUNT_REGEXP = b.b"),
         "bob",
     ),
     ("shared-account-dedicated", setting("EXECUTE_LOGIN_IS_DEDICATED = true"), "nobody"),
@@ -70,7 +75,7 @@ def test_rule_fires_only_while_its_fault_stands(shared_node, rule, fault, says):
 
 
 def test_dedicated_accounts_of_single_slots_are_sound(node):
-    node.write(SITE, "SLOT1_USER = alice\nSLOT2_USER = bob\nDEDICATED_EXECUTE_ACCOUNT_REGEXP = alice|bob\n")
+    node.write(SITE, "SLOT1_1_USER = alice\nSLOT1_2_USER = bob\nDEDICATED_EXECUTE_ACCOUNT_REGEXP = alice|bob\n")
     assert summaries(node, "shared-account-dedicated") == []
 
 
@@ -98,7 +103,7 @@ def test_ways_out_of_a_job(own_node):
 
 def test_version_rules_follow_the_version(shared_node):
     (old,) = findings(engine.audit(shared_node), "version-has-known-bugs")
-    assert old["remedy"] == "Upgrade to at least 23.10.19."
+    assert old["remedy"] == "Upgrade HTCondor to 25.0.10."
     assert [one["severity"] for one in findings(engine.audit(shared_node), "pid-namespaces-off")] == ["info"]
     with lifecycle.temporary("newer", lifecycle.Spec("forky")) as newer:
         assert summaries(newer, "version-has-known-bugs") == []

@@ -73,7 +73,10 @@ def test_a_crashed_missing_or_stale_check_never_closes_the_node(node):
 
     node.run("systemctl stop roost-watch.timer roost-watch.service; mv /srv/roost /usr/local/bin/roost")
     assert "is not running" in findings(engine.audit(node), "watch-inactive")[0]["summary"]
-    node.run('sed "s/^RoostValidUntil.*/RoostValidUntil = $(($(date +%s) - 1))/" /srv/closing > /run/roost/classad')
+    node.run(
+        "result=/run/condor/roost.classad; "
+        'sed "s/^RoostValidUntil.*/RoostValidUntil = $(($(date +%s) - 1))/" /srv/closing > $result'
+    )
     await_ad(node, "RoostCritical Start", "1 true")
     node.run("rm /etc/condor/config.d/50-site")
     assert playbooks.module(node, "watch", WATCH)["changes"] == ["start roost-watch.timer"]

@@ -25,6 +25,10 @@ ownership/witnesses.py:
     - ["if unserved:", "if False:"]
     - ["if main and main.uid != 0:", "if False:"]
     - ["if node.has_condor and node.unit is None", "if False"]
+ownership/starters.py:
+  tests: engine/rules/test_sites.py
+  guards:
+    - [" and program.folder in _SYSTEM_FOLDERS", ""]
 ownership/family.py:
   tests: engine/ownership
   guards:

@@ -41,7 +41,7 @@ def passes(states, limits, unseen=0, one_pass=False):
 
 
 NODES = st.builds(
-    NodeState,
+    NodeState()._replace,
     pending=st.sampled_from([(), ("restart",), ("reboot",)]),
     jobs=st.integers(0, 3),
     closed_by_another=st.sampled_from([None, None, None, "an administrator"]),

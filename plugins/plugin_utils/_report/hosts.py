@@ -52,6 +52,8 @@ def _add_changes(host: HostPart, data: RoleResult) -> None:
 
 
 def _add_pending(host: HostPart, data: RoleResult) -> None:
+    if "reconfigure the startd" in data.get("changes", ()):  # It has read the earlier roles' settings too.
+        host["pending"] = [step for step in host.get("pending", ()) if step["step"] != "reconfig"]
     known = {(step["role"], step["step"]) for step in host.setdefault("pending", [])}
     host["pending"] += [step for step in data.get("pending_steps", ()) if (step["role"], step["step"]) not in known]
 

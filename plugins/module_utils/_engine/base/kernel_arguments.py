@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 CONTROLLERS = ("cpu", "io", "memory", "pids")
 UNIFIED_ARGUMENT = "systemd.unified_cgroup_hierarchy"
+FORCE_V1 = "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"
 _FORCING_V1 = (UNIFIED_ARGUMENT, "systemd.legacy_systemd_cgroup_controller", "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE")
 _FALSE = ("0", "no", "n", "false", "f", "off")
 

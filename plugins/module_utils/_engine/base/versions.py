@@ -32,9 +32,6 @@ class Releases:
                 return self.next_outside(end)
         return version
 
-    def fixed_in(self, version: Version) -> str:
-        return show(self.next_outside(version))
-
 
 CGROUP_V2 = Releases("10.2.0..")
 OWN_CGROUPS_ON_V1 = Releases("10.5.0..")
@@ -48,24 +45,29 @@ PID_NAMESPACES_BROKEN_ON_V2 = Releases("8.9.6..8.9.9", "10.6.0..23.0.1", "23.7.2
 # Both were seen on 23.9.6 and not on 25.14.1. The bounds come from HTCondor's source: the first ends where
 # kill_family checks that it knows the cgroup (HTCONDOR-2871), the second where hooks stop using the procd.
 EXIT_HOOK_KILLS_NODE = Releases("10.2.0..23.10.21", "24.0.0..24.0.5", "24.1.0..24.5.1")
+EXIT_HOOK_SPARES_SUB_CGROUPS = Releases("..23.0.16", "23.1.0..23.2.0")
 PREPARE_HOOK_DROPS_CGROUP = Releases("10.2.0..24.8.1")
 
+PROBE_ABORTS_IN_A_CGROUP = Releases("10.2.0..23.8.1")
+_POLLED_MEMORY = Releases("23.0.19..23.1.0", "23.10.19..24.0.0", "24.0.3..24.1.0", "24.3.0..")
 SETTINGS_READ_BY = {
     "CGROUP_ALL_DAEMONS": Releases("24.8.1.."),
     "CGROUP_HARD_MEMORY_LIMIT_EXPR": CUSTOM_MEMORY_POLICY,
     "CGROUP_IGNORE_CACHE_MEMORY": Releases("23.0.16..23.1.0", "23.9.6.."),
     "CGROUP_LOW_MEMORY_LIMIT": Releases("23.8.1.."),
     "CGROUP_LOW_MEMORY_LIMIT_EXPR": Releases(),
-    "CGROUP_POLLING_INTERVAL": Releases("23.0.19..23.1.0", "23.10.19..24.0.0", "24.0.3..24.1.0", "24.3.0.."),
+    "CGROUP_POLLING_INTERVAL": _POLLED_MEMORY,
     "CGROUP_SOFT_MEMORY_LIMIT_EXPR": Releases("8.9.9..10.5.0"),
-    "CGROUP_USE_PEAK_MEMORY": Releases("23.0.16..23.1.0", "23.10.1.."),
+    "CGROUP_USE_PEAK_MEMORY": _POLLED_MEMORY,
     "CREATE_CGROUP_WITHOUT_ROOT": Releases("23.9.6.."),
     "DISABLE_SWAP_FOR_JOB": Releases("..10.5.0", "23.0.2..23.1.0", "23.2.0.."),
     "LOCAL_UNIVERSE_CGROUP_ENFORCEMENT": Releases("24.12.4.."),
     "STARTER_ALWAYS_USE_CGROUP": Releases(),
     "USE_CGROUPS_FOR_LOCAL_UNIVERSE": Releases("23.8.1.."),
 }
-SWAP_SETTING_IGNORED_ON_V1 = Releases("10.5.0..25.10.1")
+IGNORED_ON_V1 = {"DISABLE_SWAP_FOR_JOB": Releases("10.5.0..25.10.1"), "CGROUP_USE_PEAK_MEMORY": Releases("..")}
+LTS_SERIES = (23, 24, 25)
+"""Those whose x.0 releases are known here."""
 
 
 class Bug(NamedTuple):
@@ -73,6 +75,9 @@ class Bug(NamedTuple):
     matter: str
     releases: Releases
     only_on: str | None = None
+    avoided_by: str = ""
+    """A setting that is false."""
+    costs_jobs: bool = True
 
 
 BUGS = (
@@ -80,14 +85,33 @@ BUGS = (
     Bug(1920, "CPU time is reported 10,000 times too low", Releases("10.5.0..10.7.0"), "v1"),
     Bug(2081, "a leftover sub-cgroup blocks the slot", Releases("10.2.0..23.0.16", "23.1.0..23.2.0"), "v2"),
     Bug(2423, "a job can fork before it is in its cgroup", Releases("10.2.0..23.0.16", "23.1.0..23.7.2"), "v2"),
+    Bug(2572, "a job can fork before it is in its cgroups", Releases("10.5.0..23.0.16", "23.1.0..23.10.1"), "v1"),
     Bug(2639, "a job inherits the last job's CPU time and peak memory", Releases("23.1.0..23.10.1"), "v2"),
     Bug(
         2800,
         "peak memory is misreported",
         Releases("23.0.0..23.0.19", "23.1.0..23.10.19", "24.0.0..24.0.3", "24.1.0..24.3.0"),
     ),
-    Bug(2944, "a payload's OOM kill is blamed on its pilot", Releases("24.0.0..24.0.7", "24.1.0..24.7.3"), "v2"),
+    Bug(
+        2944,
+        "a payload's OOM kill is blamed on its pilot",
+        Releases("23.0.16..23.1.0", "23.9.6..24.0.7", "24.1.0..24.7.3"),
+        "v2",
+    ),
+    Bug(
+        2946,
+        "slots are wrongly marked as broken",
+        Releases("24.3.0..24.5.2"),
+        avoided_by="STARTD_LEFTOVER_PROCS_BREAK_SLOTS",
+    ),
     Bug(3094, "an OOM kill is reported as completion", Releases("24.0.7..24.0.8", "24.7.3..24.8.1"), "v1"),
+    Bug(3186, "a job's sub-cgroups can crash its starter", Releases("23.0.16..24.11.2"), "v2"),
+    Bug(
+        3658,
+        "condor_ssh_to_job into a container is outside the job's cgroup",
+        Releases("..24.0.20", "24.1.0..24.12.20", "25.0.0..25.0.10", "25.1.0..25.10.1"),
+        costs_jobs=False,
+    ),
 )
 
 
@@ -99,8 +123,15 @@ def known_bugs(version: Version, unified: bool) -> list[Bug]:
     return [bug for bug in BUGS if version in bug.releases and bug.only_on in (None, "v2" if unified else "v1")]
 
 
-def first_without_known_bugs(version: Version, unified: bool) -> Version:
-    bugs = known_bugs(version, unified)
-    if not bugs:
-        return version
-    return first_without_known_bugs(max(bug.releases.next_outside(version) for bug in bugs), unified)
+def sound_release(version: Version) -> Version:
+    """The next release with none of the faults above, on either cgroup version. It is an LTS one if there is any."""
+    faults = (PID_NAMESPACES_BROKEN_ON_V2, EXIT_HOOK_KILLS_NODE, PREPARE_HOOK_DROPS_CGROUP, *(b.releases for b in BUGS))
+    later = max(releases.next_outside(version) for releases in faults)
+    if later[1] and later[0] + 1 in LTS_SERIES:
+        later = (later[0] + 1, 0, 0)
+    return version if later == version else sound_release(later)
+
+
+def upgrade(version: Version) -> str:
+    """Every finding about a release gives this same advice, so that one upgrade ends them all."""
+    return f"Upgrade HTCondor to {show(sound_release(version))}"

@@ -7,6 +7,9 @@ from .metrics import count_of
 
 FOLDER = "/run/roost"
 PATH = f"{FOLDER}/classad"
+STARTDS_FOLDER = "/run/condor"
+STARTDS_COPY = f"{STARTDS_FOLDER}/roost.classad"
+"""Under SELinux, the startd may read only in folders of its own."""
 UNCHECKED: NodeResult = {"status": "unchecked", "findings": []}
 
 

@@ -13,7 +13,7 @@ from ..rules.pending import STEPS
 from ..system.files import Files
 from .options import WatchOptions
 
-FILE = "roost.prom"
+FILE, FOLDER_MARK = "roost.prom", ".made-by-roost"
 _FOLDERS = ("/var/lib/prometheus/node-exporter", "/var/lib/node_exporter/textfile_collector")
 _STATUSES = ("clean", "findings", "unknown", "skipped")
 

@@ -45,4 +45,6 @@ def tick(system: System, options: WatchOptions) -> Tick:
     for path, text in published.items():
         files.make_folder(dirname(path))
         files.write(path, text)
+    if files.is_folder(classad.STARTDS_FOLDER):
+        files.write(classad.STARTDS_COPY, published[classad.PATH], follows_links=False)
     return {**part, "repairs": repairs, "refusal": repaired["refusal"] if repaired else None}

@@ -22,6 +22,10 @@ JOURNAL_LAG = 30
 _HTCONDOR = ("condor_starter", "condor_startd", "condor_procd", "condor_master")
 _RECORD = "Set roost_signal_audit_enabled: true and run roost.htcondor.harden, to learn the sender next time."
 
+_NOT_RECORDED = (
+    "Check that auditd was running then. cgroup.kill and CPU time limits leave no audit record. "
+    "Nor does a sender that was started before auditing began, unless the node boots with audit=1."
+)
 ADVICE = {
     "memory-limit": "Raise the job's request_memory.",
     "node-out-of-memory": "Run roost.htcondor.audit: look for jobs without a limit, and for orphans.",
@@ -34,7 +38,7 @@ ADVICE = {
     "killed-by-same-account": "Turn PID namespaces on, or give each slot its own account.",
     "killed-from-outside": "Find what runs the sender. A clean-up must not kill by account.",
     "ended-by-repair": "See the repair's record for its proof.",
-    "cgroup-busy": "Run roost.htcondor.repair, and upgrade HTCondor to at least 23.0.19.",
+    "cgroup-busy": "Run roost.htcondor.repair, and upgrade HTCondor as the audit advises.",
     "start-failed": "Correct what the evidence names.",
     "exited": "Nothing killed it. See the job's own output.",
     "unknown": _RECORD,
@@ -194,7 +198,7 @@ def _without_evidence(run: Run, audited: bool) -> Diagnosis:
     if run.signal not in (9, None):
         return Diagnosis("unknown", "no log says why", advice="See the job's output. Most such signals are a crash.")
     if audited:
-        advice = "Check that auditd was running then. cgroup.kill and CPU time limits leave no audit record."
+        advice = _NOT_RECORDED
         return Diagnosis("unknown", "the sender is unknown: no audit record names this process", advice=advice)
     return Diagnosis("unknown", "the sender is unknown: there are no audit records of signals")
 

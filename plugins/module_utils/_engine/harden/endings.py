@@ -11,6 +11,7 @@ from ..base.text import listed
 from ..model.ledger import Judgement
 
 BREAKS, CHANGES, USELESS, PASSES = "breaks", "changes", "useless", "passes"
+WITHOUT_CGROUP = "this release of HTCondor cannot give a probe job a cgroup"
 
 
 class CouldNotProbeError(RoostError):
@@ -39,6 +40,8 @@ class ProbeResult(NamedTuple):
     pid_namespace: bool = False
     own_process_group: bool = False
     daemon_cleaned_up: bool = False
+    cgroup_was_off: bool = False
+    """This release cannot give a probe job a cgroup."""
 
 
 def parse_ending(output: str, ad: str, starter_status: str) -> Ending:
@@ -66,6 +69,6 @@ def compare(before: ProbeResult, after: ProbeResult) -> Judgement:
         return Judgement(BREAKS, f"the probe job did not run: {after.complaint}")
     pairs = {job: (old, after.endings[job]) for job, old in before.endings.items() if old != after.endings[job]}
     if not pairs:
-        return Judgement(PASSES)
+        return Judgement(PASSES, WITHOUT_CGROUP if after.cgroup_was_off else "")
     changes = listed(f"{job} would end with {new}, not with {old}" for job, (old, new) in pairs.items())
     return Judgement(BREAKS if any(_would_fail(*pair) for pair in pairs.values()) else CHANGES, changes)

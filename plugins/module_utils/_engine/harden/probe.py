@@ -65,7 +65,9 @@ _ONE_AFTER_ANOTHER = (
     'cd {folder}; for kind in {kinds}; do env "$@" -job-input-ad {folder}/$kind.ad -job-output-ad {folder}/log/$kind.ad'
     " >$kind.output 2>&1; echo $? >$kind.status; mv log/StarterLog $kind.log || :; done"
 )
-_COMPLAINT = re.compile(r"ERROR|EXCEPT|[Ff]ailed|[Ee]rror|did not run|invalid|not a valid")
+_COMPLAINT = re.compile(r"ERROR|EXCEPT|[Ff]ailed|[Ee]rror|did not run|[Ii]nvalid|not a valid")
+# Before 23.8.1 a starter cannot make a cgroup without a slot's memory, and a probe has no slot.
+_ABORTED = re.compile(r"memory.*machine.*Assertion", re.IGNORECASE)
 _HARMLESS = re.compile(
     r"Log is logging|update ad|ToE tag|has_been_oom_killed|getaddrinfo|subtree_control|Error (setting|enabling)"
 )
@@ -209,8 +211,7 @@ def _clean_up(run: RoleRun) -> None:
             system.files.remove_folder(folder)
 
 
-def probe(run: RoleRun, candidate: Mapping[str, str]) -> ProbeResult:
-    """Raises CouldNotProbeError if the starter could not be put to the test."""
+def _probe_once(run: RoleRun, candidate: Mapping[str, str]) -> ProbeResult:
     if run.check_mode:
         raise CouldNotProbeError("check mode runs no probe")
     if run.facts.starting_a_unit_can_move_jobs and run.facts.is_busy:
@@ -227,6 +228,15 @@ def probe(run: RoleRun, candidate: Mapping[str, str]) -> ProbeResult:
         raise CouldNotProbeError(str(error)) from error
     finally:
         _clean_up(run)
+
+
+def probe(run: RoleRun, candidate: Mapping[str, str]) -> ProbeResult:
+    """Raises CouldNotProbeError if the starter could not be put to the test."""
+    if run.facts.config.version not in versions.PROBE_ABORTS_IN_A_CGROUP:
+        result = _probe_once(run, candidate)
+        if result.ran or not _ABORTED.search(result.complaint):
+            return result
+    return _probe_once(run, {**for_starter(candidate), "BASE_CGROUP": ""})._replace(cgroup_was_off=True)
 
 
 def report_probe(run: RoleRun, candidate: Mapping[str, str]) -> dict[str, object]:

@@ -30,12 +30,13 @@ _OWN_FILES = {
     ),
     "signal_audit": ("/etc/audit/rules.d/70-roost-sigkill.rules",),
     "watch": (
-        *("/usr/local/bin/roost", WATCH, "/usr/local/lib/roost/publish"),
+        *("/usr/local/bin/roost", WATCH, "/usr/local/bin/roost-publish", "/usr/local/lib/roost/publish"),
+        "/var/lib/node_exporter/textfile_collector/.made-by-roost",
         *(f"{UNIT_FOLDER}/roost-watch.*", f"{UNIT_FOLDER}/timers.target.d/roost-watch.conf"),
     ),
 }
 _SHARED_FILES = {
-    "cgroup_v2": ("/etc/fstab",),
+    "cgroup_v2": ("/etc/fstab", "/etc/default/grub"),
     "job_escapes": ("/etc/cron.allow", "/etc/cron.deny", "/etc/at.allow", "/etc/at.deny"),
 }
 # Each file of ours has our header, but for the command, the fence's program and the watch's options.

@@ -44,7 +44,7 @@ class Workspace:
 
     def read(self, path: str) -> str | None:
         if path == BOOT_ENTRIES:
-            return " ".join(read_grubby(self._deadline))
+            return " ".join(read_grubby(self._deadline) or ())
         return self._system.read_file(path)
 
     def recorded(self, role: str) -> list[Edit]:
@@ -123,13 +123,15 @@ class Workspace:
         return stack.enter_context(self._files.staged(change.path, change.after, change.mode))
 
     def _update_kernels(self, change: Change) -> None:
-        """With ALL, grubby also updates /etc/default/grub and /etc/kernel/cmdline, which new kernels inherit."""
+        """With ALL, grubby also updates /etc/kernel/cmdline, which new kernels inherit."""
         before, after = kernel_arguments.split(change.before or ""), kernel_arguments.split(change.after or "")
         removed = [argument for argument in before if argument not in after]
         added = [argument for argument in after if argument not in before]
         for option, arguments in (("--remove-args", removed), ("--args", added)):
             if arguments:
-                self._deadline.output("grubby", "--update-kernel=ALL", f"{option}={' '.join(arguments)}", share=0.5)
+                # Otherwise it overwrites GRUB_CMDLINE_LINUX_DEFAULT. That option swallows the next, so it is last.
+                edit = f"{option}={' '.join(arguments)}"
+                self._deadline.output("grubby", "--update-kernel=ALL", edit, "--no-etc-grub-update", share=0.5)
 
     def _remove_empty_folders(self) -> bool:
         folders = self.ledger.folders

@@ -59,6 +59,8 @@ def logged_jobs(lines: Iterable[Line]) -> tuple[LoggedJob, ...]:
         started, user, created = (pattern.match(line.message) for pattern in (JOB_START, JOB_USER, JOB_PID))
         if started and (last is None or last.job_id != started[1]):
             jobs.append(LoggedJob(line.pid or 0, started[1], line.time))
+        elif last and line.message.startswith("Running job via singularity"):
+            jobs[-1] = last._replace(in_container=True)
         elif last and user and last.user is None:
             jobs[-1] = last._replace(user=user[1])
         elif last and created and (last.root_pid is None or last.payload_exited):

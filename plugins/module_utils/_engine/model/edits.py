@@ -64,7 +64,7 @@ class AddLine(_Edit):
         return AddLine(self.path, self.line, made_file=text is None, made_newline=_lines(text)[-1] != "")
 
     def apply(self, text: str | None) -> str | None:
-        if self.line in _lines(text):
+        if self.line in _lines(text)[:-1]:
             return text
         mark = _ADDED_WITH_FILE if text is None else _ADDED
         return (text or "") + ("\n" if _lines(text)[-1] else "") + f"{mark}{self.line}\n{self.line}\n"
@@ -111,8 +111,26 @@ class KernelArgument(_Edit):
         return self._with(text, not self.wanted)
 
 
-Edit = Union[OwnFile, AddLine, DisableLine, KernelArgument]
-_KINDS = {"file": OwnFile, "add-line": AddLine, "disable-line": DisableLine, "kernel": KernelArgument}
+class Rewritten(_Edit):
+    """A file that grubby has rewritten. If nobody has touched it since, the boot gate puts back the very bytes."""
+
+    def __init__(self, path: str, after: str | None, before: str | None) -> None:
+        self.path, self.after, self.before = path, after, before
+
+    def apply(self, text: str | None) -> str | None:
+        return text
+
+    undo = apply
+
+
+Edit = Union[OwnFile, AddLine, DisableLine, KernelArgument, Rewritten]
+_KINDS = {
+    "file": OwnFile,
+    "add-line": AddLine,
+    "disable-line": DisableLine,
+    "kernel": KernelArgument,
+    "rewritten": Rewritten,
+}
 
 
 def marked_edits(path: str, text: str | None) -> list[Edit]:

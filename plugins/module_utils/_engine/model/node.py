@@ -119,10 +119,11 @@ class Census(NamedTuple):
     def unit_cgroup(self, pid: int) -> str | None:
         return self.placement.get(self.layout.unit_hierarchy, {}).get(pid) if self.layout else None
 
-    def job_cgroup(self, pid: int) -> str | None:
+    def job_cgroup(self, pid: int, hierarchy: str | None = None) -> str | None:
+        """By default in the hierarchy that limits memory."""
         if self.layout is None or not self.layout.job_hierarchies:
             return None
-        return self.placement.get(self.layout.job_hierarchies[0], {}).get(pid)
+        return self.placement.get(hierarchy or self.layout.job_hierarchies[0], {}).get(pid)
 
 
 class Account(NamedTuple):
@@ -137,9 +138,11 @@ class Setting(NamedTuple):
     value: str
     source: str
     """'FILE, line N', or '<Default>', '<Environment>' or '<Running>'."""
+    raw: str = ""
+    """Before its macros were expanded, if it has any."""
 
     def __str__(self) -> str:
-        return f"{self.name} = {self.value} ({'the default' if self.is_default else self.source})"
+        return f"{self.name} = {self.value or self.raw} ({'the default' if self.is_default else self.source})"
 
     @property
     def is_default(self) -> bool:
@@ -212,9 +215,12 @@ class Unit(NamedTuple):
 class Boot(NamedTuple):
     arguments: tuple[str, ...] = ()
     next_arguments: tuple[str, ...] | None = None
-    """None where the node has no boot loader that is known."""
+    """None where the node has no boot loader that is known, or was not booted by it."""
     next_source: str = ""
+    """Where they are from, or why there are none."""
     in_container: bool = False
+    from_tuned: tuple[str, ...] = ()
+    """Those of the next arguments that grubby cannot edit."""
 
 
 class AccessFiles(NamedTuple):
@@ -301,7 +307,10 @@ class Node(NamedTuple):
     managed: Managed | None = None
     optional_roles: OptionalRoles | None = None
     busy_slots: tuple[SlotAd, ...] = ()
+    partitionable: Mapping[str, int] = {}
+    """The cores of each such slot."""
     startd_silent: bool = False
+    startd_refusal: str | None = None
     has_gpus: bool = False
     absent_exemptions: Mapping[str, str] = {}
     """The entries of exempt_accounts that match no account, each with the word that may be meant."""
@@ -316,6 +325,8 @@ class LoggedJob(NamedTuple):
     root_pid: int | None = None
     payload_exited: bool = False
     starter_exited: bool = False
+    in_container: bool = False
+    """HTCondor itself has started Apptainer for it."""
 
 
 class Container(NamedTuple):
@@ -333,4 +344,6 @@ class Details(NamedTuple):
     stuck: Mapping[int, str] = {}
     """By pid, the kernel function that it waits in."""
     containers: tuple[Container, ...] = ()
+    startd_deaths: tuple[str, ...] = ()
+    """What the MasterLog says of each in the last hour."""
     unknowns: tuple[Unknown, ...] = ()

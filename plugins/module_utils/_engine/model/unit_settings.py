@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from posixpath import basename
 
 from ..base.kernel_arguments import CONTROLLERS
@@ -19,6 +19,14 @@ NEEDED = {
     "KillMode": "mixed",
     "TasksMax": "4194303",
 }
+AUDITED = {
+    "TimeoutStopUSec": ("TimeoutStopSec", "TimeoutSec"),
+    "RuntimeMaxUSec": ("RuntimeMaxSec",),
+    "WatchdogUSec": ("WatchdogSec",),
+    **{name: (name,) for name in ("KillSignal", "RestartKillSignal", "ExecStop", "ProtectControlGroups", "LimitCPU")},
+    "MemoryMax": ("MemoryMax",),
+}
+"""Further properties that can cost jobs, each with the directives that set it. No role changes them."""
 FEWEST_TASKS = 32767  # The lowest that HTCondor has ever shipped.
 TRUE = ("1", "yes", "y", "true", "t", "on")
 FALSE = ("0", "no", "n", "false", "f", "off")
@@ -71,6 +79,15 @@ def is_sound(name: str, properties: Mapping[str, str]) -> bool:
 
 def source_of(unit: Unit, name: str) -> str:
     return next((one.source for one in reversed(unit.stored) if one.name == name), "systemd's default")
+
+
+def audited(unit: Unit, name: str) -> Iterator[Directive]:
+    """One of AUDITED as it is loaded, and then as it will be after a reload that is pending."""
+    last = next((one for one in reversed(unit.stored) if one.name in AUDITED[name]), None)
+    if name in unit.loaded:
+        yield Directive(AUDITED[name][0], unit.loaded[name], last.source if last else "systemd's default")
+    if last and last.value and unit.loaded.get("NeedDaemonReload") == "yes":
+        yield last._replace(source=f"{last.source}, after the next daemon-reload")
 
 
 def drop_in_path(unit: Unit) -> str:

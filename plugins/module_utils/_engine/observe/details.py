@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..base import names
 from ..base.errors import UnreadableError
 from ..base.text import decode, without_secrets
-from ..model.condor_log import logged_jobs, parse_line
+from ..model.condor_log import Line, logged_jobs, parse_line
 from ..model.node import Config, Container, Details, LoggedJob, Node, Process, Unknown
 from ..ownership.attribute import Ownership, Verdict
 from ..system import clock
@@ -21,6 +21,9 @@ STUCK_SECONDS = 3
 _MOST_COMMANDS = 1500
 _LOG_TAIL = 1 << 20
 _TELLING = re.compile(rb"Starting a |Running job |Create_Process succ|Process exited|EXITING WITH")
+_RECENT_SECONDS = 3600
+# With 0 or 99 it has exited because it was told to.
+_STARTD_DEATH = re.compile(r"The STARTD \(pid [0-9]+\) (died due to .*|was killed .*|exited with status (?!0$|99$).*)")
 _CONTAINER = re.compile(r"HTCJob([0-9]+)_([0-9]+)_.*_PID([0-9]+)")
 
 
@@ -32,18 +35,32 @@ def read_commands(deadline: Deadline, proc: Proc, processes: Sequence[Process]) 
     return deadline.each("commands", read, pids[:_MOST_COMMANDS], share=0.03)
 
 
-def read_logged_jobs(
-    deadline: Deadline, files: Files, config: Config, suffixes: Sequence[str]
-) -> dict[str, tuple[LoggedJob, ...]]:
+def _last_lines(files: Files, path: str, telling: re.Pattern[bytes]) -> Iterator[Line]:
+    with files.open(path) as log:
+        info = files.status(path)
+        log.seek(max(0, info.st_size - _LOG_TAIL))
+        raws = filter(telling.search, log.read(_LOG_TAIL).split(b"\n"))
+    return filter(None, (parse_line(decode(raw), info.st_mtime) for raw in raws))
+
+
+def read_logged_jobs(system: System, config: Config, suffixes: Sequence[str]) -> dict[str, tuple[LoggedJob, ...]]:
     def read(suffix: str) -> tuple[LoggedJob, ...]:
         path = config.get("STARTER_LOG").value + (f".{suffix}" if suffix else "")
-        with files.open(path) as log:
-            info = files.status(path)
-            log.seek(max(0, info.st_size - _LOG_TAIL))
-            telling = filter(_TELLING.search, log.read(_LOG_TAIL).split(b"\n"))
-        return logged_jobs(filter(None, (parse_line(decode(raw), info.st_mtime) for raw in telling)))
+        return logged_jobs(_last_lines(system.files, path, _TELLING))
 
-    return deadline.each("StarterLog", read, sorted(set(suffixes)), share=0.05, patience=1)
+    return system.deadline.each("StarterLog", read, sorted(set(suffixes)), share=0.05, patience=1)
+
+
+def _read_startd_deaths(system: System, node: Node, ownership: Ownership) -> tuple[str, ...]:
+    def read(path: str) -> list[str]:
+        lines = (line for line in _last_lines(system.files, path, re.compile(b"The STARTD ")) if line.time > since)
+        return [match[1] for line in lines if (match := _STARTD_DEATH.match(line.message))]
+
+    since, startds = node.census.now - _RECENT_SECONDS, ownership.running(names.STARTD)
+    if node.config is None or any(node.census.start_time(startd.process) < since for startd in startds):
+        return ()
+    log = node.config.get("MASTER_LOG").value
+    return tuple(system.deadline.each("MasterLog", read, [log], share=0.05, patience=1).get(log, ()))
 
 
 def _read_stuck(deadline: Deadline, proc: Proc, waiting: Sequence[Process]) -> dict[int, str]:
@@ -89,7 +106,7 @@ def read_evidence(system: System, node: Node, ownership: Ownership) -> Details:
     suffixes += [starter.log_suffix for starter in starters if starter.slot]
     return Details(
         commands=read_commands(system.deadline, system.proc, notable_strays(ownership) + payloads),
-        logged_jobs=read_logged_jobs(system.deadline, system.files, node.config, suffixes) if node.config else {},
+        logged_jobs=read_logged_jobs(system, node.config, suffixes) if node.config else {},
     )
 
 
@@ -105,8 +122,10 @@ def _in_d_state(node: Node, ownership: Ownership) -> list[Process]:
     ]
 
 
-def add_symptoms(details: Details, deadline: Deadline, proc: Proc, node: Node, ownership: Ownership) -> Details:
-    """What takes asking or waiting: Docker, and whether a process is stuck."""
+def add_symptoms(details: Details, system: System, node: Node, ownership: Ownership) -> Details:
+    """What only the audit needs: Docker, the startd's deaths, and whether a process is stuck."""
+    deadline, proc = system.deadline, system.proc
+    details = details._replace(startd_deaths=_read_startd_deaths(system, node, ownership))
     try:
         if proc.is_root:
             details = details._replace(containers=read_leftover_containers(deadline, proc, node))

@@ -27,8 +27,10 @@ def _access_files(files: Files) -> Iterator[AccessFiles]:
     # With neither file, Debian's cron admits everybody. cronie (crond) and at admit only root.
     for service, program, is_open in (("cron", "crontab", not files.program("crond")), ("at", "at", False)):
         if files.program(program):
-            allow, deny = (parse_names(files.read(f"/etc/{service}.{kind}")) for kind in ("allow", "deny"))
-            yield AccessFiles(service, allow, deny, is_open)
+            allow, deny = (files.read(f"/etc/{service}.{kind}") for kind in ("allow", "deny"))
+            if deny and service == "cron":  # It does not see a name on a last line that has no newline.
+                deny = deny[: deny.rfind("\n") + 1]
+            yield AccessFiles(service, parse_names(allow), parse_names(deny), is_open)
 
 
 def _read_files(files: Files) -> Logins:

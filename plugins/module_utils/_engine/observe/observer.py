@@ -55,7 +55,7 @@ def _read_host(system: System, census: Census, leader: Program | None, whole: bo
     if not whole:
         return _Host(unknowns, unit)
     with_files = _part(unknowns, "systemd", lambda: unit and with_unit_files(system, unit))
-    boot = _part(unknowns, "boot", lambda: read_boot(system.deadline, system.files))
+    boot = _part(unknowns, "boot", lambda: read_boot(system))
     return _Host(unknowns, with_files, boot, _part(unknowns, "logins", lambda: read_logins(system, census, unit)))
 
 
@@ -141,9 +141,11 @@ class Observer:
         if not (self.asks_startd and self.condor and node.config) or node.startd_silent:
             return node
         try:
-            return node._replace(busy_slots=self.condor.read_busy_slots(node.config))
+            busy, partitionable = self.condor.read_slots(node.config)
         except UnreadableError as error:
-            return node._replace(busy_slots=(), startd_silent=isinstance(error, BlockedError))
+            is_hung = isinstance(error, BlockedError)
+            return node._replace(busy_slots=(), startd_silent=is_hung, startd_refusal=None if is_hung else str(error))
+        return node._replace(busy_slots=busy, partitionable=partitionable, startd_refusal=None)
 
     def with_new_census(self, node: Node) -> Node:
         node = node._replace(census=self.taker.take())

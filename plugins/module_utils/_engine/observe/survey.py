@@ -34,5 +34,5 @@ def survey(observer: Observer, node: Node, for_audit: bool = True) -> Facts:
     node, ownership = settle(observer, node)
     details = read_evidence(observer.system, node, ownership)
     if for_audit:
-        details = add_symptoms(details, observer.system.deadline, observer.system.proc, node, ownership)
+        details = add_symptoms(details, observer.system, node, ownership)
     return Facts.of(node, observer.policy, ownership, details)

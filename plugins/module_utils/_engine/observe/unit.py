@@ -10,13 +10,14 @@ from collections.abc import Sequence
 from ..base import names
 from ..base.errors import UnreadableError
 from ..model.node import Census, Program, Unit
-from ..model.unit_settings import NEEDED
+from ..model.unit_settings import AUDITED, NEEDED
 from ..system.clients import System
 from ..system.systemd import Systemd
 from . import unitfiles
 
 _PROPERTIES = (
     *NEEDED,
+    *AUDITED,
     *("DelegateControllers", "Id", "LoadState", "ActiveState", "ControlGroup", "Slice", "MainPID"),
     *("FragmentPath", "NeedDaemonReload"),
 )
@@ -70,7 +71,7 @@ def with_unit_files(system: System, unit: Unit) -> Unit:
         paths = [fragment, *unitfiles.drop_ins(files, unitfiles.drop_in_folders(name, search_path))]
         packaged = next(filter(files.exists, (f"{folder}/{name}" for folder in _PACKAGED)), None)
         shadowed = packaged if packaged and not posixpath.samestat(*map(files.status, (packaged, fragment))) else None
-        stored = unitfiles.read(files, paths, "Service", NEEDED)
+        stored = unitfiles.read(files, paths, "Service", set(NEEDED).union(*AUDITED.values()))
         # What a TasksMax in percent refers to.
         ceiling = min(int(files.read(f"/proc/sys/kernel/{limit}") or 0) for limit in ("pid_max", "threads-max"))
         return Unit(name, loaded, stored, {**manager, "TaskCeiling": str(ceiling)}, shadowed)

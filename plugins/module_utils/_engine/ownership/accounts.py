@@ -9,13 +9,16 @@ from ..model.node import Account, Config, Node
 from ..model.policy import Policy
 from .trees import Tree
 
+SLOT_NAME = re.compile(r"\$\(STARTER_SLOT_NAME\)", re.IGNORECASE)
+"""Only a starter can expand it."""
 _SLOT_USER = re.compile(r"(STARTER\.)?(SLOT[0-9_]+|NOBODY_SLOT)_USER")
 
 
 def slot_users(config: Config | None) -> dict[str, str]:
     """The configured accounts, by the name of the setting."""
     settings = config.views[0].settings if config else {}
-    return {name: setting.value for name, setting in settings.items() if _SLOT_USER.fullmatch(name) and setting.value}
+    users = {name: one for name, one in settings.items() if _SLOT_USER.fullmatch(name) and one.value}
+    return {name: setting.value for name, setting in users.items() if not SLOT_NAME.search(setting.raw)}
 
 
 def account_of(node: Node, uid: int) -> Account:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from ..base import names
 from ..base.errors import NotSeenError
-from ..base.kernel_arguments import cgroup_effect
+from ..base.kernel_arguments import FORCE_V1, cgroup_effect
 from ..model.node import Boot, Config, Details, Layout, Logins, Managed, Node, OptionalRoles, Unit, Unknown
 from ..model.policy import Policy
 from .attribute import Ownership
@@ -87,10 +88,19 @@ class Facts(NamedTuple):
         return _seen(self.node.optional_roles)
 
     @property
+    def _systemd_version(self) -> int:
+        match = re.search("[0-9]+", self.unit.manager.get("Version", ""))
+        return int(match[0]) if match else 0
+
+    @property
     def unified_at_next_boot(self) -> bool:
         chosen_now = cgroup_effect(self.boot.arguments).unified
-        chosen_next = cgroup_effect(self.boot.next_arguments or self.boot.arguments).unified
+        arguments = self.boot.next_arguments or self.boot.arguments
+        chosen_next, systemd = cgroup_effect(arguments).unified, self._systemd_version
+        # From 256 it takes a second argument to stay on v1, as on EL10. From 258 there is no v1.
+        if systemd >= 258 or (systemd >= 256 and FORCE_V1 not in arguments):
+            return True
         if chosen_next is None and chosen_now is not None:
             # EL8's systemd 239 is the last of the supported ones that defaults to cgroup v1.
-            return not self.unit.manager.get("Version", "").startswith("239")
+            return systemd != 239
         return self.layout.unified if chosen_next is None else chosen_next

@@ -26,6 +26,7 @@ class Job(NamedTuple):
     """The process that the starter started for the job. None during transfers and hooks."""
     tree: Tree | None
     processes: tuple[Process, ...]
+    in_container: bool
 
     @property
     def label(self) -> str:
@@ -74,7 +75,8 @@ def list_jobs(node: Node, ownership: Ownership, details: Details) -> list[Job]:
         job_id = (ad and ad.job_id) or (logged and logged.job_id) or local_id or None
         user = account_of(node, root.uid).name if root else (logged and logged.user) or (ad and ad.user) or None
         tree = (root and ownership.tree_of.get(root.pid)) or max(named, key=lambda t: t.main.modified, default=None)
-        jobs.append(Job(starter, job_id, ad.global_id if ad else None, user, root, tree, tuple(own)))
+        in_container = logged is not None and logged.in_container
+        jobs.append(Job(starter, job_id, ad.global_id if ad else None, user, root, tree, tuple(own), in_container))
     return sorted(jobs, key=lambda job: (job.starter.process.started, job.starter.pid))
 
 

@@ -14,6 +14,12 @@ _OPTIONS_WITH_VALUE = (
     *("-a", "-a2", "-append", "-slot-name", "-local-name", "-header"),
     *("-job-cluster", "-job-proc", "-job-input-ad", "-job-keyword"),
 )
+# What a startd runs as root for scratch volumes, images and GPUs. One that holds a job would show as a keeper.
+_HELPERS = (
+    *("lvm", "losetup", "dmsetup", "cryptsetup", "mke2fs", "mkfs.xfs", "mount", "umount", "blockdev"),
+    *("docker", "condor_gpu_discovery", "condor_gpu_utilization", "condor_procd"),
+)
+_SYSTEM_FOLDERS = ("/usr/bin", "/usr/sbin", "/bin", "/sbin", "/usr/libexec/condor")
 _SLOT = re.compile(r"[^\s/@]*[^\s/@0-9._][^\s/@]*[0-9]")
 
 
@@ -60,7 +66,8 @@ def _describe(program: Program, parent_exe: str | None) -> Starter:
     match = _SLOT.fullmatch(options.get("-slot-name") or options.get("-a", ""))
     slot = match[0] if match else None
     prefix = f"{names.flatten(execute)}_{slot}@" if slot and execute else None
-    stands_alone = parent_exe != STARTD and not {"-job-input-ad", "-job-keyword"}.isdisjoint(options)
+    # A startd's backfill, such as BOINC, has a keyword and no slot.
+    stands_alone = "-job-keyword" in options or (parent_exe != STARTD and "-job-input-ad" in options)
     doubt = None if stands_alone or prefix else f"starter {pid} names no slot or no EXECUTE"
     return Starter(program, options, pid, slot, prefix, doubt)
 
@@ -71,7 +78,7 @@ def find_starters(daemons: Sequence[Program]) -> list[Starter]:
     for program in daemons:
         parent = by_pid.get(program.process.ppid)
         parent_exe = parent.exe if parent and parent.process.started <= program.process.started else None
-        is_helper = parent_exe == STARTER
+        is_helper = parent_exe == STARTER or (program.exe in _HELPERS and program.folder in _SYSTEM_FOLDERS)
         only_lists_abilities = (program.arguments or ())[1:] == ("-classad",)
         if (program.exe == STARTER or parent_exe == STARTD) and not is_helper and not only_lists_abilities:
             starter = _describe(program, parent_exe)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from ..base.errors import RoostError
@@ -38,6 +38,10 @@ def _enable(cgroups: Cgroups, cgroup: Cgroup, controllers: Sequence[str]) -> boo
     return True
 
 
+def _is_outside(paths: Mapping[str, str], tree: Tree) -> bool:
+    return any(not paths.get(cgroup.hierarchy, tree.path).startswith(tree.path) for cgroup in tree.cgroups)
+
+
 def _return_job(proc: Proc, cgroups: Cgroups, job: Job, tree: Tree, escaped: Sequence[Process]) -> bool:
     """The kernel takes a pid here, not a pidfd, so each process is checked just before its move."""
     moved: set[int] = set()
@@ -52,8 +56,7 @@ def _return_job(proc: Proc, cgroups: Cgroups, job: Job, tree: Tree, escaped: Seq
                         cgroups.write(cgroup.hierarchy, cgroup.path, f"{tree.leaf}cgroup.procs", str(process.pid))
                     moved.add(process.pid)
         children = (one for one in proc.living() if one.ppid in moved and one.pid not in moved)
-        places = {one: proc.cgroups(one.pid).get(tree.main.hierarchy, tree.path) for one in children}
-        waiting = [one for one, path in places.items() if not path.startswith(tree.path)]
+        waiting = [one for one in children if _is_outside(proc.cgroups(one.pid), tree)]
         if not waiting:
             break
     return bool(moved)

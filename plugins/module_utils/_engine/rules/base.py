@@ -10,7 +10,7 @@ from ..base.errors import NotSeenError
 from ..model.results import Evidence, Finding
 from ..ownership.facts import Facts
 
-HARDEN = "Run roost.htcondor.harden."
+HARDEN, REPAIR = "Run roost.htcondor.harden.", "Run roost.htcondor.repair."
 
 
 class Hit(NamedTuple):

@@ -28,10 +28,13 @@ def _in_words(effect: CgroupEffect) -> str:
 )
 def cgroup_v1(facts: Facts) -> Iterator[Hit]:
     if not facts.layout.unified:
-        too_old = facts.node.config is not None and facts.config.version not in versions.CGROUP_V2
+        version = facts.node.config and facts.config.version
+        too_old = version and version not in versions.CGROUP_V2
         yield Hit(
             f"the node's cgroups are {facts.layout.mode}",
-            remedy="Upgrade HTCondor to at least 23.0.19 first: this one cannot use cgroup v2." if too_old else None,
+            remedy=f"{versions.upgrade(version)} first: this one cannot use cgroup v2."
+            if version and too_old
+            else None,
         )
 
 

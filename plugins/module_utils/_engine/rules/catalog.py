@@ -1,6 +1,18 @@
 """All rules. Their files are imported by name, since Ansible ships a module's static imports and nothing else."""
 
-from . import boot, cgroups, condor, escapes, managed, optional_roles, processes, systemd
+from . import (
+    boot,
+    cgroups,
+    condor,
+    daemons,
+    escapes,
+    managed,
+    optional_roles,
+    processes,
+    slot_accounts,
+    systemd,
+    unit_limits,
+)
 from .base import Rule
 
 _FILES = {
@@ -8,7 +20,10 @@ _FILES = {
     "Cgroups": cgroups,
     "Boot and mounts": boot,
     "systemd": systemd,
+    "Stopping and confining the service": unit_limits,
+    "HTCondor's daemons": daemons,
     "HTCondor": condor,
+    "The accounts of slots": slot_accounts,
     "Ways out of a job": escapes,
     "The collection's own changes": managed,
     "The optional roles": optional_roles,

@@ -11,7 +11,7 @@ from ..model.node import UNIFIED, Cgroup
 from ..model.results import CRITICAL, INFO, WARNING, source_evidence
 from ..ownership.facts import Facts
 from ..ownership.trees import Tree
-from .base import Hit, rule
+from .base import REPAIR, Hit, rule
 
 MANY_DYING = 1000
 _LOOK_ABOVE = "Look for cgroup v1 mounts and for cgroup_disable; in a container, look on its host."
@@ -80,7 +80,7 @@ def cgroup_blocked(facts: Facts) -> Iterator[Hit]:
                 stale_subject(facts, tree),
                 cgroup=tree.path,
                 severity=WARNING if cleans_up and not invalid else None,
-                remedy=None if cleans_up else "Run roost.htcondor.repair, and upgrade to at least 23.0.16.",
+                remedy=f"{REPAIR} {versions.upgrade(config.version)}." if config and not cleans_up else None,
             )
 
 

@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from ..base import names, versions
-from ..base.text import listed
-from ..model.node import Config, Setting
+from ..model.node import UNIFIED, Config, Setting
 from ..model.results import CRITICAL, INFO, WARNING, source_evidence
-from ..ownership.accounts import account_of, slot_users
 from ..ownership.facts import Facts
 from .base import HARDEN, Hit, rule
 
 _BACKUP = re.compile(
     r"[._-](bak|backup|orig|old|save|disabled|off|swp|tmp|rej|dpkg-new|dpkg-bak|ucf-\w+|rpmorig)$", re.IGNORECASE
 )
+DORMANT = ", once job cgroups are on"
+_KTHREADD = 2
 _HOOK = re.compile(r"(?:.*\.)?((.+)_HOOK_(JOB_EXIT|PREPARE_JOB|UPDATE_JOB_INFO)\w*)")
 
 
-def _about(setting: Setting, consequence: str, severity: str | None = None, remedy: str | None = None) -> Hit:
+def about(setting: Setting, consequence: str, severity: str | None = None, remedy: str | None = None) -> Hit:
     summary = f"{setting} {consequence}"
     return Hit(summary, setting.name.upper(), severity=severity, remedy=remedy, evidence=source_evidence(setting))
 
@@ -34,8 +33,8 @@ def base_cgroup_fault(base: str, version: versions.Version, unified: bool) -> st
         return "points into a systemd unit, where the memory controller cannot be enabled for jobs"
     if base.startswith("/") and unified and version in versions.CGROUP_BESIDE_STARTER:
         return "looks absolute, but this version puts it below the starter's parent cgroup"
-    if base.startswith("/") and not unified and version not in versions.SOFT_MEMORY_POLICY:
-        return "begins with /, which leaves jobs in no cgroup on cgroup v1"
+    if base.startswith("/") and (unified or version not in versions.SOFT_MEMORY_POLICY):
+        return f"begins with /, which leaves jobs in no cgroup on cgroup {'v2' if unified else 'v1'}"
     return None
 
 
@@ -49,7 +48,7 @@ def base_cgroup_wrong(facts: Facts) -> Iterator[Hit]:
     for setting in facts.config.each("BASE_CGROUP"):
         fault = base_cgroup_fault(setting.value, facts.config.version, facts.layout.unified)
         if fault:
-            yield _about(setting, fault, WARNING if fault.startswith("looks absolute") else None)
+            yield about(setting, fault, WARNING if fault.startswith("looks absolute") else None)
 
 
 @rule(
@@ -65,9 +64,9 @@ def pid_namespaces_off(facts: Facts) -> Iterator[Hit]:
     for setting in facts.config.each("USE_PID_NAMESPACES", "false"):
         if not setting.is_true and version in broken:
             consequence = "is right for now: on cgroup v2 they are broken in this version"
-            yield _about(setting, consequence, remedy=f"Upgrade to at least {broken.fixed_in(version)}.")
+            yield about(setting, consequence, remedy=f"{versions.upgrade(version)}.")
         elif not setting.is_true:
-            yield _about(setting, "leaves jobs in the node's PID namespace")
+            yield about(setting, "leaves jobs in the node's PID namespace")
 
 
 @rule(
@@ -80,39 +79,8 @@ def pid_namespaces_broken(facts: Facts) -> Iterator[Hit]:
     broken, version = versions.pid_namespaces_broken(facts.layout.unified), facts.config.version
     for setting in facts.config.each("USE_PID_NAMESPACES"):
         if setting.is_true and version in broken:
-            remedy = f"Set USE_PID_NAMESPACES = false, or upgrade to at least {broken.fixed_in(version)}."
-            yield _about(setting, f"is broken in HTCondor {versions.show(version)}", remedy=remedy)
-
-
-def _shared_accounts(facts: Facts) -> list[str]:
-    """The job accounts that are not one slot's alone."""
-    slots = Counter(user for name, user in slot_users(facts.config).items() if "NOBODY" not in name)
-    known = {account_of(facts.node, uid).name for uid in facts.ownership.job_uids}
-    known |= {job.user for job in facts.jobs if job.user} | set(slots) | (set() if slots else {"nobody"})
-    return sorted(name for name in known if slots[name] != 1)
-
-
-@rule(
-    "shared-account-dedicated",
-    CRITICAL,
-    cause="An account that several slots use is declared dedicated. Where HTCondor tracks by login, the end of one "
-    "job kills all that account's other jobs with signal 9.",
-    remedy="Remove the setting, or give each slot its own account with roost_condor_settings_slot_users.",
-)
-def shared_account_dedicated(facts: Facts) -> Iterator[Hit]:
-    shared = _shared_accounts(facts)
-    for setting in facts.config.each("DEDICATED_EXECUTE_ACCOUNT_REGEXP"):
-        try:
-            matched = [name for name in shared if setting.value and re.fullmatch(setting.value, name)]
-        except re.error as error:
-            yield _about(setting, f"could not be checked: {error}", WARNING, "See that it matches no shared account.")
-            continue
-        if matched:
-            yield _about(setting, f"matches {listed(matched)}, which several slots can use")
-    overruled = facts.config.get("DEDICATED_EXECUTE_ACCOUNT_REGEXP").value
-    for setting in facts.config.each("EXECUTE_LOGIN_IS_DEDICATED"):
-        if setting.is_true and shared and not overruled:
-            yield _about(setting, f"covers {listed(shared)}, which several slots can use")
+            remedy = f"{versions.upgrade(version)}, or set USE_PID_NAMESPACES = false."
+            yield about(setting, f"is broken in HTCondor {versions.show(version)}", remedy=remedy)
 
 
 @rule(
@@ -125,7 +93,7 @@ def shared_account_dedicated(facts: Facts) -> Iterator[Hit]:
 def process_groups_off(facts: Facts) -> Iterator[Hit]:
     for setting in facts.config.each("USE_PROCESS_GROUPS"):
         if setting.is_false:
-            yield _about(setting, "gives jobs no process group of their own")
+            yield about(setting, "gives jobs no process group of their own")
 
 
 @rule(
@@ -137,14 +105,14 @@ def process_groups_off(facts: Facts) -> Iterator[Hit]:
 def setting_ignored(facts: Facts) -> Iterator[Hit]:
     version = facts.config.version
     for name, read_by in versions.SETTINGS_READ_BY.items():
-        is_swap_on_v1 = name == "DISABLE_SWAP_FOR_JOB" and not facts.layout.unified
-        inert = is_swap_on_v1 and version in versions.SWAP_SETTING_IGNORED_ON_V1
-        later = [first for first, _ in read_by.ranges if first > version]
-        fixed = versions.SWAP_SETTING_IGNORED_ON_V1.next_outside(version) if inert else min(later, default=None)
-        for setting in facts.config.each(name):
-            if setting.value and not setting.is_default and (inert or version not in read_by):
-                remedy = f"Upgrade to at least {versions.show(fixed)}, or remove the setting." if fixed else None
-                yield _about(setting, f"has no effect in HTCondor {versions.show(version)}", remedy=remedy)
+        inert = not facts.layout.unified and version in versions.IGNORED_ON_V1.get(name, ())
+        is_read_later = versions.sound_release(version) in read_by
+        remedy = f"{versions.upgrade(version)}, or remove the setting." if is_read_later else None
+        for setting in (one for one in facts.config.each(name) if one.value and not one.is_default):
+            if version not in read_by:
+                yield about(setting, f"has no effect in HTCondor {versions.show(version)}", remedy=remedy)
+            elif inert:
+                yield about(setting, "has no effect on cgroup v1", remedy="Move to cgroup v2, or remove the setting.")
 
 
 @rule(
@@ -167,15 +135,16 @@ def backup_file_loaded(facts: Facts) -> Iterator[Hit]:
 )
 def version_has_known_bugs(facts: Facts) -> Iterator[Hit]:
     version, unified = facts.config.version, facts.layout.unified
-    bugs = versions.known_bugs(version, unified)
+    bugs = [bug for bug in versions.known_bugs(version, unified) if not facts.config.get(bug.avoided_by).is_false]
     if unified and version not in versions.CGROUP_V2:
         summary = f"HTCondor {versions.show(version)} cannot use cgroup v2, so jobs get no cgroup"
-        yield Hit(summary, versions.show(version), severity=CRITICAL, remedy="Upgrade to at least 23.0.19.")
+        yield Hit(summary, versions.show(version), severity=CRITICAL, remedy=f"{versions.upgrade(version)}.")
     elif bugs:
         yield Hit(
             f"in HTCondor {versions.show(version)}, {'; '.join(bug.matter for bug in bugs)}",
             versions.show(version),
-            remedy=f"Upgrade to at least {versions.show(versions.first_without_known_bugs(version, unified))}.",
+            severity=None if any(bug.costs_jobs for bug in bugs) else INFO,
+            remedy=f"{versions.upgrade(version)}.",
             evidence={"tickets": [f"HTCONDOR-{bug.ticket}" for bug in bugs]},
         )
 
@@ -198,21 +167,32 @@ def _jobs_get_cgroups(facts: Facts) -> bool:
     return not layout.read_only and any(base and (layout.unified or not base.startswith("/")) for base in bases)
 
 
+def _exit_hooks_victims(facts: Facts) -> tuple[str, bool]:
+    """Whom it kills, and whether any process of the node is among them."""
+    if facts.layout.unified and facts.config.version not in versions.EXIT_HOOK_SPARES_SUB_CGROUPS:
+        return "the whole node", True
+    census, hierarchy = facts.node.census, UNIFIED if facts.layout.unified else "memory"
+    at_root = (census.processes.get(pid) for pid, path in census.placement.get(hierarchy, {}).items() if path == "/")
+    has_victims = any(process and _KTHREADD not in (process.pid, process.ppid) for process in at_root)
+    return f"all in the root {'memory ' if hierarchy else ''}cgroup", has_victims
+
+
 @rule(
     "job-hook-unsafe",
     CRITICAL,
     cause="This version confuses a hook's cgroup with the job's. After a prepare or update hook the job has no cgroup. "
     "An exit hook alone makes the starter kill in the root cgroup, which on cgroup v2 can be the whole node.",
-    remedy="Remove the hook, or upgrade to at least 24.8.1.",
+    remedy="Upgrade HTCondor, or remove the hook.",
 )
 def job_hook_unsafe(facts: Facts) -> Iterator[Hit]:
     version, unified = facts.config.version, facts.layout.unified
     # Without job cgroups the fault lies in wait for whoever turns them on.
-    when, severity = ("", None) if _jobs_get_cgroups(facts) else (", once job cgroups are on", WARNING)
+    when, severity = ("", None) if _jobs_get_cgroups(facts) else (DORMANT, WARNING)
+    remedy = f"{versions.upgrade(version)}, or remove the hook."
     for hooks in _hooks(facts.config).values() if unified or version in versions.OWN_CGROUPS_ON_V1 else ():
         if "before" in hooks and version in versions.PREPARE_HOOK_DROPS_CGROUP:
-            yield _about(hooks["before"], f"leaves jobs without a cgroup{when}", severity)
+            yield about(hooks["before"], f"leaves jobs without a cgroup{when}", severity, remedy)
         elif "exit" in hooks and version in versions.EXIT_HOOK_KILLS_NODE:
-            victims = "the whole node" if unified else "all in the root memory cgroup"
-            remedy = f"Remove the hook, or upgrade to at least {versions.EXIT_HOOK_KILLS_NODE.fixed_in(version)}."
-            yield _about(hooks["exit"], f"makes the starter kill {victims} when a job ends{when}", severity, remedy)
+            victims, are_there = _exit_hooks_victims(facts)
+            consequence = f"makes the starter kill {victims} when a job ends{when}"
+            yield about(hooks["exit"], consequence, severity if are_there else WARNING, remedy)

@@ -8,7 +8,8 @@ from ..model.node import UNIFIED, Config, Layout, Setting, StarterView
 from ..model.results import CRITICAL
 from ..ownership.facts import Facts
 from .base import Hit, Rule
-from .condor import job_hook_unsafe, pid_namespaces_broken, shared_account_dedicated
+from .condor import DORMANT, job_hook_unsafe, pid_namespaces_broken
+from .slot_accounts import shared_account_dedicated
 
 _V2 = Layout("v2", (UNIFIED,), UNIFIED)
 
@@ -32,7 +33,7 @@ def _faults(facts: Facts) -> dict[tuple[str, str], Hit]:
         key(rule, hit): hit._replace(remedy=hit.remedy or rule.remedy)
         for rule in (job_hook_unsafe, pid_namespaces_broken, shared_account_dedicated)
         for hit in rule.check(facts)
-        if (hit.severity or rule.severity) == CRITICAL
+        if (hit.severity or rule.severity) == CRITICAL or (rule is job_hook_unsafe and DORMANT not in hit.summary)
     }
 
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import cast
 
-from ..base import names
 from ..base.text import counted, listed
 from ..model.node import Process
 from ..model.results import CRITICAL, INFO, WARNING, Evidence
@@ -76,19 +75,30 @@ def leftover_container(facts: Facts) -> Iterator[Hit]:
         )
 
 
+def _strayed_to(facts: Facts, job: Job, processes: Sequence[Process]) -> dict[int, tuple[str, str]]:
+    """By pid, a hierarchy in which it is in no job cgroup, and where it is there. systemd moves in each by itself."""
+    census, places = facts.node.census, {}
+    inside = {cgroup.path for tree in facts.ownership.trees for cgroup in tree.cgroups}
+    own = {cgroup.hierarchy for cgroup in job.tree.cgroups} if job.tree else set()
+    for number, hierarchy in reversed([*enumerate(census.layout.job_hierarchies if census.layout else ())]):
+        # A job is in the last one only if it has devices hidden from it.
+        for process in processes if number == 0 or (hierarchy in own and hierarchy != "devices") else ():
+            path = census.job_cgroup(process.pid, hierarchy)
+            if path and path not in inside:
+                places[process.pid] = (hierarchy, path)
+    return places
+
+
 def escaped_processes(facts: Facts, job: Job) -> list[Process]:
-    """Those of the payload that are in no job cgroup of the hierarchy that limits memory."""
+    """Those of the payload that are outside the job cgroups."""
     if job.root is None or job.starter.slot is None:
         return []
-    census = facts.node.census
-    inside = {cgroup.path for tree in facts.ownership.trees for cgroup in tree.cgroups}
-    outside = [process for process in job.processes if census.job_cgroup(process.pid) not in inside]
-    payload = {job.root.pid}
+    outside, payload = _strayed_to(facts, job, job.processes), {job.root.pid}
     for process in sorted(job.processes, key=lambda process: (process.started, process.pid)) if outside else ():
         # On cgroup v1 a process that was moved is still in the job's cgroups of the other hierarchies.
         if process.ppid in payload or process.pid not in facts.ownership.ancestor_of:
             payload.add(process.pid)
-    return [process for process in outside if process.pid in payload and census.job_cgroup(process.pid)]
+    return [process for process in job.processes if process.pid in outside and process.pid in payload]
 
 
 @rule(
@@ -103,9 +113,9 @@ def job_outside_cgroup(facts: Facts) -> Iterator[Hit]:
     for job in facts.jobs:
         escaped = escaped_processes(facts, job)
         if escaped:
-            where = facts.node.census.job_cgroup(escaped[0].pid)
+            hierarchy, where = _strayed_to(facts, job, escaped)[escaped[0].pid]
             yield Hit(
-                f"{job.label} has {counted(len(escaped), 'process')} in {where}",
+                f"{job.label} has {counted(len(escaped), 'process')} in {where}" + (hierarchy and f" of {hierarchy}"),
                 identity(facts, job.starter.process),
                 [process.pid for process in escaped],
                 where,
@@ -148,9 +158,12 @@ def process_group_spans_namespaces(facts: Facts) -> Iterator[Hit]:
     fence = facts.node.optional_roles and facts.node.optional_roles.fence
     fenced = bool(fence and fence.attached and fence.enforcing)
     for job in facts.jobs:
-        deepest_first = sorted(job.processes, key=lambda process: -process.namespace_depth)
+        # Outside a container that HTCondor has started there is only its runtime, and no pilot to protect.
+        runtime = job.root.namespace_depth if job.root and job.in_container else -1
+        own = [process for process in job.processes if process.namespace_depth > runtime]
+        deepest_first = sorted(own, key=lambda process: -process.namespace_depth)
         outermost = {process.group: process.namespace_depth for process in deepest_first}
-        inner = [process for process in job.processes if process.namespace_depth > outermost[process.group]]
+        inner = [process for process in own if process.namespace_depth > outermost[process.group]]
         if inner:
             yield Hit(
                 f"{job.label} has {counted(len(inner), 'process')} in a PID namespace that can signal "
@@ -162,16 +175,3 @@ def process_group_spans_namespaces(facts: Facts) -> Iterator[Hit]:
                 remedy="The signal fence protects the pilot." if fenced else None,
                 evidence={"job": job.id},
             )
-
-
-@rule(
-    "startd-unresponsive",
-    WARNING,
-    cause="The startd is running but did not answer in time. Job ids were taken from the StarterLogs.",
-    remedy="See the StartLog, and whether the startd is stopped or waits on a file system. A restart evicts its jobs.",
-)
-def startd_unresponsive(facts: Facts) -> Iterator[Hit]:
-    if facts.node.startd_silent and facts.ownership.running(names.STARTD):
-        startds = [startd.process for startd in facts.ownership.running(names.STARTD)]
-        states = listed(f"pid {startd.pid}, state {startd.state}" for startd in startds)
-        yield Hit(f"the startd ({states}) does not answer", pids=[startd.pid for startd in startds])

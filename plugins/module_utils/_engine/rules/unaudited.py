@@ -12,7 +12,7 @@ setting_refused = Rule(
 setting_unproven = Rule(
     "setting-unproven",
     WARNING,
-    "No probe job could be run, so the role installed nothing and took nothing back.",
+    "No probe job could be run, so the role installed nothing and took nothing back. As info: it awaits a real job.",
     "Remove what stops the probe, and run roost.htcondor.harden again.",
 )
 setting_changes_outcomes = Rule(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import struct
 
 from ..base.errors import UnreadableError
@@ -37,9 +36,10 @@ class Bpftool:
     def __init__(self, deadline: Deadline, files: Files) -> None:
         self._deadline, self._files = deadline, files
 
-    def version(self) -> tuple[int, ...]:
-        match = re.search(r"v([0-9]+)\.([0-9]+)", self._deadline.command("bpftool", "version").out)
-        return tuple(map(int, match.groups())) if match else ()
+    def can_attach(self) -> bool:
+        """Its version does not tell: that of Linux 6.1 calls itself 7.1, and cannot."""
+        usage = self._deadline.command("bpftool", "prog", "help")
+        return "autoattach" in usage.out + usage.err
 
     def folders(self) -> list[str]:
         return self._files.matching(f"{PIN_PREFIX}*")

@@ -18,10 +18,11 @@ from .files import Files
 # Only these are read, since the rest of a configuration can hold secrets.
 _WANTED = (
     *versions.SETTINGS_READ_BY,
+    *filter(None, (bug.avoided_by for bug in versions.BUGS)),
     *("BASE_CGROUP", "CGROUP_MEMORY_LIMIT_POLICY", "USE_PID_NAMESPACES", "USE_PROCESS_GROUPS", "USER_JOB_WRAPPER"),
     *("CONDOR_VERSION", "CONDOR_IDS", "DAEMON_LIST", "DOCKER", "EXECUTE", "LOCAL_CONFIG_DIR", "LOG"),
-    *("STARTER", "STARTER_LOG", "STARTD_LOG", "STARTD_HISTORY", "STARTD_ADDRESS_FILE"),
-    *("SLOT_TYPE_[0-9]+", "NUM_SLOTS_TYPE_[0-9]+"),
+    *("STARTER", "STARTER_LOG", "STARTD_LOG", "STARTD_HISTORY", "STARTD_ADDRESS_FILE", "MASTER_LOG"),
+    *("SLOT_TYPE_[0-9]+", "NUM_SLOTS_TYPE_[0-9]+", "STARTER_LOG_NAME_APPEND", "MEMORY"),
     *("DEDICATED_EXECUTE_ACCOUNT_REGEXP", "EXECUTE_LOGIN_IS_DEDICATED", "SLOT[0-9_]+_USER", "NOBODY_SLOT_USER"),
     *(".*JOB_HOOK_KEYWORD", ".*_HOOK_(JOB_EXIT|PREPARE_JOB|PREPARE_JOB_BEFORE_TRANSFER|UPDATE_JOB_INFO)", "ROOST_.*"),
 )
@@ -30,7 +31,7 @@ _ENTRY = re.compile(
 )
 _NOTE = re.compile(r"\n # (\w+): ?(.*(?:\n #  .*)*)")
 _SLOT_TYPE = re.compile(r"(?:NUM_SLOTS|SLOT)_TYPE_([0-9]+)")
-_SLOT_ATTRIBUTES = "Name,JobId,GlobalJobId,RemoteOwner,JobStart,Memory,State,Activity"
+_SLOT_ATTRIBUTES = "Name,JobId,GlobalJobId,RemoteOwner,JobStart,Memory,State,Activity,PartitionableSlot,TotalSlotCpus"
 _WITH_STARTER = ("Busy", "Suspended", "Retiring", "Vacating", "Killing")
 _LONGEST_WAIT_FOR_SLOTS = 15
 # Otherwise a tool that has authenticated to a daemon writes that down in /etc/condor/known_hosts.
@@ -53,7 +54,10 @@ def dump_entries(dump: str) -> Iterator[tuple[str, str, dict[str, str]]]:
 
 
 def parse_dump(dump: str) -> dict[str, Setting]:
-    return {name.upper(): Setting(name, value, notes["at"]) for name, value, notes in dump_entries(dump)}
+    return {
+        name.upper(): Setting(name, value, notes["at"], notes.get("raw", ""))
+        for name, value, notes in dump_entries(dump)
+    }
 
 
 def parse_ads(text: str) -> list[dict[str, Any]]:
@@ -64,8 +68,8 @@ def parse_ads(text: str) -> list[dict[str, Any]]:
         raise UnreadableError(f"condor_status gave no JSON: {error}") from error
 
 
-def parse_busy_slots(text: str) -> Iterator[SlotAd]:
-    for ad in parse_ads(text):
+def _busy_slots(ads: Iterable[Mapping[str, Any]]) -> Iterator[SlotAd]:
+    for ad in ads:
         if ad.get("state") in ("Claimed", "Preempting") and ad.get("activity") in _WITH_STARTER:
             slot, started = ad.get("name", "").partition("@")[0], ad.get("jobstart", 0)
             yield SlotAd(slot, ad.get("jobid"), ad.get("globaljobid"), ad.get("remoteowner"), started, ad.get("memory"))
@@ -138,12 +142,15 @@ class Condor(NamedTuple):
         return address
 
     def ask_startd(self, address: str, name: str) -> Setting:
-        """As the running startd has it. One that it does not know is empty."""
+        """As the running startd has it. One that it does not know is empty, and a refusal is an error."""
         answer = self.command("condor_config_val", "-address", address, "-startd", name)
-        return Setting(name, answer.out.strip() if answer.status == 0 else "", "<Running>")
+        is_unset = answer.status != 0 and answer.complaint.startswith("Not defined")
+        return Setting(name, "" if is_unset else answer.checked("condor_config_val").strip(), "<Running>")
 
-    def read_busy_slots(self, config: Config) -> tuple[SlotAd, ...]:
-        """From the startd itself, so that the collector is not needed."""
+    def read_slots(self, config: Config) -> tuple[tuple[SlotAd, ...], dict[str, int]]:
+        """The busy slots, and the cores of the partitionable ones. The collector is not needed."""
         query = ("-direct", self.startd_address(config), "-json", "-attributes", _SLOT_ATTRIBUTES)
         share = min(0.15, _LONGEST_WAIT_FOR_SLOTS / self.deadline.seconds)
-        return tuple(parse_busy_slots(self.output("condor_status", *query, share=share)))
+        ads = parse_ads(self.output("condor_status", *query, share=share))
+        whole = (ad for ad in ads if ad.get("partitionableslot") is True)
+        return tuple(_busy_slots(ads)), {ad["name"].partition("@")[0]: int(ad.get("totalslotcpus", 0)) for ad in whole}

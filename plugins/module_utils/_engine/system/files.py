@@ -111,8 +111,9 @@ class Files:
         if os.path.isdir(folder):
             shutil.rmtree(folder)
 
-    def write(self, path: str, text: str, mode: int = 0o644) -> None:
-        with self.staged(path, text, mode) as put_in_place:
+    def write(self, path: str, text: str, mode: int = 0o644, follows_links: bool = True) -> None:
+        """In a folder that is not root's, a link must not be followed."""
+        with self.staged(path, text, mode, follows_links=follows_links) as put_in_place:
             put_in_place()
 
     def append(self, path: str, lines: Sequence[str], largest: int) -> None:
@@ -128,12 +129,14 @@ class Files:
         _append(path, batch)
 
     @contextlib.contextmanager
-    def staged(self, path: str, text: str, mode: int = 0o644, turn: str = "") -> Iterator[Callable[[], None]]:
+    def staged(
+        self, path: str, text: str, mode: int = 0o644, turn: str = "", follows_links: bool = True
+    ) -> Iterator[Callable[[], None]]:
         """Write a file beside its place, and yield what puts it there, which needs no more space on the disk.
 
         Readers see the old file or the new one. A file that exists keeps its owner, mode and extended attributes.
         """
-        path = os.path.realpath(path)
+        path = os.path.realpath(path) if follows_links else path
         folder, name = os.path.split(path)
         beside = f"{folder}/.{name}.roost{turn}~"  # Neither HTCondor nor systemd loads such a name.
         try:
@@ -142,7 +145,7 @@ class Files:
                 with open(os.open(beside, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                     file.write(encode(text))
                     file.flush()
-                    if os.path.exists(path):
+                    if follows_links and os.path.exists(path):
                         _copy_attributes(path, file.fileno())
                     else:
                         os.fchmod(file.fileno(), mode)

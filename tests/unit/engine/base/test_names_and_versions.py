@@ -19,8 +19,11 @@ def test_names_of_job_cgroups(name, key):
 
 
 @pytest.mark.parametrize(
-    ("version", "floor"),
-    [("23.0.8", "23.0.19"), ("23.9.6", "23.10.19"), ("24.0.3", "24.0.7"), ("24.2.1", "24.7.3"), ("25.0.1", "25.0.1")],
+    "version", ["9.0.17", "23.0.8", "23.0.28", "23.9.6", "24.0.23", "24.12.3", "25.0.1", "25.0.10"]
 )
-def test_each_series_has_its_own_floor(version, floor):
-    assert versions.show(versions.first_without_known_bugs(versions.parse(version), unified=True)) == floor
+def test_one_lts_release_ends_all_known_faults(version):
+    assert versions.upgrade(versions.parse(version)) == "Upgrade HTCondor to 25.0.10"
+
+
+def test_past_the_last_lts_series_it_is_a_feature_release():
+    assert versions.sound_release((25, 4, 0)) == (25, 10, 1)

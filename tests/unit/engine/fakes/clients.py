@@ -111,7 +111,7 @@ class FakeFiles(Files):
         self.write(path, self.texts.get(path, "") + "".join(lines))
 
     @contextlib.contextmanager
-    def staged(self, path, text, mode=0o644, turn=""):
+    def staged(self, path, text, mode=0o644, turn="", follows_links=True):
         if dirname(path) in self.full:
             raise OSError(errno.ENOSPC, "No space left on device", path)
         self.modes.setdefault(path, mode)

@@ -84,7 +84,7 @@ class FakeCondor:
             return "".join(f"# from {at.partition(',')[0]}\n{name} = {raw}\n" for name, (raw, at) in settings.items())
         if "-dump" in arguments:
             return "".join(self._dump(settings, arguments, prefixes))
-        return self.value(settings, arguments[-1].upper(), *prefixes)
+        return self.value(settings, arguments[-1].upper(), *prefixes) or Output(1, "", "Not defined: it")
 
     def _ads(self):
         def attribute(name):

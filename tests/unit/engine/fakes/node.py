@@ -23,7 +23,7 @@ _FILES = {
     UNIT_FILE: "[Service]\nDelegate=yes\nDelegateSubgroup=leaf\nOOMPolicy=continue\nKillMode=mixed\nTasksMax=99999\n",
     "/etc/condor/condor_config": "",
     f"{FOLDER}/10-lab": "NUM_CPUS = 8\n",
-    "/run/systemd/system/.keep": "",
+    **dict.fromkeys(("/run/systemd/system/.keep", "/var/lib/.keep"), ""),
     "/var/log/condor/.startd_address": "<127.0.0.1:9618>\n",
     **dict.fromkeys(("/usr/bin/condor_config_val", "/usr/bin/crontab", "/usr/bin/at", "/etc/at.deny"), ""),
 }

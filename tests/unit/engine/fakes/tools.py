@@ -10,6 +10,7 @@ from _engine.system.deadline import Output
 from constructed import SERVICE
 
 UNIT_FILE = "/usr/lib/systemd/system/condor.service"
+ENTRY = "/boot/loader/entries/x.conf"
 DROP_INS = "/etc/systemd/system/condor.service.d"
 
 
@@ -17,7 +18,7 @@ class FakeSystemd:
     def __init__(self, node):
         self._node, self.service = node, {}
         self.active = {"condor.service", "dbus.service", "systemd-logind.service"}
-        self.remove_ipc, self.restarts = True, 0
+        self.remove_ipc, self.restarts, self.version = True, 0, "252"
 
     def _stored(self):
         files = self._node.files
@@ -46,7 +47,7 @@ class FakeSystemd:
     def systemctl(self, arguments, _):
         verb, *rest = arguments
         if verb == "show":
-            manager = {"Version": "257", "UnitPath": "/etc/systemd/system /usr/lib/systemd/system"}
+            manager = {"Version": self.version, "UnitPath": "/etc/systemd/system /usr/lib/systemd/system"}
             wanted, units = rest[1].partition("=")[2].split(","), list(map(self._properties, rest[3:])) or [manager]
             return "\n\n".join(
                 "\n".join(f"{name}={one[name]}" for name in wanted if name in one) or "x=" for one in units
@@ -69,19 +70,21 @@ class FakeSystemd:
 
 
 class FakeGrubby:
-    """Answers in the format that grubby(8) documents for --info. The lab has no Enterprise Linux."""
+    """One entry, which grubby 8.40 does not take for the default if that is stale."""
 
     def __init__(self, arguments, ignores=None):
         self.arguments, self.ignores = list(split(arguments)), ignores
+        self.known_as, self.texts = ["--info=DEFAULT", "--info=ALL"], {}
 
     def __call__(self, options, _):
-        if options == ["--info=DEFAULT"]:
-            return f'index=0\nkernel="/boot/vmlinuz-5.14.0"\nargs="{" ".join(self.arguments)}"\nroot="/dev/sda1"\n'
-        assert options[0] == "--update-kernel=ALL"
+        if options[0].startswith("--info"):
+            return f'kernel="/boot/vmlinuz"\nargs="{" ".join(self.arguments)}"\n' if options[0] in self.known_as else ""
+        assert options[::2] == ["--update-kernel=ALL", "--no-etc-grub-update"]
         option, _, given = options[1].partition("=")
         if option != self.ignores:
             kept = [one for one in self.arguments if one not in shlex.split(given)]
             self.arguments = kept + (shlex.split(given) if option == "--args" else [])
+            self.texts.update(dict.fromkeys((ENTRY, "/etc/kernel/cmdline"), f"options {' '.join(self.arguments)}\n"))
         return ""
 
 
@@ -100,7 +103,7 @@ class FakeAuditctl:
 
 class FakeBpftool:
     def __init__(self, files):
-        self._texts, self.version, self.counted = files.texts, "v7.5.0", []
+        self._texts, self.usage, self.counted = files.texts, "autoattach", []
 
     @property
     def enforces(self):
@@ -122,4 +125,4 @@ class FakeBpftool:
             return json.dumps(
                 [entry([uid, 0, 0, 0, blocked, 0, 0, 0], [1, *bytes(7)]) for uid, blocked in self.counted]
             )
-        return Output(0, f'{self.version} "prog_id"', "")
+        return Output(0, f'{self.usage} "prog_id"', "")

@@ -66,7 +66,10 @@ def test_constructed_el8_whose_systemd_lacks_properties():
         ("10.5.0", {"CGROUP_MEMORY_LIMIT_POLICY": "soft"}, "memory-unenforced", True),
         ("23.0.16", {"USE_PID_NAMESPACES": "true"}, "pid-namespaces-broken", False),
         ("23.0.0", {"USE_PID_NAMESPACES": "true"}, "pid-namespaces-broken", True),
-        ("23.0.8", {"BASE_CGROUP": "/htcondor"}, "base-cgroup-wrong", False),
+        ("23.0.8", {"BASE_CGROUP": "/htcondor"}, "base-cgroup-wrong", True),
+        ("23.0.18", {"CGROUP_USE_PEAK_MEMORY": "true"}, "setting-ignored", True),
+        ("23.0.19", {"CGROUP_USE_PEAK_MEMORY": "true"}, "setting-ignored", False),
+        ("24.0.23", {"X_HOOK_UPDATE_JOB_INFO": "/bin/true"}, "job-hook-unsafe", True),
         ("24.0.8", {"BASE_CGROUP": "/htcondor"}, "base-cgroup-wrong", True),
         ("24.0.8", {"CGROUP_ALL_DAEMONS": "true"}, "setting-ignored", True),
         ("9.0.17", {}, "version-has-known-bugs", True),
@@ -81,6 +84,8 @@ def test_constructed_versions(version, settings, rule, fires):
 def test_constructed_next_boots_rollouts_and_audit_rules():
     facts = recorded("23.9.6-v2")
     back = facts.boot._replace(next_arguments=("systemd.unified_cgroup_hierarchy=0",))
+    assert summaries(altered(facts, boot=back), "next-boot-differs") == []  # Its systemd wants a second argument.
+    back = back._replace(next_arguments=(*back.next_arguments, "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"))
     assert "the next will have cgroup v1" in summaries(altered(facts, boot=back), "next-boot-differs")[0]
     disabled = facts.boot._replace(arguments=("cgroup_disable=memory,rdma",))
     assert summaries(altered(facts, boot=disabled), "controller-disabled") == [

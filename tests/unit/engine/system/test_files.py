@@ -49,3 +49,10 @@ def test_folders_are_made_whatever_the_umask_and_removed(tmp_path):
     assert files.matching(f"{tmp_path}/*/b/t*") == [f"{deep}/tool"]
     files.remove_folder(f"{tmp_path}/a")
     assert (files.names_in(deep), files.read(f"{deep}/tool"), files.exists(deep)) == ([], None, False)
+
+
+def test_in_another_accounts_folder_a_link_is_replaced_and_not_followed(tmp_path):
+    (tmp_path / "precious").write_text("root's")
+    (tmp_path / "result").symlink_to("precious")
+    Files().write(str(tmp_path / "result"), "ours", follows_links=False)
+    assert [(tmp_path / name).read_text() for name in ("precious", "result")] == ["root's", "ours"]

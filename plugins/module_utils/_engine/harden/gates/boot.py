@@ -8,11 +8,12 @@ from functools import partial
 from ...base.errors import RoostError
 from ...base.kernel_arguments import argument_changes, cgroup_effect
 from ...base.text import listed
-from ...model.edits import Edit
-from ...observe.boot import GRUB_CONFIG, GRUB_SNIPPET, read_boot
+from ...model.edits import Edit, KernelArgument, Rewritten
+from ...observe.boot import GRUB_CONFIG, GRUB_SNIPPET, grubbys_files, read_boot
 from ...rules import pending
 from ...rules.pending import Pending
 from ..run import RoleRun
+from ..workspace import Change, EditPlan
 
 
 def _fault_in_entry(before: Sequence[str], after: Sequence[str]) -> str | None:
@@ -27,9 +28,31 @@ def _update_grub(run: RoleRun) -> None:
     run.act("update-grub", partial(run.system.deadline.change, "update-grub"))
 
 
+def _has_arguments(edits: Sequence[Edit]) -> bool:
+    return any(isinstance(edit, KernelArgument) for edit in edits)
+
+
+def _converge(run: RoleRun, edits: Sequence[Edit]) -> None:
+    """Notes what grubby does to its files, since taking an argument out and back in moves it."""
+    workspace, is_first = run.workspace, _has_arguments(edits) and not _has_arguments(run.recorded)
+    before = {path: workspace.read(path) for path in grubbys_files(run.system.files)} if is_first else {}
+    run.converge(edits)
+    noted = [Rewritten(path, workspace.read(path), text) for path, text in before.items()]
+    workspace.apply(EditPlan(run.role, run.recorded + [one for one in noted if one.after != one.before], []))
+
+
+def _take_back(run: RoleRun, edits: Sequence[Edit]) -> None:
+    workspace, noted = run.workspace, [edit for edit in run.recorded if isinstance(edit, Rewritten)]
+    untouched = [] if _has_arguments(edits) else [one for one in noted if workspace.read(one.path) == one.after]
+    run.converge([*edits, *untouched])
+    changes = [Change(one.path, workspace.read(one.path), one.before) for one in untouched]
+    kept = [edit for edit in run.recorded if edit not in untouched]
+    workspace.apply(EditPlan(run.role, kept, [change for change in changes if change.before != change.after]))
+
+
 def edit_boot_entry(run: RoleRun, edits: Sequence[Edit]) -> None:
     boot, earlier, system = run.facts.boot, run.recorded, run.system
-    run.converge(edits)
+    _converge(run, edits)
     if pending.next_boot_is_right(run.facts):
         return
     old_config = run.workspace.read(GRUB_CONFIG) if boot.next_source == GRUB_CONFIG else None
@@ -37,11 +60,11 @@ def edit_boot_entry(run: RoleRun, edits: Sequence[Edit]) -> None:
         if old_config is not None:
             _update_grub(run)
         if not run.check_mode:
-            now = read_boot(system.deadline, system.files)
+            now = read_boot(system)
             if fault := _fault_in_entry(boot.next_arguments or (), now.next_arguments or ()):
                 raise RoostError(fault)
     except RoostError as error:
-        run.converge(earlier)
+        _take_back(run, earlier)
         if old_config is not None:
             system.files.write(GRUB_CONFIG, old_config)
         raise RoostError(f"the boot loader was left as it was, because {error}") from error
@@ -49,13 +72,15 @@ def edit_boot_entry(run: RoleRun, edits: Sequence[Edit]) -> None:
 
 def restore_boot_entry(run: RoleRun, edits: Sequence[Edit]) -> None:
     """The ledger keeps the snippet until GRUB has been regenerated without it, so an interrupted run is repeated."""
-    plan, recorded = run.workspace.plan(run.role, edits), run.recorded
-    if any(edit.path == GRUB_SNIPPET for edit in {*recorded} ^ {*edits}):
+    recorded = run.recorded
+    if any(edit.path == GRUB_SNIPPET for edit in {*recorded} ^ {*edits}) and not _has_arguments(recorded):
+        plan = run.workspace.plan(run.role, edits)
         run.workspace.apply(plan._replace(edits=recorded))
         _update_grub(run)
-        plan = plan._replace(changes=[])
-    run.workspace.apply(plan)
+        run.workspace.apply(plan._replace(changes=[]))
+    else:
+        _take_back(run, edits)
     if recorded and not run.check_mode:
-        boot = read_boot(run.system.deadline, run.system.files)
+        boot = read_boot(run.system)
         if boot.next_arguments and cgroup_effect(boot.next_arguments) != cgroup_effect(boot.arguments):
             run.report.pending.append(Pending(run.role, "reboot", "the next boot has the earlier cgroup arguments"))

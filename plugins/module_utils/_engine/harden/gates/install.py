@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 import hashlib
+import math
+import re
 from collections.abc import Iterator, Mapping
 from posixpath import basename
 
 from ...base.errors import RoostError, UnreadableError
+from ...base.text import listed
 from ...model import condor_files
 from ...model.edits import OwnFile
 from ...model.ledger import Judgement
 from ...model.node import Config
+from ...model.results import INFO
 from ...rules.base import Hit
 from ...rules.known_faults import armed_by_settings
 from ...rules.managed import overridden, setting_overridden
-from ...rules.unaudited import setting_changes_outcomes
-from ..endings import BREAKS, CHANGES, PASSES, USELESS, CouldNotProbeError, compare
+from ...rules.unaudited import setting_changes_outcomes, setting_unproven
+from ..endings import BREAKS, CHANGES, PASSES, USELESS, WITHOUT_CGROUP, CouldNotProbeError, compare
 from ..probe import JOBS, for_starter, probe
 from ..run import RoleRun
 from ..wants import Refusal, Settings
 
 # These are judged on top of the other files of ours, or are not read by a starter at all.
 _LATER_FILES = (condor_files.PID_NAMESPACES_FILE, condor_files.WATCH_FILE, condor_files.CLOSED_FILE)
+_ABOUT_CGROUPS = re.compile("CGROUP|SWAP", re.IGNORECASE)
 
 
 def slot_type_settings(config: Config) -> Iterator[dict[str, str]]:
@@ -120,6 +125,26 @@ class _Gate:
             run.report.warnings.append(f"{run.role}: {judgement.reason}")
             run.report.find(setting_changes_outcomes, Hit(run.report.warnings[-1], run.role))
 
+    def finish_proof(self, settings: Mapping[str, str], judgement: Judgement) -> None:
+        """What the probe could not try, the first real job after the change shows."""
+        run, facts, files = self.run, self.run.facts, self.run.system.files
+        if judgement.reason != WITHOUT_CGROUP or not any(map(_ABOUT_CGROUPS.search, settings)):
+            return
+        path = f"{condor_files.folder_of(facts.config)}/{self.candidate.file_name}"
+        since = files.status(path).st_mtime if files.exists(path) else math.inf
+        later = [job for job in facts.jobs if facts.node.census.start_time(job.starter.process) > since]
+        in_cgroup = {j.label: j.root.pid in facts.ownership.tree_of for j in later if j.root and j.starter.slot}
+        if not in_cgroup:
+            summary = f"{run.role}: {WITHOUT_CGROUP}, so a real job must show it"
+            remedy = "Run roost.htcondor.harden again while a job runs that has started since."
+            run.report.find(setting_unproven, Hit(summary, run.role, severity=INFO, remedy=remedy))
+        elif all(in_cgroup.values()):
+            run.ledger.proofs[run.role] = Judgement(PASSES, "", self._fingerprint(self.candidate.render(settings)))
+            run.workspace.save()
+        else:
+            without = listed(label for label, has_one in in_cgroup.items() if not has_one)
+            run.refuse(Refusal(f"with these settings, {without} got no cgroup", "See the StarterLog for why."))
+
     def present_does_harm(self) -> bool:
         """For a file that the candidate does not replace. "Could not probe" takes nothing back."""
         if not self.present:
@@ -178,5 +203,7 @@ def install(run: RoleRun, candidate: Settings) -> None:
         gate.put(settings, content)
     elif gate.allows(judgement) if judgement else content == gate.present:
         gate.put(settings, content)
+        if judgement:
+            gate.finish_proof(settings, judgement)
     elif gate.present_does_harm() or (judgement and not gate.present):
         _withdraw(run, candidate.file_name)

@@ -27,6 +27,8 @@ def obstacle(facts: Facts) -> str | None:
     ownership = facts.ownership
     schedds = {schedd.process.pid for schedd in ownership.running(names.SCHEDD)}
     local = [starter for starter in ownership.live_starters if starter.slot is None]
+    if any("-job-keyword" in starter.options for starter in local):
+        return "it runs backfill, which closing does not end: turn ENABLE_BACKFILL off for the rollout"
     if local or schedds.intersection(ownership.ancestor_of.values()):
         return "its own schedd has running jobs"
     stuck = [one.pid for strays in ownership.strays for one in strays.processes if one.state == "D"]

@@ -49,6 +49,7 @@ def set_timer(run: RoleRun, edits: Sequence[Edit]) -> None:
         if not wanted:
             systemd.forget_failure(WATCH_SERVICE)
             files.remove_folder(classad.FOLDER)
+            files.remove(classad.STARTDS_COPY)
     run.converge(edits)
     if not wanted:
         return

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from ...base import versions
 from ...base.errors import RoostError
-from ...base.kernel_arguments import argument_changes
+from ...base.kernel_arguments import argument_changes, cgroup_effect
 from ...model.condor_files import HEADER
-from ...model.edits import BOOT_ENTRIES, DisableLine, Edit, KernelArgument, OwnFile
+from ...model.edits import BOOT_ENTRIES, AddLine, DisableLine, Edit, KernelArgument, OwnFile
 from ...model.node import Boot
 from ...model.unit_settings import DROP_IN, UNIT_FOLDER
 from ...observe.boot import GRUB_SNIPPET
@@ -19,7 +19,7 @@ from ...rules.known_faults import armed_by_cgroup_v2
 from ...system.files import Files
 from ..wants import BootEdits, EarlierBootEdits, Note, Refusal, Wants
 
-FSTAB = "/etc/fstab"
+FSTAB, _GRUB_DEFAULTS = "/etc/fstab", "/etc/default/grub"
 _V1_SERVICES = ("cgconfig.service", "cgred.service")
 _ONLY_ON_V1 = f"{HEADER}[Unit]\nConditionPathExists=!/sys/fs/cgroup/cgroup.controllers\n"
 
@@ -63,11 +63,15 @@ def _v1_services(files: Files) -> list[Edit]:
 
 def _boot_edits(boot: Boot, files: Files) -> list[Edit]:
     remove, add = argument_changes(boot.next_arguments or ())
-    if boot.next_source == BOOT_ENTRIES:
-        return [KernelArgument(argument, wanted=argument in add) for argument in remove + add]
-    if "\r" in (files.read("/etc/default/grub") or ""):
-        raise RoostError("/etc/default/grub has Windows line ends, which would spoil kernel arguments: convert it")
-    return [OwnFile(GRUB_SNIPPET, grub_snippet(remove, add))]
+    defaults, snippet = files.read(_GRUB_DEFAULTS), OwnFile(GRUB_SNIPPET, grub_snippet(remove, add))
+    if "\r" in (defaults or ""):
+        raise RoostError(f"{_GRUB_DEFAULTS} has Windows line ends, which would spoil kernel arguments: convert it")
+    if boot.next_source != BOOT_ENTRIES:
+        return [snippet]
+    # grub2-mkconfig can write the entries anew from the defaults, and reads no grub.d by itself.
+    hook = AddLine(_GRUB_DEFAULTS, f"if [ -r {GRUB_SNIPPET} ]; then . {GRUB_SNIPPET}; fi")
+    arguments: list[Edit] = [KernelArgument(argument, wanted=argument in add) for argument in remove + add]
+    return arguments if defaults is None else [*arguments, snippet, hook]
 
 
 def _wanted(facts: Facts, recorded: Sequence[Edit], files: Files) -> list[Edit]:
@@ -100,11 +104,14 @@ def decide(facts: Facts, edit_boot: bool, recorded: Sequence[Edit], files: Files
         yield from pending.for_boot(facts)
     elif facts.config.version not in versions.CGROUP_V2:
         version = versions.show(facts.config.version)
-        yield Refusal(f"HTCondor {version} cannot use cgroup v2", "Upgrade to at least 23.0.19.")
+        yield Refusal(f"HTCondor {version} cannot use cgroup v2", f"{versions.upgrade(facts.config.version)}.")
     elif facts.boot.next_arguments is None and not entry_is_right:
         remove, add = argument_changes(facts.boot.arguments)
         remedy = f"Where this node's kernel arguments are kept, add [{' '.join(add)}] and remove [{' '.join(remove)}]."
-        yield Refusal("the node has neither grubby nor GRUB", remedy)
+        yield Refusal(f"the boot entry cannot be edited, since {facts.boot.next_source}", remedy)
+    elif not entry_is_right and cgroup_effect(facts.boot.from_tuned) != cgroup_effect(()):
+        remedy = "Take them out of the cmdline of the tuned profile."
+        yield Refusal("tuned adds cgroup arguments to the boot entry, which grubby cannot remove", remedy)
     elif not edit_boot:
         remove, add = argument_changes(facts.boot.next_arguments or ()) if not entry_is_right else ([], [])
         steps = [f"remove {one}" for one in remove] + [f"add {one}" for one in add]

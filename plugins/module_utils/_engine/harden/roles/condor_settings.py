@@ -97,7 +97,7 @@ def _left_out(version: versions.Version, requested: Mapping[str, str], users: Us
 
 
 def _lacking(settings: Mapping[str, str], result: ProbeResult) -> str | None:
-    if "BASE_CGROUP" in settings and not result.in_job_cgroup:
+    if "BASE_CGROUP" in settings and not (result.in_job_cgroup or result.cgroup_was_off):
         return f"the probe job got no job cgroup: it ran in {result.cgroup}"
     if settings.get("USE_PROCESS_GROUPS") == "true" and not result.own_process_group:
         return "the probe job got no process group of its own"
@@ -107,7 +107,7 @@ def _lacking(settings: Mapping[str, str], result: ProbeResult) -> str | None:
 def _jobs_over_request(facts: Facts, proc: Proc, condor: Condor) -> str:
     jobs = [job for job in facts.jobs if job.starter.slot]
     try:
-        requests = {ad.slot: ad.memory_mb for ad in condor.read_busy_slots(facts.config)} if jobs else {}
+        requests = {ad.slot: ad.memory_mb for ad in condor.read_slots(facts.config)[0]} if jobs else {}
     except UnreadableError as error:
         return f"it is not known how many jobs use more memory than they asked for: {error}"
     used = ((job, sum(proc.resident_mb(process.pid) for process in job.processes)) for job in jobs)

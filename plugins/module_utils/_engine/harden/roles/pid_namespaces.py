@@ -43,7 +43,7 @@ def decide(facts: Facts, with_gpus: bool, outright: bool) -> Wants:
     broken = versions.PID_NAMESPACES_BROKEN_ON_V2
     if config.version in broken:
         reason = f"left off, because on cgroup v2 they stop every job in HTCondor {versions.show(config.version)}"
-        yield Refusal(reason, f"Upgrade to at least {broken.fixed_in(config.version)}.", INFO)
+        yield Refusal(reason, f"{versions.upgrade(config.version)}.", INFO)
     elif not is_ours and all(setting.is_true for setting in settings):
         yield Note(f"the site has them on already: {settings[0]}")
         yield Settings(name, {})

@@ -8,7 +8,7 @@ from ...model.condor_files import HEADER
 from ...model.edits import Edit, OwnFile
 from ...ownership.facts import Facts
 from ...system.auditd import Auditd, sigkill_rules
-from ..wants import AuditEdits, Edits, Refusal, Wants
+from ..wants import AuditEdits, Edits, Note, Refusal, Wants
 
 RULES_FILE = "/etc/audit/rules.d/70-roost-sigkill.rules"
 
@@ -20,6 +20,8 @@ def decide(facts: Facts, auditd: Auditd) -> Wants:
         yield Refusal("auditd is not running", "Install the package auditd (on EL, audit), and start it.")
     else:
         yield AuditEdits([OwnFile(RULES_FILE, HEADER + "".join(f"-a {rule}\n" for rule in sigkill_rules()), 0o640)])
+        if "audit=1" not in facts.boot.arguments:
+            yield Note("a sender that was started before auditing began leaves no record: boot with audit=1 to see all")
 
 
 def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:

@@ -14,7 +14,6 @@ from ..wants import Edits, FenceEdits, Refusal, Wants
 
 OBJECT = "/usr/local/lib/roost/signal_fence.o"
 UNIT = "roost-signal-fence.service"
-_OLDEST_BPFTOOL = (7, 1)
 
 
 def _obstacles(facts: Facts, files: Files, bpftool: Bpftool) -> Iterator[tuple[str, str]]:
@@ -28,8 +27,8 @@ def _obstacles(facts: Facts, files: Files, bpftool: Bpftool) -> Iterator[tuple[s
         yield "the BPF security module is off", f"Boot a kernel with CONFIG_BPF_LSM and the argument lsm={lsms}."
     if not files.program("bpftool"):
         yield "bpftool is missing", "Install the package bpftool (on Ubuntu, linux-tools-generic)."
-    elif bpftool.version() < _OLDEST_BPFTOOL:
-        yield "bpftool is too old to attach a program", "Install bpftool 7.1 or later."
+    elif not bpftool.can_attach():
+        yield "this bpftool has no autoattach", "Install the bpftool of Linux 6.2 or later."
 
 
 def decide(facts: Facts, program: str, enforce: bool, files: Files, bpftool: Bpftool) -> Wants:

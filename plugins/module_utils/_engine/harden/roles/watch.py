@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from posixpath import dirname
 
 from ...base.names import CRON_JOB, CRON_JOB_LIST, WATCH_SERVICE, WATCH_TIMER
 from ...base.stored import WATCH
 from ...base.text import decode, encode
 from ...command import classad
+from ...command.metrics import FOLDER_MARK, metrics_path
 from ...command.options import WatchOptions
 from ...model import condor_files
 from ...model.condor_files import HEADER, WATCH_FILE
 from ...model.edits import Edit, OwnFile
 from ...model.unit_settings import unit_file, wanted_by
 from ...ownership.facts import Facts
+from ...system.files import Files
 from ..wants import CronJob, Refusal, Rendered, TimerEdits, Wants
 
 COMMAND = "/usr/local/bin/roost"
-PUBLISHER = "/usr/local/lib/roost/publish"
+PUBLISHER = "/usr/local/bin/roost-publish"  # Under SELinux, the startd may run only what is in a bin.
 
 
 def _timer(options: WatchOptions) -> list[Edit]:
@@ -29,7 +32,7 @@ After=condor.service
 [Service]
 Type=oneshot
 ExecStart=/bin/sh -c 'exec {COMMAND} tick'
-ExecStopPost=/bin/sh -c 'test "$$SERVICE_RESULT" = success || rm -f {classad.PATH}'
+ExecStopPost=/bin/sh -c 'test "$$SERVICE_RESULT" = success || rm -f {classad.PATH} {classad.STARTDS_COPY}'
 TimeoutStartSec={options.longest_run}
 TimeoutStopSec=10
 """
@@ -49,7 +52,14 @@ AccuracySec=1
 def _publisher() -> OwnFile:
     """The startd keeps an attribute until it is given anew, so a missing result must be said too."""
     empty = classad.render_classad(classad.UNCHECKED, 0, 0)
-    return OwnFile(PUBLISHER, f"#!/bin/sh\n{HEADER}cat {classad.PATH} 2>/dev/null || cat <<'END'\n{empty}END\n", 0o755)
+    choice = f"result={classad.STARTDS_COPY}\ntest -d {classad.STARTDS_FOLDER} || result={classad.PATH}\n"
+    return OwnFile(PUBLISHER, f"#!/bin/sh\n{HEADER}{choice}cat $result 2>/dev/null || cat <<'END'\n{empty}END\n", 0o755)
+
+
+def _metrics_folder(options: WatchOptions, files: Files) -> list[Edit]:
+    """A file of ours in a folder that we make, so that revert takes the folder away again."""
+    mark = f"{dirname(metrics_path(files, options))}/{FOLDER_MARK}"
+    return [OwnFile(mark, HEADER)] if files.exists(mark) or not files.is_folder(dirname(mark)) else []
 
 
 def _cron_job(options: WatchOptions) -> str:
@@ -63,14 +73,16 @@ def installed_command(recorded: Sequence[Edit]) -> bytes | None:
     return next((encode(content or "") for content in contents), None)
 
 
-def decide(facts: Facts, options: WatchOptions, command: bytes, publish: bool, render_only: bool) -> Wants:
+def decide(
+    facts: Facts, options: WatchOptions, command: bytes, publish: bool, render_only: bool, files: Files
+) -> Wants:
     wanted: list[Edit] = [OwnFile(COMMAND, decode(command), 0o755), OwnFile(WATCH, options.to_text())]
     if facts.starting_a_unit_can_move_jobs:
         reason = "no timer, because on cgroup v1 without delegation each of its runs could move the jobs"
         yield Refusal(reason, "Apply the role systemd_delegation first.")
         yield TimerEdits(wanted)
         return
-    wanted += [*_timer(options), *([_publisher()] if publish else [])]
+    wanted += [*_timer(options), *_metrics_folder(options, files), *([_publisher()] if publish else [])]
     if publish and not render_only:
         wanted.append(OwnFile(f"{condor_files.folder_of(facts.config)}/{WATCH_FILE}", _cron_job(options)))
     yield TimerEdits(wanted)

@@ -4,7 +4,10 @@ from _engine.harden.probe import report_probe
 from _engine.harden.roles import condor_settings, pid_namespaces
 from _engine.model.condor_files import PID_NAMESPACES_FILE, SETTINGS_FILE
 from _engine.model.node import UNIFIED, Layout
+from _engine.system import clock
+from _engine.system.deadline import Output
 
+from constructed import LEAF
 from fakes.condor import FOLDER
 
 OURS, NAMESPACES = f"{FOLDER}/{SETTINGS_FILE}", f"{FOLDER}/{PID_NAMESPACES_FILE}"
@@ -123,3 +126,30 @@ def test_rendering_writes_nothing_on_the_node(node):
     node.configure("BASE_CGROUP =")
     before, rendered = node.site_files(), settings(node, {}, render_only=True)["rendered"]
     assert (node.site_files(), "BASE_CGROUP = htcondor" in rendered[SETTINGS_FILE]) == (before, True)
+
+
+@pytest.mark.parametrize("job_has_cgroup", [True, False])
+def test_on_23_0_the_next_real_job_shows_what_the_probe_cannot(fake_node, monkeypatch, job_has_cgroup):
+    node = fake_node("23.0.28")
+    node.configure("BASE_CGROUP =")
+    result = settings(node, {})
+    assert (result["changes"], "a real job must show it" in said(result)) == ([f"create {OURS}"], True)
+    assert node.ran("systemd-run") == node.ran("_CONDOR_ROOST_PROBE.BASE_CGROUP= ") == 2
+    node.start_job()
+    node.files.texts["/var/log/condor/StarterLog.slot1_1"] = (
+        "1772366400 Starting a VANILLA universe job with ID: 7.0\n1772366400 Create_Process succeeded, pid=101\n"
+    )
+    assert "a real job must show it" in said(settings(node, {}))  # This one is older than the file.
+    monkeypatch.setattr(clock, "now", lambda: 3e9)
+    if not job_has_cgroup:
+        node.placement[101] = LEAF
+    assert said(settings(node, {})).rpartition("settings, ")[2] == ("" if job_has_cgroup else "job 7.0 got no cgroup")
+
+
+def test_a_query_that_the_startd_denies_is_no_answer(node):
+    answer = node.condor.config_val
+    denying = Output(1, "", "Can't receive reply")
+    node.deadline.tools["condor_config_val"] = lambda words, given: (
+        denying if "-address" in words else answer(words, given)
+    )
+    assert "could not be asked" in settings(node, {"KILLING_TIMEOUT": "31"})["pending_steps"][0]["reason"]

@@ -19,7 +19,7 @@ def delegate(node, **options):
 
 def install_watch(node, options=None, **how):
     return node.apply(
-        "watch", lambda run: watch.decide(run.facts, options or WatchOptions(), b"zip", True, False), **how
+        "watch", lambda run: watch.decide(run.facts, options or WatchOptions(), b"zip", True, False, node.files), **how
     )
 
 

@@ -7,8 +7,9 @@ from _engine.base.stored import LEDGER
 from _engine.harden.roles import cgroup_v2
 from _engine.model.node import UNIFIED, Layout
 from _engine.observe.boot import GRUB_CONFIG, GRUB_SNIPPET
+from _engine.system import clock
 
-from fakes.tools import FakeGrubby
+from fakes.tools import ENTRY, FakeGrubby
 
 V1 = "systemd.unified_cgroup_hierarchy=0"
 V2 = "systemd.unified_cgroup_hierarchy=1"
@@ -46,7 +47,8 @@ def test_fstab_lines_that_are_in_the_way():
 
 def on_v1(node, grubby):
     node.layout = Layout("hybrid", (UNIFIED,), UNIFIED)
-    node.files.texts.update(dict.fromkeys(("/usr/bin/grubby", "/boot/loader/entries/x.conf"), ""))
+    node.files.texts.update({"/usr/bin/grubby": "", ENTRY: f"options {' '.join(grubby.arguments)}\n"})
+    grubby.texts = node.files.texts
     node.files.texts["/proc/cmdline"] = " ".join(grubby.arguments)
     node.deadline.tools["grubby"] = grubby
     return node
@@ -97,3 +99,36 @@ def test_where_v2_would_do_harm_it_is_refused(fake_node, version, site, says):
     node, grubby = fake_node(version), FakeGrubby(V1)
     node.configure(site)
     assert (says in harden(on_v1(node, grubby))["findings"][0]["summary"], grubby.arguments) == (True, [V1])
+
+
+def test_revert_gives_back_the_very_bytes_of_what_nobody_else_has_touched(node):
+    on_v1(node, FakeGrubby(f"{V1} ro quiet")).files.texts["/etc/default/grub"] = f'GRUB_CMDLINE_LINUX="{V1}"'
+    before = node.site_files()
+    assert "edit /etc/default/grub" in harden(node)["changes"]
+    assert not harden(node)["changed"]
+    node.revert("cgroup_v2")
+    assert node.site_files() == before
+
+
+def test_with_a_stale_default_the_first_entry_counts(node):
+    grubby = FakeGrubby(V1)
+    grubby.known_as = ["--info=ALL"]
+    assert (harden(on_v1(node, grubby))["pending"], grubby.arguments) == ("reboot", [V2])
+
+
+@pytest.mark.parametrize(
+    ("entry", "files", "known_as", "says"),
+    [
+        (V1, {}, [], "not booted from any"),
+        (V1, {"/proc/cmdline": f"BOOTIF=01-02 {V1}"}, None, "from the network"),
+        ("root=/dev/sda1", {"/proc/cmdline": f"root=live:x {V1}"}, None, "not booted from any"),
+        ("ro $tuned_params", {"/boot/grub2/grubenv": f"tuned_params=skew_tick=1 {V1}\n"}, None, "tuned adds"),
+    ],
+)
+def test_where_grubbys_entry_is_not_what_boots_no_reboot_is_pending(node, monkeypatch, entry, files, known_as, says):
+    grubby = FakeGrubby(entry)
+    grubby.known_as = grubby.known_as if known_as is None else known_as
+    on_v1(node, grubby).files.texts.update(files)
+    monkeypatch.setattr(clock, "now", lambda: 3e9)
+    result = harden(node)
+    assert (says in result["findings"][0]["summary"], result["pending"], result["changed"]) == (True, "nothing", False)

@@ -87,7 +87,7 @@ def test_pid_namespaces_by_release_site_and_gpus(fake_node):
     def decide(node, with_gpus=False):
         return list(pid_namespaces.decide(node.facts(), with_gpus, outright=False))
 
-    assert decide(fake_node("23.9.6"))[0].remedy == "Upgrade to at least 23.10.1."
+    assert decide(fake_node("23.9.6"))[0].remedy == "Upgrade HTCondor to 25.0.10."
     node = fake_node()
     node.files.texts["/dev/nvidia0"] = ""
     assert (kinds(decide(node)), decide(node, with_gpus=True)[0].values) == (
@@ -141,7 +141,9 @@ def test_audit_rules_need_auditd_and_a_kernel(node):
 
 def test_the_watch_has_no_timer_where_starting_a_unit_can_move_jobs(node):
     def decide(facts, render_only=False):
-        return list(watch.decide(facts, WatchOptions(), b"zip", publish=True, render_only=render_only))
+        return list(
+            watch.decide(facts, WatchOptions(), b"zip", publish=True, render_only=render_only, files=node.files)
+        )
 
     edits, cron_job = decide(node.facts())
     assert ({WATCH_TIMER, WATCH_FILE} < set(paths(edits)), cron_job) == (True, CronJob(wanted=True))
@@ -150,3 +152,16 @@ def test_the_watch_has_no_timer_where_starting_a_unit_can_move_jobs(node):
     on_v1 = recorded("23.9.6-v1")
     refusal, edits = decide(altered(on_v1, unit=on_v1.unit._replace(loaded={"Delegate": "no"})))
     assert (paths(edits), refusal.reason[:8]) == (["roost", "watch.json"], "no timer")
+
+
+def test_a_last_line_without_a_newline_denies_nobody(node):
+    node.files.texts["/etc/cron.deny"] = "alice"
+    edit = escapes(node, "alice")[0].edits[0]
+    assert (edit, edit.apply("alice").split("\n")[-2:]) == (AddLine("/etc/cron.deny", "alice"), ["alice", ""])
+
+
+def test_a_bpftool_is_asked_whether_it_can_attach(node):
+    node.files.texts.update({"/sys/kernel/btf/vmlinux": "", "/sys/kernel/security/lsm": "bpf", "/usr/bin/bpftool": ""})
+    node.deadline.tools["bpftool"] = lambda *_: "v7.1.0 prog { load | loadall } OBJ PATH"
+    (refusal,) = signal_fence.decide(node.facts(), "program", True, node.files, node.system.bpftool)
+    assert refusal.reason == "this bpftool has no autoattach"

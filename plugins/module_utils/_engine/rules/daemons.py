@@ -1,0 +1,73 @@
+"""Rules about HTCondor's daemons. A node that takes no jobs is not healthy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..base import names
+from ..base.text import listed
+from ..model.results import CRITICAL, WARNING
+from ..ownership.facts import Facts
+from .base import Hit, rule
+
+_STARTING_SECONDS = 60
+MANY_DEATHS = 3
+
+
+def _is_starting(facts: Facts, exe: str) -> bool:
+    return any(facts.node.census.age(one.process) < _STARTING_SECONDS for one in facts.ownership.running(exe))
+
+
+@rule(
+    "service-down",
+    CRITICAL,
+    cause="HTCondor's service is stopped or has failed, so the node takes no jobs.",
+    remedy="See systemctl status and the MasterLog for why. Then start the service.",
+)
+def service_down(facts: Facts) -> Iterator[Hit]:
+    state = facts.unit.loaded.get("ActiveState", "active")
+    if state not in ("active", "reloading"):
+        yield Hit(f"{facts.unit.name} is {state}", severity=WARNING if state.endswith("activating") else None)
+
+
+@rule(
+    "startd-down",
+    CRITICAL,
+    cause="HTCondor's master runs without a startd, so the node takes no jobs.",
+    remedy="See the MasterLog and the StartLog for why. If it was turned off, run condor_on -startd.",
+)
+def startd_down(facts: Facts) -> Iterator[Hit]:
+    ownership = facts.ownership
+    if ownership.running(names.MASTER) and not ownership.running(names.STARTD) and not ownership.unknowns:
+        last = "".join(f": it {death}" for death in facts.details.startd_deaths[-1:])
+        yield Hit(f"no startd is running{last}", severity=WARNING if _is_starting(facts, names.MASTER) else None)
+
+
+@rule(
+    "startd-keeps-dying",
+    WARNING,
+    cause=f"The startd has died at least {MANY_DEATHS} times in the last hour. Each time, all its jobs were killed.",
+    remedy="See the end of each of its runs in the StartLog. The finding ends an hour after the deaths do.",
+)
+def startd_keeps_dying(facts: Facts) -> Iterator[Hit]:
+    deaths = facts.details.startd_deaths
+    if len(deaths) >= MANY_DEATHS:
+        summary = f"the startd died {len(deaths)} times in the last hour; the last time, it {deaths[-1]}"
+        yield Hit(summary, evidence={"count": len(deaths)})
+
+
+@rule(
+    "startd-unresponsive",
+    WARNING,
+    cause="The startd is running, but did not answer root in time, or refused to. Job ids are from the StarterLogs.",
+    remedy="See the StartLog, and whether the startd is stopped or waits on a file system. A restart evicts its jobs.",
+)
+def startd_unresponsive(facts: Facts) -> Iterator[Hit]:
+    node, startds = facts.node, [startd.process for startd in facts.ownership.running(names.STARTD)]
+    pids, states = [one.pid for one in startds], listed(f"pid {one.pid}, state {one.state}" for one in startds)
+    is_not_listening_yet = "no address" in (node.startd_refusal or "") and _is_starting(facts, names.STARTD)
+    if startds and node.startd_silent:
+        yield Hit(f"the startd ({states}) does not answer", pids=pids)
+    elif startds and node.startd_refusal and not is_not_listening_yet:
+        remedy = "Let root on the node read from the startd: see ALLOW_READ, and PERMISSION DENIED in the StartLog."
+        yield Hit(f"the startd ({states}) cannot be asked: {node.startd_refusal}", pids=pids, remedy=remedy)
