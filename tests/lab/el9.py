@@ -30,6 +30,7 @@ printf '[Mount]\\nWhat=tmpfs\\nWhere=/tmp\\nType=tmpfs\\nOptions=mode=1777,noexe
 systemctl --quiet add-wants local-fs.target tmp.mount
 """
 # GRUB's own blscfg is Fedora's patch. These functions make an entry a script that GRUB can run.
+# The entry's own lines linux and initrd find no file, which keeps GRUB from loading the kernel twice.
 INSTALL_BLS = """
 export PATH=/usr/sbin:/usr/bin
 kernel=$(cd /boot; echo vmlinuz-*)
@@ -40,7 +41,7 @@ ln -s grub-editenv /usr/bin/grub2-editenv
 printf '#!/bin/sh\\nexec sort -V\\n' > /usr/libexec/grubby/rpm-sort
 chmod 755 /usr/libexec/grubby/rpm-sort /usr/sbin/grubby
 for id in lab-0-rescue lab-1; do
-    printf 'title %s\\nlinux /boot/%s\\ninitrd /boot/initrd.img-%s\\noptions root=/dev/vda %s\\n' \\
+    printf 'title %s\\nlinux /%s\\ninitrd /initrd.img-%s\\noptions root=/dev/vda %s\\n' \\
         $id $kernel ${kernel#vmlinuz-} "$1" > /boot/loader/entries/$id.conf
 done
 grub2-editenv /boot/grub2/grubenv set saved_entry=lab-1
@@ -52,7 +53,7 @@ function options { linux /boot/$kernel \\$@; initrd /boot/initrd.img-${kernel#vm
 source /boot/loader/entries/lab-1.conf
 END
 """
-LABEL = "setfiles -F /etc/selinux/default/contexts/files/file_contexts /"
+LABEL = "mount -t proc proc /proc; setfiles -F -e /proc /etc/selinux/default/contexts/files/file_contexts /"
 ENFORCING = "security=selinux enforcing=1 audit=1"
 PURE_V1 = "systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=1"
 _GRUBBY_URL = (

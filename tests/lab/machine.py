@@ -89,7 +89,7 @@ def _with_bls(image: Path, arguments: str) -> Path:
         root = folder / "root"
         run("cp", "-a", image, root)
         run("cp", el9.grubby(), root / "usr/sbin/grubby")
-        run("chroot", root, "/bin/sh", "-euc", script, "bls", arguments)
+        run("unshare", "--mount", "chroot", root, "/bin/sh", "-euc", script, "bls", arguments)
 
     script = el9.INSTALL_BLS + el9.LABEL
     return cached(f"{image.parent.name}-bls", script + arguments, build) / "root"

@@ -129,7 +129,8 @@ def test_closing_and_reopening_leave_the_job_alone(image, policy):
         waiting = condor.submit(site.node, schedd=site.schedd)[0]
         site.schedd.wait_until(f"condor_q -allusers {waiting} -af LastRejMatchReason | grep 'no match'")
         site.schedd.run(f"condor_rm {waiting}")
-        assert site.play("rollout", rollout_on_timeout="reopen", **ROLLOUT)["rollout"]["steps"] == ["reopen"]
+        reopening = site.play("rollout", rollout_on_timeout="reopen", rollout_one_pass=True, **ROLLOUT)
+        assert reopening["rollout"]["steps"] == ["reopen"]
 
 
 @slow

@@ -90,21 +90,6 @@ def test_accounts_named_after_slots_are_judged_as_the_starter_has_them(own_node,
     assert [rule for rule in alarms(node) if rule != "memory-unenforced"] == expected
 
 
-def test_backfill_is_a_recognised_child_of_the_startd(own_node):
-    backfill = (
-        "ENABLE_BACKFILL = true\nBACKFILL_SYSTEM = BOINC\nSTART_BACKFILL = true\nEVICT_BACKFILL = false\n"
-        "BOINC_Executable = /bin/sleep\nBOINC_Arguments = 7000\nBOINC_InitialDir = /tmp\nBOINC_Owner = bob\n"
-        "BOINC_Universe = vanilla\nBOINC_HOME = /tmp\nPOLLING_INTERVAL = 1\nuse FEATURE : StaticSlots\n"
-    )
-    node = own_node(files={SITE: backfill})
-    node.wait_until("pgrep -u bob -f 7000", timeout=60)
-    part = engine.audit(node)
-    assert (part["unknowns"], findings(part, "orphan-process", "stale-cgroup")) == ([], [])
-    dead = incidents.orphan(node)
-    assert engine.repair(node, "orphans")["changed"]
-    assert not node.is_running(incidents.daemon_of(dead))
-
-
 @pytest.mark.slow
 def test_a_container_that_htcondor_starts_has_no_pilot_to_protect(own_node):
     settings = (

@@ -2,6 +2,7 @@
 
 import pytest
 from _engine.audit.run import judge
+from _engine.harden.gates.restart import obstacle
 from _engine.model.node import UNIFIED, Program
 from _engine.rules.catalog import RULES
 from _engine.rules.processes import escaped_processes
@@ -86,6 +87,15 @@ def test_the_startds_own_helpers_raise_no_doubt_unless_they_hold_a_job(node, exe
     assert bool(unknowns()) != is_known
     node.add(301, 300, 61, tree_of("slot1_1"))
     assert unknowns()
+
+
+def test_backfill_is_a_starter_without_a_slot(node):
+    node.program(300, STARTD, 60, "condor_starter", ("-f", "-append", "boinc", "-job-keyword", "boinc"))
+    node.add(301, 300, 61)
+    node.add(200, 1, 40, tree_of("slot1_2"))
+    facts = node.facts()
+    assert (facts.unknowns, found(facts, "orphan-process")[0]["pids"]) == ((), [200])
+    assert "runs backfill" in obstacle(facts)
 
 
 def test_in_htcondors_own_container_only_a_further_namespace_counts(node):
