@@ -23,6 +23,7 @@ def await_published(node):
 
 def test_audit_repair_harden_watch_and_revert(own_node):
     node = own_node("el9", "el9", files={SITE: "BASE_CGROUP =\nUSE_PROCESS_GROUPS = false\n"})
+    node.run("mount -o remount,noexec /tmp")  # A container is given its /tmp.
     assert node.run("python3 -V; findmnt -no OPTIONS /tmp | grep -o noexec; sudo sh -c umask").split()[1:] == [
         "3.9.2",
         "noexec",
