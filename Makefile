@@ -47,6 +47,9 @@ test: setup
 test-all: setup
 	$(call together,machines $(SLOW) $(QUICK))
 
+vm-%: setup
+	$(IN_LAB) pytest -m vm tests/nodes/test_$*.py $(ARGS)
+
 machines: setup
 	failed=0; for scenario in grub vm; do $(IN_LAB) env $(MOLECULE) $$scenario || failed=1; done; \
 		$(IN_LAB) pytest -m vm tests/nodes && exit $$failed
