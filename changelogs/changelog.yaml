@@ -8,3 +8,42 @@ releases:
         The first release. It has the playbooks audit, repair, harden, rollout, revert and explain, and the roles
         systemd_delegation, cgroup_v2, condor_settings, pid_namespaces, job_escapes, signal_fence, signal_audit and
         watch.
+  0.2.0:
+    release_date: "2026-12-27"
+    changes:
+      release_summary: >-
+        Every act that could cost a job now goes through a gate that fails closed. The collector can be the inventory.
+      major_changes:
+        - The playbook merge joins the reports of several runs or slices.
+        - A setting is installed only if five probe jobs end the same way with it as without.
+      minor_changes:
+        - Every playbook takes roost_hosts. Each role and each kind of repair has a tag.
+        - A role warns of what it declines, of what is pending, and of each setting that goes.
+        - A run with nothing to do makes one round trip to each node.
+        - A mistyped variable or exempt account stops a playbook before any change.
+        - Lengths of time can be written as 10m or 2d.
+        - roost_render_only also writes each distinct set of files once, for Hiera.
+        - The report and the metrics show the release of each node's roost, and roost --version does too.
+        - >-
+          New rules are service-down, startd-down, startd-keeps-dying, stop-cuts-shutdown-short, unit-costs-jobs,
+          slot-user-unused and command-outdated. pid-namespaces-off is now info.
+        - Advice to upgrade HTCondor names one LTS release.
+        - A rollout closes a node through WithinResourceLimits where it can, and refuses to run in slices.
+        - The script that the startd runs for the role watch is now /usr/local/bin/roost-publish.
+      bugfixes:
+        - >-
+          PID namespaces hide a failure to start on HTCondor 25.14.1, so harden takes them back there. To keep them,
+          set roost_pid_namespaces_enabled to true.
+        - repair no longer ends the job of a starter that it does not recognise, or a process of root's.
+        - The startd is not reconfigured while its files have a mistake, or a change that could evict jobs.
+        - harden and rollout work with the starter of HTCondor 23.0, which cannot give a probe job a cgroup.
+        - On cgroup v1, a job that systemd has moved in one hierarchy is found, and can be put back.
+        - grubby no longer overwrites GRUB_CMDLINE_LINUX_DEFAULT, and revert gives the boot entries back unchanged.
+        - The role watch works under SELinux.
+        - Accounts named after slots, SINGULARITY_JOB and backfill raise no false alarm.
+        - rollout works on ansible-core 2.16 to 2.18.
+    plugins:
+      inventory:
+        - name: collector
+          description: The execute nodes that an HTCondor collector knows
+          namespace: null

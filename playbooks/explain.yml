@@ -1,10 +1,11 @@
 ---
 - name: Say why jobs died
-  hosts: all
+  hosts: "{{ roost_hosts | default('all') }}"
   gather_facts: false
   strategy: linear
   become: "{{ roost_become | default(true) }}"
   ignore_unreachable: true
+  tags: always  # See tasks/begin.yml.
   vars:
     roost_playbook: explain
   tasks:

@@ -1,15 +1,19 @@
 ---
 - name: Harden HTCondor execute nodes
-  hosts: all
+  hosts: "{{ roost_hosts | default('all') }}"
   gather_facts: false
   strategy: linear
   become: "{{ roost_become | default(true) }}"
   ignore_unreachable: true
+  tags: always  # See tasks/begin.yml.
   vars:
     roost_playbook: harden
   tasks:
     - name: Begin
       ansible.builtin.import_tasks: tasks/begin.yml
+
+    - name: Offer the tags
+      ansible.builtin.import_tasks: tasks/role_tags.yml
 
     - name: Look first
       ansible.builtin.import_tasks: tasks/first_look.yml

@@ -1,10 +1,11 @@
 ---
 - name: Repair HTCondor execute nodes
-  hosts: all
+  hosts: "{{ roost_hosts | default('all') }}"
   gather_facts: false
   strategy: linear
   become: "{{ roost_become | default(true) }}"
   ignore_unreachable: true
+  tags: always  # See tasks/begin.yml.
   vars:
     roost_playbook: repair
   module_defaults:
@@ -32,8 +33,13 @@
     - name: Begin
       ansible.builtin.import_tasks: tasks/begin.yml
 
+    - name: Offer the tags to --list-tags
+      ansible.builtin.meta: noop
+      tags: [orphans, cgroups]
+
     - name: Audit the node, and plan the repairs
       roost.htcondor.repair_info:
+        kinds: "{{ roost_options.chosen }}"
       register: roost_look
       ignore_errors: true
 
@@ -48,6 +54,7 @@
       roost.htcondor.repair_gate:
         max_jobs: "{{ roost_repair_pool_max_jobs | default(omit) }}"
         folder: "{{ roost_report_dir | default(omit) }}"
+        slices: "{{ roost_options.slices }}"
       run_once: true
       register: roost_gate
 

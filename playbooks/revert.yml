@@ -1,15 +1,20 @@
 ---
 - name: Undo what the collection did
-  hosts: all
+  hosts: "{{ roost_hosts | default('all') }}"
   gather_facts: false
   strategy: linear
   become: "{{ roost_become | default(true) }}"
   ignore_unreachable: true
+  tags: always  # See tasks/begin.yml.
   vars:
     roost_playbook: revert
   tasks:
     - name: Begin
       ansible.builtin.import_tasks: tasks/begin.yml
+
+    - name: Offer the tags
+      ansible.builtin.import_tasks: tasks/role_tags.yml
+      tags: rollout
 
     - name: Audit first
       ansible.builtin.import_tasks: tasks/read_node.yml
@@ -22,6 +27,7 @@
     - name: Undo the roles
       roost.htcondor.role_revert:
         roles: "{{ roost_revert_roles | default(omit) }}"
+        chosen: "{{ roost_options.chosen }}"
         close_command: "{{ roost_rollout_close_command | default(omit) }}"
         open_command: "{{ roost_rollout_open_command | default(omit) }}"
         is_closed_command: "{{ roost_rollout_is_closed_command | default(omit) }}"
@@ -29,7 +35,7 @@
         render_only: "{{ roost_render_only | default(omit) }}"
       register: roost_revert_result
       ignore_errors: true
-      when: roost_first_audit_result.status is defined
+      when: roost_first_audit_result.status is defined and roost_options.chosen | length > 0
 
     - name: Audit again
       ansible.builtin.import_tasks: tasks/read_node.yml

@@ -1,10 +1,11 @@
 ---
 - name: Roll settings out, a few nodes at a time
-  hosts: all
+  hosts: "{{ roost_hosts | default('all') }}"
   gather_facts: false
   strategy: linear
   become: "{{ roost_become | default(true) }}"
   ignore_unreachable: true
+  tags: always  # See tasks/begin.yml.
   vars:
     roost_playbook: rollout
     roost_rollout_may_reboot: "{{ roost_rollout_reboot | default(false) }}"
@@ -28,6 +29,9 @@
     - name: Begin
       ansible.builtin.import_tasks: tasks/begin.yml
 
+    - name: Offer the tags
+      ansible.builtin.import_tasks: tasks/role_tags.yml
+
     - name: Check the rollout's options
       roost.htcondor.rollout_plan:
         start: true
@@ -45,7 +49,9 @@
         step: clear
       register: roost_rollout_step
       ignore_errors: true
-      when: roost_is_execute_node | bool and roost_rollout_clear | default(false) | bool
+      when:
+        - roost_is_execute_node | bool and roost_options.chosen | length > 0
+        - roost_rollout_clear | default(false) | bool
 
     - name: See which nodes hardening would change
       check_mode: true
@@ -59,3 +65,7 @@
 
     - name: Roll out
       ansible.builtin.include_tasks: tasks/rollout_passes.yml
+      when: roost_options.chosen | length > 0
+
+    - name: Report, where the tags have chosen no role
+      ansible.builtin.include_tasks: tasks/report.yml

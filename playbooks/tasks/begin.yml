@@ -1,4 +1,5 @@
 ---
+# Every task runs whatever the tags are, so that the report is written. This one says which parts the tags choose.
 - name: Check the options before any node is touched
   roost.htcondor.fleet_report:
     playbook: "{{ roost_playbook }}"
@@ -7,6 +8,8 @@
     waivers: "{{ roost_waivers | default(omit) }}"
     compare_with: "{{ roost_compare_with | default(omit) }}"
     reviewed_report: "{{ roost_repair_reviewed_report | default(omit) if roost_playbook == 'repair' else omit }}"
+    wanted_hosts: "{{ query('ansible.builtin.inventory_hostnames', roost_hosts) if roost_hosts is defined else omit }}"
+    slices: "{{ roost_slices | default(omit) }}"
     validate_only: true
   run_once: true
   register: roost_options

@@ -9,6 +9,7 @@
     exempt_cgroups: "{{ roost_exempt_cgroups | default(omit) }}"
     timeout: "{{ roost_timeout | default(omit) }}"
     as_json: true
+    chosen: "{{ roost_options.chosen }}"
     roles:
       systemd_delegation:
         enabled: "{{ roost_systemd_delegation_enabled | default(true) }}"

@@ -6,6 +6,8 @@
     fail_on: "{{ roost_fail_on | default(omit) }}"
     waivers: "{{ roost_waivers | default(omit) }}"
     compare_with: "{{ roost_compare_with | default(omit) }}"
+    merge: "{{ roost_merge_reports | default([]) if roost_playbook == 'merge' else omit }}"
+    pool: "{{ roost_pool | default(omit) }}"
   run_once: true
   register: roost_report
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,14 @@ from ansible.utils.display import Display
 from ..module_utils._engine.base.errors import RoostError
 from ..module_utils._engine.base.stored import REPORT_FOLDER
 from ..module_utils._engine.base.text import printable
+from ..plugin_utils import _scope
 from ..plugin_utils._controller import ControllerAction, plain
+from ..plugin_utils._rendered import write_sets
+from ..plugin_utils._report.collector import both_lists
 from ..plugin_utils._report.earlier import read_report, refuse_newer
 from ..plugin_utils._report.hosts import host_part
+from ..plugin_utils._report.merge import merge_reports
+from ..plugin_utils._report.parts import HostPart
 from ..plugin_utils._report.tally import FAIL_ON
 from ..plugin_utils._report.waivers import parse_waivers
 from ..plugin_utils._report.write import Request, write_report
@@ -35,6 +42,12 @@ def _check_names(playbook: str, task_vars: dict[str, Any]) -> None:
         Display().warning(printable(str(error)))
 
 
+def _hosts_of_play(playbook: str, task_vars: dict[str, Any]) -> Iterator[tuple[str, HostPart]]:
+    rollout = plain(task_vars.get("roost_rollout_plan", {})).get("history", {}) if playbook == "rollout" else {}
+    for name in plain(task_vars["ansible_play_hosts_all"]):
+        yield name, host_part(playbook, task_vars["hostvars"][name], rollout.get(name))
+
+
 class ActionModule(ControllerAction):
     SPEC = {
         "playbook": {"type": "str", "required": True},
@@ -44,7 +57,29 @@ class ActionModule(ControllerAction):
         "waivers": {"type": "list", "elements": "raw", "default": []},
         "compare_with": {"type": "path"},
         "reviewed_report": {"type": "path"},
+        "wanted_hosts": {"type": "list", "elements": "str"},
+        "slices": {"type": "int"},
+        "pool": {"type": "str"},
+        "merge": {"type": "list", "elements": "path"},
     }
+
+    def _begin(self, request: Request, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        names, playbook = plain(task_vars["ansible_play_hosts_all"]), request.playbook
+        _check_names(playbook, task_vars)
+        _scope.check_hosts(names, options["wanted_hosts"])
+        _check_writable(request.folder)
+        refuse_newer(request.folder / "report.json")
+        if request.compare_with:
+            read_report(request.compare_with)
+        tags = (self._task.tags, task_vars["ansible_run_tags"], task_vars["ansible_skip_tags"])
+        chosen = _scope.chosen_parts(playbook, *map(plain, tags))
+        if playbook in _scope.PARTS and not chosen:
+            Display().warning(f"The tags choose no part of {playbook}. It has {', '.join(_scope.PARTS[playbook])}.")
+        answer = {"chosen": chosen, "slices": _scope.count_slices(playbook, options["slices"], task_vars)}
+        if not options["reviewed_report"]:
+            return answer
+        reviewed = read_report(Path(options["reviewed_report"])).hosts
+        return {**answer, "reviewed": {one: list(reviewed[one].findings) if one in reviewed else [] for one in names}}
 
     def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         request = Request(
@@ -54,22 +89,14 @@ class ActionModule(ControllerAction):
             parse_waivers(options["waivers"]),
             Path(options["compare_with"]) if options["compare_with"] else None,
         )
-        names = plain(task_vars["ansible_play_hosts_all"])
         if options["validate_only"]:
-            _check_names(request.playbook, task_vars)
-            _check_writable(request.folder)
-            refuse_newer(request.folder / "report.json")
-            if request.compare_with:
-                read_report(request.compare_with)
-            if not options["reviewed_report"]:
-                return {}
-            reviewed = read_report(Path(options["reviewed_report"])).hosts
-            return {"reviewed": {name: list(reviewed[name].findings) if name in reviewed else [] for name in names}}
-
-        rollout = (
-            plain(task_vars.get("roost_rollout_plan", {})).get("history", {}) if request.playbook == "rollout" else {}
-        )
-        hosts = ((name, host_part(request.playbook, task_vars["hostvars"][name], rollout.get(name))) for name in names)
-        tally, summary = write_report(request, hosts)
+            return self._begin(request, options, task_vars)
+        if options["merge"] is None:
+            request = replace(request, lists=both_lists(options["pool"], task_vars))
+            tally, summary = write_report(request, _hosts_of_play(request.playbook, task_vars))
+        else:
+            tally, summary = merge_reports(request, options["merge"])
+        if request.playbook in ("harden", "rollout") and not request.check_mode:
+            summary = "\n".join([summary, *write_sets(request.folder)])
         Display().display(f"\n{summary}\n")
         return {"summary": tally.as_data(), "reason_to_fail": tally.reason_to_fail(options["fail_on"]) or ""}

@@ -14,7 +14,11 @@ from ..plugin_utils._results import TaskResult
 
 
 class ActionModule(ControllerAction):
-    SPEC = {"max_jobs": {"type": "int", "default": 500}, "folder": {"type": "path", "default": REPORT_FOLDER}}
+    SPEC = {
+        "max_jobs": {"type": "int", "default": 500},
+        "folder": {"type": "path", "default": REPORT_FOLDER},
+        "slices": {"type": "int", "default": 1},
+    }
 
     def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         if options["max_jobs"] < 0:
@@ -25,8 +29,10 @@ class ActionModule(ControllerAction):
         planned = [plan.data() for plan in plans if plan.succeeded]
         total = sum(len(plan["repairs"]) for plan in planned)
         mistyped = _exemptions.refusal(planned, Path(options["folder"]))
+        most, slices = options["max_jobs"], options["slices"]
+        where, share = ("this slice", f", or {most // slices} for each slice") if slices > 1 else ("the pool", "")
         refusal = (
-            f"Nothing was repaired: the pool has orphans from {counted(total, 'job')}, and roost_repair_pool_max_jobs "
-            f"is {options['max_jobs']}. Review the report, then raise it or use --limit."
+            f"Nothing was repaired: {where} has orphans from {counted(total, 'job')}, and roost_repair_pool_max_jobs "
+            f"is {most}{share}. Review the report, then raise it or use --limit."
         )
-        return {"jobs": total, "refusal": mistyped or (refusal if total > options["max_jobs"] else "")}
+        return {"jobs": total, "refusal": mistyped or (refusal if total > most // slices else "")}

@@ -11,13 +11,14 @@ from ..module_utils._engine.base.stored import REPORT_FOLDER
 from ..module_utils._engine.model.condor_files import PID_NAMESPACES_FILE, SETTINGS_FILE, WATCH_FILE
 from ..module_utils._engine.system.files import Files
 from ..plugin_utils._controller import ControllerAction
+from ..plugin_utils._rendered import BY_HOST
 
 
 class ActionModule(ControllerAction):
     SPEC = {"files": {"type": "dict", "required": True}, "folder": {"type": "path", "default": REPORT_FOLDER}}
 
     def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        folder = Path(options["folder"]).absolute() / "rendered" / quote(task_vars["inventory_hostname"], safe="")
+        folder = Path(options["folder"]).absolute() / BY_HOST / quote(task_vars["inventory_hostname"], safe="")
         diffs = []
         for name, content in options["files"].items():
             if name not in (SETTINGS_FILE, PID_NAMESPACES_FILE, WATCH_FILE):

@@ -41,6 +41,24 @@ options:
   reviewed_report:
     description: With O(validate_only=true), a report whose keys are returned.
     type: path
+  wanted_hosts:
+    description: With O(validate_only=true), it fails if the play has other hosts than these.
+    type: list
+    elements: str
+    version_added: 0.2.0
+  slices:
+    description: With O(validate_only=true), the number of jobs among which the pool is shared.
+    type: int
+    version_added: 0.2.0
+  pool:
+    description: A collector, whose execute nodes are compared with the inventory.
+    type: str
+    version_added: 0.2.0
+  merge:
+    description: Write the report from these reports, or patterns of them, and not from the play's hosts.
+    type: list
+    elements: path
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -61,6 +79,15 @@ reason_to_fail:
     Why the run should fail, or nothing.
   returned: after writing
   type: str
+chosen:
+  description: The roles or the kinds of repair that the tags choose.
+  returned: with O(validate_only=true)
+  type: list
+  elements: str
+slices:
+  description: The number of slices.
+  returned: with O(validate_only=true)
+  type: int
 reviewed:
   description: >-
     The keys of the reviewed findings, by host.

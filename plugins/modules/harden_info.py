@@ -23,6 +23,10 @@ options:
       - A role with a wrong argument has work, so that its own task says what is wrong.
     type: dict
     default: {}
+  chosen:
+    description: Only these roles can be on. The playbook's tags choose them.
+    type: list
+    elements: str
 """
 
 EXAMPLES = r"""
@@ -96,7 +100,8 @@ def _result_if_idle(name: str, given: _adapter.Params, observer: Observer, facts
 def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
     observer = Observer(_adapter.system_for(params), Policy.parse(params))
     facts = survey(observer, observer.everything())
-    enabled = [name for name in ROLES if not _is_off(params["roles"].get(name, {}))]
+    chosen = ROLES if params["chosen"] is None else params["chosen"]
+    enabled = [name for name in ROLES if name in chosen and not _is_off(params["roles"].get(name, {}))]
     idle = {}
     for name in enabled:
         result = _result_if_idle(name, params["roles"][name], observer, facts)
@@ -113,7 +118,7 @@ def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
 
 
 def main() -> None:
-    own: _adapter.Spec = {"roles": {"type": "dict", "default": {}}}
+    own: _adapter.Spec = {"roles": {"type": "dict", "default": {}}, "chosen": {"type": "list", "elements": "str"}}
     _adapter.run_module(_adapter.ACCOUNTS | _adapter.EXEMPTIONS | _adapter.READING | own, work, shape=False)
 
 

@@ -17,6 +17,11 @@ options:
     description: The most ended jobs whose orphans may be ended in one run.
     type: int
     default: 500
+  slices:
+    description: The number of jobs among which the pool, and so O(max_jobs), is shared.
+    type: int
+    default: 1
+    version_added: 0.2.0
   folder:
     description: The folder of the report, which remembers the exemptions that have matched.
     type: path

@@ -19,6 +19,12 @@ extends_documentation_fragment:
   - roost.htcondor._common.reading
   - roost.htcondor._common.repair
 options:
+  kinds:
+    description: The repairs to plan. The plan for another kind is empty.
+    type: list
+    elements: str
+    choices: [orphans, cgroups]
+    default: [orphans, cgroups]
   grace:
     description: As for M(roost.htcondor.orphan_repair).
     type: raw
@@ -66,19 +72,26 @@ from ..module_utils._engine.observe.survey import survey
 from ..module_utils._engine.repair.plan import CgroupOptions, OrphanOptions
 from ..module_utils._engine.repair.run import plan_both
 
+_KINDS = ["orphans", "cgroups"]
+
 
 def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
-    for_orphans = OrphanOptions(params["grace"], params["max_jobs"], params["suspects"], params["only_keys"])
-    for_cgroups = CgroupOptions(params["return_jobs"], params["only_keys"])
+    keys = {kind: params["only_keys"] if kind in params["kinds"] else () for kind in _KINDS}
+    for_orphans = OrphanOptions(params["grace"], params["max_jobs"], params["suspects"], keys["orphans"])
+    for_cgroups = CgroupOptions(params["return_jobs"], keys["cgroups"])
     observer = Observer(_adapter.system_for(params), Policy.parse(params))
     facts = survey(observer, observer.everything())
-    orphans, cgroups = plan_both(observer, facts, for_orphans, for_cgroups)
-    results = {"audit": judge(facts), "orphans": orphans, "cgroups": cgroups}
+    plans = dict(zip(_KINDS, plan_both(observer, facts, for_orphans, for_cgroups)))
+    for kind in set(_KINDS).difference(params["kinds"]):
+        plans[kind].update({"spared": [], "spared_count": 0})
+    results = {"audit": judge(facts), **plans}
     return {name: _adapter.for_ansible(result, params["as_json"]) for name, result in results.items()}
 
 
 def main() -> None:
-    _adapter.run_module(_adapter.REPAIR | _adapter.ENDING | _adapter.SUSPECTS | _adapter.RETURN_JOBS, work, shape=False)
+    own: _adapter.Spec = {"kinds": {"type": "list", "elements": "str", "choices": _KINDS, "default": _KINDS}}
+    shared = _adapter.REPAIR | _adapter.ENDING | _adapter.SUSPECTS | _adapter.RETURN_JOBS
+    _adapter.run_module(shared | own, work, shape=False)
 
 
 if __name__ == "__main__":

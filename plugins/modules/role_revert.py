@@ -24,6 +24,11 @@ options:
     choices:
       [systemd_delegation, cgroup_v2, condor_settings, pid_namespaces, job_escapes, signal_fence, signal_audit, watch,
        rollout]
+  chosen:
+    description: Of O(roles), undo only these. The playbook's tags choose them.
+    type: list
+    elements: str
+    version_added: 0.2.0
   render_only:
     description: Someone else has put our HTCondor settings on the node. Leave those that the ledger does not record.
     type: bool
@@ -91,12 +96,16 @@ from ..module_utils._engine.rollout.revert import revert
 
 def work(params: _adapter.Params, check_mode: bool) -> RoleResult:
     roles = [*ROLES, closing.ROLE] if params["roles"] is None else params["roles"]
+    roles = [role for role in roles if params["chosen"] is None or role in params["chosen"]]
     undo = partial(revert, roles=roles, commands=_roles.site_commands(params))
     return run_role(_adapter.system_for(params), REVERT, Policy(), _roles.run_options(params, check_mode), undo)[0]
 
 
 def main() -> None:
-    own: _adapter.Spec = {"roles": {"type": "list", "elements": "str", "choices": [*ROLES, closing.ROLE]}}
+    own: _adapter.Spec = {
+        "roles": {"type": "list", "elements": "str", "choices": [*ROLES, closing.ROLE]},
+        "chosen": {"type": "list", "elements": "str"},
+    }
     _adapter.run_module(
         _adapter.ROLE | _adapter.DEFER_RELOAD | _adapter.RENDER_ONLY | _adapter.SITE_COMMANDS | own, work
     )

@@ -24,10 +24,10 @@ rollout_clear rollout_close_command rollout_drain_timeout rollout_is_closed_comm
 rollout_on_timeout rollout_one_pass rollout_open_command rollout_poll rollout_reboot rollout_reboot_timeout
 rollout_restart signal_audit_enabled signal_fence_enabled signal_fence_mode signal_fence_object
 systemd_delegation_enabled timeout waivers watch_classad watch_enabled watch_ignore_rules watch_interval watch_repair
-watch_textfile_dir
+watch_textfile_dir hosts merge_reports pool slices
 """
 VARIABLES = frozenset(f"roost_{name}" for name in _NAMES.split())
-_SAFEGUARD = re.compile(r"exempt|min_age|max_|reviewed|render_only|defer_reload")
+_SAFEGUARD = re.compile(r"exempt|hosts|min_age|max_|reviewed|render_only|defer_reload")
 _PLAYBOOKS_AND_ROLES = {"audit", "repair", "harden", "rollout", "revert", "watch"}
 _OTHER_WORDS = {"users": "accounts", "user": "accounts", "exempted": "exempt", "minimum": "min", "maximum": "max"}
 _ONE_OR_TWO_LETTERS_OFF = 0.91

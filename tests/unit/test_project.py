@@ -8,6 +8,7 @@ import subprocess
 import pytest
 import yaml
 from _engine.base.names import ROLES
+from _engine.base.stored import VERSION
 from _engine.rules.catalog import RULES
 from ansible_collections.roost.htcondor.plugins.module_utils import _roles
 
@@ -39,7 +40,7 @@ def test_every_variable_that_is_read_is_documented_and_the_other_way_round():
     assert read == set(re.findall(r"^\| `(roost_\w+)`", text_of("docs/variables.md"), re.MULTILINE))
     mentioned = set(
         re.findall(
-            r"\broost_[a-z]\w+", text_of("README.md", "plugins/module_utils/_engine/rules/*.py", "docs/[!m]*.md")
+            r"\broost_[a-z]\w+", text_of("README.md", "plugins/module_utils/_engine/rules/*.py", "docs/[!mi]*.md")
         )
     )
     assert mentioned - read - internal == set()
@@ -67,6 +68,11 @@ def test_a_roles_defaults_are_those_of_its_module(role):
 
 def test_the_guards_of_the_mutation_run_are_in_the_code():
     assert len([ast.parse(guard.mutated()) for guard in mutate.guards()]) > 90
+
+
+def test_the_version_is_the_same_everywhere():
+    assert yaml.safe_load(text_of("galaxy.yml"))["version"] == VERSION
+    assert VERSION in yaml.safe_load(text_of("changelogs/changelog.yaml"))["releases"]
 
 
 def test_the_generated_docs_are_current():

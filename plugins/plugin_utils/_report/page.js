@@ -109,7 +109,8 @@ function filterBy(word) {
 }
 
 const since = report.compared_with ? ` · ${number(report.summary.new)} new and ${number(report.summary.resolved)} resolved since ${report.compared_with}` : "";
-byId("about").textContent = `${report.playbook}${report.check_mode ? " (check mode)" : ""} · ${report.generated_at} · ${number(report.summary.jobs)} running jobs${since}`;
+byId("about").textContent = `${report.playbook}${report.check_mode ? " (check mode)" : ""} · ${report.generated_at} · ${number(report.summary.jobs)} running jobs${since} · roost.htcondor ${report.collection_version}`;
+byId("about").after(...report.notices.map((notice) => element("p", "notice", notice)));
 byId("statuses").append(
   ...Object.entries(report.summary.nodes)
     .filter(([, count]) => count)
@@ -123,6 +124,7 @@ byId("causes").append(table(["", "Rule", "Nodes", "Cause and remedy"], report.ca
 byId("lost").append(table(["Account", "Hours"], report.lost.slice(0, 20).map(([user, seconds]) => [user, number(Math.round(seconds / 360) / 10)])));
 byId("versions").append(table(["", "Nodes"], [
   ...report.versions.map(([version, count]) => [["HTCondor ", filterButton(version)], number(count)]),
+  ...report.commands.map(([version, count]) => [`roost ${version}`, number(count)]),
   ...report.layouts.map(([layout, count]) => [layout, number(count)]),
 ]));
 byId("filter").addEventListener("input", () => showNodes());

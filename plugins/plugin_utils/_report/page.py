@@ -37,7 +37,7 @@ def _allowed(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def render_page(header: Header, tally: Tally, rows: list[dict[str, object]]) -> str:
+def render_page(header: Header, tally: Tally, rows: list[dict[str, object]], notices: list[str]) -> str:
     explained = {rule.id: rule.cause for rule in (*RULES, *unaudited.RULES)}
     causes = [
         {
@@ -57,6 +57,8 @@ def render_page(header: Header, tally: Tally, rows: list[dict[str, object]]) -> 
         "versions": tally.versions.most_common(),
         "layouts": tally.layouts.most_common(),
         "lost": sorted(tally.lost_cpu_seconds.items(), key=lambda item: -item[1]),
+        "commands": tally.commands.most_common(),
+        "notices": notices,
         "hosts": rows,
     }
     style, script, frame = ((_HERE / f"page.{kind}").read_text(encoding="utf-8") for kind in ("css", "js", "html"))

@@ -40,11 +40,19 @@ class HostPart(NodeResult, total=False):
     survivors: list[Repair]
     rollout: RolloutEntry
     failures: list[str]
+    seen_at: str
     resolved: list[OldFinding]
+
+
+class Disagreement(TypedDict):
+    not_in_collector: list[str]
+    not_in_inventory: list[str]
+    error: str | None
 
 
 class Header(TypedDict):
     format: int
+    collection_version: str
     playbook: str
     check_mode: bool
     generated_at: str

@@ -37,6 +37,7 @@ class Tally:
         self.jobs = self.new = self.resolved = 0
         self.lost_cpu_seconds: dict[str, float] = defaultdict(float)
         self.versions: Counter[str] = Counter()
+        self.commands: Counter[str] = Counter()
         self.layouts: Counter[str] = Counter()
         self._causes: dict[tuple[str, str, bool], Cause] = {}
 
@@ -51,6 +52,7 @@ class Tally:
         facts = host.get("node")
         if facts:
             self.versions[facts["condor_version"] or "unknown"] += 1
+            self.commands.update(filter(None, [facts.get("roost_version")]))
             systemd = re.split(r"\D", facts["systemd_version"] or "")[0] or "unknown"
             self.layouts[f"cgroup {facts['cgroup_mode']}, systemd {systemd}"] += 1
         for heading, lines in _topics(host).items():

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import IO
 
 from ...module_utils._engine.base.errors import RoostError
-from ...module_utils._engine.base.stored import REPORT_FORMAT
-from . import earlier, terminal
+from ...module_utils._engine.base.stored import REPORT_FORMAT, VERSION
+from . import collector, earlier, terminal
+from .collector import BothLists
 from .earlier import EarlierReport
 from .hosts import settle_status
 from .page import page_row, render_page
@@ -30,6 +31,7 @@ class Request:
     check_mode: bool = False
     waivers: Sequence[Waiver] = ()
     compare_with: Path | None = None
+    lists: BothLists | None = None
 
 
 @contextlib.contextmanager
@@ -74,6 +76,7 @@ def write_report(request: Request, hosts: Iterable[tuple[str, HostPart]]) -> tup
     compared_with = before.generated_at if before else None
     header: Header = {
         "format": REPORT_FORMAT,
+        "collection_version": VERSION,
         "playbook": request.playbook,
         "check_mode": request.check_mode,
         "generated_at": f"{now:%Y-%m-%dT%H:%M:%SZ}",
@@ -95,10 +98,14 @@ def write_report(request: Request, hosts: Iterable[tuple[str, HostPart]]) -> tup
             tally.add(name, host)
             exemptions.update(one["entry"] for one in host.get("exemptions", ()) if one["matches"])
             rows.append(page_row(name, host, serialised))
-        file.write("\n}, " + json.dumps({"summary": tally.as_data(), "exemptions_seen": sorted(exemptions)})[1:] + "\n")
+        execute_nodes = (str(row["name"]) for row in rows if row["status"] != "skipped")
+        found = collector.disagreement(request.lists, execute_nodes) if request.lists else None
+        last_line = {"summary": tally.as_data(), "collector": found, "exemptions_seen": sorted(exemptions)}
+        file.write("\n}, " + json.dumps(last_line)[1:] + "\n")
+    about_collector = collector.in_words(found) if found else []
     _keep_dated_copy(request.folder / "report.json", request.playbook, now)
     with _replacing(request.folder / "report.html") as file:
-        file.write(render_page(header, tally, rows))
+        file.write(render_page(header, tally, rows, about_collector))
     title = f"roost.htcondor.{request.playbook}{' (check mode)' if request.check_mode else ''}"
-    footer += [f"Report: {request.folder}/report.json", f"Page:   {request.folder}/report.html"]
+    footer += [*about_collector, f"Report: {request.folder}/report.json", f"Page:   {request.folder}/report.html"]
     return tally, terminal.summary(title, tally, compared_with, footer)

@@ -21,6 +21,7 @@ def _summary(facts: Facts) -> NodeSummary:
     node = facts.node
     return {
         "condor_version": versions.show(node.config.version) if node.config else None,
+        "roost_version": node.managed.command_version if node.managed else None,
         "systemd_version": node.unit.manager.get("Version") if node.unit else None,
         "cgroup_mode": node.census.layout.mode if node.census.layout else None,
         "unit": node.unit.name if node.unit else None,

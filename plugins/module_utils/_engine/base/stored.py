@@ -1,5 +1,7 @@
-"""Where the collection keeps things, and in which formats. docs/architecture.md describes them."""
+"""This release, where it keeps things, and in which formats. docs/architecture.md describes them."""
 
+VERSION = "0.2.0"
+COMMAND = "/usr/local/bin/roost"
 HOME = "/var/lib/roost"
 LEDGER, LEDGER_FORMAT = f"{HOME}/ledger.json", 1
 REPAIRS, REPAIRS_FORMAT = f"{HOME}/repairs.jsonl", 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..base.stored import VERSION
 from ..model.results import CRITICAL, WARNING, Finding, NodeResult
 from .metrics import count_of
 
@@ -24,6 +25,7 @@ def render_classad(part: NodeResult, checked_at: float, valid_until: float) -> s
         "Warnings": sum(map(count_of, having(WARNING))),
         "Rules": f'"{",".join(rules)}"',
         "Orphans": sum(one["pid_count"] for one in part["findings"] if one["rule"] == "orphan-process"),
+        "Version": f'"{VERSION}"',
         "CheckedAt": round(checked_at),
         "ValidUntil": round(valid_until),
     }

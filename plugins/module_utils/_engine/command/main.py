@@ -12,6 +12,7 @@ from ..audit.run import audit
 from ..base import defaults
 from ..base.durations import seconds
 from ..base.errors import RoostError
+from ..base.stored import VERSION
 from ..base.text import as_json, printable
 from ..system.clients import System
 from ..system.deadline import Deadline
@@ -93,6 +94,7 @@ def _tick(options: WatchOptions, _: argparse.Namespace) -> Answer:
 
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="roost", description=_ABOUT, epilog=_STATUS)
+    parser.add_argument("--version", action="version", version=f"roost {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add(name: str, about: str, work: Callable[..., Answer], status: str = _STATUS) -> Any:

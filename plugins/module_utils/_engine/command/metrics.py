@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ..base.stored import VERSION
 from ..base.text import printable
 from ..model.results import Finding, NodeResult, Repair, cpu_seconds_by_user
 from ..rules.catalog import RULES
@@ -47,6 +48,7 @@ def render_metrics(part: NodeResult, made: Sequence[Repair], options: WatchOptio
         _gauge("valid_until_timestamp_seconds", "When it counts as stale.", {(): round(ended + options.lifetime)}),
         _gauge("last_run_duration_seconds", "How long it took.", {(): round(took, 3)}),
         _gauge("status", "1 for the node's status.", {(s,): int(part["status"] == s) for s in _STATUSES}, "status"),
+        _gauge("version_info", "The release of the collection that this roost is from.", {(VERSION,): 1}, "version"),
         _gauge("jobs", "Live jobs.", {(): len(part["jobs"])}),
         _gauge("findings", "Findings by rule.", findings, "rule", "severity"),
         _gauge("orphan_processes", "Processes that ended jobs left.", {(): sum(one["pid_count"] for one in orphans)}),

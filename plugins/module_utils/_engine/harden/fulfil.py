@@ -33,6 +33,7 @@ def _note_startd_steps(run: RoleRun, want: wants.PendingForStartd) -> None:
 
 _GATES: dict[type, Callable[[RoleRun, Any], object]] = {
     wants.Note: lambda run, want: run.report.notes.append(want.text),
+    wants.Loss: lambda run, want: run.report.losses.append(want.words),
     wants.Refusal: RoleRun.refuse,
     Pending: lambda run, want: run.report.pending.append(want),
     Hit: lambda run, want: run.report.find(setting_overridden, want),

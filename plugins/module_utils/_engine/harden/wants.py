@@ -17,6 +17,17 @@ class Note(NamedTuple):
     text: str
 
 
+class Loss(NamedTuple):
+    """Something that an earlier run had set goes, perhaps only because its variable was forgotten."""
+
+    what: str
+    kept_by: str | None
+
+    @property
+    def words(self) -> str:
+        return f"{self.what} goes" + (f". To keep it, set {self.kept_by}" if self.kept_by else "")
+
+
 class Refusal(NamedTuple):
     reason: str
     remedy: str
@@ -79,6 +90,8 @@ class Settings(NamedTuple):
     accepts_changes: bool = False
     """The site has asked for them outright. That never covers a job that ran and would fail."""
     severity_of_changes: str | None = None
+    kept_by: Callable[[str], str | None] = lambda _: None
+    """The variable that would keep a setting that goes."""
 
 
 class PendingForStartd(NamedTuple):
@@ -98,5 +111,5 @@ class LogindReload:
 
 
 # A Hit is a setting of ours that the site overrides.
-Want = Union[Note, Refusal, Pending, Hit, Rendered, Edits, Settings, PendingForStartd, CronJob, LogindReload]
+Want = Union[Note, Loss, Refusal, Pending, Hit, Rendered, Edits, Settings, PendingForStartd, CronJob, LogindReload]
 Wants = Iterator[Want]

@@ -253,6 +253,7 @@ class Managed(NamedTuple):
     halted: str | None = None
     """Why a rollout has stopped here."""
     closed_for_rollout: bool = False
+    command_version: str | None = None
 
 
 class FenceCount(NamedTuple):

@@ -184,6 +184,7 @@ class LogReach(TypedDict):
 
 class NodeSummary(TypedDict):
     condor_version: str | None
+    roost_version: str | None
     systemd_version: str | None
     cgroup_mode: str | None
     unit: str | None

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from posixpath import basename
 
+from ..base.stored import COMMAND
 from ..model import condor_files
 from ..model.edits import BOOT_ENTRIES, OwnFile
 from ..model.node import Managed
 from ..system.clients import System
 from ..system.files import Files
 from ..system.ledger import LedgerFile
+
+
+def _command_version(files: Files) -> str | None:
+    """It is on the second line. The first release wrote none."""
+    match = re.match(r"#!\S+ -IS\n(?:# roost ([0-9]+(?:\.[0-9]+)*)\n|PK)", files.read(COMMAND, 500) or "")
+    return match and (match[1] or "0.1.0")
 
 
 def _read(ledger_file: LedgerFile, files: Files) -> Managed:
@@ -26,7 +34,8 @@ def _read(ledger_file: LedgerFile, files: Files) -> Managed:
             elif isinstance(edit, OwnFile) and name in (condor_files.SETTINGS_FILE, condor_files.PID_NAMESPACES_FILE):
                 settings[name] = condor_files.assignments([text or ""])
     roles = tuple(role for role, edits in ledger.edits.items() if edits)
-    return Managed(roles, tuple(dict.fromkeys(drifted)), settings, notes.halted, bool(notes.closed_at))
+    is_closed = bool(notes.closed_at)
+    return Managed(roles, tuple(dict.fromkeys(drifted)), settings, notes.halted, is_closed, _command_version(files))
 
 
 def read_managed(system: System) -> Managed:

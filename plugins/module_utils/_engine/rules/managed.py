@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..base import versions
+from ..base.stored import VERSION
 from ..model import condor_files
 from ..model.results import CRITICAL, WARNING, source_evidence
 from ..ownership.facts import Facts
@@ -64,3 +65,15 @@ def rollout_halted(facts: Facts) -> Iterator[Hit]:
 def closed_for_rollout(facts: Facts) -> Iterator[Hit]:
     if facts.managed.closed_for_rollout:
         yield Hit("the node takes no new jobs until its rollout is finished")
+
+
+@rule(
+    "command-outdated",
+    WARNING,
+    cause="The node's roost is from an earlier release of the collection, so it judges and repairs by old rules.",
+    remedy="Run roost.htcondor.harden with roost_watch_enabled: true, and with the watch's other variables as before.",
+)
+def command_outdated(facts: Facts) -> Iterator[Hit]:
+    installed = facts.managed.command_version
+    if installed and versions.parse(installed) < versions.parse(VERSION):
+        yield Hit(f"the node has roost {installed}, and the collection is {VERSION}")

@@ -12,6 +12,8 @@ import subprocess
 import sys
 import zipfile
 
+from ..base.stored import VERSION
+
 _PACKAGE = "roost_engine"
 _LAYERS = ("base", "model", "ownership", "rules", "system", "observe", "audit", "repair", "explain", "command")
 # Loading makes no garbage, so collecting meanwhile only costs time.
@@ -52,7 +54,7 @@ def build_command(installed: bytes | None) -> bytes:
     files = {"__main__.py": _MAIN.encode(), f"{_PACKAGE}/__init__.py": b""}
     for layer in _LAYERS:
         files.update(_sources(layer))
-    shebang = f"#!{sys.executable} -IS\n".encode()
+    shebang = f"#!{sys.executable} -IS\n# roost {VERSION}\n".encode()
     stamp = hashlib.sha256(shebang + importlib.util.MAGIC_NUMBER + ascii(files).encode()).hexdigest().encode()
     if installed and installed.endswith(stamp):
         return installed

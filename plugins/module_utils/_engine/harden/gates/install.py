@@ -22,7 +22,7 @@ from ...rules.unaudited import setting_changes_outcomes, setting_unproven
 from ..endings import BREAKS, CHANGES, PASSES, USELESS, WITHOUT_CGROUP, CouldNotProbeError, compare
 from ..probe import JOBS, for_starter, probe
 from ..run import RoleRun
-from ..wants import Refusal, Settings
+from ..wants import Loss, Refusal, Settings
 
 # These are judged on top of the other files of ours, or are not read by a starter at all.
 _LATER_FILES = (condor_files.PID_NAMESPACES_FILE, condor_files.WATCH_FILE, condor_files.CLOSED_FILE)
@@ -122,8 +122,7 @@ class _Gate:
             severity = candidate.severity_of_changes if judgement.outcome == CHANGES else None
             run.refuse(Refusal(judgement.reason, candidate.remedies[judgement.outcome], severity))
         elif judgement.outcome == CHANGES:
-            run.report.warnings.append(f"{run.role}: {judgement.reason}")
-            run.report.find(setting_changes_outcomes, Hit(run.report.warnings[-1], run.role))
+            run.report.find(setting_changes_outcomes, Hit(f"{run.role}: {judgement.reason}", run.role))
 
     def finish_proof(self, settings: Mapping[str, str], judgement: Judgement) -> None:
         """What the probe could not try, the first real job after the change shows."""
@@ -184,8 +183,7 @@ def _withdraw(run: RoleRun, file_name: str) -> None:
         run.converge([])
 
 
-def install(run: RoleRun, candidate: Settings) -> None:
-    """With render_only, someone else puts the file on the node, and takes it away."""
+def _install(run: RoleRun, candidate: Settings) -> None:
     if not candidate.values:
         _withdraw(run, candidate.file_name)
         return
@@ -207,3 +205,12 @@ def install(run: RoleRun, candidate: Settings) -> None:
             gate.finish_proof(settings, judgement)
     elif gate.present_does_harm() or (judgement and not gate.present):
         _withdraw(run, candidate.file_name)
+
+
+def install(run: RoleRun, candidate: Settings) -> None:
+    """With render_only, someone else puts the file on the node, and takes it away."""
+    _install(run, candidate)
+    for change in (one for one in run.workspace.changes if basename(one.path) == candidate.file_name):
+        before, after = (condor_files.assignments([text or ""]) for text in (change.before, change.after))
+        for name in (name for name in before if name.upper() not in map(str.upper, after)):
+            run.report.losses.append(Loss(f"{name} = {before[name]}", candidate.kept_by(name)).words)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ...base import versions
@@ -19,9 +20,16 @@ from ...system.condor import Condor
 from ...system.proc import Proc
 from ...system.users import Users
 from ..endings import BREAKS, CHANGES, USELESS, ProbeResult
-from ..wants import Edits, Note, PendingForStartd, Refusal, Settings, Wants
+from ..wants import Edits, Loss, Note, PendingForStartd, Refusal, Settings, Wants
 
 _POLICY = "CGROUP_MEMORY_LIMIT_POLICY"
+_OPTIONS = {
+    "BASE_CGROUP": "base_cgroup",
+    _POLICY: "memory_policy",
+    "CGROUP_HARD_MEMORY_LIMIT_EXPR": "memory_limit_expr",
+    "DISABLE_SWAP_FOR_JOB": "disable_swap",
+    "CGROUP_IGNORE_CACHE_MEMORY": "ignore_cache",
+}
 
 
 class RequestedSettings(NamedTuple):
@@ -40,13 +48,7 @@ class RequestedSettings(NamedTuple):
             raise RoostError(f"base_cgroup: {self.base_cgroup!r} is not a relative path of letters, digits, _, . and -")
         if (self.memory_policy == "custom") != (self.memory_limit_expr is not None):
             raise RoostError("memory_policy: custom and memory_limit_expr go together")
-        named = {
-            "BASE_CGROUP": self.base_cgroup,
-            _POLICY: self.memory_policy,
-            "CGROUP_HARD_MEMORY_LIMIT_EXPR": self.memory_limit_expr,
-            "DISABLE_SWAP_FOR_JOB": self.disable_swap,
-            "CGROUP_IGNORE_CACHE_MEMORY": self.ignore_cache,
-        }
+        named = {name: getattr(self, option) for name, option in _OPTIONS.items()}
         for name in self.extra:
             plain = str(name).upper().rpartition(".")[2]
             if plain in named or plain == "USE_PID_NAMESPACES" or re.fullmatch(r"SLOT[0-9_]+_USER", plain):
@@ -116,6 +118,11 @@ def _jobs_over_request(facts: Facts, proc: Proc, condor: Condor) -> str:
     return f"{len(over)} of {counted(len(jobs), 'running job')} use more memory than they asked for{consequence}"
 
 
+def _kept_by(requested: Mapping[str, str], name: str) -> str | None:
+    option = _OPTIONS.get(name) or ("slot_users" if re.fullmatch(r"SLOT[0-9_]+_USER", name) else "extra")
+    return None if name in requested else f"roost_condor_settings_{option}"
+
+
 def decide(facts: Facts, requested: Mapping[str, str], users: Users, proc: Proc, condor: Condor) -> Wants:
     left_out = dict(_left_out(facts.config.version, requested, users))
     if left_out:
@@ -127,8 +134,11 @@ def decide(facts: Facts, requested: Mapping[str, str], users: Users, proc: Proc,
     if settings.get(_POLICY, "none") not in ("none", facts.config.get(_POLICY).value):
         yield Note(_jobs_over_request(facts, proc, condor))
     remedies = dict.fromkeys((BREAKS, CHANGES, USELESS), "Correct the setting, or what the probe reports.")
-    yield Settings(SETTINGS_FILE, settings, lacking=_lacking, remedies=remedies)
-    yield PendingForStartd(list(dict.fromkeys([*facts.managed.settings.get(SETTINGS_FILE, {}), *settings])))
+    ours = facts.managed.settings.get(SETTINGS_FILE, {})
+    if ours.get("BASE_CGROUP", "htcondor") != "htcondor" and "BASE_CGROUP" not in requested:
+        yield Loss(f"BASE_CGROUP = {ours['BASE_CGROUP']}", _kept_by(requested, "BASE_CGROUP"))
+    yield Settings(SETTINGS_FILE, settings, lacking=_lacking, remedies=remedies, kept_by=partial(_kept_by, requested))
+    yield PendingForStartd(list(dict.fromkeys([*ours, *settings])))
 
 
 def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:

@@ -20,7 +20,7 @@ from ...rules.base import Hit
 from ...rules.escapes import admits
 from ...system.files import Files
 from ...system.users import Users
-from ..wants import Edits, LogindReload, Note, Refusal, Wants
+from ..wants import Edits, LogindReload, Loss, Note, Refusal, Wants
 
 LOGIND_DROP_IN = "/etc/systemd/logind.conf.d/zz-roost.conf"
 _CRONTABS = ("/var/spool/cron/crontabs", "/var/spool/cron")
@@ -74,6 +74,8 @@ def decide(facts: Facts, declared: Accounts, recorded: Sequence[Edit], users: Us
         yield Refusal(f"no account of this node matches {listed(unmatched)}", remedy)
     names = [account.name for account in accounts]
     wanted = [edit for edit in recorded if _still_wanted(edit, names, declared)]
+    freed = (edit.line for edit in recorded if isinstance(edit, (AddLine, DisableLine)) and edit not in wanted)
+    yield from (Loss(f"the ban of {name} from cron and at", "roost_job_accounts") for name in dict.fromkeys(freed))
     wanted += [edit for access in logins.access_files for edit in _locking_out(access, names)]
     # logind stops an account's own systemd once it does not linger, and a live job may be using that.
     busy = {process.uid for job in facts.jobs for process in job.processes}

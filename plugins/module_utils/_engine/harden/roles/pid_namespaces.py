@@ -52,4 +52,5 @@ def decide(facts: Facts, with_gpus: bool, outright: bool) -> Wants:
         yield Refusal(reason, "Try a GPU job with them, then set roost_pid_namespaces_with_gpus: true.", INFO)
     else:
         content = guarded_content(config.version)
-        yield Settings(name, {"USE_PID_NAMESPACES": "true"}, lambda _: content, _lacking, _REMEDIES, outright, INFO)
+        asked = Settings(name, {"USE_PID_NAMESPACES": "true"}, lambda _: content, _lacking, _REMEDIES, outright, INFO)
+        yield asked._replace(kept_by=lambda _: None if outright else "roost_pid_namespaces_enabled")

@@ -10,7 +10,7 @@ from ...model.unit_settings import unit_file, wanted_by
 from ...ownership.facts import Facts
 from ...system.bpftool import SWITCH, Bpftool, loading, pin_folder, switching
 from ...system.files import Files
-from ..wants import Edits, FenceEdits, Refusal, Wants
+from ..wants import Edits, FenceEdits, Loss, Refusal, Wants
 
 OBJECT = "/usr/local/lib/roost/signal_fence.o"
 UNIT = "roost-signal-fence.service"
@@ -36,6 +36,9 @@ def decide(facts: Facts, program: str, enforce: bool, files: Files, bpftool: Bpf
     if obstacles:
         yield Refusal(", and ".join(why for why, _ in obstacles), " ".join(how for _, how in obstacles))
         return
+    fence = facts.optional_roles.fence
+    if enforce and fence and fence.attached and not fence.enforcing:
+        yield Loss("mode = observe", "roost_signal_fence_mode")
     folder = pin_folder(program)
     commands = [loading(OBJECT, folder)] + ([switching(folder, enforce)] if enforce else [])
     unit = (

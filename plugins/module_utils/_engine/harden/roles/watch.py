@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+import json
+from collections.abc import Iterator, Sequence
 from posixpath import dirname
 
+from ...base.errors import RoostError
 from ...base.names import CRON_JOB, CRON_JOB_LIST, WATCH_SERVICE, WATCH_TIMER
-from ...base.stored import WATCH
+from ...base.stored import COMMAND, WATCH
 from ...base.text import decode, encode
 from ...command import classad
 from ...command.metrics import FOLDER_MARK, metrics_path
@@ -17,10 +20,13 @@ from ...model.edits import Edit, OwnFile
 from ...model.unit_settings import unit_file, wanted_by
 from ...ownership.facts import Facts
 from ...system.files import Files
-from ..wants import CronJob, Refusal, Rendered, TimerEdits, Wants
+from ..wants import CronJob, Loss, Refusal, Rendered, TimerEdits, Wants
 
-COMMAND = "/usr/local/bin/roost"
 PUBLISHER = "/usr/local/bin/roost-publish"  # Under SELinux, the startd may run only what is in a bin.
+_VARIABLES = {
+    **{name: f"roost_watch_{name}" for name in ("interval", "repair", "ignore_rules", "textfile_dir")},
+    **{name: f"roost_repair_{name}" for name in ("grace", "max_jobs")},
+}
 
 
 def _timer(options: WatchOptions) -> list[Edit]:
@@ -73,9 +79,23 @@ def installed_command(recorded: Sequence[Edit]) -> bytes | None:
     return next((encode(content or "") for content in contents), None)
 
 
+def _flat(options: WatchOptions) -> dict[str, object]:
+    stored = json.loads(options.to_text())
+    return {**stored.pop("policy"), **stored}
+
+
+def _losses(options: WatchOptions, files: Files) -> Iterator[Loss]:
+    """The options that an earlier run was given, and that go back to their defaults."""
+    with contextlib.suppress(RoostError):  # A damaged file holds none.
+        earlier, new, default = map(_flat, (WatchOptions.load(files), options, WatchOptions()))
+        for name in (name for name in new if earlier[name] != new[name] == default[name]):
+            yield Loss(f"{name} = {json.dumps(earlier[name])}", _VARIABLES.get(name, f"roost_{name}"))
+
+
 def decide(
     facts: Facts, options: WatchOptions, command: bytes, publish: bool, render_only: bool, files: Files
 ) -> Wants:
+    yield from _losses(options, files)
     wanted: list[Edit] = [OwnFile(COMMAND, decode(command), 0o755), OwnFile(WATCH, options.to_text())]
     if facts.starting_a_unit_can_move_jobs:
         reason = "no timer, because on cgroup v1 without delegation each of its runs could move the jobs"
