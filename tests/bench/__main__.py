@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from . import controller, logs, nodes
+from . import controller, inventory, logs, nodes
 
 BENCHMARKS = {
     "audit": nodes.audit,
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "command": nodes.command,
     "quiet": controller.quiet,
     "fleet": controller.fleet,
+    "inventory": inventory.inventory,
     "report": controller.report,
     "explain": logs.explain,
     "signals": nodes.signals,

@@ -77,7 +77,7 @@ def test_audit_from_the_tarball(node, tarball, tmp_path, ansible):
 @pytest.mark.slow
 def test_every_playbook_from_a_git_url(node, tmp_path):
     user = Stranger(tmp_path, playbooks.NEWEST)
-    user.run("ansible-galaxy", "collection", "install", f"git+file://{user.clone()}")
+    user.install("git")
     optional = [f"-eroost_{role}_enabled=true" for role in ("signal_fence", "signal_audit", "watch")]
     for playbook in ("harden", "repair", "rollout", "explain", "revert"):
         hosts, _ = user.play(playbook, "--check", *optional)

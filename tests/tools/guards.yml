@@ -168,3 +168,14 @@ plugin_utils/_rollout/choose.py:
   guards:
     - ["elif self.closed >= self.limits.max_closed:", "elif False:"]
     - ["if culprits:", "if False:"]
+plugin_utils/_pool/machines.py:
+  tests: test_inventory.py
+  guards:
+    - ["_HOST_NAME.fullmatch(name) is not None and ", ""]
+    - [" and _MEANS_MORE.fullmatch(name) is None", ""]
+plugin_utils/_scope.py:
+  tests: test_scope.py
+  guards:
+    - ["if others:", "if False:"]
+    - ['if is_sliced and playbook == "rollout":', "if False:"]
+    - ['if is_sliced and playbook == "repair" and not given:', "if False:"]

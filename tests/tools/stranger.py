@@ -10,8 +10,9 @@ from typing import Any
 
 import jsonschema
 
-from lab import inventory
+from lab import container, inventory
 from lab.host import CHECKOUT, LabError
+from lab.node import Node, running_nodes
 
 
 def check_schema(report: object) -> None:
@@ -20,7 +21,8 @@ def check_schema(report: object) -> None:
 
 class Stranger:
     def __init__(self, folder: Path, ansible: Path) -> None:
-        self.folder = folder
+        self.folder, self.inventory = folder, inventory.path()
+        self._inside: tuple[str, ...] = ()
         cache = {name: value for name, value in os.environ.items() if name == "PYTHONPYCACHEPREFIX"}
         self._environment = {
             "PATH": f"{ansible}:{os.environ['PATH']}",
@@ -31,10 +33,26 @@ class Stranger:
 
     def run(self, *argv: str | Path, status: int = 0) -> str:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        argv = (*self._inside, *argv)
         done = subprocess.run(argv, cwd=self.folder, env=self._environment, text=True, check=False, **streams)
         if done.returncode != status or "[DEPRECATION" in done.stdout:
             raise LabError(f"{argv} exited with {done.returncode}:\n{done.stdout[-6000:]}")
         return str(done.stdout)
+
+    def sit_beside(self, manager: Node) -> None:
+        """On the pool's network, with ssh set up for its nodes by name."""
+        self._inside = ("nsenter", "--target", str(container.init_pid(manager)), "--net")
+        self._environment["_CONDOR_SEC_CLIENT_AUTHENTICATION_METHODS"] = "CLAIMTOBE"
+        (self.folder / "ssh_config").write_text("".join(node.ssh_config.read_text() for node in running_nodes()))
+        self._environment["ANSIBLE_SSH_ARGS"] = f"-F {self.folder}/ssh_config"
+        self._environment["ANSIBLE_PIPELINING"] = "true"
+
+    def install(self, source: str) -> None:
+        if source == "git":
+            self.run("ansible-galaxy", "collection", "install", f"git+file://{self.clone()}")
+        else:
+            self.run("ansible-galaxy", "collection", "build", CHECKOUT)
+            self.run("ansible-galaxy", "collection", "install", *self.folder.glob("roost-htcondor-*.tar.gz"))
 
     def clone(self) -> Path:
         """Of the files under test, which may be ahead of the checkout's last commit."""
@@ -49,7 +67,7 @@ class Stranger:
         """The hosts of the report, and the output."""
         path = self.folder / "roost-report/report.json"
         path.unlink(missing_ok=True)
-        argv = ("ansible-playbook", "-i", str(inventory.path()), f"roost.htcondor.{playbook}", *arguments)
+        argv = ("ansible-playbook", "-i", str(self.inventory), f"roost.htcondor.{playbook}", *arguments)
         output = self.run(*argv, status=status)
         report = json.loads(path.read_text())
         check_schema(report)

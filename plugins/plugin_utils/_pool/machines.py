@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum
 from typing import Any, NamedTuple, TypedDict
 
 from ...module_utils._engine.base.errors import RoostError
@@ -46,23 +48,26 @@ class Machine(TypedDict):
 
 def _plain(value: object) -> object:
     """An expression, a list or a nested ad stays its text, and is never evaluated."""
-    return value if value is None or type(value) in (bool, int, float) else printable(str(value)[:_LONGEST_VALUE])
+    if value is None or isinstance(value, Enum):  # The bindings give undefined and error as numbered members.
+        return None
+    is_number = isinstance(value, (int, float)) and math.isfinite(value)
+    return value if is_number else printable(str(value)[:_LONGEST_VALUE])
 
 
 def _count(value: object) -> int:
-    return int(value) if isinstance(value, (int, float)) and 0 < value < 1e6 else 0
+    return int(value) if isinstance(value, (int, float)) and _plain(value) and 0 < value < 1e6 else 0
 
 
 def _machine(ad: Mapping[str, Any], attributes: Sequence[str]) -> Machine:
     version = re.search(r"[0-9]+\.[0-9]+\.[0-9]+", str(ad.get("CondorVersion"))[:100])
-    published = {name: ad.get(f"Roost{name}") for name in _ROOST}
+    published = {f"Roost{name}": _plain(ad.get(f"Roost{name}")) for name in _ROOST}
     return {
         "version": version[0] if version else None,
         "system": _plain(ad.get("OpSysAndVer")),
         "cores": 0,
         "gpus": 0,
         "startds": 0,
-        "roost": {f"Roost{name}": _plain(value) for name, value in published.items() if value is not None},
+        "roost": {name: value for name, value in published.items() if value is not None},
         "attributes": {name: _plain(ad.get(name)) for name in attributes},
     }
 

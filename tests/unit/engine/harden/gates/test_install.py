@@ -153,3 +153,19 @@ def test_a_query_that_the_startd_denies_is_no_answer(node):
         denying if "-address" in words else answer(words, given)
     )
     assert "could not be asked" in settings(node, {"KILLING_TIMEOUT": "31"})["pending_steps"][0]["reason"]
+
+
+@pytest.mark.parametrize("check_mode", [True, False])
+@pytest.mark.parametrize("kept", [{}, {"B": "2"}])
+def test_each_forgotten_setting_is_named_with_its_value_and_its_variable(node, check_mode, kept):
+    settings(node, {"A": "one two", "DISABLE_SWAP_FOR_JOB": "true", **kept})
+    assert [line for line in settings(node, kept, check_mode=check_mode)["warnings"] if " goes" in line] == [
+        "condor_settings: A = one two goes. To keep it, set roost_condor_settings_extra",
+        "condor_settings: DISABLE_SWAP_FOR_JOB = true goes. To keep it, set roost_condor_settings_disable_swap",
+    ]
+
+
+def test_a_role_warns_of_what_it_declines(node):
+    (warning,) = namespaces(node)["warnings"]
+    assert warning.startswith("pid_namespaces: ")
+    assert "roost_pid_namespaces_enabled" in warning

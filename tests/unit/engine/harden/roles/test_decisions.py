@@ -16,7 +16,7 @@ from _engine.harden.roles import (
     watch,
 )
 from _engine.harden.roles.condor_settings import RequestedSettings
-from _engine.harden.wants import CronJob, ServiceEdits
+from _engine.harden.wants import CronJob, Loss, ServiceEdits
 from _engine.model.condor_files import WATCH_FILE
 from _engine.model.edits import AddLine, DisableLine, OwnFile
 from _engine.model.policy import Accounts
@@ -165,3 +165,16 @@ def test_a_bpftool_is_asked_whether_it_can_attach(node):
     node.deadline.tools["bpftool"] = lambda *_: "v7.1.0 prog { load | loadall } OBJ PATH"
     (refusal,) = signal_fence.decide(node.facts(), "program", True, node.files, node.system.bpftool)
     assert refusal.reason == "this bpftool has no autoattach"
+
+
+def test_the_watch_names_each_option_that_falls_back_to_its_default(node):
+    node.files.texts["/etc/roost/watch.json"] = WatchOptions(repair=True, interval=77).to_text()
+    wants = watch.decide(node.facts(), WatchOptions(interval=88), b"zip", False, False, node.files)
+    assert [want for want in wants if isinstance(want, Loss)] == [Loss("repair = true", "roost_watch_repair")]
+
+
+def test_job_escapes_names_each_ban_that_it_lifts(node):
+    wants = job_escapes.decide(
+        node.facts(), Accounts(("alice",)), [AddLine("/etc/at.deny", "bob")], node.users, node.files
+    )
+    assert Loss("the ban of bob from cron and at", "roost_job_accounts") in list(wants)

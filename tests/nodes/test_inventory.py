@@ -1,0 +1,136 @@
+"""The collector as the inventory, from the installed package."""
+
+import json
+
+import pytest
+
+from lab import incidents, lifecycle, playbooks, pool
+from lab.lifecycle import Spec
+from tools.stranger import Stranger
+
+FILE = "plugin: roost.htcondor.collector\npool: 192.0.2.1\n"
+CANARY = "{{ lookup('pipe', 'touch ran') }} ' $(touch ran)"
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        ("trixie", "tarball", playbooks.OLDEST),
+        pytest.param(("forky", "git", playbooks.NEWEST), marks=pytest.mark.slow),
+    ],
+    ids=["23.9.6", "25.14.1"],
+)
+def site(request, tmp_path_factory):
+    image, source, ansible = request.param
+    rack = {"/etc/condor/config.d/40-site": 'Rack = "r1"\nSTARTD_ATTRS = Rack\n'}
+    manager, nodes = pool.start_pool(
+        "cm", {"wn1": Spec(image, files=rack | incidents.NO_DELEGATION), "wn2": Spec(image)}
+    )
+    user = Stranger(tmp_path_factory.mktemp("site"), ansible)
+    user.sit_beside(manager)
+    user.install(source)
+    user.inventory = user.folder / "pool.htcondor.yml"
+    yield user, manager
+    for node in (*nodes, manager):
+        lifecycle.stop(node)
+
+
+@pytest.fixture
+def user(site):
+    site[0].inventory.write_text(FILE)
+    return site[0]
+
+
+@pytest.fixture
+def advertise(site):
+    manager = site[1]
+
+    def advertise(machine, **more):
+        ad = {"MyType": "Machine", "Name": f"extra@{len(names)}", "Machine": machine, "MyAddress": "<192.0.2.9:1>"}
+        names.append(ad["Name"])
+        manager.run(
+            "condor_advertise UPDATE_STARTD_AD", "".join(f"{k} = {json.dumps(v)}\n" for k, v in (ad | more).items())
+        )
+        manager.wait_until(f"condor_status -af Name | grep -x {names[-1]}")
+
+    names = []
+    yield advertise
+    query = 'MyType = "Query"\nTargetType = "Machine"\nRequirements = regexp("^extra@", TARGET.Name)\n'
+    manager.run("condor_advertise INVALIDATE_STARTD_ADS", query)
+    manager.wait_until("! condor_status -af Name | grep extra@")
+
+
+def listing(user, more=""):
+    user.inventory.write_text(FILE + more)
+    said = user.run("ansible-inventory", "-i", user.inventory, "--list", "--output", "listed.json")
+    return json.loads((user.folder / "listed.json").read_text()), said
+
+
+def test_the_audit_is_of_exactly_the_execute_nodes(user, advertise):
+    advertise("pilot", GLIDEIN_Site="elsewhere")
+    hosts, _ = user.play("audit")
+    assert {name: bool(host["rules_evaluated"]) for name, host in hosts.items()} == {"wn1": True, "wn2": True}
+    assert "pilot" in listing(user, "include_glideins: yes\n")[0]["htcondor_execute"]["hosts"]
+
+
+def test_variables_and_groups(user, advertise):
+    advertise("sick", RoostStatus="findings", RoostRules="orphan-process,made-up")
+    more = "attributes: [Rack]\ncompose: {twice: htcondor_cores * 2}\ngroups: {big: htcondor_cores > 1}\n"
+    found, _ = listing(user, more + "keyed_groups: [{key: htcondor_attributes.Rack, prefix: rack}]\n")
+    groups = {name: found[name]["hosts"] for name in found.keys() - {"_meta", "all", "htcondor_execute"}}
+    assert groups == {
+        "big": ["wn1", "wn2"],
+        "rack_r1": ["wn1"],
+        "roost_findings": ["sick"],
+        "roost_orphan_process": ["sick"],
+    }
+    assert found["_meta"]["hostvars"]["wn1"]["twice"] == 16
+    assert listing(user, 'constraint: Rack == "r1"\n')[0]["htcondor_execute"]["hosts"] == ["wn1"]
+
+
+def test_what_an_advertiser_writes_stays_text_also_from_the_cache(user, advertise):
+    for name in ("-oProxyCommand=touch ran", CANARY, 'a"b', "localhost", "htcondor_execute"):
+        advertise(name)
+    advertise("odd", Rack=CANARY, OpSysAndVer=CANARY, RoostRules=CANARY, ansible_connection="local")
+    more = "attributes: [Rack, ansible_connection]\ncompose: {rack: htcondor_attributes.Rack}\n"
+    more += "cache: true\ncache_plugin: jsonfile\ncache_connection: cache\n"
+    found, said = listing(user, more + "keyed_groups: [{key: htcondor_system}]\n")
+    assert (found["htcondor_execute"]["hosts"], "whose names are no host names" in " ".join(said.split())) == (
+        ["odd", "wn1", "wn2"],
+        True,
+    )
+    assert "ansible_connection" not in found["_meta"]["hostvars"]["odd"]
+    advertise("later")
+    message = json.dumps({"msg": "{{ [rack, htcondor_system, htcondor_roost.RoostRules] }}"})
+    shown = user.run("ansible", "-i", user.inventory, "odd:later", "-m", "debug", "-a", message)
+    assert (shown.count(CANARY), "later |" in shown, (user.folder / "ran").exists()) == (3, False, False)
+
+
+def test_the_report_says_where_the_two_disagree(user):
+    (user.folder / "site.ini").write_text("wn1\ngone ansible_ssh_common_args='-o ProxyCommand=false'\n")
+    for more in (("-i", user.inventory, "-l", "wn1,gone"), ("-e", "roost_pool=192.0.2.1")):
+        said = user.run("ansible-playbook", "-i", "site.ini", *more, "roost.htcondor.audit")
+        found = playbooks.last_report(user.folder / "roost-report")["collector"]
+        assert found == {"not_in_collector": ["gone"], "not_in_inventory": ["wn2"], "error": None}
+        assert "In the collector, but not in the inventory: wn2" in said
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        (FILE.replace(".1\n", ".1:1\n"), "is down or has refused"),
+        (FILE + "constraint: Rack ==\n", "no ClassAd expression"),
+        (FILE + "constrain: 'true'\n", "no option constrain"),
+        ("plugin: roost.htcondor.collector\n", "pool"),
+    ],
+)
+def test_a_mistake_is_an_error_and_no_empty_pool(user, text, says):
+    user.inventory.write_text(text)
+    assert says in user.run("ansible-playbook", "-i", user.inventory, "roost.htcondor.audit", status=1)
+
+
+def test_a_collector_that_refuses_is_an_error(site, user):
+    site[1].write("/etc/condor/config.d/50-deny", "COLLECTOR.DENY_READ = *\n")
+    site[1].run("condor_reconfig")
+    site[1].wait_until("! condor_status")
+    assert "has refused" in user.run("ansible-playbook", "-i", user.inventory, "roost.htcondor.audit", status=1)
