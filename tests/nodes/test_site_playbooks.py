@@ -1,12 +1,12 @@
 """Tags, a site's own playbook, ansible-runner and slices, from the installed package."""
 
 import json
+import re
 
 import pytest
 from _engine.base.names import ROLES
 
 from lab import incidents, lifecycle, playbooks
-from lab.engine import findings
 from tools.stranger import Stranger, check_schema
 
 GONE = "ansible_ssh_common_args='-o ProxyCommand=false'"
@@ -35,26 +35,25 @@ def words(output):
     "role", [pytest.param(role, marks=() if role == "watch" else pytest.mark.slow) for role in ROLES]
 )
 def test_each_role_has_its_tag(user, role):
-    hosts, _ = user.play("harden", "--check", "--tags", role, "-eroost_job_accounts=alice", *ALL_ON)
-    assert [one["role"] for one in hosts["wn1"]["roles"]] == [role]
+    _, said = user.play("harden", "-v", "--check", "--tags", role, "-eroost_job_accounts=alice", *ALL_ON)
+    (look,) = (json.loads(line.partition(" => ")[2]) for line in said.splitlines() if '"with_work"' in line)
+    assert [*look["with_work"], *look["idle"]] == [role]
+    assert set(re.findall(r"TASK \[roost\.htcondor\.(\w+) :", said)) == set(look["with_work"])
 
 
 def test_each_repair_has_its_tag_and_any_tag_gives_a_report(user, node):
     daemon = incidents.daemon_of(incidents.orphan(node))
-    incidents.blocked_cgroup(node, "htcondor")
+    blocked = incidents.blocked_cgroup(node, "/htcondor")
 
     def repaired(tag):
         hosts, _ = user.play("repair", "--tags", tag, "-eroost_min_age=0")
-        return (
-            len(hosts["wn1"].get("repairs", ())),
-            node.is_running(daemon),
-            bool(findings(hosts["wn1"], "stale-cgroup")),
-        )
+        is_there = node.attempt(f"test -d /sys/fs/cgroup{blocked}").returncode == 0
+        return len(hosts["wn1"].get("repairs", ())), node.is_running(daemon), is_there
 
     assert [repaired("other"), repaired("cgroups"), repaired("orphans")] == [
         (0, True, True),
         (1, True, False),
-        (1, False, True),
+        (1, False, False),
     ]
 
 
