@@ -42,8 +42,8 @@ def test_each_role_has_its_tag(user, role):
 
 
 def test_each_repair_has_its_tag_and_any_tag_gives_a_report(user, node):
-    daemon = incidents.daemon_of(incidents.orphan(node))
-    blocked = incidents.blocked_cgroup(node, "/htcondor")
+    job = incidents.orphan(node)
+    daemon, blocked = incidents.daemon_of(job), incidents.blocked_cgroup(node, job.base)
 
     def repaired(tag):
         hosts, _ = user.play("repair", "--tags", tag, "-eroost_min_age=0")
