@@ -7,6 +7,9 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=ROOST_LAB_CACHE,ROO
 BIN := $(WORK)/main/bin
 UV := $(WORK)/uv/bin/uv
 UV_VERSION := 0.13.15
+AXE := $(WORK)/axe/package/axe.min.js
+AXE_VERSION := 4.14.1
+PROMTOOL := $(WORK)/prometheus/usr/bin/promtool
 PACKAGES := chromium chromium-driver clang debian-archive-keyring e2fsprogs git iproute2 mmdebstrap netcat-openbsd openssh-client \
 	python3-venv qemu-system-x86 systemd-container
 
@@ -39,7 +42,7 @@ FAILURES := /= (FAILURES|ERRORS) =/,/ in [0-9.]+s/p; /fatal: |^make.*\*\*\*/p
 together = $(MAKE) --no-print-directory --jobs=3 --output-sync=target --keep-going $(1) 2>&1 | tee $(WORK)/$@.log \
 	|| { echo 'What failed:'; sed -En '$(FAILURES)' $(WORK)/$@.log; exit 1; }
 
-.PHONY: test test-all machines lint unit mutants nodes demo bench lab docs setup packages lock
+.PHONY: test test-all machines lint unit mutants nodes demo bench cases lab docs setup packages lock
 
 test: setup
 	$(call together,molecule-vm $(QUICK))
@@ -97,6 +100,9 @@ demo: packages $(WORK)/main/ready
 bench: setup
 	$(IN_LAB) python -m bench $(ARGS)
 
+cases: setup
+	for image in trixie forky; do $(IN_LAB) python -m tools.record_deaths $$image || exit; done
+
 lab: packages $(WORK)/main/ready
 	$(SUDO) $(ENVIRONMENT) python -m lab $(ARGS)
 
@@ -104,7 +110,7 @@ docs: packages $(WORK)/main/ready
 	$(ENVIRONMENT) python -m tools.reference
 	$(ENVIRONMENT) python -m tools.screenshot
 
-setup: packages $(WORK)/main/ready $(WORK)/oldest-ansible/ready $(WORK)/oldest-python/ready
+setup: packages $(AXE) $(PROMTOOL) $(WORK)/main/ready $(WORK)/oldest-ansible/ready $(WORK)/oldest-python/ready
 
 packages:
 	@if [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(PACKAGES) 2>&1 | sort -u)" != installed ]; then \
@@ -115,6 +121,15 @@ packages:
 $(UV): | packages
 	python3 -m venv $(WORK)/uv
 	$(WORK)/uv/bin/pip install --quiet uv==$(UV_VERSION)
+
+$(AXE): | packages
+	command -v npm || $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends npm
+	mkdir -p $(WORK)/axe && cd $(WORK)/axe && tar -xzmf "$$(npm pack --silent axe-core@$(AXE_VERSION))"
+
+# Unpacked and not installed, which would start a server. Newer releases of Debian have a package for the tool alone.
+$(PROMTOOL): | packages
+	mkdir -p $(WORK)/prometheus && cd $(WORK)/prometheus && $(SUDO) apt-get update -qq && \
+		{ apt-get download -q promtool || apt-get download -q prometheus; } && dpkg-deb --extract *.deb . && rm *.deb
 
 $(WORK)/%/ready: tests/requirements/%.txt | $(UV)
 	PATH="$(PYENV)$(PATH)" $(UV) venv --quiet --clear --no-project --python $(PYTHON_$*) $(@D)

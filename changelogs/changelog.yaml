@@ -9,14 +9,25 @@ releases:
         systemd_delegation, cgroup_v2, condor_settings, pid_namespaces, job_escapes, signal_fence, signal_audit and
         watch.
   0.2.0:
-    release_date: "2026-12-27"
+    release_date: "2026-12-29"
     changes:
       release_summary: >-
         Every act that could cost a job now goes through a gate that fails closed. The collector can be the inventory.
       major_changes:
         - The playbook merge joins the reports of several runs or slices.
         - A setting is installed only if five probe jobs end the same way with it as without.
+        - >-
+          explain calls a run a success only if its logs show that to the end. It knows failed transfers, holds, lost
+          shadows, killed services, syslog and job event logs. With roost_pool it gives the pool's failure rates.
+        - >-
+          A rollout waits for real jobs on each changed node, and takes the change back if they fail. It can carry the
+          site's own tasks, has bounds for inventory groups, and shows its progress, as does the playbook progress.
+        - The page shows the whole pool over time, from a state that is kept beside the reports. So do two CSV files.
+        - >-
+          Of a command line, only the program, the names of options and plain paths are shown. roost_whole_commands
+          shows all of it.
       minor_changes:
+        - The role watch publishes counters of repairs, and comes with a Grafana dashboard.
         - Every playbook takes roost_hosts. Each role and each kind of repair has a tag.
         - A role warns of what it declines, of what is pending, and of each setting that goes.
         - A run with nothing to do makes one round trip to each node.
@@ -26,7 +37,7 @@ releases:
         - The report and the metrics show the release of each node's roost, and roost --version does too.
         - >-
           New rules are service-down, startd-down, startd-keeps-dying, stop-cuts-shutdown-short, unit-costs-jobs,
-          slot-user-unused and command-outdated. pid-namespaces-off is now info.
+          slot-user-unused, command-outdated and jobs-failing. pid-namespaces-off is now info.
         - Advice to upgrade HTCondor names one LTS release.
         - A rollout closes a node through WithinResourceLimits where it can, and refuses to run in slices.
         - The script that the startd runs for the role watch is now /usr/local/bin/roost-publish.
@@ -40,6 +51,7 @@ releases:
         - On cgroup v1, a job that systemd has moved in one hierarchy is found, and can be put back.
         - grubby no longer overwrites GRUB_CMDLINE_LINUX_DEFAULT, and revert gives the boot entries back unchanged.
         - The role watch works under SELinux.
+        - The remedies for the optional roles name the variable without which harden would leave them alone.
         - Accounts named after slots, SINGULARITY_JOB and backfill raise no false alarm.
         - rollout works on ansible-core 2.16 to 2.18.
     plugins:

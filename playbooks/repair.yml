@@ -16,6 +16,7 @@
         exempt_accounts: "{{ roost_exempt_accounts | default(omit) }}"
         exempt_units: "{{ roost_exempt_units | default(omit) }}"
         exempt_cgroups: "{{ roost_exempt_cgroups | default(omit) }}"
+        whole_commands: "{{ roost_whole_commands | default(omit) }}"
         exemptions_checked: true  # Against the whole pool, below.
         timeout: "{{ roost_timeout | default(omit) }}"
         as_json: true

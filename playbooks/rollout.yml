@@ -12,6 +12,12 @@
   module_defaults:
     roost.htcondor.rollout_plan:
       max_closed: "{{ roost_rollout_max_closed | default(omit) }}"
+      max_closed_per_group: "{{ roost_rollout_max_closed_per_group | default(omit) }}"
+      soak_jobs: "{{ roost_rollout_soak_jobs | default(omit) }}"
+      soak_timeout: "{{ roost_rollout_soak_timeout | default(omit) }}"
+      soak_required: "{{ roost_rollout_soak_required | default(omit) }}"
+      task_file: "{{ roost_rollout_task_file | default(omit) }}"
+      name: "{{ roost_rollout_name | default(omit) }}"
       canary: "{{ roost_rollout_canary | default(omit) }}"
       restart: "{{ roost_rollout_restart | default(omit) }}"
       reboot: "{{ roost_rollout_reboot | default(omit) }}"
@@ -47,6 +53,7 @@
     - name: Clear an earlier halt
       roost.htcondor.rollout_step:
         step: clear
+        tasks_done: "{{ roost_rollout_tasks_done | default(omit) }}"
       register: roost_rollout_step
       ignore_errors: true
       when:

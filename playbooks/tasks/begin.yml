@@ -6,6 +6,8 @@
     folder: "{{ roost_report_dir | default(omit) }}"
     fail_on: "{{ roost_fail_on | default(omit) }}"
     waivers: "{{ roost_waivers | default(omit) }}"
+    prune_older_than: "{{ roost_prune_older_than | default(omit) }}"
+    csv_period: "{{ roost_csv_period | default(omit) }}"
     compare_with: "{{ roost_compare_with | default(omit) }}"
     reviewed_report: "{{ roost_repair_reviewed_report | default(omit) if roost_playbook == 'repair' else omit }}"
     wanted_hosts: "{{ query('ansible.builtin.inventory_hostnames', roost_hosts) if roost_hosts is defined else omit }}"

@@ -7,6 +7,7 @@
     exempt_accounts: "{{ roost_exempt_accounts | default(omit) }}"
     exempt_units: "{{ roost_exempt_units | default(omit) }}"
     exempt_cgroups: "{{ roost_exempt_cgroups | default(omit) }}"
+    whole_commands: "{{ roost_whole_commands | default(omit) }}"
     timeout: "{{ roost_timeout | default(omit) }}"
     as_json: true
     chosen: "{{ roost_options.chosen }}"
@@ -54,6 +55,7 @@
         exempt_accounts: "{{ roost_exempt_accounts | default(omit) }}"
         exempt_units: "{{ roost_exempt_units | default(omit) }}"
         exempt_cgroups: "{{ roost_exempt_cgroups | default(omit) }}"
+        whole_commands: "{{ roost_whole_commands | default(omit) }}"
         exemptions_checked: true
         min_age: "{{ roost_min_age | default(omit) }}"
         grace: "{{ roost_repair_grace | default(omit) }}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,15 +16,18 @@ from ..module_utils._engine.base.stored import REPORT_FOLDER
 from ..module_utils._engine.base.text import printable
 from ..plugin_utils import _scope
 from ..plugin_utils._controller import ControllerAction, plain
+from ..plugin_utils._history.prune import checked_age
+from ..plugin_utils._history.spreadsheets import PERIODS
+from ..plugin_utils._history.update import HistoryOptions
 from ..plugin_utils._rendered import write_sets
 from ..plugin_utils._report.collector import both_lists
-from ..plugin_utils._report.earlier import read_report, refuse_newer
+from ..plugin_utils._report.earlier import read_report
 from ..plugin_utils._report.hosts import host_part
 from ..plugin_utils._report.merge import merge_reports
 from ..plugin_utils._report.parts import HostPart
 from ..plugin_utils._report.tally import FAIL_ON
 from ..plugin_utils._report.waivers import parse_waivers
-from ..plugin_utils._report.write import Request, write_report
+from ..plugin_utils._report.write import Request, refuse_newer, write_report
 from ..plugin_utils._variables import check_names
 
 
@@ -37,7 +41,7 @@ def _check_names(playbook: str, task_vars: dict[str, Any]) -> None:
     try:
         check_names(task_vars)
     except RoostError as error:
-        if playbook not in ("audit", "explain"):
+        if playbook not in ("audit", "explain", "progress"):
             raise
         Display().warning(printable(str(error)))
 
@@ -46,6 +50,13 @@ def _hosts_of_play(playbook: str, task_vars: dict[str, Any]) -> Iterator[tuple[s
     rollout = plain(task_vars.get("roost_rollout_plan", {})).get("history", {}) if playbook == "rollout" else {}
     for name in plain(task_vars["ansible_play_hosts_all"]):
         yield name, host_part(playbook, task_vars["hostvars"][name], rollout.get(name))
+
+
+def _with_pool(request: Request, pool: str | None, task_vars: dict[str, Any]) -> Request:
+    asked = task_vars.get("roost_pool_history", {}).get("json") if request.playbook == "explain" else None
+    plan = task_vars.get("roost_rollout_plan", {}) if request.playbook in ("rollout", "progress") else {}
+    schedds, progress = json.loads(asked) if asked else None, plain(plan.get("progress"))
+    return replace(request, lists=both_lists(pool, task_vars), schedds=schedds, progress=progress)
 
 
 class ActionModule(ControllerAction):
@@ -60,6 +71,8 @@ class ActionModule(ControllerAction):
         "wanted_hosts": {"type": "list", "elements": "str"},
         "slices": {"type": "int"},
         "pool": {"type": "str"},
+        "prune_older_than": {"type": "raw"},
+        "csv_period": {"type": "str", "default": HistoryOptions().csv_period, "choices": list(PERIODS)},
         "merge": {"type": "list", "elements": "path"},
     }
 
@@ -68,7 +81,7 @@ class ActionModule(ControllerAction):
         _check_names(playbook, task_vars)
         _scope.check_hosts(names, options["wanted_hosts"])
         _check_writable(request.folder)
-        refuse_newer(request.folder / "report.json")
+        refuse_newer(request.folder)
         if request.compare_with:
             read_report(request.compare_with)
         tags = (self._task.tags, task_vars["ansible_run_tags"], task_vars["ansible_skip_tags"])
@@ -88,11 +101,16 @@ class ActionModule(ControllerAction):
             bool(task_vars.get("ansible_check_mode")),
             parse_waivers(options["waivers"]),
             Path(options["compare_with"]) if options["compare_with"] else None,
+            history=HistoryOptions(
+                checked_age(options["prune_older_than"]),
+                options["csv_period"],
+                plain(task_vars.get("ansible_inventory_sources", [])),
+            ),
         )
         if options["validate_only"]:
             return self._begin(request, options, task_vars)
         if options["merge"] is None:
-            request = replace(request, lists=both_lists(options["pool"], task_vars))
+            request = _with_pool(request, options["pool"], task_vars)
             tally, summary = write_report(request, _hosts_of_play(request.playbook, task_vars))
         else:
             tally, summary = merge_reports(request, options["merge"])

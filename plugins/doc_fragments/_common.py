@@ -66,6 +66,17 @@ options:
     default: []
 """
 
+    COMMANDS = r"""
+options:
+  whole_commands:
+    description:
+      - Show whole command lines, which can hold secrets.
+      - Otherwise only the program, the names of options and plain paths are shown.
+    type: bool
+    default: false
+    version_added: 0.2.0
+"""
+
     POOL_CHECK = r"""
 options:
   exemptions_checked:

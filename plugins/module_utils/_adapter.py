@@ -30,6 +30,7 @@ READING: Spec = {
     "timeout": {"type": "raw", "default": defaults.TIMEOUT},
     "as_json": {"type": "bool", "default": False},
 }
+COMMANDS: Spec = {"whole_commands": {"type": "bool", "default": False}}
 MIN_AGE: Spec = {"min_age": {"type": "raw", "default": defaults.MIN_AGE}}
 ENDING: Spec = {
     "grace": {"type": "raw", "default": defaults.GRACE},
@@ -41,6 +42,7 @@ REPAIR: Spec = {
     **ACCOUNTS,
     **EXEMPTIONS,
     **READING,
+    **COMMANDS,
     **MIN_AGE,
     "only_keys": {"type": "list", "elements": "str", "no_log": False},
 }

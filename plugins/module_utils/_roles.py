@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ._adapter import (
     ACCOUNTS,
+    COMMANDS,
     DEFER_RELOAD,
     ENDING,
     EXEMPTIONS,
@@ -114,7 +115,7 @@ _FENCE: Spec = {
     "program": {"type": "str", "no_log": True},  # It is no secret, but too long for syslog.
 }
 _WATCH: Spec = {
-    **DEFER_RELOAD | RENDER_ONLY | ACCOUNTS | EXEMPTIONS | POOL_CHECK | MIN_AGE | ENDING,
+    **DEFER_RELOAD | RENDER_ONLY | ACCOUNTS | EXEMPTIONS | POOL_CHECK | MIN_AGE | ENDING | COMMANDS,
     "interval": {"type": "raw", "default": defaults.WATCH_INTERVAL},
     "check_timeout": {"type": "raw", "default": defaults.TIMEOUT},
     "repair": _flag(False),

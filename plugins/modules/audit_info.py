@@ -16,6 +16,7 @@ extends_documentation_fragment:
   - roost.htcondor._common.info
   - roost.htcondor._common.accounts
   - roost.htcondor._common.exemptions
+  - roost.htcondor._common.commands
   - roost.htcondor._common.reading
 """
 
@@ -94,7 +95,7 @@ def work(params: _adapter.Params, check_mode: bool) -> NodeResult:
 
 
 def main() -> None:
-    _adapter.run_module(_adapter.ACCOUNTS | _adapter.EXEMPTIONS | _adapter.READING, work)
+    _adapter.run_module(_adapter.ACCOUNTS | _adapter.EXEMPTIONS | _adapter.COMMANDS | _adapter.READING, work)
 
 
 if __name__ == "__main__":

@@ -54,6 +54,16 @@ options:
     description: A collector, whose execute nodes are compared with the inventory.
     type: str
     version_added: 0.2.0
+  prune_older_than:
+    description: An age such as V(90d). Older dated reports, and older detail in the pool's state, are removed.
+    type: raw
+    version_added: 0.2.0
+  csv_period:
+    description: The period by which the CSV files add up.
+    type: str
+    default: week
+    choices: [day, week, month]
+    version_added: 0.2.0
   merge:
     description: Write the report from these reports, or patterns of them, and not from the play's hosts.
     type: list

@@ -15,6 +15,7 @@ extends_documentation_fragment:
   - roost.htcondor._common.info
   - roost.htcondor._common.accounts
   - roost.htcondor._common.exemptions
+  - roost.htcondor._common.commands
   - roost.htcondor._common.reading
 options:
   roles:
@@ -119,7 +120,9 @@ def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
 
 def main() -> None:
     own: _adapter.Spec = {"roles": {"type": "dict", "default": {}}, "chosen": {"type": "list", "elements": "str"}}
-    _adapter.run_module(_adapter.ACCOUNTS | _adapter.EXEMPTIONS | _adapter.READING | own, work, shape=False)
+    _adapter.run_module(
+        _adapter.ACCOUNTS | _adapter.EXEMPTIONS | _adapter.COMMANDS | _adapter.READING | own, work, shape=False
+    )
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ description:
 extends_documentation_fragment:
   - roost.htcondor._common
   - roost.htcondor._common.info
+  - roost.htcondor._common.commands
 options:
   job:
     description: >-
@@ -29,7 +30,7 @@ options:
   log_dir:
     description: >-
       Read this folder of copied logs, or this one file, and nothing of the machine's own. It can hold excerpts from
-      a mail, quoted and wrapped. HTCondor need not be installed.
+      a mail, quoted and wrapped, and job event logs. HTCondor need not be installed.
     type: path
   timezone:
     description: The zone in which the logs were written, such as V(Europe/Paris), if not this machine's.
@@ -80,7 +81,9 @@ exits:
       description: >-
         V(memory-limit), V(node-out-of-memory), V(out-of-memory), V(systemd-oomd), V(removed-or-evicted),
         V(starter-died), V(process-group-kill), V(killed-from-outside), V(killed-by-same-account),
-        V(killed-by-itself), V(ended-by-repair), V(cgroup-busy), V(start-failed), V(exited) or V(unknown).
+        V(killed-by-itself), V(ended-by-repair), V(cgroup-busy), V(start-failed), V(input-transfer-failed),
+        V(output-transfer-failed), V(held), V(shadow-lost), V(shadow-failed), V(service-killed), V(exited) or
+        V(unknown).
       type: str
     evidence:
       description: The lines that show it, each after the name of its source.
@@ -97,6 +100,9 @@ exits:
       type: str
     time:
       description: When it ended, in ISO 8601.
+      type: str
+    started:
+      description: When it started, in ISO 8601.
       type: str
     slot:
       description: Its slot.
@@ -158,6 +164,7 @@ from ..module_utils._engine.model.results import NodeResult
 
 def work(params: _adapter.Params, check_mode: bool) -> NodeResult:
     query = Query.parse(params["job"], params["since"], params["until"], params["timezone"])
+    query = query._replace(whole_commands=params["whole_commands"])
     return explain(_adapter.system_for(params), query, params["log_dir"])
 
 
@@ -168,7 +175,7 @@ def main() -> None:
         "log_dir": {"type": "path"},
         "timeout": {"type": "raw", "default": defaults.EXPLAIN_TIMEOUT},
     }
-    _adapter.run_module(_adapter.READING | own, work)
+    _adapter.run_module(_adapter.READING | _adapter.COMMANDS | own, work)
 
 
 if __name__ == "__main__":

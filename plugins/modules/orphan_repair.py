@@ -16,6 +16,7 @@ extends_documentation_fragment:
   - roost.htcondor._common
   - roost.htcondor._common.accounts
   - roost.htcondor._common.exemptions
+  - roost.htcondor._common.commands
   - roost.htcondor._common.pool_check
   - roost.htcondor._common.reading
   - roost.htcondor._common.repair

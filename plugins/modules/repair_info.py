@@ -15,6 +15,7 @@ extends_documentation_fragment:
   - roost.htcondor._common.info
   - roost.htcondor._common.accounts
   - roost.htcondor._common.exemptions
+  - roost.htcondor._common.commands
   - roost.htcondor._common.pool_check
   - roost.htcondor._common.reading
   - roost.htcondor._common.repair

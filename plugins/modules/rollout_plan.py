@@ -20,6 +20,38 @@ options:
     description: The most nodes that may be closed or unreachable at once, as a count or a percentage.
     type: raw
     default: 10%
+  max_closed_per_group:
+    description: The same, by the name of an inventory group or a shell pattern of names.
+    type: dict
+    default: {}
+    version_added: 0.2.0
+  soak_jobs:
+    description: How many real jobs a changed node must start well. V(0) turns the soak off.
+    type: int
+    default: 3
+    version_added: 0.2.0
+  soak_timeout:
+    description: Seconds to wait for those. By default it follows from how often jobs start in the pool.
+    type: raw
+    version_added: 0.2.0
+  soak_required:
+    description: Stop at that timeout, instead of going on.
+    type: bool
+    default: false
+    version_added: 0.2.0
+  task_file:
+    description: The site's tasks for each emptied node.
+    type: path
+    version_added: 0.2.0
+  name:
+    description: The name under which a node remembers having had them.
+    type: raw
+    version_added: 0.2.0
+  only_look:
+    description: Show the progress, and choose no step.
+    type: bool
+    default: false
+    version_added: 0.2.0
   canary:
     description: The nodes of the first wave.
     type: int
@@ -81,6 +113,11 @@ finished:
     Nothing is left to do or to wait for in this run.
   returned: success
   type: bool
+progress:
+  description: >-
+    The nodes and cores at each stage, and what each draining node waits for.
+  returned: unless O(start=true)
+  type: dict
 history:
   description: >-
     By host, what was done and what it waits for.

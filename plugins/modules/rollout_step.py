@@ -20,15 +20,38 @@ options:
     description: The step. V(status) only reads.
     type: str
     default: status
-    choices: [status, enlist, harden, hardened, close, restart, reboot, verify, give_up, fail, stop, clear]
+    choices:
+      [status, enlist, harden, hardened, close, maintain, maintained, restart, reboot, verify, accept, reject, give_up,
+       fail, stop, clear]
   campaign:
     description: The id that the nodes of one rollout share.
     type: str
     default: ""
   reason:
-    description: For V(fail), what went wrong. For V(stop), the node at which the rollout stopped.
+    description: For V(fail) and V(maintained), what went wrong. For V(stop), the node at which the rollout stopped.
     type: str
     default: ""
+  name:
+    description: For V(maintain), the name under which the node remembers the site's tasks.
+    type: str
+    default: ""
+    version_added: 0.2.0
+  needs:
+    description: For V(maintained), what those tasks have asked for.
+    type: str
+    default: nothing
+    choices: [nothing, restart, reboot]
+    version_added: 0.2.0
+  tasks_done:
+    description: For V(clear), count the tasks that failed or were interrupted as done.
+    type: bool
+    default: false
+    version_added: 0.2.0
+  soak:
+    description: For V(verify), leave the last word to real jobs.
+    type: bool
+    default: false
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -84,7 +107,7 @@ state:
   type: dict
 followup:
   description: >-
-    What the playbook has to do now, V(harden) or V(reboot).
+    What the playbook has to do now, V(harden), V(maintain) or V(reboot).
   returned: if there is something
   type: str
 halted:
@@ -109,7 +132,8 @@ from ..module_utils._engine.rollout import steps
 
 
 def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
-    request = steps.StepRequest(params["step"], params["campaign"], params["reason"], _roles.site_commands(params))
+    given = {name: params[name] for name in steps.StepRequest._fields if name != "commands"}
+    request = steps.StepRequest(commands=_roles.site_commands(params), **given)
     options = _roles.run_options(params, check_mode or request.step == "status")
     step = partial(steps.take_step, request=request)
     result, answer = run_role(_adapter.system_for(params), closing.ROLE, Policy(), options, step)
@@ -119,8 +143,9 @@ def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
 def main() -> None:
     own: _adapter.Spec = {
         "step": {"type": "str", "default": "status", "choices": list(steps.STEPS)},
-        "campaign": {"type": "str", "default": ""},
-        "reason": {"type": "str", "default": ""},
+        **{name: {"type": "str", "default": ""} for name in ("campaign", "reason", "name")},
+        "needs": {"type": "str", "default": "nothing", "choices": ["nothing", "restart", "reboot"]},
+        **{name: {"type": "bool", "default": False} for name in ("tasks_done", "soak")},
     }
     _adapter.run_module(_adapter.ROLE | _adapter.DEFER_RELOAD | _adapter.SITE_COMMANDS | own, work)
 

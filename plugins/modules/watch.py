@@ -15,6 +15,7 @@ extends_documentation_fragment:
   - roost.htcondor._common.role
   - roost.htcondor._common.accounts
   - roost.htcondor._common.exemptions
+  - roost.htcondor._common.commands
   - roost.htcondor._common.pool_check
   - roost.htcondor._common.defer_reload
   - roost.htcondor._common.render_only

@@ -24,7 +24,9 @@ rollout_clear rollout_close_command rollout_drain_timeout rollout_is_closed_comm
 rollout_on_timeout rollout_one_pass rollout_open_command rollout_poll rollout_reboot rollout_reboot_timeout
 rollout_restart signal_audit_enabled signal_fence_enabled signal_fence_mode signal_fence_object
 systemd_delegation_enabled timeout waivers watch_classad watch_enabled watch_ignore_rules watch_interval watch_repair
-watch_textfile_dir hosts merge_reports pool slices
+watch_textfile_dir hosts merge_reports pool slices whole_commands explain_owner explain_constraint
+rollout_max_closed_per_group rollout_name rollout_soak_jobs rollout_soak_required rollout_soak_timeout
+rollout_task_file rollout_tasks_done prune_older_than csv_period
 """
 VARIABLES = frozenset(f"roost_{name}" for name in _NAMES.split())
 _SAFEGUARD = re.compile(r"exempt|hosts|min_age|max_|reviewed|render_only|defer_reload")

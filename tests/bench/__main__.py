@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from . import controller, inventory, logs, nodes
+from . import controller, inventory, logs, nodes, outcomes, report, rollout
 
 BENCHMARKS = {
     "audit": nodes.audit,
@@ -15,8 +15,10 @@ BENCHMARKS = {
     "quiet": controller.quiet,
     "fleet": controller.fleet,
     "inventory": inventory.inventory,
-    "report": controller.report,
+    "report": report.report,
     "explain": logs.explain,
+    "outcomes": outcomes.outcomes,
+    "rollout": rollout.rollout,
     "signals": nodes.signals,
 }
 

@@ -83,6 +83,14 @@ def restart(node: Node, asking: Node | None = None) -> None:
     await_slots(node, asking)
 
 
+def reboot(node: Node) -> None:
+    boot = node.run("cat /proc/sys/kernel/random/boot_id")
+    node.attempt("systemctl reboot")
+    node.disconnect()
+    node.wait_until(f"test ! -e /run/nologin && ! grep {boot} /proc/sys/kernel/random/boot_id", timeout=600)
+    await_slots(node)
+
+
 def as_user(user: str) -> str:
     return f"setpriv --reuid={user} --regid={user} --init-groups --reset-env"
 
@@ -90,6 +98,20 @@ def as_user(user: str) -> str:
 def queue(schedd: Node, description: str, user: str = "alice") -> str:
     """Submit a description as it stands, and return the id of its first job."""
     return schedd.run(f"cd /home/{user}; {as_user(user)} condor_submit -terse", description).split()[0]
+
+
+def queue_shell(schedd: Node, script: str, count: int = 1, user: str = "alice", more: str = "") -> str:
+    """Jobs that need nobody to release them. Returns their cluster."""
+    description = (
+        f"executable = /bin/sh\narguments = \"-c '{script}'\"\ntransfer_executable = false\nrequest_memory = 64\n"
+        f"request_disk = 1024\nshould_transfer_files = yes\n{more}\nqueue {count}\n"
+    )
+    return queue(schedd, description, user).partition(".")[0]
+
+
+def await_queue(schedd: Node, cluster: str) -> None:
+    """Until each of its jobs has left the queue or is held."""
+    schedd.wait_until(f"! condor_q -allusers {cluster} -af JobStatus | grep -vx 5")
 
 
 def outcome(schedd: Node, job_id: str, *attributes: str) -> list[str]:

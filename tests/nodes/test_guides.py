@@ -27,7 +27,14 @@ def test_the_readme_and_the_guides(own_node, tmp_path):
     (user.folder / "pool.htcondor.yml").write_text("plugin: roost.htcondor.collector\npool: 127.0.0.1\n")
     (user.folder / "ticket-1234").write_text(node.run("cat /var/log/condor/StarterLog.slot1_1"))
 
-    for page in ("README.md", "docs/first-audit.md", "docs/explain.md", "docs/puppet.md", "docs/rollout.md"):
+    for page in (
+        "README.md",
+        "docs/first-audit.md",
+        "docs/explain.md",
+        "docs/puppet.md",
+        "docs/report.md",
+        "docs/rollout.md",
+    ):
         if page == "docs/rollout.md":
             assert live.finish() == 0
         assert commands(page)

@@ -9,6 +9,7 @@ from _engine.rules.catalog import RULES
 from lab import incidents, playbooks
 from lab.engine import findings
 from lab.host import CHECKOUT
+from tools import browser
 from tools.stranger import Stranger
 
 SHIPPED = {
@@ -84,7 +85,7 @@ def test_every_playbook_from_a_git_url(node, tmp_path):
         assert hosts[node.name]["status"] in ("clean", "findings")
 
 
-def test_every_playbook_on_the_oldest_ansible(own_node):
+def test_every_playbook_on_the_oldest_ansible_and_their_reports_on_the_page(own_node, tmp_path):
     node = own_node(files=incidents.NO_DELEGATION)
     dead = incidents.orphan(node)
 
@@ -95,5 +96,21 @@ def test_every_playbook_on_the_oldest_ansible(own_node):
     assert [one["outcome"] for one in play("repair", min_age=0)["repairs"]] == ["done", "done"]
     assert [one["job"] for one in play("explain")["exits"]] == [dead.id]
     assert [one["step"] for one in play("harden", watch_enabled=True)["pending"]] == ["restart"]
-    assert "restart HTCondor" in play("rollout", rollout_restart=True)["rollout"]["steps"]
+    (tmp_path / "tasks.yml").write_text("- ansible.builtin.shell: echo ran >> /srv/log\n")
+    rolled = play("rollout", rollout_restart=True, rollout_task_file=str(tmp_path / "tasks.yml"), rollout_name="once")
+    assert ("restart HTCondor" in rolled["rollout"]["steps"], node.run("cat /srv/log")) == (True, "ran")
     assert findings(play("revert"), "delegation-off")
+
+    shown = browser.walk(playbooks.report_dir() / "report.html")
+    on_the_page = (
+        "audit",
+        "repair",
+        "explain",
+        "harden",
+        "rollout",
+        "revert",
+        "starter-died",
+        "restart HTCondor",
+        "orphan process",
+    )
+    assert [words for words in on_the_page if words not in shown] == []

@@ -1,5 +1,6 @@
 """The collector as the inventory, from the installed package."""
 
+import itertools
 import json
 
 import pytest
@@ -9,6 +10,7 @@ from lab.lifecycle import Spec
 from tools.stranger import Stranger
 
 FILE = "plugin: roost.htcondor.collector\npool: 192.0.2.1\n"
+SERIALS = itertools.count()
 CANARY = "{{ lookup('pipe', 'touch ran') }} ' $(touch ran)"
 
 
@@ -45,19 +47,22 @@ def user(site):
 def advertise(site):
     manager = site[1]
 
-    def advertise(machine, **more):
-        ad = {"MyType": "Machine", "Name": f"extra@{len(names)}", "Machine": machine, "MyAddress": "<192.0.2.9:1>"}
-        names.append(ad["Name"])
+    def send(name, machine, **more):
+        serial = next(SERIALS)
+        ad = {"MyType": "Machine", "Name": name, "Machine": machine, "MyAddress": "<192.0.2.9:1>", "Serial": serial}
         manager.run(
             "condor_advertise UPDATE_STARTD_AD", "".join(f"{k} = {json.dumps(v)}\n" for k, v in (ad | more).items())
         )
-        manager.wait_until(f"condor_status -af Name | grep -x {names[-1]}")
+        manager.wait_until(f"condor_status -af Serial | grep -x {serial}")
+
+    def advertise(machine, **more):
+        names.append(f"extra@{len(names)}")
+        send(names[-1], machine, **more)
 
     names = []
     yield advertise
-    query = 'MyType = "Query"\nTargetType = "Machine"\nRequirements = regexp("^extra@", TARGET.Name)\n'
-    manager.run("condor_advertise INVALIDATE_STARTD_ADS", query)
-    manager.wait_until("! condor_status -af Name | grep extra@")
+    for name in names:
+        send(name, "gone-by", IS_GLIDEIN=True)
 
 
 def listing(user, more=""):

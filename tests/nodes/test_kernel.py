@@ -11,14 +11,6 @@ APPTAINER = "env PATH=/opt/apptainer/bin:/usr/bin apptainer -s exec --userns --p
 GUARDS = ("signal-fence-inactive", "signal-audit-inactive")
 
 
-def reboot(node):
-    boot = node.run("cat /proc/sys/kernel/random/boot_id")
-    node.attempt("systemctl reboot")
-    node.disconnect()
-    node.wait_until(f"test ! -e /run/nologin && ! grep {boot} /proc/sys/kernel/random/boot_id", timeout=600)
-    condor.await_slots(node)
-
-
 def cause_of(node, job):
     condor.outcome(node, job, "ClusterId")
     node.wait_until(f"grep 'ClusterId = {job.partition('.')[0]} ProcId' /var/log/condor/startd_history")
@@ -59,7 +51,7 @@ class TestOnHTCondor25:
         assert playbooks.module(node, "pid_namespaces")["changed"]
         assert signals.experience(node, lambda: playbooks.module(node, "signal_fence"), APPTAINER) == signals.UNHARMED
 
-        reboot(node)
+        condor.reboot(node)
         part = engine.audit(node)
         assert (findings(part, *GUARDS), part["pending"]) == ([], [])
         assert signals.experience(node, namespace=APPTAINER) == signals.UNHARMED

@@ -28,20 +28,20 @@ def test_hostile_jobs_change_no_verdict_and_stay_text(node, ansible):
     dead.kill_starter()
     node.run(f"kill -KILL {dead.pid} || true")
 
-    for _ in range(2):  # The second run reads the first one's report back.
-        run = playbooks.run("audit", "-l", node.name, ansible=ansible)
+    for whole in (True, False):  # The second run reads the first one's report back.
+        run = playbooks.run("audit", "-l", node.name, ansible=ansible, whole_commands=whole)
         host = run.host(node)
         (orphans,) = findings(host, "orphan-process")
         assert host["unknowns"] == []
         assert sorted(orphans["pids"]) == list(map(int, dead.note("daemons").split()))
         assert [(job["id"], job["pid_count"]) for job in host["jobs"]] == [(live.id, 6)]
         assert [finding["cgroup"] for finding in findings(host, "stale-cgroup")] == [dead.tree]
-        assert "hunter2" not in json.dumps(host) + run.output
+        assert ("hunter2" in json.dumps(host) + run.output) == whole
         assert "\x1b" not in run.output
         assert (
             r"{{ 6*7 }} {% x %} <script>alert(1)</script> \x1b[2J \xff\n"
             in orphans["evidence"]["processes"][0]["command"]
-        )
+        ) == whole
     assert "<script>alert" not in (playbooks.report_dir() / "report.html").read_text()
 
     repaired = playbooks.run("repair", "-l", node.name, "--diff", ansible=ansible, min_age=0).host(node)

@@ -91,7 +91,8 @@ def test_the_commands(node):
 
     status, text = roost(node, "jobs")
     assert (status, f"job {live.id}  slot1_" in text, f"root pid {live.pid} " in text) == (0, True, True)
-    assert re.search(rf"{daemon_of(live)} S sleep 9000", text)
+    assert re.search(rf"{daemon_of(live)} S sleep <hidden>", text)
+    assert "sleep 9000" in roost(node, f"who {daemon_of(live)}")[1]
     verdicts = [
         json.loads(roost(node, f"who {pid} --json")[1])["verdict"] for pid in (daemon_of(live), daemon_of(dead), 1)
     ]

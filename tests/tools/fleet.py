@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from _engine.model.results import Evidence, Finding
@@ -15,9 +18,26 @@ _VERSIONS = ("23.0.19", "23.9.6", "24.0.8", "24.0.8", "25.0.1", "25.0.1")
 _ACCOUNTS = ("atlas", "cms", "lhcb", "alice")
 
 
-def finding(rule: str, user: str = "atlas001", cpu_hours: float = 0) -> Finding:
-    evidence: Evidence = {"user": user, "cpu_seconds": cpu_hours * 3600} if rule == "orphan-process" else {}
-    return _RULES[rule].finding(Hit(f"a generated {rule}", evidence=evidence))
+def finding(rule: str, user: str = "atlas001", cpu_hours: float = 0, pid: int = 4711) -> Finding:
+    if rule != "orphan-process":
+        return _RULES[rule].finding(Hit(f"a generated {rule}"))
+    command = "/usr/bin/python3 /srv/pilot/payload.py --seed=<hidden>"
+    evidence: Evidence = {
+        "user": user,
+        "job": f"{pid + 7}.0",
+        "cpu_seconds": cpu_hours * 3600,
+        "age_seconds": round(cpu_hours * 3600),
+        "proof": "it is in a job's cgroup whose starter is gone",
+        "command": command,
+        "processes": [{"pid": pid, "ppid": 1, "depth": 0, "state": "R", "command": command}],
+    }
+    summary = f"1 orphan process of {user} from job {pid + 7}.0 (pid {pid}, {cpu_hours:.0f} h of CPU): {command}"
+    return _RULES[rule].finding(Hit(summary, str(pid) if pid != 4711 else "", [pid], evidence=evidence))
+
+
+def repair_of(orphan: Finding, outcome: str = "done") -> dict[str, Any]:
+    about = {name: orphan[name] for name in ("key", "summary", "cgroup", "pids")}
+    return {"action": "end", "outcome": outcome, **about, **orphan["evidence"]}
 
 
 def _job(number: int, chance: random.Random) -> dict[str, Any]:
@@ -55,18 +75,44 @@ def host(findings: Sequence[Finding], jobs: int = 0, version: str = "25.0.1", se
     }
 
 
-def generate(count: int, jobs: int) -> Iterator[tuple[str, Any]]:
+def _orphans(number: int, day: int) -> tuple[list[Finding], list[dict[str, Any]]]:
+    """Those that it has on that day, and those that are repaired then. That happens once a week."""
+    chance = random.Random(f"{number} {day // 7}")
+    has_one, born, user = chance.random() < 0.08, chance.randrange(7), f"{chance.choice(_ACCOUNTS)}001"
+    if not has_one or day % 7 < born:
+        return [], []
+    orphan = finding(
+        "orphan-process", user, 24 * (day % 7 - born) + chance.uniform(1, 24), chance.randrange(5000, 10**6)
+    )
+    return ([], [repair_of(orphan)]) if day % 7 == 6 else ([orphan, finding("stale-cgroup")], [])
+
+
+def generate(count: int, jobs: int, day: int = 4) -> Iterator[tuple[str, Any]]:
     for number in range(count):
-        chance = random.Random(number)
+        chance = random.Random(f"{number} on {day}")
         rack = random.Random(number // 40).randrange(len(_VERSIONS))
         version = _VERSIONS[rack]
         found = [finding(rule) for rule in {0: ["cgroup-v1"], 1: ["version-has-known-bugs"]}.get(rack, [])]
-        found += [finding("delegation-off")] if number % 200 in range(120, 136) else []
-        if chance.random() < 0.04:
-            found += [finding("orphan-process", f"{chance.choice(_ACCOUNTS)}001", chance.uniform(1, 400))]
-            found += [finding("stale-cgroup")]
-        part = host(found, jobs, version, number)
+        found += [finding("delegation-off")] if number % 200 in range(120, 136 + max(0, 30 - day)) else []
+        orphans, repairs = _orphans(number, day)
+        part = host(found + orphans, jobs, version, number) | ({"repairs": repairs} if repairs else {})
         if chance.random() < 0.015:
             unknowns = [{"part": "connection", "reason": "no route to host"}]
             part = {"status": "unreachable", "unknowns": unknowns, "jobs": [], "findings": []}
         yield f"wn{number + 1:04}", part
+
+
+def write_old_report(folder: Path, hosts: Iterable[tuple[str, Any]], days_ago: float, playbook: str = "audit") -> Path:
+    """As the dated copy that a run left then."""
+    then = datetime.now(UTC) - timedelta(days=days_ago)
+    header = {"format": 1, "collection_version": "0.2.0", "playbook": playbook, "check_mode": False}
+    path = folder / f"report-{then:%Y%m%dT%H%M%SZ}-{playbook}.json"
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({**header, "generated_at": f"{then:%Y-%m-%dT%H:%M:%SZ}", "hosts": dict(hosts)}))
+    return path
+
+
+def write_past(folder: Path, count: int, days: int) -> None:
+    """One report a day, up to yesterday."""
+    for day in range(days):
+        write_old_report(folder, generate(count, 0, day), days - day, "repair" if day % 7 == 6 else "audit")

@@ -129,7 +129,8 @@ harden/gates/restart.py:
     - [" or closing.startd_disagrees()", ""]
     - ["if not idle or ", "if "]
     - ["idle or run.facts.is_busy", "idle"]
-    - ["else obstacle(run.facts)", "else None"]
+    - ['"it has running jobs" if run.facts.is_busy else ', ""]
+    - ["idle or run.facts.is_busy else obstacle(run.facts)", "idle or run.facts.is_busy else None"]
     - ["            check_files(run)", "            pass"]
     - ["        check_next_boot(self._run.facts)\n", ""]
     - ["        if run.facts.is_busy:", "        if False:"]
@@ -179,3 +180,29 @@ plugin_utils/_scope.py:
     - ["if others:", "if False:"]
     - ['if is_sliced and playbook == "rollout":', "if False:"]
     - ['if is_sliced and playbook == "repair" and not given:', "if False:"]
+rollout/steps.py:
+  tests: engine/rollout
+  guards:
+    - ["        if not self.notes.asked:", "        if True:"]
+    - ["        if self.request.reason:", "        if False:"]
+    - [" or is_upgraded", ""]
+    - ["        if harm:\n            self._reject(harm)\n            return\n", ""]
+    - ["if not self.closing.closed_by_another(closed_by_us=False):", "if False:"]
+rollout/soak.py:
+  tests: engine/rollout/test_soak.py
+  guards:
+    - ["if run.owner != excused", "if True"]
+    - ["if _chance_of(len(failed), runs, share) > _BY_CHANCE:", "if False:"]
+    - ["if run.pid in in_cgroup or not needs_cgroups", "if True"]
+    - ["if needs_cgroups and outside else None", "if False else None"]
+explain/runs.py:
+  tests: engine/explain/test_cases.py
+  guards:
+    - [" and self.starter_status == 0 and not self.troubles", " and not self.troubles"]
+    - [" == 0 and not self.troubles", " == 0"]
+    - [" and self.started is not None\n\n", "\n\n"]
+base/secrets.py:
+  tests: engine/base/test_secrets.py
+  guards:
+    - ['if _TAKES_SECRET.match(before) and "=" not in before:', "if False:"]
+    - ["part if plain else HIDDEN", "part"]

@@ -1,16 +1,22 @@
 """The rollout's choices, on simulated pools."""
 
+import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.rollout.state import (
     CLOSED,
     DONE,
     ENLISTED,
     HARDENED,
+    MAINTAINING,
     RESTARTED,
+    SOAKING,
     NodeState,
 )
-from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.choose import Limits, choose
+from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.choose import choose
+from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.limits import GroupBound, Limits
 from hypothesis import given
 from hypothesis import strategies as st
+
+from tools.simulation import Simulation
 
 NEEDY = NodeState(pending=("restart",))
 
@@ -30,7 +36,9 @@ def passes(states, limits, unseen=0, one_pass=False):
     """Yields each pass's steps. A closed node loses one job a pass."""
     for number in range(200):
         first = one_pass or number == 0
-        choice = choose(states, limits, f"c{number:03}", unseen=unseen, changing=() if first else None)
+        choice = choose(
+            states, limits, f"c{number:03}", unseen=[f"gone{n}" for n in range(unseen)], changing=() if first else None
+        )
         if choice.finished:
             return
         yield choice.steps
@@ -89,7 +97,7 @@ def test_a_halt_reopens_the_others_and_holds_while_its_node_is_unreachable():
         {"other": NodeState("c", HARDENED, stopped_by="bad"), "new": NEEDY},
         Limits(5, restart=True),
         "d",
-        unseen=1,
+        unseen=["bad"],
         changing=["new"],
     )
     assert (later.halted_by, later.steps) == ("bad", {})
@@ -98,3 +106,56 @@ def test_a_halt_reopens_the_others_and_holds_while_its_node_is_unreachable():
 def test_a_node_that_was_reopened_behind_our_back_is_closed_again_and_not_restarted():
     state = NodeState("c", CLOSED, ("restart",), closed_for=1, reopened_behind_us=True)
     assert choose({"wn": state}, Limits(1, restart=True), "d").steps == {"wn": "close"}
+
+
+def test_a_group_has_a_bound_of_its_own_which_counts_its_unreachable_nodes():
+    states = dict.fromkeys(("gpu1", "gpu2", "wn1", "wn2"), NEEDY._replace(campaign="c", phase=HARDENED))
+    limits = Limits(9, restart=True, groups=[GroupBound("gpu", frozenset({"gpu1", "gpu2", "gpu3"}), 1)])
+    assert list(choose(states, limits, "d").steps) == ["gpu1", "wn1", "wn2"]
+    choice = choose(states, limits, "d", unseen=["gpu3"])
+    assert (list(choice.steps), choice.waiting["gpu1"]) == (
+        ["wn1", "wn2"],
+        "the bound of gpu is 1, with 1 node closed or unreachable",
+    )
+
+
+@pytest.mark.parametrize(
+    ("limits", "state", "step", "overdue"),
+    [
+        ({}, {"good_starts": 2}, None, []),
+        ({}, {"good_starts": 3}, "accept", []),
+        ({}, {"good_starts": 3, "harm": "why"}, "reject", []),
+        ({}, {"soaking_for": 600}, "accept", []),
+        ({"soak_required": True}, {"soaking_for": 600}, None, ["canary"]),
+    ],
+)
+def test_the_next_wave_waits_for_the_soak(limits, state, step, overdue):
+    states = {"canary": NodeState("c", SOAKING, **state), "next": NodeState("c", ENLISTED)}
+    choice = choose(states, Limits(5, soak_timeout=600, **limits), "d")
+    assert (choice.steps.get("canary"), "next" in choice.steps, choice.overdue) == (step, False, overdue)
+    assert choice.finished == bool(overdue)
+
+
+@pytest.mark.parametrize(
+    ("gaps", "patience"), [([None, None], 0), ([None, 2], 60), ([100, 50, 900], 900), ([9000], 1800)]
+)
+def test_by_default_a_busy_pool_soaks_and_an_idle_one_does_not(gaps, patience):
+    assert Limits(1).soak_patience([NodeState(usual_gap=gap) for gap in gaps]) == patience
+
+
+def test_the_sites_tasks_come_once_and_before_the_restart():
+    limits, empty = Limits(1, restart=True, task_name="k7"), NodeState("c", CLOSED, ("restart",), closed_for=1)
+    states = (empty._replace(jobs=1), empty, empty._replace(maintained=("k6",)), empty._replace(maintained=("k7",)))
+    states += (empty._replace(maintained=("k7",), asked="reboot"), empty._replace(phase=MAINTAINING))
+    steps = [choose({"wn": state}, limits, "d").steps.get("wn") for state in states]
+    assert steps == [None, "maintain", "maintain", "restart", "reboot", "fail"]
+
+
+@pytest.mark.parametrize(("hosts", "seed"), [(1000, 0), *((120, seed) for seed in range(1, 6))])
+def test_a_pool_with_long_jobs_failures_and_outages(hosts, seed):
+    simulation = Simulation(hosts, seed, failures=2)
+    simulation.roll_out(poll=4 * 3600)
+    assert (simulation.breaches, simulation.halts, simulation.most_closed > hosts // 20) == ([], 2, True)
+    assert {(node.state.phase, node.state.closed_for, node.had_tasks) for node in simulation.nodes.values()} == {
+        (DONE, None, 1)
+    }

@@ -130,3 +130,31 @@ def test_a_wrong_option_stops_a_playbook_before_any_node_is_touched(tmp_path, pl
     done = subprocess.run(argv, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
     assert (done.returncode, says in done.stdout) == (2, True)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("tasks", "variables", "says"),
+    [
+        (None, {"roost_rollout_name": "x"}, "go together"),
+        ("- ping:", {}, "go together"),
+        (None, {"roost_rollout_name": "x", "roost_rollout_task_file": "gone.yml"}, "there is no file"),
+        ("- hosts: all\n  tasks: []", {"roost_rollout_name": "x"}, "it is a playbook"),
+        ("- block:\n  - ansible.builtin.dfn: {}", {"roost_rollout_name": "x"}, "ansible.builtin.dfn"),
+        ("- name: a\n\tping:", {"roost_rollout_name": "x"}, "tasks.yml"),
+        (None, {"roost_rollout_max_closed_per_group": {"gpus": 1}}, "has no group 'gpus'"),
+    ],
+)
+def test_wrong_maintenance_stops_a_rollout_before_any_node_is_touched(tmp_path, tasks, variables, says):
+    if tasks:
+        (tmp_path / "tasks.yml").write_text(tasks)
+        variables = {**variables, "roost_rollout_task_file": str(tmp_path / "tasks.yml")}
+    (tmp_path / "run").mkdir()
+    test_a_wrong_option_stops_a_playbook_before_any_node_is_touched(tmp_path / "run", "rollout", variables, says)
+
+
+def test_the_remedy_of_every_rule_is_followed_by_a_test():
+    followed = text_of("tests/nodes/test_remedies.py", "tests/unit/engine/rules/test_remedies.py")
+    followed += "".join(
+        re.findall(r"remedies(?:\.follow\(| = ).*(?:\n.*)?", text_of("tests/nodes/*.py", "molecule/*/*/*.py"))
+    )
+    assert [rule.id for rule in RULES if f'"{rule.id}"' not in followed] == []

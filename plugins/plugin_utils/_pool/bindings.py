@@ -24,3 +24,12 @@ def load(name: str) -> Any:
     finally:
         if not has_config:  # Modules that run on the controller would inherit it.
             del os.environ["CONDOR_CONFIG"]
+
+
+def parsed_expression(option: str, text: str) -> str:
+    """As the parser writes it back, so that it is one whole expression wherever it is put."""
+    classad = load("classad2")
+    try:
+        return str(classad.ExprTree(text))
+    except Exception as error:  # Which class it is differs between releases of the bindings.
+        raise RoostError(f"{option}: {text!r} is no ClassAd expression") from error

@@ -94,15 +94,12 @@ def is_host_name(name: str) -> bool:
 
 def ask_collector(pool: str, selection: Selection) -> dict[str, Machine]:
     htcondor = bindings.load("htcondor2")
-    try:
-        if selection.constraint:
-            bindings.load("classad2").ExprTree(selection.constraint)
-    except Exception as error:  # Which class it is differs between releases of the bindings.
-        raise RoostError(f"constraint: {selection.constraint!r} is no ClassAd expression") from error
+    if selection.constraint:
+        bindings.parsed_expression("constraint", selection.constraint)
     wanted = [*_ALWAYS, *(f"Roost{name}" for name in _ROOST), *selection.attributes]
     try:
         ads = htcondor.Collector(pool).query(htcondor.AdType.Startd, selection.expression(), wanted)
-    except Exception as error:
+    except Exception as error:  # Which class it is differs between releases of the bindings.
         raise RoostError(f"the collector {pool} is down or has refused the query: {error}") from error
     if not ads and not selection.constraint:
         raise RoostError(f"the collector {pool} shows no execute node: it may have just started, or hide them from us")

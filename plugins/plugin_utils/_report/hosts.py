@@ -91,12 +91,15 @@ def _failures(playbook: str, host: HostPart, host_vars: Mapping[str, Any]) -> li
 
 def host_part(playbook: str, host_vars: Mapping[str, Any], rollout: RolloutHistory | None = None) -> HostPart:
     last = TaskResult(host_vars, "roost_explain_result" if playbook == "explain" else "roost_audit_result")
+    if playbook == "explain" and not last.ran and "nodes" in host_vars.get("roost_pool_history", ()):
+        return {**_empty("skipped"), "reason": "the job did not run here"}
     host = _reading(
         last, TaskResult(host_vars, "roost_first_audit_result") if playbook in (*_CHANGES, "repair") else last
     )
     failures = _failures(playbook, host, host_vars)
     if rollout:
         host["rollout"] = {"steps": rollout["steps"], "waiting": rollout["waiting"]}
+        host.setdefault("notes", []).extend(rollout.get("notes", ()))
         failures += [printable(rollout["failure"])] if rollout.get("failure") else []
     if failures:
         host.update({"status": "failed", "failures": list(dict.fromkeys(failures))})

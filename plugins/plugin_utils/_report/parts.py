@@ -31,6 +31,7 @@ class RolloutHistory(RolloutEntry, total=False):
 
     failure: str
     stalled: str | None
+    notes: list[str]
 
 
 class HostPart(NodeResult, total=False):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from ...module_utils._engine.explain.words import reach_lines
 from ...module_utils._engine.model.results import INFO, SEVERITIES, Finding, JobExit, cpu_seconds_by_user
+from .._pool.schedds import JobRun, PoolHistory
+from .._rollout.progress import Progress
 from .parts import HostPart, RolloutEntry
+from .story import moment, unanswered
 
 STATUSES = ("clean", "findings", "unknown", "unreachable", "failed", "not_run", "skipped")
 FAIL_ON = ("never", "critical", "warning")
@@ -27,34 +29,29 @@ class Cause:
 
 
 class Tally:
-    def __init__(self) -> None:
+    def __init__(self, schedds: PoolHistory | None = None, progress: Progress | None = None) -> None:
+        self.schedds, self.progress = schedds, progress
+        self.joined: list[JobRun] = []
+        """Those of the schedds' runs that a node has told too."""
         self.by_status: dict[str, list[str]] = {status: [] for status in STATUSES}
         self.topics: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         """By heading and by line, the hosts of which it is said."""
         self.exits: list[tuple[str, JobExit]] = []
-        """The first few, with their hosts."""
+        """The last few, with their hosts."""
         self.exit_count = 0
         self.jobs = self.new = self.resolved = 0
         self.lost_cpu_seconds: dict[str, float] = defaultdict(float)
-        self.versions: Counter[str] = Counter()
-        self.commands: Counter[str] = Counter()
-        self.layouts: Counter[str] = Counter()
         self._causes: dict[tuple[str, str, bool], Cause] = {}
 
     def add(self, name: str, host: HostPart) -> None:
         self.by_status[host["status"]].append(name)
         self.jobs += len(host["jobs"])
         self.exit_count += host.get("exit_count", 0)
-        self.exits += [(name, one) for one in host.get("exits", ())][: _MOST_EXITS - len(self.exits)]
+        exits = self.exits + [(name, one) for one in host.get("exits", ())]
+        self.exits = sorted(exits, key=lambda pair: moment(pair[1]["time"]))[-_MOST_EXITS:]
         self.resolved += len(host.get("resolved", ()))
         for finding in host["findings"]:
             self._add_finding(name, finding)
-        facts = host.get("node")
-        if facts:
-            self.versions[facts["condor_version"] or "unknown"] += 1
-            self.commands.update(filter(None, [facts.get("roost_version")]))
-            systemd = re.split(r"\D", facts["systemd_version"] or "")[0] or "unknown"
-            self.layouts[f"cgroup {facts['cgroup_mode']}, systemd {systemd}"] += 1
         for heading, lines in _topics(host).items():
             for line in dict.fromkeys(lines):
                 self.topics[heading][line].append(name)
@@ -82,6 +79,8 @@ class Tally:
             return f"a change failed on {len(self.by_status['failed'])} of the nodes"
         if fail_on == "never":
             return None
+        if self.schedds and unanswered(self.schedds):
+            return f"roost_fail_on is {fail_on}, and not every schedd has answered"
         gated = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
         hosts = {host for cause in self.causes if cause.severity in gated and not cause.waived for host in cause.hosts}
         unseen = sum(len(self.by_status[status]) for status in _NOT_SEEN)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils._engine.base.text import counted, printable
-from ...module_utils._engine.explain.words import exit_lines
 from ...module_utils._engine.model.results import INFO
+from .._rollout.progress import progress_lines
 from .hostlist import fold
+from .story import outcome_lines, story_lines
 from .tally import Tally
 
 _MOST_LINES = 12
@@ -35,12 +36,10 @@ def _topic(lines: dict[str, list[str]]) -> Iterator[str]:
 
 
 def _exits(tally: Tally) -> Iterator[str]:
-    for host, one in tally.exits:
-        first, *rest = exit_lines(one)
-        yield f"  {host}: {first}"
-        yield from (f"  {line}" for line in rest)
     if tally.exit_count > len(tally.exits):
-        yield f"  and {tally.exit_count - len(tally.exits):,} more in the report"
+        yield f"  {tally.exit_count - len(tally.exits):,} earlier ones are in the report"
+    runs = tally.schedds["runs"] if tally.schedds else []
+    yield from story_lines(tally.exits, [run for run in runs if run not in tally.joined][-_MOST_LINES:])
 
 
 def _next_steps(tally: Tally) -> Iterator[str]:
@@ -64,6 +63,8 @@ def summary(title: str, tally: Tally, compared_with: str | None, footer: list[st
     amount = counted(tally.exit_count, "job exit") if explains else counted(tally.jobs, "running job")
     sections = {
         f"{title}: {counted(total, 'node')}, {amount}": list(_overview(tally)),
+        "Progress": list(progress_lines(tally.progress)) if tally.progress else [],
+        "Outcomes, from the schedds": list(outcome_lines(tally.schedds)) if tally.schedds else [],
         "Findings": list(_causes(tally)),
         "Job exits": list(_exits(tally)),
         f"Since {compared_with}": since,

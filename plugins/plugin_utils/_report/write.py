@@ -1,4 +1,4 @@
-"""Writes report.json and report.html, one host at a time, so that memory does not grow with the jobs."""
+"""Writes report.json one host at a time, so that memory does not grow with the jobs."""
 
 from __future__ import annotations
 
@@ -6,20 +6,26 @@ import contextlib
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from itertools import count
 from pathlib import Path
 from typing import IO
 
 from ...module_utils._engine.base.errors import RoostError
 from ...module_utils._engine.base.stored import REPORT_FORMAT, VERSION
+from .._history import database
+from .._history.update import HistoryOptions, keep_last_report, update_history
+from .._pool.schedds import PoolHistory
+from .._rollout.progress import Progress
 from . import collector, earlier, terminal
 from .collector import BothLists
 from .earlier import EarlierReport
 from .hosts import settle_status
-from .page import page_row, render_page
 from .parts import Header, HostPart
+from .staged import staging
+from .story import join_runs
 from .tally import Tally
 from .waivers import Waiver, in_force, waive
 
@@ -32,17 +38,14 @@ class Request:
     waivers: Sequence[Waiver] = ()
     compare_with: Path | None = None
     lists: BothLists | None = None
+    schedds: PoolHistory | None = None
+    progress: Progress | None = None
+    history: HistoryOptions = field(default_factory=HistoryOptions)
 
 
-@contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[IO[str]]:
-    staged = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with staged.open("w", encoding="utf-8") as file:
-            yield file
-        staged.replace(path)
-    finally:
-        staged.unlink(missing_ok=True)
+def refuse_newer(folder: Path) -> None:
+    earlier.refuse_newer(folder / "report.json")
+    database.refuse_newer(folder)
 
 
 def _baseline(request: Request, footer: list[str]) -> EarlierReport | None:
@@ -58,54 +61,78 @@ def _baseline(request: Request, footer: list[str]) -> EarlierReport | None:
     return None if report.playbook == "explain" else report
 
 
-def _keep_dated_copy(path: Path, playbook: str, now: datetime) -> None:
-    for attempt in range(1, 1000):
-        copy = path.with_name(f"report-{now:%Y%m%dT%H%M%SZ}-{playbook}{f'-{attempt}' if attempt > 1 else ''}.json")
-        with contextlib.suppress(FileExistsError), path.open("rb") as source, copy.open("xb") as target:
-            shutil.copyfileobj(source, target)
-            return
+def _about_pool(request: Request) -> dict[str, object]:
+    about: dict[str, object] = {"progress": request.progress} if request.progress else {}
+    if request.schedds:
+        about["outcomes"] = request.schedds["outcomes"]
+        about["pool"] = {name: value for name, value in request.schedds.items() if name != "outcomes"}
+    return about
+
+
+def _write_hosts(
+    file: IO[str],
+    request: Request,
+    hosts: Iterable[tuple[str, HostPart]],
+    waivers: Sequence[Waiver],
+    before: EarlierReport | None,
+) -> tuple[Tally, list[str]]:
+    """Also returns what is to be said about the collector."""
+    tally, exemptions = Tally(request.schedds, request.progress), earlier.exemptions_seen(request.folder)
+    execute_nodes = []
+    for number, (name, host) in enumerate(hosts):
+        tally.joined += join_runs(name, host, request.schedds["runs"]) if request.schedds else []
+        waive(waivers, name, host["findings"])
+        settle_status(host)
+        earlier.compare(host, before.hosts.get(name) if before else None)
+        host["jobs"] = host.pop("jobs")  # Last, where the next run's comparison can skip them.
+        file.write(f"{',' if number else ''}\n{json.dumps(name)}: {json.dumps(host, check_circular=False)}")
+        tally.add(name, host)
+        exemptions.update(one["entry"] for one in host.get("exemptions", ()) if one["matches"])
+        execute_nodes += [name] if host["status"] != "skipped" else []
+    found = collector.disagreement(request.lists, execute_nodes) if request.lists else None
+    last_line = {"summary": tally.as_data(), "collector": found, "exemptions_seen": sorted(exemptions)}
+    file.write("\n}, " + json.dumps(last_line)[1:] + "\n")
+    return tally, collector.in_words(found) if found else []
+
+
+def _publish(staged: Path, playbook: str, now: datetime) -> Path:
+    """The dated copy comes first, since the pool's state is made from those. It is returned."""
+    names = (f"report-{now:%Y%m%dT%H%M%SZ}-{playbook}{f'-{n}' if n > 1 else ''}.json" for n in count(1))
+    with staged.open("rb") as file:
+        os.fsync(file.fileno())
+    for dated in map(staged.with_name, names):
+        with contextlib.suppress(FileExistsError):
+            os.link(staged, dated)
+            break
+    with staging(dated) as copy:
+        shutil.copyfile(dated, copy)
+        copy.replace(staged.with_name("report.json"))
+    return dated
 
 
 def write_report(request: Request, hosts: Iterable[tuple[str, HostPart]]) -> tuple[Tally, str]:
     """Returns the tally, and the summary for the terminal."""
-    earlier.refuse_newer(request.folder / "report.json")
+    refuse_newer(request.folder)
+    keep_last_report(request.folder)
     now = datetime.now(timezone.utc)
     waivers = in_force(request.waivers, now.date())
     footer = [f"The waiver '{one.reason}' expired on {one.expires}." for one in request.waivers if one not in waivers]
     before = _baseline(request, footer)
-    compared_with = before.generated_at if before else None
     header: Header = {
         "format": REPORT_FORMAT,
         "collection_version": VERSION,
         "playbook": request.playbook,
         "check_mode": request.check_mode,
         "generated_at": f"{now:%Y-%m-%dT%H:%M:%SZ}",
-        "compared_with": compared_with,
+        "compared_with": before.generated_at if before else None,
     }
-    tally = Tally()
-    exemptions = earlier.exemptions_seen(request.folder)
-    rows: list[dict[str, object]] = []
     request.folder.mkdir(parents=True, exist_ok=True)
-    with _replacing(request.folder / "report.json") as file:
-        file.write(json.dumps(header)[:-1] + ', "hosts": {')
-        for name, host in hosts:
-            waive(waivers, name, host["findings"])
-            settle_status(host)
-            earlier.compare(host, before.hosts.get(name) if before else None)
-            host["jobs"] = host.pop("jobs")  # Last, where the next run's comparison can skip them.
-            serialised = json.dumps(host, check_circular=False)
-            file.write(f"{',' if rows else ''}\n{json.dumps(name)}: {serialised}")
-            tally.add(name, host)
-            exemptions.update(one["entry"] for one in host.get("exemptions", ()) if one["matches"])
-            rows.append(page_row(name, host, serialised))
-        execute_nodes = (str(row["name"]) for row in rows if row["status"] != "skipped")
-        found = collector.disagreement(request.lists, execute_nodes) if request.lists else None
-        last_line = {"summary": tally.as_data(), "collector": found, "exemptions_seen": sorted(exemptions)}
-        file.write("\n}, " + json.dumps(last_line)[1:] + "\n")
-    about_collector = collector.in_words(found) if found else []
-    _keep_dated_copy(request.folder / "report.json", request.playbook, now)
-    with _replacing(request.folder / "report.html") as file:
-        file.write(render_page(header, tally, rows, about_collector))
+    with staging(request.folder / "report.json") as staged:
+        with staged.open("w", encoding="utf-8") as file:
+            file.write(json.dumps({**header, **_about_pool(request)})[:-1] + ', "hosts": {')
+            tally, notices = _write_hosts(file, request, hosts, waivers, before)
+        dated = _publish(staged, request.playbook, now)
+    footer += notices + update_history(dated, header, request.history, notices)
     title = f"roost.htcondor.{request.playbook}{' (check mode)' if request.check_mode else ''}"
-    footer += [*about_collector, f"Report: {request.folder}/report.json", f"Page:   {request.folder}/report.html"]
-    return tally, terminal.summary(title, tally, compared_with, footer)
+    footer += [f"Report: {request.folder}/report.json", f"Page:   {request.folder}/report.html"]
+    return tally, terminal.summary(title, tally, header["compared_with"], footer)

@@ -6,24 +6,21 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ...module_utils._engine.base.text import counted
-from ...module_utils._engine.rollout.state import CLOSED, DONE, ENLISTED, HARDENED, HARDENING, RESTARTED, NodeState
+from ...module_utils._engine.rollout.state import (
+    CLOSED,
+    DONE,
+    ENLISTED,
+    HARDENED,
+    HARDENING,
+    MAINTAINING,
+    RESTARTED,
+    SOAKING,
+    NodeState,
+)
+from .limits import Limits
 
 _GROWTH = 2
-
-
-@dataclass(frozen=True)
-class Limits:
-    max_closed: int
-    canary: int = 1
-    restart: bool = False
-    reboot: bool = False
-    drain_timeout: float = 172800
-    reopen_on_timeout: bool = False
-
-    def disruption_for(self, state: NodeState) -> str | None:
-        if self.reboot and "reboot" in state.pending:
-            return "reboot"
-        return "restart" if self.restart and not {"restart", "reload"}.isdisjoint(state.pending) else None
+_UNDER_WAY = (HARDENING, HARDENED, CLOSED, MAINTAINING, RESTARTED, SOAKING)
 
 
 @dataclass
@@ -34,27 +31,35 @@ class Choice:
     """Why a node that is not done takes no step."""
     draining: list[float] = field(default_factory=list)
     """For how long each node that is worth waiting for has been closed."""
+    soaking: list[float] = field(default_factory=list)
+    """And for how long each has been waiting for real jobs."""
+    overdue: list[str] = field(default_factory=list)
+    """Those that have not had the real jobs that the site demands."""
+    soaks: bool = False
+    """Nodes that pass the probe go on to wait for real jobs."""
     halted_by: str | None = None
 
     @property
     def finished(self) -> bool:
-        return not self.steps and not self.draining
+        return not self.steps and not self.draining and not self.soaking
 
 
 class _Pass:
-    def __init__(self, states: Mapping[str, NodeState], unseen: int, stalled: Collection[str], limits: Limits) -> None:
+    def __init__(
+        self, states: Mapping[str, NodeState], unseen: Collection[str], stalled: Collection[str], limits: Limits
+    ) -> None:
         self.all = states
         self.limits = limits
-        self.closed = unseen + sum(
-            state.closed_for is not None or bool(state.closed_by_another) for state in states.values()
-        )
+        self.closed = {*unseen, *(h for h, s in states.items() if s.closed_for is not None or s.closed_by_another)}
+        self.closed_in = {group.name: len(group.hosts & self.closed) for group in limits.groups}
+        self.patience = limits.soak_patience(states.values()) if limits.soak_jobs else 0
         # Emptiest first, and last of all those that have already failed to empty.
         order = sorted(
             states,
             key=lambda host: (states[host].jobs > 0, states[host].gave_up_since is not None, states[host].jobs, host),
         )
         self.states = {host: states[host] for host in order if host not in stalled}
-        self.choice = Choice("")
+        self.choice = Choice("", soaks=self.patience > 0 or limits.soak_required)
 
     def wind_down(self, culprit: str) -> None:
         """The stop is written to the others too, so that it holds while the culprit is unreachable."""
@@ -64,7 +69,9 @@ class _Pass:
                 continue
             if state.phase == RESTARTED:
                 self.choice.steps[host] = "verify"
-            elif state.closed_for is not None or not state.stopped_by:
+            elif state.phase == MAINTAINING or state.harm:
+                self.choice.steps[host] = "reject" if state.harm else "fail"
+            elif (state.closed_for is not None and not state.asked) or not state.stopped_by:
                 self.choice.steps[host] = "stop"
             self.choice.waiting[host] = f"the rollout has stopped at {culprit}"
 
@@ -92,18 +99,45 @@ class _Pass:
                 f"it did not empty in time, and stays closed: {state.blocked or 'it has running jobs'}"
             )
 
+    def advance_soaking(self, host: str, state: NodeState) -> None:
+        limits, choice = self.limits, self.choice
+        is_late = state.soaking_for >= self.patience
+        if state.harm:
+            choice.steps[host] = "reject"
+        elif state.good_starts >= limits.soak_jobs or (is_late and not limits.soak_required):
+            choice.steps[host] = "accept"
+        else:
+            choice.waiting[host] = (
+                f"soaking: {state.good_starts} of {counted(limits.soak_jobs, 'real job')} started well"
+            )
+            choice.overdue += [host] if is_late else []
+            choice.soaking += [] if is_late else [state.soaking_for]
+
+    def full_bound(self, host: str) -> str | None:
+        """A node that counts as closed already can be closed."""
+        counts = [("", len(self.closed), self.limits.max_closed)]
+        counts += [
+            (f" of {g.name}", self.closed_in[g.name], g.max_closed) for g in self.limits.groups if host in g.hosts
+        ]
+        full = (
+            f"the bound{name} is {most}, with {counted(closed, 'node')} closed or unreachable"
+            for name, closed, most in counts
+            if closed >= most
+        )
+        return None if host in self.closed else next(full, None)
+
+    def close(self, host: str) -> None:
+        self.choice.steps[host] = "close"
+        for group in self.limits.groups if host not in self.closed else ():
+            self.closed_in[group.name] += host in group.hosts
+        self.closed.add(host)
+
     def admit(self, enlisted: Collection[str]) -> None:
         """The window is the canary at first, and then grows with the number of verified nodes."""
-        ours = [state for state in self.all.values() if state.campaign == self.choice.campaign]
-        verified = sum(
-            state.phase == DONE for host, state in self.all.items() if state in ours and host not in enlisted
-        )
+        ours = (state for host, state in self.all.items() if host not in enlisted)
+        verified = sum((state.phase, state.campaign) == (DONE, self.choice.campaign) for state in ours)
         window = self.limits.canary if verified < self.limits.canary else _GROWTH * verified
-        under_way = [
-            s
-            for s in self.all.values()
-            if s.phase in (HARDENING, HARDENED, CLOSED, RESTARTED) and not self.has_given_up(s)
-        ]
+        under_way = [s for s in self.all.values() if s.phase in _UNDER_WAY and not self.has_given_up(s)]
         taken = len(under_way)
         held_by_busy = sum(state.jobs > 0 and bool(self.limits.disruption_for(state)) for state in under_way)
         for host, state in self.states.items():
@@ -125,17 +159,12 @@ class _Pass:
                 self.choice.steps[host] = "verify"
             elif self.has_given_up(state):
                 self.choice.waiting[host] = "it did not empty in time, and was reopened"
-            elif state.closed_for is not None:  # It counts against the bound already.
-                self.choice.steps[host] = "close"
-            elif self.closed >= self.limits.max_closed:
-                self.choice.waiting[host] = (
-                    f"the bound is {self.limits.max_closed}, with {counted(self.closed, 'node')} closed or unreachable"
-                )
-            elif state.jobs and empty_nodes_follow:
+            elif full := self.full_bound(host):
+                self.choice.waiting[host] = full
+            elif state.jobs and empty_nodes_follow and state.closed_for is None:
                 self.choice.waiting[host] = "empty nodes go first"
             else:
-                self.choice.steps[host] = "close"
-                self.closed += 1
+                self.close(host)
 
 
 def _campaign(states: Mapping[str, NodeState], changing: Collection[str], fresh: str) -> str:
@@ -154,7 +183,7 @@ def choose(
     limits: Limits,
     fresh_campaign: str,
     *,
-    unseen: int = 0,
+    unseen: Collection[str] = (),
     changing: Collection[str] | None = None,
     stalled: Collection[str] = (),
 ) -> Choice:
@@ -175,12 +204,19 @@ def choose(
         )
         if state.phase == ENLISTED or (state.phase in (None, DONE) and needs_work):
             enlisted.add(host)
-        elif state.phase == HARDENING or (state.phase in (HARDENED, CLOSED) and host in (changing or ())):
+        elif state.phase == MAINTAINING:  # The tasks end within their pass, so this was another run's.
+            choice.steps[host] = "fail"
+        elif state.phase == SOAKING and (state.harm or not needs_work):
+            this.advance_soaking(host, state)
+        elif state.phase in (HARDENING, SOAKING) or (state.phase in (HARDENED, CLOSED) and host in (changing or ())):
             choice.steps[host] = "harden"
         elif state.phase == CLOSED:
             this.advance_closed(host, state)
         elif state.phase == RESTARTED:
             choice.steps[host] = "verify"
+    if {"reject", "fail"}.intersection(choice.steps.values()):  # A halt is coming, so nothing else begins.
+        choice.steps = {host: step for host, step in choice.steps.items() if step in ("reject", "fail")}
+        return choice
     this.admit(enlisted)
     this.close_some(
         any(

@@ -33,3 +33,10 @@ groups:
           severity: warning
         annotations:
           summary: "The check on {{ $labels.instance }} has stopped. See journalctl -u roost-watch.service."
+
+      - alert: RoostRepairsAgainAndAgain
+        expr: increase(roost_repairs_total{action="end"}[1d]) > 20
+        labels:
+          severity: warning
+        annotations:
+          summary: "Jobs on {{ $labels.instance }} keep leaving orphans. Run roost explain there."

@@ -14,14 +14,14 @@ LAYERS = [
 PURE = {
     **dict.fromkeys(("__future__", "typing", "collections", "collections.abc", "dataclasses", "enum", "functools")),
     **dict.fromkeys(("argparse", "base64", "bisect", "contextlib", "difflib", "errno", "fnmatch", "hashlib")),
-    **dict.fromkeys(("itertools", "json", "math", "quopri", "re", "shlex", "traceback", "types")),
+    **dict.fromkeys(("itertools", "json", "math", "quopri", "re", "shlex", "statistics", "traceback", "types")),
     "datetime": {"datetime", "timezone"},
     "importlib": {"import_module"},  # The codec of a compressed log.
     "io": {"BytesIO"},
     "posixpath": {"basename", "dirname", "join", "samestat", "split"},
     "secrets": {"token_hex"},
     "signal": {"SIGCONT", "SIGHUP", "SIGKILL", "SIGSTOP", "SIGTERM"},
-    "time": {"localtime", "mktime", "strptime"},
+    "time": {"localtime", "tzname"},
 }
 IMPURE_BUILTINS = {"open", "print", "input", "exec", "eval", "__import__"}
 GATES = {

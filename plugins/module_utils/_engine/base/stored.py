@@ -5,5 +5,7 @@ COMMAND = "/usr/local/bin/roost"
 HOME = "/var/lib/roost"
 LEDGER, LEDGER_FORMAT = f"{HOME}/ledger.json", 1
 REPAIRS, REPAIRS_FORMAT = f"{HOME}/repairs.jsonl", 1
+COUNTERS, COUNTERS_FORMAT = f"{HOME}/counters.json", 1
 WATCH, WATCH_FORMAT = "/etc/roost/watch.json", 1
 REPORT_FOLDER, REPORT_FORMAT = "roost-report", 1
+HISTORY, HISTORY_FORMAT = "pool.sqlite", 1

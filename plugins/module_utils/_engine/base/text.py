@@ -2,21 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from typing import Any
-
-_SECRET_NAME = r"[\w.-]*(?:token|secret|passw|credential|key|auth|bearer)[\w.-]*"
-_SECRET_OPTION = re.compile(rf"-+{_SECRET_NAME}|bearer", re.IGNORECASE)
-_SECRETS = (
-    (re.compile(r"eyJ[\w-]{8,}[\w.-]*"), "<token>"),
-    (re.compile(r"<[^<>]*>#\d+#\d+#\S*"), "<claim id>"),
-    (re.compile(r"(://)[^/\s@]+@"), r"\1<hidden>@"),
-    (re.compile(rf"(?<![\w.-])({_SECRET_NAME}(?:=|:\s*(?:bearer\s+|basic\s+)?))\S+", re.IGNORECASE), r"\1<hidden>"),
-    # A process that rewrites its title runs into its environment.
-    (re.compile(r"(?<![\w-])([A-Z_][A-Z0-9_]*=)\S+"), r"\1<hidden>"),
-)
-_LONGEST_COMMAND = 200
 
 
 def decode(raw: bytes) -> str:
@@ -51,17 +38,6 @@ def as_json(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return [as_json(item) for item in value]
     return value
-
-
-def without_secrets(command: str) -> str:
-    """A short form of a command line, without what looks like a secret."""
-    words = command[: 5 * _LONGEST_COMMAND].split(" ")
-    line = " ".join(
-        "<hidden>" if index and _SECRET_OPTION.fullmatch(words[index - 1]) else word for index, word in enumerate(words)
-    )
-    for pattern, replacement in _SECRETS:
-        line = pattern.sub(replacement, line)
-    return line if len(line) <= _LONGEST_COMMAND else line[: _LONGEST_COMMAND - 3] + "..."
 
 
 def counted(count: int, noun: str) -> str:

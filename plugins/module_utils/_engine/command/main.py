@@ -76,11 +76,12 @@ def _repair(options: WatchOptions, given: argparse.Namespace) -> Answer:
     return result, show.repair(result), show.UNKNOWN if result["unknowns"] else status
 
 
-def _explain(_: WatchOptions, given: argparse.Namespace) -> Answer:
+def _explain(options: WatchOptions, given: argparse.Namespace) -> Answer:
     from ..explain.query import Query
     from ..explain.run import explain
 
     query = Query.parse(given.job, given.since, given.until, given.timezone)
+    query = query._replace(whole_commands=options.policy.whole_commands)
     result = explain(_system(defaults.EXPLAIN_TIMEOUT), query, given.log_dir)
     return result, show.explain(result), show.UNKNOWN if result["unknowns"] else show.OK
 

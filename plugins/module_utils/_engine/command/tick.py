@@ -5,13 +5,14 @@ from __future__ import annotations
 from posixpath import dirname
 
 from ..audit.run import audit
+from ..repair.counters import read_counters
 from ..repair.plan import CgroupOptions, OrphanOptions
 from ..repair.run import run_repair
 from ..system import clock
 from ..system.clients import System
 from . import classad
 from .answers import BothRepairs, Tick
-from .metrics import metrics_path, render_metrics
+from .metrics import metrics_path, render_counters, render_metrics
 from .options import WatchOptions
 
 
@@ -40,7 +41,8 @@ def tick(system: System, options: WatchOptions) -> Tick:
     now, took = clock.now(), clock.monotonic() - started
     published = {
         classad.PATH: classad.render_classad(part, now, now + options.lifetime),
-        metrics_path(files, options): render_metrics(part, repairs, options, now, took),
+        metrics_path(files, options): render_metrics(part, repairs, options, now, took)
+        + render_counters(read_counters(files)),
     }
     for path, text in published.items():
         files.make_folder(dirname(path))

@@ -6,173 +6,153 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from posixpath import basename
-from typing import NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
+from ..base import names
 from ..base.errors import UnreadableError
-from ..base.text import encode, listed
-from ..model.condor_log import Line, parse_line
+from ..base.text import listed
 from ..model.node import Unknown
 from ..system.clients import System
-from . import events, runs
+from . import events, start_log
 from .causes import Event
 from .events import HistoryEntry
-from .excerpt import unquoted_lines
+from .lines import time_of_line
 from .logfile import LogFile, TimeOf
 from .query import EVER
-from .runs import Run
+from .run_logs import Found, RunReader, Search, first_time, is_mailed, mailed_lines
 from .sources import Sources
+from .start_log import StartLog
 
 Result = TypeVar("Result")
-_SMALL = 1 << 20
-_SLOT = re.compile(r"StarterLog\.([A-Za-z_]+[0-9][0-9_]*)(?:\.\w+)?")
+_LONGEST_JOB = 14 * 86400
+_STARTD_IN_SYSLOG = re.compile(rb"condor_startd\[")
 
 
-class _Kind(NamedTuple):
-    title: str
-    telling: re.Pattern[bytes]
-    time_of: TimeOf
-    events: Callable[[Iterable[str], float], Iterable[Event]]
+class Source(Generic[Result]):
+    def __init__(
+        self,
+        name: str,
+        title: str,
+        telling: re.Pattern[bytes],
+        time_of: TimeOf,
+        read: Callable[[Iterable[str], float], Iterable[Result]],
+    ) -> None:
+        self.name, self.title, self.telling, self.time_of, self.read = name, title, telling, time_of, read
 
 
-_KINDS = {
-    "startd": _Kind("StartLog", events.STARTD_TELLING, events.condor_time, events.starter_ends),
-    "history": _Kind("startd_history", events.HISTORY_TELLING, events.history_time, events.history_entries),
-    "system": _Kind("syslog", events.SYSTEM_TELLING, events.system_time, events.memory_kills),
-    "audit": _Kind("audit log", events.AUDIT_TELLING, events.audit_time, events.kills),
-    "repairs": _Kind("repair record", re.compile(b'"pids"'), events.repair_time, events.repairs),
-}
-
-
-def _is_dated(text: str) -> bool:
-    return any(kind.time_of(text, 0) is not None for kind in _KINDS.values())
-
-
-def _mailed_lines(file: LogFile) -> list[str]:
-    return unquoted_lines(b"".join(file.blocks()), _is_dated)
-
-
-def _parsed(file: LogFile, texts: Iterable[str]) -> Iterator[tuple[Line, str]]:
-    return ((line, text) for text in texts if (line := parse_line(text, file.modified)))
+HISTORY = Source("history", "startd_history", events.HISTORY_TELLING, events.history_time, events.history_entries)
+SYSLOG: Source[Event] = Source("system", "syslog", events.SYSTEM_TELLING, time_of_line, events.system_kills)
+AUDIT: Source[Event] = Source("audit", "audit log", events.AUDIT_TELLING, events.audit_time, events.kills)
+REPAIRS: Source[Event] = Source("repairs", "repair record", re.compile(b'"pids"'), events.repair_time, events.repairs)
+_START_LOG = Source("startd", "StartLog", start_log.TELLING, time_of_line, start_log.slot_events)
+_START_LOG_IN_SYSLOG = Source("system", "syslog", _STARTD_IN_SYSLOG, time_of_line, start_log.slot_events)
 
 
 class Archive:
     """Every file is read in a helper, since logs can be on a file system that hangs."""
 
     def __init__(self, sources: Sources, system: System, copied: bool) -> None:
-        self._sources, self._copied = sources, copied
+        self._sources, self._copied, self.unit = sources, copied, sources.unit
         self._deadline, self._files, self._systemd = system.deadline, system.files, system.systemd
-        self.unknowns: list[Unknown] = []
-        self.reach: dict[str, float | None] = {}
+        self._faults: list[str] = []
+        self.unknowns = [Unknown("logs", f"{path} is not a file that can be read") for path in sources.unreadable]
+        self.reach: dict[str, float | None] = dict.fromkeys((HISTORY.title, "StarterLog"))
         """By source, its oldest line. For the StarterLogs, the time from which all slots are covered."""
 
+    def _open(self, path: str) -> LogFile:
+        return LogFile.at(self._files, path, self._faults, self._sources.day_first)
+
     def _each(self, part: str, read: Callable[[str], Result], paths: Sequence[str]) -> list[Result]:
-        def attempt(path: str) -> tuple[Result | None, str | None]:
+        def attempt(path: str) -> tuple[Result | None, list[str]]:
+            self._faults.clear()
             try:
-                return read(path), None
+                return read(path), list(self._faults)
             except (OSError, UnreadableError) as error:
-                return None, str(error)
+                return None, [str(error)]
 
         answers = self._deadline.each(part, attempt, paths, share=0.5, patience=1)
-        errors = [error for _, error in answers.values() if error]
+        errors = list(dict.fromkeys(error for _, faults in answers.values() for error in faults))
         late = [basename(path) for path in paths if path not in answers]
         errors += [f"the time was up before {listed(late)} had been read"] if late else []
         self.unknowns += [Unknown(part, listed(errors, 3))] if errors else []
         return [result for result, _ in answers.values() if result is not None]
 
-    def _is_mailed(self, file: LogFile) -> bool:
-        """A small copy may have been through a mail, whatever its name."""
-        is_history = file.path in self._sources.others.get("history", ())
-        return self._copied and file.size <= _SMALL and file.codec in (None, "utf-16") and not is_history
+    def _journal(self, since: float, until: float, *matches: str) -> Iterator[str]:
+        last = [f"--until=@{until:.0f}"] if until < EVER else []
+        return self._systemd.journal(f"--since=@{max(0, since):.0f}", *last, *matches)
 
-    def _first_time(self, file: LogFile, time_of: TimeOf) -> float | None:
-        if not self._is_mailed(file):
-            return file.time_at(0, time_of)
-        return next(filter(None, (time_of(text, file.modified) for text in _mailed_lines(file))), None)
+    def _in_journal(self, read: Callable[[], Result]) -> list[Result]:
+        return self._each("journal", lambda _: read(), ["the journal"]) if self._sources.journal else []
 
-    def _starter_lines(self, file: LogFile, since: float, until: float) -> Iterator[tuple[Line, str]]:
-        if self._is_mailed(file):
-            telling = (text for text in _mailed_lines(file) if runs.TELLING.search(encode(text)))
-            yield from _parsed(file, telling)
-            return
-        start = file.last_before(file.offset_before(since, events.condor_time), runs.BANNER)
-        for line, text in _parsed(file, file.lines(runs.TELLING, start)):
-            if line.time > until + 3600:
-                return
-            yield line, text
+    def _daemon_in_journal(self, daemon: str, since: float) -> Iterator[str]:
+        """Any account can log under that name."""
+        return self._journal(since - _LONGEST_JOB, EVER, f"SYSLOG_IDENTIFIER={daemon}", "_UID=0")
 
-    def _runs_of(
-        self, log: str, job: str | None, since: float, until: float
-    ) -> tuple[Iterable[Run], float | None, bool]:
-        """The runs, the time of the log's first line, and whether it has been rotated."""
-        files = (LogFile.at(self._files, path) for path in self._sources.starter.get(log, [log]))
-        dated = [(first, file) for file in files if (first := self._first_time(file, events.condor_time))]
-        dated.sort(key=lambda pair: (pair[0], pair[1].modified))
-        if not dated:
-            return [], None, False
-        # A run can have begun in the file before the one in which the window opens.
-        earlier = sum(first < since for first, _ in dated)
-        wanted = [file for first, file in dated[max(0, earlier - 2) :] if first <= until + 3600]
-        if job and not any(self._is_mailed(file) or file.holds(f"job with ID: {job}".encode()) for file in wanted):
-            wanted = []
-        name = basename(log)
-        slot = _SLOT.fullmatch(name)
-        lines = (line for file in wanted for line in self._starter_lines(file, since, until))
-        return runs.read_runs(name, slot[1] if slot else None, lines), dated[0][0], len(dated) > 1
-
-    def runs(self, job: str | None, since: float, until: float, keep: Callable[[Run], bool]) -> list[Run]:
-        history, _ = self.events_in("history", since, lambda _: True)
-        history_entries = {(one.job, one.pid): one for one in history if isinstance(one, HistoryEntry)}
-
-        def corrected(run: Run) -> Run:
-            outcome = history_entries.get((run.job or "", run.pid or 0))
-            if outcome:
-                run.correct_exit(outcome.signal, outcome.code, outcome.line)
-            return run
-
-        def read(log: str) -> tuple[list[Run], float | None, bool]:
-            found, first, is_rotated = self._runs_of(log, job, since, until)
-            return list(filter(keep, map(corrected, found))), first, is_rotated
-
-        logs = self._each("StarterLog", read, [*self._sources.starter, *self._sources.excerpts])
-        firsts = [first for _, first, _ in logs if first]
+    def runs(self, search: Search) -> Found:
+        history, _ = self.events_in(HISTORY, search.since, lambda _: True)
+        corrections = {(one.job, one.pid): one for one in history if isinstance(one, HistoryEntry)}
+        reader, sources = RunReader(search, self._copied, corrections), self._sources
+        logs = self._each(
+            "StarterLog", lambda log: reader.starter_log(log, map(self._open, sources.starter[log])), [*sources.starter]
+        )
+        logs += self._each("StarterLog", lambda path: reader.excerpt(self._open(path)), sources.excerpts)
+        # The journal has all that syslog has, and knows who wrote it.
+        in_journal = self._in_journal(lambda: reader.journal(self._daemon_in_journal(names.STARTER, search.since)))
+        syslogs = [] if any(found.first for found in in_journal) else sources.others.get("system", [])
+        logs += self._each("syslog", lambda _: reader.syslog(map(self._open, syslogs)), syslogs[:1]) + in_journal
         # A log that was never rotated is whole, however late it begins.
-        rotated = [first for _, first, is_rotated in logs if first and is_rotated]
+        firsts = [found.first for found in logs if found.first]
+        rotated = [found.first for found in logs if found.first and found.is_rotated]
         self.reach["StarterLog"] = max(rotated) if rotated else min(firsts, default=None)
-        return [run for found, _, _ in logs for run in found]
+        return Found(
+            [run for found in logs for run in found.runs], [one for found in logs for one in found.sightings], None
+        )
 
     def _events_of(
-        self, path: str, kind: _Kind, since: float, keep: Callable[[Event], bool]
-    ) -> tuple[list[Event], float | None, bool]:
-        file = LogFile.at(self._files, path)
+        self, path: str, source: Source[Result], since: float, keep: Callable[[Result], bool]
+    ) -> tuple[list[Result], float | None, bool]:
+        file = self._open(path)
+        mailed = is_mailed(file, self._copied) and path not in self._sources.others.get("history", ())
         if since == EVER or (file.modified < since and not self._copied):
             texts: Iterable[str] = ()
-        elif self._is_mailed(file):
-            texts = _mailed_lines(file)
         else:
-            texts = file.lines(kind.telling, file.offset_before(since, kind.time_of))
+            texts = (
+                mailed_lines(file) if mailed else file.lines(source.telling, file.offset_before(since, source.time_of))
+            )
         seen, kept = False, []
-        for event in kind.events(texts, file.modified):
+        for event in source.read(texts, file.modified):
             seen = True
             kept += [event] if keep(event) else []
-        return kept, self._first_time(file, kind.time_of), seen
+        first = first_time(file, source.time_of, mailed)
+        if first is None and file.size and source.name == "startd" and path not in self._sources.excerpts:
+            file.faults.append(f"no line of {path} has a time that can be read")
+        return kept, first if seen or path not in self._sources.excerpts else None, seen
 
-    def events_in(self, name: str, since: float, keep: Callable[[Event], bool]) -> tuple[list[Event], bool]:
+    def events_in(
+        self, source: Source[Result], since: float, keep: Callable[[Result], bool]
+    ) -> tuple[list[Result], bool]:
         """Those that are kept, and whether there were any at all."""
-        kind = _KINDS[name]
-        paths = self._sources.others.get(name, []) + self._sources.excerpts
-        files = self._each(kind.title, partial(self._events_of, kind=kind, since=since, keep=keep), paths)
-        self.reach[kind.title] = min((first for _, first, _ in files if first), default=None)
+        paths = self._sources.others.get(source.name, []) + self._sources.excerpts
+        files = self._each(source.title, partial(self._events_of, source=source, since=since, keep=keep), paths)
+        firsts = (self.reach.get(source.title), *(first for _, first, _ in files))
+        self.reach[source.title] = min(filter(None, firsts), default=None)
         return [event for found, _, _ in files for event in found], any(seen for _, _, seen in files)
 
-    def journal_events(self, since: float, until: float, keep: Callable[[Event], bool]) -> list[Event]:
-        def read(_: str) -> tuple[list[Event], float | None]:
-            oldest = events.system_time(next(self._systemd.journal(), ""), 0)
-            if since == EVER:
-                return [], oldest
-            window = (f"--since=@{max(0, since):.0f}", f"--until=@{until:.0f}")
-            lines = self._systemd.journal(*window, "_TRANSPORT=kernel", "+", "_SYSTEMD_UNIT=systemd-oomd.service")
-            return list(filter(keep, events.memory_kills(lines, 0))), oldest
+    def start_log(self, since: float) -> StartLog:
+        found, _ = self.events_in(_START_LOG, since - _LONGEST_JOB, lambda _: True)
+        told = self._in_journal(lambda: list(start_log.slot_events(self._daemon_in_journal(names.STARTD, since), 0)))
+        found += [event for some in told for event in some]
+        if not found or self._copied:
+            found += self.events_in(_START_LOG_IN_SYSLOG, since - _LONGEST_JOB, lambda _: True)[0]
+        return StartLog(found)
 
-        answers = self._each("journal", read, ["the journal"]) if self._sources.journal else []
+    def journal_events(self, since: float, until: float, keep: Callable[[Event], bool]) -> list[Event]:
+        def read() -> tuple[list[Event], float | None]:
+            oldest = time_of_line(next(self._systemd.journal(), ""), 0)
+            writers = ("_TRANSPORT=kernel", "+", "_SYSTEMD_UNIT=systemd-oomd.service", "+", "_PID=1")
+            lines = () if since == EVER else self._journal(since, until, *writers, f"UNIT={self.unit}")
+            return list(filter(keep, events.system_kills(lines, 0))), oldest
+
+        answers = self._in_journal(read)
         self.reach["journal"] = answers[0][1] if answers else None
         return answers[0][0] if answers else []

@@ -8,17 +8,23 @@ from posixpath import basename
 from typing import NamedTuple, Union
 
 from ..base import names
-from . import runs
-from .events import HistoryEntry, Kill, OomdKill, OomKill, RepairRecord, Sender, StarterEnd
+from .events import HistoryEntry, Kill, OomdKill, OomKill, RepairRecord, Sender, ServiceKill
 from .runs import Run
+from .start_log import BY_ADMINISTRATOR, BY_SUBMITTER, StarterEnd
+from .starter_log import Kind
 
-Event = Union[StarterEnd, HistoryEntry, OomKill, OomdKill, Kill, RepairRecord]
+Event = Union[HistoryEntry, OomKill, OomdKill, ServiceKill, Kill, RepairRecord]
 
 EARLIEST = 60
 """Seconds before a logged exit in which its cause is looked for. A large process is slow to die."""
 LATEST = 2
 JOURNAL_LAG = 30
 """The kernel's lines get their time when they are read, and a node that is short of memory reads them late."""
+HIDDEN_KILL = 137
+"""The exit code with which a shell or Docker passes on that its child died on signal 9."""
+_SHADOW_LOST = 2
+"""A starter's exit code."""
+_FROM_SUBMITTER = "it was ended from the submit side: removed or held, which a node cannot tell apart"
 _HTCONDOR = ("condor_starter", "condor_startd", "condor_procd", "condor_master")
 _RECORD = "Set roost_signal_audit_enabled: true and run roost.htcondor.harden, to learn the sender next time."
 
@@ -40,6 +46,12 @@ ADVICE = {
     "ended-by-repair": "See the repair's record for its proof.",
     "cgroup-busy": "Run roost.htcondor.repair, and upgrade HTCondor as the audit advises.",
     "start-failed": "Correct what the evidence names.",
+    "input-transfer-failed": "Make the file readable where the job expects it, then release the job.",
+    "output-transfer-failed": "Have the job write that file, or correct transfer_output_files. Then release the job.",
+    "held": "condor_q -hold on the submit host has the reason. Remove it, then run condor_release.",
+    "shadow-lost": "See the ShadowLog and the SchedLog on the submit host, and the network in between.",
+    "shadow-failed": "See the ShadowLog on the submit host, and run explain on the job's node.",
+    "service-killed": "Run roost.htcondor.repair for what the jobs left behind. Stop the service without SIGKILL.",
     "exited": "Nothing killed it. See the job's own output.",
     "unknown": _RECORD,
 }
@@ -51,6 +63,8 @@ class Diagnosis(NamedTuple):
     evidence: Sequence[str] = ()
     sender: Sender | None = None
     advice: str | None = None
+    was_asked_for: bool = False
+    """It is no fault of the node's or of the job's."""
 
 
 @dataclass
@@ -59,7 +73,13 @@ class Case:
 
     run: Run
     ended: float
+    over_by: float
+    """Later than that, where a log just stops."""
     starter_end: StarterEnd | None = None
+    """The StartLog's word that the starter failed."""
+    quiet_end: StarterEnd | None = None
+    """Or that it exited with 0, where its own log does not get that far."""
+    service_kills: list[ServiceKill] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     later_repairs: list[RepairRecord] = field(default_factory=list)
 
@@ -75,16 +95,7 @@ class Case:
         self.events = [one for one in self.events if one.time <= (last_of_kernel if isinstance(one, OomKill) else last)]
 
     def is_its_cgroup(self, path: str | None) -> bool:
-        return bool(path and self.run.slot and f"_{self.run.slot}@" in path)
-
-
-def starter_end_of(run: Run, ends: Sequence[StarterEnd]) -> StarterEnd | None:
-    """Pids are reused, so it must also fall between the run's last line and the slot's next starter."""
-    if run.exited is not None or run.starter_exited:
-        return None
-    latest = (run.succeeded_at or float("inf")) + LATEST
-    fitting = (end for end in ends if end.pid == run.starter_pid and run.last_seen - LATEST <= end.time <= latest)
-    return min(fitting, key=lambda end: end.time, default=None)
+        return bool(path and self.run.slot and f"_{self.run.slot.partition('@')[0]}@" in path)
 
 
 def describe_sender(sender: Sender) -> str:
@@ -95,8 +106,10 @@ def _by_kernel(case: Case) -> Diagnosis | None:
     """It comes first: by default HTCondor blames the job's limit even when the whole node ran out."""
     oom = [event for event in case.events if isinstance(event, OomKill)]
     # A job can survive the OOM kill of one of its processes, so the cgroup alone is not enough.
-    noticed = case.run.said(runs.OVER_LIMIT, runs.NODE_FULL, runs.OOM)
-    own = [kill for kill in oom if kill.pid == case.victim or (noticed and case.is_its_cgroup(kill.cgroup))]
+    noticed = case.run.said(Kind.OVER_LIMIT, Kind.NODE_FULL, Kind.OOM)
+    was_killed = noticed or case.run.status == HIDDEN_KILL
+    pids = {kill.pid for kill in oom if kill.pid == case.victim or (was_killed and case.is_its_cgroup(kill.cgroup))}
+    own = [kill for kill in oom if kill.pid in pids]
     if not own:
         return None
     # The kernel names the limit once, for the first victim of a group.
@@ -120,12 +133,13 @@ def _by_oomd(case: Case) -> Diagnosis | None:
 
 def _by_starters_memory_lines(case: Case) -> Diagnosis | None:
     said = case.run.said
-    if said(runs.NODE_FULL):
-        return Diagnosis("node-out-of-memory", "the node ran out of memory", said(runs.OOM, runs.NODE_FULL))
-    if said(runs.OVER_LIMIT):
+    if said(Kind.NODE_FULL):
+        return Diagnosis("node-out-of-memory", "the node ran out of memory", said(Kind.OOM, Kind.NODE_FULL))
+    if said(Kind.OVER_LIMIT):
         words = "HTCondor says that it reached its own memory limit"
-        return Diagnosis("memory-limit", words, said(runs.OOM, runs.OVER_LIMIT))
-    oom = said(runs.OOM)
+        words += ", and held it" if said(Kind.HELD) or any("hold" in line for line in said(Kind.OVER_LIMIT)) else ""
+        return Diagnosis("memory-limit", words, said(Kind.OOM, Kind.OVER_LIMIT))
+    oom = said(Kind.OOM)
     return Diagnosis("out-of-memory", "the kernel killed it for lack of memory", oom) if oom else None
 
 
@@ -140,23 +154,88 @@ def _records(case: Case, kill: Kill) -> list[str]:
     return [kill.line, kill.victims[case.victim or 0][1]]
 
 
+def _reason(run: Run, *kinds: Kind) -> str:
+    """The fullest that the lines give, ready to end a sentence."""
+    reason = max(run.details(*kinds), key=len, default="").strip(" .:")
+    return f": {reason}" if reason else ""
+
+
 def _by_starters_death(case: Case) -> Diagnosis | None:
-    crash, end = case.run.said(runs.CRASHED), case.starter_end
-    if end is None and not (crash and case.run.exited is None):
+    run, end = case.run, case.starter_end
+    crash, lost = run.said(Kind.CRASHED), run.said(Kind.STARTER_LOST)
+    if not (end or crash or lost or run.starter_status):
         return None
-    evidence = crash + ([end.line] if end else []) + [repair.line for repair in case.later_repairs]
+    evidence = run.said(Kind.JOB) + crash + lost + run.said(Kind.UNKNOWN_FAILURE) + ([end.line] if end else [])
+    evidence = (evidence or [f"{run.log}: {run.last_line}"]) + [repair.line for repair in case.later_repairs]
     kill = _kill_of(case)
     if kill:
         words = f"its starter was killed by {describe_sender(kill.sender)}"
         return Diagnosis("starter-died", words, evidence + _records(case, kill), kill.sender)
     if end and end.signal:
         return Diagnosis("starter-died", f"its starter died on signal {end.signal}, from an unknown sender", evidence)
-    return Diagnosis("starter-died", "its starter failed", evidence)
+    if lost:
+        return Diagnosis("starter-died", f"its shadow lost the starter{_reason(run, Kind.STARTER_LOST)}", evidence)
+    status = end.status if end else run.starter_status
+    words = f"its starter failed{f' with status {status}' if status else ''}{_reason(run, Kind.CRASHED)}"
+    return Diagnosis("starter-died", words, evidence, advice="Correct what the evidence names." if crash else None)
+
+
+def _by_service(case: Case) -> Diagnosis | None:
+    lines = [kill.line for kill in case.service_kills]
+    if not lines:
+        return None
+    on_request = " with SIGKILL, on request" if any("on client request" in line for line in lines) else ""
+    return Diagnosis(
+        "service-killed", f"it lost its starter when {case.service_kills[0].unit} was killed{on_request}", lines
+    )
+
+
+def _by_lost_shadow(case: Case) -> Diagnosis | None:
+    run, end = case.run, case.starter_end
+    if run.said(Kind.SHADOW_FAILED):
+        words = f"its shadow failed with an exception{_reason(run, Kind.SHADOW_FAILED)}"
+        return Diagnosis("shadow-failed", words, run.said(Kind.SHADOW_FAILED, Kind.UNKNOWN_FAILURE))
+    if not run.said(Kind.GAVE_UP) and _SHADOW_LOST not in (run.starter_status, end and end.status):
+        return None
+    evidence = run.said(Kind.SHADOW_LOST, Kind.GAVE_UP) + ([end.line] if end else [])
+    words = "its starter lost the shadow and gave up, so the run is lost"
+    return Diagnosis("shadow-lost", words, evidence or [f"{run.log}: {run.last_line}"])
+
+
+def _vacate_words(detail: str) -> str:
+    code, reason = detail.partition(" ")[0], detail.partition("reason=")[2]
+    if code in (BY_SUBMITTER, "1017"):
+        return _FROM_SUBMITTER
+    if code == BY_ADMINISTRATOR:
+        return "it was vacated by the administrator"
+    return f"it was evicted: {reason}" if reason else "it was evicted"
 
 
 def _by_htcondor(case: Case) -> Diagnosis | None:
-    evidence = case.run.said(runs.STOPPED)
-    return Diagnosis("removed-or-evicted", "HTCondor removed, held or evicted it", evidence) if evidence else None
+    run = case.run
+    if run.said(Kind.HELD):
+        reason = _reason(run, Kind.HELD)
+        return Diagnosis("held", f"it was held{reason}", run.said(Kind.HELD), was_asked_for="via condor_hold" in reason)
+    evidence = run.said(Kind.REMOVED, Kind.VACATED) or run.said(Kind.STOPPED)
+    if not evidence:
+        return None
+    told = [_vacate_words(detail) for detail in run.details(Kind.VACATED) if not detail.startswith(("0 ", "1023 "))]
+    removed = [f"it was removed{_reason(run, Kind.REMOVED)}"] if run.said(Kind.REMOVED) else []
+    known = [words for words in told if words != _FROM_SUBMITTER] + removed + told
+    vague = f"it was evicted{_reason(run, Kind.VACATED).replace('0 reason=', '').rstrip(': ')}"
+    words = next(iter(known), vague if run.said(Kind.VACATED) else "HTCondor removed, held or evicted it")
+    # In the StartLog, a job that failed and was held for it looks the same.
+    is_harmless = run.log != "StartLog" or words != _FROM_SUBMITTER
+    advice = "Nothing went wrong: that was asked for." if known and words != _FROM_SUBMITTER else None
+    return Diagnosis("removed-or-evicted", words, evidence, advice=advice, was_asked_for=is_harmless)
+
+
+def _by_failed_output(case: Case) -> Diagnosis | None:
+    run = case.run
+    so = "so it was held" if run.said(Kind.HELD) else "which holds a job"
+    words = f"its output could not be sent, {so}{_reason(run, Kind.OUTPUT_FAILED)}"
+    evidence = run.said(Kind.OUTPUT_FAILED)
+    return Diagnosis("output-transfer-failed", words, evidence) if evidence else None
 
 
 def _by_repair(case: Case) -> Diagnosis | None:
@@ -183,36 +262,86 @@ def _by_sender(case: Case) -> Diagnosis | None:
 
 def _by_failed_start(case: Case) -> Diagnosis | None:
     run = case.run
-    if run.said(runs.NOT_ENTERED):
-        return Diagnosis("cgroup-busy", "its cgroup could not be entered", run.said(runs.NOT_ENTERED, runs.NOT_STARTED))
-    failure = run.said(runs.NOT_STARTED) if run.exited is None else []
-    return Diagnosis("start-failed", "the starter could not start it", failure) if failure else None
+    if run.said(Kind.NOT_ENTERED):
+        busy = " because it was busy" if any("resource busy" in line for line in run.said(Kind.NOT_ENTERED)) else ""
+        evidence = run.said(Kind.NOT_ENTERED, Kind.NOT_STARTED)
+        return Diagnosis("cgroup-busy", f"its cgroup could not be entered{busy}", evidence)
+    if run.exited is not None:
+        return None
+    if run.said(Kind.INPUT_FAILED):
+        words = f"the transfer of its input failed{_reason(run, Kind.INPUT_FAILED)}"
+        lines = sorted(run.marks[Kind.INPUT_FAILED], key=lambda said: not said.detail)
+        return Diagnosis("input-transfer-failed", words, [one.line for one in lines[:3]] + run.said(Kind.NOT_STARTED))
+    reason = (
+        _reason(run, Kind.NOT_STARTED) or _reason(run, Kind.CRASHED, Kind.HELD) or _reason(run, Kind.UNKNOWN_FAILURE)
+    )
+    evidence = run.said(Kind.UNKNOWN_FAILURE, Kind.NOT_STARTED, Kind.CRASHED)
+    words = f"the starter could not start it{reason}"
+    return Diagnosis("start-failed", words, evidence) if run.said(Kind.NOT_STARTED) else None
 
 
-def _without_evidence(run: Run, audited: bool) -> Diagnosis:
-    if run.status is not None:
-        return Diagnosis("exited", "it ended by itself")
-    if run.exited is None:
-        advice = "See the StartLog, and whether the node was rebooted."
-        return Diagnosis("unknown", "its starter logged no exit for it", advice=advice)
+def _by_unknown_signal(run: Run, audited: bool) -> Diagnosis:
+    evidence = run.said(Kind.UNKNOWN_FAILURE, Kind.OUTPUT_FAILED, Kind.CRASHED, Kind.GAVE_UP)
     if run.signal not in (9, None):
-        return Diagnosis("unknown", "no log says why", advice="See the job's output. Most such signals are a crash.")
+        return Diagnosis(
+            "unknown", "no log says why", evidence, advice="See the job's output. Most such signals are a crash."
+        )
     if audited:
-        advice = _NOT_RECORDED
-        return Diagnosis("unknown", "the sender is unknown: no audit record names this process", advice=advice)
-    return Diagnosis("unknown", "the sender is unknown: there are no audit records of signals")
+        words = "the sender is unknown: no audit record names this process"
+        return Diagnosis("unknown", words, evidence, advice=_NOT_RECORDED)
+    return Diagnosis("unknown", "the sender is unknown: there are no audit records of signals", evidence)
+
+
+def _without_evidence(case: Case) -> Diagnosis:
+    """No ending is innocent by default."""
+    run = case.run
+    lines = run.said(*run.troubles)
+    if run.is_success and run.status != HIDDEN_KILL:
+        return Diagnosis("exited", "it ended by itself")
+    if run.status == HIDDEN_KILL:
+        return Diagnosis("unknown", "no log says who sent that", lines, advice=f"See the kernel's log. {_RECORD}")
+    if run.log == "StartLog":
+        words, advice = "only the StartLog has it, which does not say how a job ended", "Get the slot's StarterLog."
+    elif run.starter_status is None:
+        waiting = " while the starter and the shadow are out of touch" if run.said(Kind.SHADOW_LOST) else ""
+        words = f"its log stops before the run is over{waiting}"
+        advice = "Unless it was still running then, see the StartLog, the journal, and whether the node was rebooted."
+    elif lines:
+        return Diagnosis("unknown", "its log has a failure that is not known here", lines, advice="Read those lines.")
+    else:
+        words, advice = "its log does not show the run from start to end", "Get the whole log, with its rotations."
+    return Diagnosis("unknown", words, [*lines, f"{run.log}: {run.last_line}"], advice=advice)
+
+
+# What comes first in a log is the cause. The rest is how HTCondor cleans up after it.
+_BY_FIRST_LINE = {
+    **dict.fromkeys((Kind.NOT_ENTERED, Kind.NOT_STARTED, Kind.INPUT_FAILED), _by_failed_start),
+    **dict.fromkeys((Kind.HELD, Kind.REMOVED, Kind.VACATED, Kind.STOPPED), _by_htcondor),
+    **dict.fromkeys((Kind.GAVE_UP, Kind.SHADOW_FAILED), _by_lost_shadow),
+    **dict.fromkeys((Kind.CRASHED, Kind.STARTER_LOST), _by_starters_death),
+    Kind.OUTPUT_FAILED: _by_failed_output,
+}
+
+
+def _by_first_failure(case: Case) -> Diagnosis | None:
+    run, kinds = case.run, list(case.run.marks)
+    before_death = kinds[: kinds.index(Kind.EXITED)] if run.was_signalled else kinds
+    # In an event log, the eviction comes before the hold that it was for.
+    by_hold = [kind for kind in kinds if kind in (Kind.NOT_STARTED, Kind.INPUT_FAILED, Kind.OUTPUT_FAILED)]
+    ordered = by_hold + before_death if run.starter_pid is None and run.details(Kind.HELD) else before_death
+    found = next(filter(None, (_BY_FIRST_LINE[kind](case) for kind in ordered if kind in _BY_FIRST_LINE)), None)
+    was_killed_too = case.service_kills or (case.starter_end and case.starter_end.signal)
+    return None if found and found.was_asked_for and was_killed_too else found
 
 
 def diagnose(case: Case, audited: bool) -> Diagnosis:
     run = case.run
     from_outside = run.was_signalled or case.starter_end is not None
     steps = (
-        *((_by_kernel, _by_oomd) if from_outside or run.said(runs.OOM) else ()),
+        *((_by_kernel, _by_oomd) if from_outside or run.said(Kind.OOM) or run.status == HIDDEN_KILL else ()),
         _by_starters_memory_lines,
-        *((_by_failed_start,) if run.pid is None else ()),
-        _by_starters_death,
-        _by_htcondor,
-        *((_by_repair, _by_sender) if from_outside else ()),
-        _by_failed_start,
+        _by_first_failure,
+        *((_by_repair, _by_sender) if run.was_signalled else (_by_lost_shadow, _by_starters_death, _by_service)),
     )
-    return next(filter(None, (step(case) for step in steps)), None) or _without_evidence(run, audited)
+    found = next(filter(None, (step(case) for step in steps)), None)
+    return found or (_by_unknown_signal(run, audited) if run.was_signalled else _without_evidence(case))

@@ -1,33 +1,30 @@
-"""What others saw of a job's end: the startd, the kernel, systemd-oomd, auditd and the repairs."""
+"""What others saw of a job's end: the startd's history, the kernel, systemd, auditd and the repairs."""
 
 from __future__ import annotations
 
 import json
 import re
-import time
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from ..base.secrets import without_old_commands
 from ..base.text import decode
-from ..model.condor_log import parse_line
+from .lines import system_line
 
-STARTD_TELLING = re.compile(rb"Starter pid |starter \(pid ")
-SYSTEM_TELLING = re.compile(rb"oom-kill:|ut of memory|systemd-oomd")
+SYSTEM_TELLING = re.compile(rb"oom-kill:|ut of memory|systemd-oomd|SIGKILL|code=killed|timed out")
 HISTORY_TELLING = re.compile(rb"\*\*\* |Exit(?:BySignal|Signal|Code) =|JobPid =")
 AUDIT_TELLING = re.compile(rb"type=(?:SYSCALL|OBJ_PID)")
 
-_STARTER_END = re.compile(r"(?:\S+: )?Starter pid ([0-9]{1,9}) (?:died on signal ([0-9]+)|exited with status ([0-9]+))")
 _BANNER = re.compile(r"\*\*\* .*ClusterId = ([0-9]+) ProcId = ([0-9]+) .*CompletionDate = ([0-9]{1,10})")
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_SYSLOG = re.compile(
-    r"(?:(?P<epoch>[0-9]{9,10}\.[0-9]+)|(?P<iso>[0-9]{4}-[0-9-]{5}T[0-9:]{8})[0-9.]*(?P<zone>Z|[+-][0-9:]{4,5})?"
-    rf"|(?P<dmesg>\[\w{{3}} )?(?P<month>{'|'.join(_MONTHS)}) +(?P<day>[0-9]{{1,2}}) (?P<clock>[0-9:]{{8}})[0-9.]*"
-    r"(?(dmesg) (?P<year>[0-9]{4})\])) (?(dmesg)|\S+ (?P<tag>[^\s:\[]+)(?:\[[0-9]+\])?: )(?:\[ *[0-9.]+\] )?"
-)
 _OOM_SUMMARY = re.compile(r"oom-kill:constraint=\w+,.*?(?:oom_memcg=([^,]*),)?task_memcg=([^,]*),.*,pid=([0-9]+),")
 _OOM_VICTIM = re.compile(r"(Memory cgroup out|Out) of memory[^:]*: Kill(?:ed)? process ([0-9]+)")
 _OOMD = re.compile(r"(?:Killed|Marked) (/\S*) (?:for killing )?due to")
+_SERVICE_KILL = re.compile(
+    r"(\S+\.service): (?:(?:Killing|Sending signal SIGKILL to) process ([0-9]{1,9}) \(condor_starter\)"
+    r"|Sent signal SIGKILL to main process|Killed unit cgroup .*SIGKILL|Main process exited, code=killed"
+    r"|State '\S+' timed out\. Killing)"
+)
 _AUDIT = re.compile(r"(?:node=\S+ )?type=(\w+) msg=audit\(([0-9]{1,10}\.[0-9]+):([0-9]+)\):")
 _AUDIT_FIELD = re.compile(r'(\w+)=("[^"]*"|[^\s\x1d]*)')
 _NO_SESSION = "4294967295"
@@ -35,13 +32,6 @@ _NO_SESSION = "4294967295"
 _X86_64, _I386 = "c000003e", "40000003"
 _KILL = {_X86_64: "62", _I386: "37", "c00000b7": "129", "c0000015": "37"}
 _SIGNAL_THIRD = {_X86_64: ("234", "297"), _I386: ("270", "335"), "c00000b7": ("131", "240"), "c0000015": ("250", "322")}
-
-
-class StarterEnd(NamedTuple):
-    time: float
-    pid: int
-    signal: int | None
-    line: str
 
 
 class HistoryEntry(NamedTuple):
@@ -66,6 +56,14 @@ class OomKill(NamedTuple):
 class OomdKill(NamedTuple):
     time: float
     cgroup: str
+    line: str
+
+
+class ServiceKill(NamedTuple):
+    time: float
+    unit: str
+    starter_pid: int | None
+    """None where the line is about the whole service."""
     line: str
 
 
@@ -97,30 +95,6 @@ class RepairRecord(NamedTuple):
     line: str
 
 
-def condor_time(text: str, written_by: float) -> float | None:
-    line = parse_line(text, written_by)
-    return line.time if line else None
-
-
-def _syslog_moment(match: re.Match[str], written_by: float) -> float | None:
-    if match["epoch"]:
-        return float(match["epoch"])
-    if match["month"]:
-        date = "/".join(filter(None, (str(_MONTHS.index(match["month"]) + 1), match["day"], match["year"])))
-        return condor_time(f"{date} {match['clock']} ", written_by)
-    try:
-        if match["zone"]:
-            return datetime.strptime(match["iso"] + match["zone"], "%Y-%m-%dT%H:%M:%S%z").timestamp()
-        return time.mktime(time.strptime(match["iso"], "%Y-%m-%dT%H:%M:%S"))
-    except (ValueError, OverflowError):
-        return None
-
-
-def system_time(text: str, written_by: float) -> float | None:
-    match = _SYSLOG.match(text)
-    return _syslog_moment(match, written_by) if match else None
-
-
 def audit_time(text: str, written_by: float) -> float | None:
     match = _AUDIT.match(text)
     return float(match[2]) if match else None
@@ -133,14 +107,6 @@ def history_time(text: str, written_by: float) -> float | None:
 
 def repair_time(text: str, written_by: float) -> float | None:
     return next((repair.time for repair in repairs([text], written_by)), None)
-
-
-def starter_ends(lines: Iterable[str], written_by: float) -> Iterator[StarterEnd]:
-    for text in lines:
-        line = parse_line(text, written_by)
-        match = line and _STARTER_END.match(line.message)
-        if line and match and (match[2] or match[3] != "0"):
-            yield StarterEnd(line.time, int(match[1]), int(match[2]) if match[2] else None, f"StartLog: {text}")
 
 
 def history_entries(lines: Iterable[str], written_by: float) -> Iterator[HistoryEntry]:
@@ -159,19 +125,17 @@ def history_entries(lines: Iterable[str], written_by: float) -> Iterator[History
         ad = {}
 
 
-def memory_kills(lines: Iterable[str], written_by: float) -> Iterator[OomKill | OomdKill]:
-    for text in lines:
-        prefix = _SYSLOG.match(text)
-        moment = _syslog_moment(prefix, written_by) if prefix else None
-        if prefix is None or moment is None:
-            continue
-        tag, message = prefix["tag"] or "kernel", text[prefix.end() :]
-        if tag == "kernel" and (match := _OOM_SUMMARY.match(message)):
-            yield OomKill(moment, int(match[3]), match[1] is not None, match[1], match[2], f"kernel: {message}")
-        elif tag == "kernel" and (match := _OOM_VICTIM.match(message)):
-            yield OomKill(moment, int(match[2]), match[1] != "Out", None, None, f"kernel: {message}")
-        elif tag == "systemd-oomd" and (match := _OOMD.match(message)):
-            yield OomdKill(moment, match[1], f"systemd-oomd: {message}")
+def system_kills(lines: Iterable[str], written_by: float) -> Iterator[OomKill | OomdKill | ServiceKill]:
+    for moment, writer, pid, message in filter(None, (system_line(text, written_by) for text in lines)):
+        line = f"{writer}: {message}"
+        if writer == "kernel" and (match := _OOM_SUMMARY.match(message)):
+            yield OomKill(moment, int(match[3]), match[1] is not None, match[1], match[2], line)
+        elif writer == "kernel" and (match := _OOM_VICTIM.match(message)):
+            yield OomKill(moment, int(match[2]), match[1] != "Out", None, None, line)
+        elif writer == "systemd-oomd" and (match := _OOMD.match(message)):
+            yield OomdKill(moment, match[1], line)
+        elif writer == "systemd" and pid in (1, None) and (match := _SERVICE_KILL.match(message)):
+            yield ServiceKill(moment, match[1], int(match[2]) if match[2] else None, line)
 
 
 def _audit_text(value: str) -> str:
@@ -224,9 +188,9 @@ def kills(lines: Iterable[str], written_by: float) -> Iterator[Kill]:
 def repairs(lines: Iterable[str], written_by: float) -> Iterator[RepairRecord]:
     for text in lines:
         try:
-            record = json.loads(text)
+            record = without_old_commands(json.loads(text))
             moment = datetime.fromisoformat(record["time"]).timestamp()
             line = f"repair: {record['time']} {record['summary']}"
             yield RepairRecord(moment, tuple(record.get("pids", ())), record.get("job"), line)
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, AttributeError):
             continue

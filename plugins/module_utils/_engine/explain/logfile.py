@@ -22,6 +22,7 @@ _CODECS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma", b"\x28\xb5\x
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 # Of "signal=15", cut off, "signal=1" would be left.
 _CUT_SIGNAL = re.compile(rb"(?<=signal=)[1-6]$")
+_DAY_FIRST = re.compile(rb"^([0-9]{1,2})/([0-9]{1,2})(?=[/ ])", re.MULTILINE)
 
 
 class LogFile(NamedTuple):
@@ -30,13 +31,17 @@ class LogFile(NamedTuple):
     size: int
     modified: float
     codec: str | None
+    faults: list[str]
+    """What could not be read, where the rest still could."""
+    day_first: bool
 
     @classmethod
-    def at(cls, files: Files, path: str) -> LogFile:
+    def at(cls, files: Files, path: str, faults: list[str], day_first: bool = False) -> LogFile:
         with files.open(path) as file:
             info, head = files.status(path), file.read(8)
         codec = next((name for magic, name in _CODECS.items() if head.startswith(magic)), None)
-        return cls(files, path, info.st_size, info.st_mtime, "utf-16" if head.startswith(_UTF16_MARKS) else codec)
+        codec = "utf-16" if head.startswith(_UTF16_MARKS) else codec
+        return cls(files, path, info.st_size, info.st_mtime, codec, faults, day_first)
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
@@ -60,7 +65,7 @@ class LogFile(NamedTuple):
             while chunk := self._read(file, size):
                 end = chunk.rfind(b"\n") + 1
                 if end:
-                    yield rest + chunk[:end]
+                    yield _DAY_FIRST.sub(rb"\2/\1", rest + chunk[:end]) if self.day_first else rest + chunk[:end]
                 rest = chunk[end:] if end else (rest + chunk)[:_CHUNK]
         if rest:
             yield _CUT_SIGNAL.sub(b"", rest) + b"\n"
@@ -69,6 +74,7 @@ class LogFile(NamedTuple):
         try:
             chunk: bytes = getattr(file, "read1", file.read)(size)
         except EOFError:
+            self.faults.append(f"{self.path} is cut off")
             return b""
         except Exception as error:  # Each codec has an error class of its own.
             raise UnreadableError(f"{self.path} cannot be read to its end: {error}") from error
@@ -76,6 +82,10 @@ class LogFile(NamedTuple):
 
     def holds(self, needle: bytes) -> bool:
         return any(needle in block for block in self.blocks())
+
+    def all_lines(self, start: int = 0) -> Iterator[str]:
+        for block in self.blocks(start, _PEEK):
+            yield from (line.lstrip("\0\ufeff").rstrip() for line in decode(block).split("\n")[:-1])
 
     def lines(self, telling: re.Pattern[bytes], start: int = 0) -> Iterator[str]:
         """Those in which the pattern occurs."""

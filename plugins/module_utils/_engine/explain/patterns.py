@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..base.text import counted, listed
 from ..model.results import ExitPattern
-from . import runs
 from .causes import Case, Diagnosis
 from .runs import Run
+from .starter_log import Kind
 
 COINCIDENCE = 10
 """Seconds from the end of one job to the death of another."""
@@ -38,7 +38,7 @@ def _with_siblings(diagnosed: Diagnosed, neighbours: Sequence[Run]) -> Iterator[
             by_user.setdefault(death.user, []).append((death, siblings[-1]))
     for user, pairs in sorted(by_user.items()):
         total = sum(death.user == user for death in deaths)
-        by_login = " HTCondor tracked them by login." if any(death.said(runs.BY_LOGIN) for death, _ in pairs) else ""
+        by_login = " HTCondor tracked them by login." if any(death.said(Kind.BY_LOGIN) for death, _ in pairs) else ""
         yield {
             "pattern": "dies-when-sibling-ends",
             "summary": f"{len(pairs)} of {counted(total, 'death')} of {user}'s jobs on signal 9 came within "

@@ -12,6 +12,7 @@ from ..system import clock
 
 _JOB = re.compile(r"(?:(?P<schedd>[^#\s]+)#)?(?P<id>[0-9]+(?:\.[0-9]+)?)(?(schedd)#(?P<queued>[0-9]+))")
 EVER = float("inf")
+_DEFAULT_WINDOW = 86400
 
 
 def show_time(moment: float) -> str:
@@ -34,6 +35,7 @@ class Query(NamedTuple):
     schedd: str | None = None
     since: float = -EVER
     until: float = EVER
+    whole_commands: bool = False
 
     @classmethod
     def parse(cls, job: object, since: str | None, until: str | None, zone: str | None = None) -> Query:
@@ -52,6 +54,11 @@ class Query(NamedTuple):
         # A job cannot have run before it was queued, but the two hosts' clocks or zones may differ.
         queued = int(match["queued"]) - 86400 if match["queued"] else -EVER
         return cls(match["id"], match["schedd"], max(start, queued), end)
+
+    def with_window(self) -> Query:
+        """Without a job or a start, it is about the last day."""
+        is_open = self.job is None and self.since == -EVER
+        return self._replace(since=min(clock.now(), self.until) - _DEFAULT_WINDOW) if is_open else self
 
     def names(self, job: str | None) -> bool:
         return self.job is None or (job is not None and self.job in (job, job.partition(".")[0]))

@@ -2,95 +2,40 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from posixpath import dirname
 
 from ..audit.run import judge
+from ..base import names
 from ..base.errors import RoostError
-from ..base.text import counted, listed, without_secrets
+from ..base.secrets import harmless_line
+from ..base.text import counted, listed
 from ..model.node import Unknown
 from ..model.policy import Policy
 from ..model.results import INFO, Finding, JobExit, NodeResult, status_of, unknown_parts
 from ..observe.observer import Observer
 from ..observe.survey import survey
+from ..ownership.facts import Facts
 from ..rules.base import Hit
 from ..rules.unaudited import job_died
-from ..system import clock
 from ..system.clients import System
-from . import runs, sources
+from . import sources
 from .archive import Archive
-from .causes import ADVICE, EARLIEST, JOURNAL_LAG, LATEST, Case, Diagnosis, Event, diagnose, starter_end_of
-from .events import RepairRecord, StarterEnd
+from .cases import Gathered, IsAlive, add_events, gather
+from .causes import ADVICE, HIDDEN_KILL, Case, Diagnosis, diagnose
 from .patterns import COINCIDENCE, Diagnosed, find_patterns, may_be_siblings_doing
-from .query import EVER, Query, show_time
+from .query import Query, show_time
+from .run_logs import Search
 from .runs import Run
+from .starter_log import Kind
 
-DEFAULT_WINDOW = 86400
 MOST_EXITS = 200
 _USUAL_LOGS = {"STARTER_LOG": "StarterLog", "STARTD_LOG": "StartLog", "STARTD_HISTORY": "startd_history"}
-_LONGEST_LINE = 400
-# The starter logs the command that it failed to run.
-_ARGUMENTS = re.compile(r"(?<=Create_Process\()(.*)(?=\) failed)")
-
-
-def _is_wanted(query: Query, run: Run) -> bool:
-    if not query.names(run.job) or run.began > query.until or (run.exited is not None and run.ended < query.since):
-        return False
-    trouble = run.marks.keys() - {runs.EXITED, runs.BY_LOGIN}
-    is_job = run.job is not None or run.pid is not None or bool(trouble - {runs.STOPPED, runs.CRASHED})
-    return is_job and (query.job is not None or run.status is None or bool(trouble))
-
-
-def _cases(archive: Archive, found: Sequence[Run]) -> tuple[list[Case], list[Run]]:
-    """The runs that have ended, and those that have not."""
-    unfinished = [run for run in found if run.exited is None]
-    pids, since = {run.starter_pid for run in unfinished}, min((run.last_seen for run in unfinished), default=EVER)
-    events, _ = archive.events_in("startd", since, lambda event: isinstance(event, StarterEnd) and event.pid in pids)
-    ends = [event for event in events if isinstance(event, StarterEnd)]
-    cases, running = [], []
-    for run in found:
-        end = starter_end_of(run, ends)
-        is_over = run.exited is not None or run.starter_exited or run.succeeded_at
-        if end or is_over or run.marks.keys() - {runs.BY_LOGIN}:
-            cases.append(Case(run, end.time if end else run.ended, end))
-        else:
-            running.append(run)
-    # A mail thread quotes the same lines again and again. The copy that tells most is kept.
-    cases.sort(key=lambda case: (case.run.job is not None, len(case.run.marks)))
-    distinct = {(case.ended, case.run.pid, None if case.run.pid else case.run.starter_pid): case for case in cases}
-    return sorted(distinct.values(), key=lambda case: (case.ended, case.run.began, case.run.pid or 0)), running
-
-
-def _add_events(archive: Archive, cases: Sequence[Case]) -> bool:
-    """Returns whether the audit log has any record of a signal."""
-    times = [case.ended for case in cases]
-
-    def near(event: Event) -> Sequence[Case]:
-        return cases[bisect_left(times, event.time - JOURNAL_LAG) : bisect_right(times, event.time + EARLIEST)]
-
-    def is_near(event: Event) -> bool:
-        return bool(near(event))
-
-    since = times[0] - EARLIEST if times else EVER
-    events = archive.journal_events(since, max(times, default=0) + JOURNAL_LAG, is_near)
-    events += archive.events_in("system", since, is_near)[0]
-    kills, audited = archive.events_in("audit", since, is_near)
-    repairs, _ = archive.events_in("repairs", since, lambda _: True)
-    for event in (*events, *kills, *repairs):
-        for case in near(event):
-            if event.time >= case.run.began - LATEST or case.run.job is None:
-                case.events.append(event)
-    records = [one for one in repairs if isinstance(one, RepairRecord)]
-    for case in cases:
-        case.drop_later_events()
-        later = (one for one in records if one.time >= case.ended) if case.starter_end else ()
-        its_own = [one for one in later if case.run.pid in one.pids or (one.job and one.job == case.run.job)]
-        case.later_repairs = its_own[:1]
-    return audited
+_LONGEST_LINE = 500
+_SLOW_START = 60
 
 
 def _neighbours(archive: Archive, diagnosed: Diagnosed) -> list[Run]:
@@ -100,34 +45,41 @@ def _neighbours(archive: Archive, diagnosed: Diagnosed) -> list[Run]:
         first, end = bisect_left(times, run.ended - 2), bisect_right(times, run.ended + COINCIDENCE)
         return run.status is not None and first < end
 
-    return archive.runs(None, times[0] - COINCIDENCE, times[-1] + 2, is_near) if times else []
+    return archive.runs(Search(None, times[0] - COINCIDENCE, times[-1] + 2, is_near)).runs if times else []
 
 
-def _ending(run: Run) -> str:
+def _ending(run: Run, cause: str) -> str:
     if run.was_signalled:
         return f"died on signal {run.signal}" if run.signal else "died on a signal"
+    if run.status == HIDDEN_KILL:
+        return f"exited with status {run.status}, which passes on a kill of its payload with signal 9,"
     if run.status is not None:
         return f"exited with status {run.status}"
-    return "ended" if run.pid else "did not start"
+    if run.never_started and (run.has_banner or cause in ("cgroup-busy", "start-failed", "input-transfer-failed")):
+        return "did not start"
+    return "was last seen" if cause == "unknown" else "ended"
 
 
-def _exit(case: Case, diagnosis: Diagnosis) -> JobExit:
+def _exit(case: Case, diagnosis: Diagnosis, whole_commands: bool) -> JobExit:
+    def shown(text: str) -> str:
+        return (text if whole_commands else harmless_line(text))[:_LONGEST_LINE]
+
     run = case.run
     who = f"job {run.job}" if run.job else f"the job with pid {run.pid}" if run.pid else "a job"
     where = (f" of {run.user}" if run.user else "") + (f" in {run.slot}" if run.slot else "")
-    said = (*run.said(runs.EXITED), *diagnosis.evidence)
-    lines = (_ARGUMENTS.sub(lambda m: without_secrets(m[1]), line) for line in said)
+    ending = f"{_ending(run, diagnosis.cause)} at {show_time(case.ended)}: {shown(diagnosis.words)}"
     return {
         "job": run.job,
         "pid": run.pid,
         "signal": run.signal,
         "exit_code": run.status,
         "cause": diagnosis.cause,
-        "summary": f"{who}{where} {_ending(run)} at {show_time(case.ended)}: {diagnosis.words}",
+        "summary": f"{who}{where} {ending}",
         "advice": diagnosis.advice or ADVICE[diagnosis.cause],
-        "evidence": [line[:_LONGEST_LINE] for line in dict.fromkeys(lines)],
+        "evidence": list(dict.fromkeys(map(shown, (*run.said(Kind.EXITED), *diagnosis.evidence)))),
         "sender": diagnosis.sender._asdict() if diagnosis.sender else None,
         "time": show_time(case.ended),
+        "started": show_time(run.started) if run.started else None,
         "slot": run.slot,
         "user": run.user,
         "submitter": run.submitter,
@@ -137,49 +89,63 @@ def _exit(case: Case, diagnosis: Diagnosis) -> JobExit:
 
 def _findings(diagnosed: Diagnosed) -> Iterator[Finding]:
     advice = {diagnosis.cause: diagnosis.advice or ADVICE[diagnosis.cause] for _, diagnosis in diagnosed}
+    faults = {diagnosis.cause for _, diagnosis in diagnosed if not diagnosis.was_asked_for}
     for cause, count in Counter(found.cause for _, found in diagnosed if found.cause != "exited").most_common():
-        severity = INFO if cause == "removed-or-evicted" else None
+        severity = None if cause in faults else INFO
         yield job_died.finding(Hit(f"{counted(count, 'job')}: {cause}", cause, severity=severity, remedy=advice[cause]))
 
 
-def _notes(query: Query, running: Sequence[Run], foreign: Sequence[Run], count: int) -> list[str]:
+def _notes(query: Query, gathered: Gathered, count: int) -> list[str]:
     notes = [f"only the last {MOST_EXITS} of {count:,} exits are listed"] if count > MOST_EXITS else []
-    if query.job and running:
-        notes.append(f"no end is logged yet for {listed(f'job {run.job} (pid {run.pid})' for run in running)}")
-    if foreign:
-        notes.append(f"a job {query.job} from {listed(sorted({str(run.submitter) for run in foreign}))} is left out")
+    if query.job and gathered.running:
+        running = listed(f"job {run.job} (pid {run.pid})" for run in gathered.running)
+        notes.append(f"no end is logged yet for {running}")
+    if gathered.foreign:
+        submitters = sorted({str(run.submitter) for run in gathered.foreign})
+        notes.append(f"a job {query.job} from {listed(submitters)} is left out")
     return notes
 
 
-def explain_logs(query: Query, archive: Archive) -> NodeResult:
-    found = archive.runs(query.job, query.since, query.until, partial(_is_wanted, query))
-    foreign = [run for run in found if not query.is_from_schedd(run.submitter)]
-    cases, running = _cases(archive, [run for run in found if query.is_from_schedd(run.submitter)])
-    cases = [case for case in cases if query.since <= case.ended + 1 and case.ended <= query.until]
-    audited = _add_events(archive, cases)
-    diagnosed = [(case, diagnose(case, audited)) for case in cases]
+def explain_logs(query: Query, archive: Archive, is_alive: IsAlive) -> NodeResult:
+    gathered = gather(archive, query, is_alive)
+    audited = add_events(archive, gathered.cases)
+    diagnosed = [(case, diagnose(case, audited)) for case in gathered.cases]
     diagnosed = [(case, diagnosis) for case, diagnosis in diagnosed if query.job or diagnosis.cause != "exited"]
     patterns, findings = find_patterns(diagnosed, _neighbours(archive, diagnosed)), list(_findings(diagnosed))
+    if gathered.unread:
+        runs = f"{counted(len(gathered.unread), 'run')} in {listed(sorted({str(run.slot) for run in gathered.unread}))}"
+        reason = f"it is missing for {runs}. The StartLog shows a starter that exited normally, and no more"
+        archive.unknowns.append(Unknown("StarterLog", reason))
     unknowns = unknown_parts(archive.unknowns)
     return {
         "status": status_of(unknowns, findings),
         "unknowns": unknowns,
         "findings": findings,
-        "exits": [_exit(*pair) for pair in diagnosed[-MOST_EXITS:]],
+        "exits": [_exit(*pair, query.whole_commands) for pair in diagnosed[-MOST_EXITS:]],
         "exit_count": len(diagnosed),
         "patterns": patterns,
         "sources": [{"source": name, "since": show_time(at) if at else None} for name, at in archive.reach.items()],
-        "notes": _notes(query, running, foreign, len(diagnosed)),
+        "notes": _notes(query, gathered, len(diagnosed)),
     }
 
 
 def _explain_folder(system: System, query: Query, log_dir: str) -> NodeResult:
     found = system.deadline.call(log_dir, partial(sources.in_folder, system.files, log_dir))
     archive = Archive(found, system, copied=True)
-    result = explain_logs(query, archive)
+    result = explain_logs(query, archive, lambda _: False)
     if not archive.unknowns and not any(archive.reach.values()):
         raise RoostError(f"log_dir: no line in {log_dir} is in the format of a log that can be read here")
     return result
+
+
+def _is_alive(facts: Facts, run: Run) -> bool:
+    """The logs are read after the processes, so a run may have begun in between."""
+    census = facts.node.census
+    starters = (
+        one for one in facts.ownership.live_starters if census.start_time(one.process) < run.began + _SLOW_START
+    )
+    is_listed = any(one.pid == run.starter_pid or (run.slot and one.slot == run.slot) for one in starters)
+    return is_listed or (run.began > census.now - 2 and bool(facts.ownership.running(names.STARTD)))
 
 
 def _explain_node(system: System, query: Query) -> NodeResult:
@@ -192,13 +158,13 @@ def _explain_node(system: System, query: Query) -> NodeResult:
     config, deadline, files = facts.node.config, system.deadline, system.files
     logs = [config.get(name).value if config else f"/var/log/condor/{usual}" for name, usual in _USUAL_LOGS.items()]
     found = deadline.call("the log folders", lambda: sources.on_node(files, system.auditd.log_path(), *logs))
+    found.unit = facts.node.unit.name if facts.node.unit else names.DEFAULT_UNIT
+    found.day_first = config is not None and "%d/%m" in config.get("DEBUG_TIME_FORMAT").value.replace("%e", "%d")
     archive = Archive(found, system, copied=False)
     archive.unknowns += [unknown for unknown in facts.node.unknowns if unknown.part == "config"]
-    if not deadline.call(logs[0], partial(files.is_folder, dirname(logs[0]))):
+    if logs[0] != "SYSLOG" and not deadline.call(logs[0], partial(files.is_folder, dirname(logs[0]))):
         archive.unknowns.append(Unknown("StarterLog", f"STARTER_LOG is {logs[0]}, which is in no folder"))
-    if query.job is None and query.since == -EVER:
-        query = query._replace(since=min(clock.now(), query.until) - DEFAULT_WINDOW)
-    return explain_logs(query, archive)
+    return explain_logs(query.with_window(), archive, partial(_is_alive, facts))
 
 
 def explain(system: System, query: Query, log_dir: str | None) -> NodeResult:

@@ -1,40 +1,28 @@
-"""What a StarterLog tells about each start of a job."""
+"""Puts the events of a StarterLog together into runs."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ..model.condor_log import JOB_PID, JOB_START, JOB_USER, STARTER_EXIT, Line
+from .starter_log import Kind, StarterEvent
 
 BANNER = b"STARTING UP"
-TELLING = re.compile(
-    rb"STARTING UP|\*\* PID =|S(?:ubmitting machine|tarting a |hutdown[FG])|R(?:unning job |emove all jobs)"
-    rb"|Create_Process|Process (?:exited|pid)|E(?:XITING WITH|RROR \"|rror writing procid|victing job)|Got SIG"
-    rb"|Hold all jobs|Job (?:was held|has )|Failed to start job|Tracking process family by login|unhandled job"
+_MOST_LINES = 5
+_NO_TROUBLE = frozenset({Kind.JOB, Kind.EXITED, Kind.BY_LOGIN, Kind.OUTPUT_PENDING})
+_ABOUT_THE_START = (Kind.NOT_ENTERED, Kind.NOT_STARTED)
+# A job logs under its own pid between its fork and its exec, and so does a transfer.
+_ALSO_OF_CHILDREN = frozenset(
+    {Kind.SLOT, Kind.OUTPUT_SENT, Kind.INPUT_FAILED, Kind.OUTPUT_FAILED, Kind.TRANSFER_FAILED}
+    | {Kind.UNKNOWN_FAILURE, *_ABOUT_THE_START}
 )
-_STARTER_BANNER = re.compile(r"\*\* condor_starter .*STARTING UP")
-_STARTER_PID = re.compile(r"\*\* PID = ([0-9]{1,9})")
-_SUBMITTER = re.compile(r'Submitting machine is "([^"]*)"')
-_EXIT = re.compile(r"Process exited, pid=([0-9]{1,9}), (?:signal=([0-9]{0,3})|status=([0-9]{1,3}))")
 
-# What a line says about the end of a job. Any other line is never a cause.
-OVER_LIMIT, NODE_FULL, OOM, NOT_ENTERED, NOT_STARTED, STOPPED, CRASHED, BY_LOGIN, EXITED = range(9)
-_MARKS = {
-    OVER_LIMIT: r"(Job was held due to OOM event: )?Job has gone over (cgroup )?memory limit"
-    r"|Error: Create_Process.*OOM killed by cgroup memory limit",
-    NODE_FULL: r"Evicting job because system is out of memory",
-    OOM: r"Process pid [0-9]+ was OOM killed|Job was held due to OOM event|Job has encountered an out-of-memory",
-    NOT_ENTERED: r"Error writing procid .*: (Device or resource busy|Operation not supported)"
-    r"|Create_Process: error tracking family .* via cgroup",
-    NOT_STARTED: r'(ERROR "(ERROR )?)?Create_Process\(.*failed|Failed to start job',
-    STOPPED: r"Got SIG(QUIT|TERM)\.|Shutdown(Fast|Graceful) all jobs|(Remove|Hold) all jobs",
-    CRASHED: r'ERROR ".*" at line',
-    BY_LOGIN: r"Tracking process family by login",
-}
-_PATTERNS = {mark: re.compile(pattern) for mark, pattern in _MARKS.items()}
-_MOST_LINES = 3
+
+class Said(NamedTuple):
+    line: str
+    """After the name of its log."""
+    detail: str = ""
 
 
 @dataclass
@@ -50,17 +38,20 @@ class Run:
     submitter: str | None = None
     user: str | None = None
     pid: int | None = None
-    was_started: bool = False
+    has_banner: bool = False
+    started: float | None = None
     exited: float | None = None
     signal: int | None = None
     status: int | None = None
-    starter_exited: bool = False
+    starter_status: int | None = None
     succeeded_at: float | None = None
     """When the slot's next starter began, if this one had not logged its exit by then."""
+    last_line: str = ""
     side_pids: list[int] = field(default_factory=list)
     """Those of condor_ssh_to_job's sshd, which is logged like a job."""
-    marks: dict[int, list[str]] = field(default_factory=dict)
-    _before_exit: tuple[int | None, float | None, int | None, int | None, Sequence[str]] = (None, None, None, None, ())
+    marks: dict[Kind, list[Said]] = field(default_factory=dict)
+    """In the order in which each kind first came, which tells a cause from its consequences."""
+    _before_exit: tuple[int | None, float | None, int | None, int | None, list[Said]] = (None, None, None, None, [])
 
     @property
     def ended(self) -> float:
@@ -70,103 +61,162 @@ class Run:
     def was_signalled(self) -> bool:
         return self.exited is not None and self.status is None
 
-    def said(self, *marks: int) -> list[str]:
-        return [line for mark in marks for line in self.marks.get(mark, ())]
+    @property
+    def never_started(self) -> bool:
+        return self.started is None and self.exited is None
 
-    def _keep(self, mark: int, text: str) -> None:
-        kept = self.marks.setdefault(mark, [])
+    @property
+    def troubles(self) -> list[Kind]:
+        """A shadow that has the job's exit need not wait for the starter's last words."""
+        kinds = list(self.marks)
+        was_reported = self.starter_status == 0 and Kind.EXITED in kinds
+        too_late = kinds[kinds.index(Kind.EXITED) :] if was_reported else []
+        return [k for k in kinds if k not in _NO_TROUBLE and not (k is Kind.SHADOW_LOST and k in too_late)]
+
+    @property
+    def ends_well(self) -> bool:
+        return self.status is not None and self.starter_status == 0 and not self.troubles
+
+    @property
+    def is_success(self) -> bool:
+        """The logs show it from its start to its starter's exit. The job's own exit code is its own business."""
+        return self.ends_well and self.job is not None and self.started is not None
+
+    def said(self, *kinds: Kind) -> list[str]:
+        return [said.line for kind in kinds for said in self.marks.get(kind, ())]
+
+    def details(self, *kinds: Kind) -> list[str]:
+        return [said.detail for kind in kinds for said in self.marks.get(kind, ()) if said.detail]
+
+    def mark(self, kind: Kind, line: str, detail: str = "") -> None:
+        kept = self.marks.setdefault(kind, [])
         if len(kept) < _MOST_LINES:
-            kept.append(f"{self.log}: {text}")
+            kept.append(Said(line, detail))
 
-    def _take_start(self, pid: int) -> None:
-        self.was_started = True
+    def _keep(self, kind: Kind, event: StarterEvent, detail: str | None = None) -> None:
+        self.mark(kind, f"{self.log}: {event.text}", event.detail if detail is None else detail)
+
+    def _forget(self, *kinds: Kind) -> None:
+        self.marks = {kind: said for kind, said in self.marks.items() if kind not in kinds}
+
+    def _take_start(self, event: StarterEvent) -> None:
+        self.started = self.started or event.time
         if self.pid is None or self.exited is not None:  # A self-checkpointing job is started again.
-            self.pid, self.exited, self.signal, self.status = pid, None, None, None
-            self.marks.pop(EXITED, None)
+            self.pid, self.exited, self.signal, self.status = int(event.detail), None, None, None
+            self._forget(Kind.EXITED, Kind.OUTPUT_PENDING)
         else:
-            self.side_pids.append(pid)
+            self.side_pids.append(int(event.detail))
 
-    def _take_exit(self, match: re.Match[str], moment: float, text: str) -> None:
+    def _take_exit(self, event: StarterEvent) -> None:
         """The pid need not be the one that was logged at the start: in the docker universe it never is."""
-        if int(match[1]) not in self.side_pids:
-            self._before_exit = (self.pid, self.exited, self.signal, self.status, self.marks.pop(EXITED, []))
-            self.pid, self.exited = int(match[1]), moment
-            self.signal, self.status = (int(number) if number else None for number in (match[2], match[3]))
-            self._keep(EXITED, text)
+        pid, _, how = event.detail.partition(", ")
+        name, _, number = how.partition("=")
+        if int(pid) not in self.side_pids:
+            self._before_exit = (self.pid, self.exited, self.signal, self.status, self.marks.pop(Kind.EXITED, []))
+            self.pid, self.exited = int(pid), event.time
+            self.signal, self.status = (int(number) if number and name == one else None for one in ("signal", "status"))
+            self._keep(Kind.EXITED, event)
 
-    def _retract_exit(self) -> None:
-        """It was a helper's, which the starter says only in its next line."""
-        self.pid, self.exited, self.signal, self.status, lines = self._before_exit
-        self.marks.pop(EXITED, None)
-        if lines:
-            self.marks[EXITED] = list(lines)
+    def _retract_exit(self, event: StarterEvent) -> None:
+        """It was a helper's, which the starter says only afterwards. It says the same of a Docker job that it holds."""
+        if event.detail.startswith(f"{self.pid},") and not self.said(Kind.HELD, Kind.OVER_LIMIT):
+            self.pid, self.exited, self.signal, self.status, lines = self._before_exit
+            self._forget(Kind.EXITED)
+            self.marks.update({Kind.EXITED: list(lines)} if lines else {})
 
-    def _take_mark(self, line: Line, text: str) -> None:
-        mark = next((mark for mark, pattern in _PATTERNS.items() if pattern.match(line.message)), None)
+    def _take_failure(self, event: StarterEvent) -> None:
+        kind, is_running = event.kind, self.pid is not None and self.exited is None
+        if kind is Kind.TRANSFER_FAILED:
+            kind = Kind.INPUT_FAILED if self.never_started else Kind.OUTPUT_FAILED
         # The startd also stops the starter of a job that has ended by itself.
-        too_late = mark == STOPPED and self.exited is not None
-        about_sshd = mark in (NOT_ENTERED, NOT_STARTED) and self.pid is not None and self.exited is None
-        if mark is not None and not too_late and not (about_sshd and f" {self.pid} " not in line.message):
-            self._keep(mark, text)
+        is_sending = kind is Kind.VACATED and Kind.OUTPUT_PENDING in self.marks
+        too_late = kind in (Kind.STOPPED, Kind.VACATED) and self.exited is not None and not is_sending
+        about_sshd = kind in _ABOUT_THE_START and is_running and f" {self.pid} " not in event.text
+        if not too_late and not about_sshd:
+            self._keep(kind, event)
 
-    def take(self, line: Line, text: str) -> None:
-        self.last_seen, message = line.time, line.message
-        if match := _STARTER_PID.match(message):
-            self.starter_pid = int(match[1])
-        elif match := _SUBMITTER.match(message):
-            self.submitter = match[1]
-        elif match := JOB_START.match(message):
-            self.job = match[1]
-        elif match := JOB_USER.match(message):
-            self.user = self.user or match[1]
-        elif match := JOB_PID.match(message):
-            self._take_start(int(match[1]))
-        elif match := _EXIT.match(message):
-            self._take_exit(match, line.time, text)
-        elif message.startswith(f"unhandled job exit: pid={self.pid},"):
-            self._retract_exit()
-        elif STARTER_EXIT.match(message):
-            self.starter_exited = True
+    def _take_name(self, event: StarterEvent) -> None:
+        if event.kind is Kind.OWN_PID:
+            self.starter_pid = int(event.detail)
+        elif event.kind is Kind.SUBMITTER:
+            self.submitter = event.detail
+        elif event.kind is Kind.SLOT:
+            self.slot = self.slot or event.detail
+        elif event.kind is Kind.USER:
+            self.user = self.user or event.detail
         else:
-            self._take_mark(line, text)
+            self.job = event.detail
+
+    def take(self, event: StarterEvent) -> None:
+        self.last_seen, self.last_line, kind = event.time, event.text, event.kind
+        if kind in (Kind.ROUTINE, Kind.BANNER):
+            self.has_banner |= kind is Kind.BANNER
+        elif kind in (Kind.OWN_PID, Kind.SUBMITTER, Kind.SLOT, Kind.USER, Kind.JOB):
+            self._take_name(event)
+        elif kind is Kind.SKIPPED:
+            self._take_name(event)
+            self._keep(Kind.NOT_STARTED, event, "")
+        elif kind is Kind.STARTED:
+            self._take_start(event)
+        elif kind is Kind.EXITED:
+            self._take_exit(event)
+        elif kind is Kind.HELPER_EXITED:
+            self._retract_exit(event)
+        elif kind is Kind.OUTPUT_SENT:
+            self._forget(Kind.OUTPUT_PENDING)
+        elif kind is Kind.SHADOW_BACK:  # The starter tries again what it could not do meanwhile.
+            self._forget(Kind.SHADOW_LOST, Kind.GAVE_UP, Kind.OUTPUT_FAILED)
+        elif kind is Kind.STARTER_EXITED:
+            self.starter_status = int(event.detail)
+        else:
+            self._take_failure(event)
 
     def correct_exit(self, signal: int | None, status: int | None, evidence: str) -> None:
         """With USE_PID_NAMESPACES the log has the exit of HTCondor's init, which is 0 however the job ended."""
         if self.status == 0:
             self.signal, self.status = signal, status
-            self.marks[EXITED] = [evidence]
+            self.marks[Kind.EXITED] = [Said(evidence)]
 
-    def is_followed_by(self, line: Line) -> bool:
-        """Whether the line must be another run's, where lines are missing or show no pid."""
-        started, exited = JOB_START.match(line.message), _EXIT.match(line.message)
-        if exited and self.was_started and line.pid is not None:
-            return self.starter_exited
-        return bool(
-            self.starter_exited
-            or (started and self.job not in (None, started[1]))
-            or (started and self.job is None and self.pid is not None)
-            or (exited and self.pid is not None and int(exited[1]) not in (self.pid, *self.side_pids))
-        )
+    def is_followed_by(self, event: StarterEvent) -> bool:
+        """Whether the event must be another run's, where lines are missing or show no pid."""
+        if self.starter_status is not None:
+            return True
+        if event.kind is Kind.JOB:
+            return self.pid is not None if self.job is None else self.job != event.detail
+        if event.kind is not Kind.EXITED or (self.started is not None and event.pid is not None):
+            return False
+        return self.pid is not None and int(event.detail.partition(",")[0]) not in (self.pid, *self.side_pids)
 
 
-def _owner(line: Line, open_runs: dict[int | None, Run]) -> Run | None:
-    latest = next(reversed(open_runs.values()), None)
-    # A job logs under its own pid between its fork and its exec.
-    from_child = "procid" in line.message or "error tracking family" in line.message
-    return open_runs.get(line.pid) or (latest if line.pid is None or from_child else None)
+def _parent(event: StarterEvent, runs: Iterable[Run]) -> Run | None:
+    """Where starters share a log, a child's line often names its starter's folder or slot."""
+    alive = [run for run in runs if run.starter_status is None and not run.succeeded_at]
+    named = [run for run in alive if f"/dir_{run.starter_pid}/" in event.text or f"_{run.slot}@" in event.text]
+    return max(reversed(named or alive), key=lambda run: run.last_seen, default=None)
 
 
-def read_runs(log: str, slot: str | None, lines: Iterable[tuple[Line, str]]) -> Iterator[Run]:
+def _owner(event: StarterEvent, open_runs: dict[int | None, Run]) -> Run | None:
+    if event.pid in open_runs:
+        return open_runs[event.pid]
+    if event.pid is None:
+        return next(reversed(open_runs.values()), None)
+    return _parent(event, open_runs.values()) if event.kind in _ALSO_OF_CHILDREN else None
+
+
+def read_runs(log: str, slot: str | None, events: Iterable[StarterEvent]) -> Iterator[Run]:
     """Each run once it is complete. Starters that share a log are told apart by the pid on their lines."""
     open_runs: dict[int | None, Run] = {}
-    for line, text in lines:
-        is_banner = _STARTER_BANNER.match(line.message) is not None
-        run = None if is_banner else _owner(line, open_runs)
-        if run is None or run.is_followed_by(line):
-            over = [pid for pid, one in open_runs.items() if one is run or pid == line.pid or one.starter_exited]
+    for event in events:
+        is_banner = event.kind is Kind.BANNER
+        run = None if is_banner else _owner(event, open_runs)
+        is_new = run is None or run.is_followed_by(event)
+        if is_new and event.kind is Kind.ROUTINE:
+            continue
+        if run is None or is_new:
             for earlier in open_runs.values() if is_banner and slot else ():
-                earlier.succeeded_at = earlier.succeeded_at or line.time
+                earlier.succeeded_at = earlier.succeeded_at or event.time
+            over = [k for k, one in open_runs.items() if one is run or k == event.pid or one.starter_status is not None]
             yield from map(open_runs.pop, over)
-            run = open_runs[line.pid] = Run(log, slot, line.time, line.time, line.pid)
-        run.take(line, text)
+            run = open_runs[event.pid] = Run(log, slot, event.time, event.time, event.pid)
+        run.take(event)
     yield from open_runs.values()

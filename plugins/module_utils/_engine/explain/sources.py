@@ -15,7 +15,7 @@ from ..system.files import Files
 _ROTATION = re.compile(r"(\.old|\.[0-9]{8}T[0-9]{6}|-[0-9]{8})?(\.[0-9]{1,3})?(\.(gz|bz2|xz|zst))?$")
 _SYSTEM_LOGS = ("messages", "kern.log", "syslog")
 _DEEPEST = 3
-_LARGEST_EXCERPT = 1 << 20
+_OF_OTHER_DAEMONS = re.compile(r"(?!(Event|Job|User)Log)[A-Z]\w+Log(\..*)?|\..*|.*_history")
 _KINDS = (
     ("starter", re.compile(r"StarterLog.*")),
     ("startd", re.compile(r"StartLog")),
@@ -33,11 +33,18 @@ class Sources:
     others: dict[str, list[str]] = field(default_factory=dict)
     """By kind: startd, history, audit, system or repairs."""
     excerpts: list[str] = field(default_factory=list)
-    """Small files that may hold lines of any log, quoted and wrapped by a mail program."""
+    """Files of any other name. They may hold lines of any log, and small ones may have been through a mail."""
+    unreadable: list[str] = field(default_factory=list)
+    """What has a log's name, and is no file."""
     journal: bool = False
+    unit: str | None = None
+    day_first: bool = False
+    """DEBUG_TIME_FORMAT puts the day where HTCondor's own format has the month."""
 
-    def add(self, kind: str, path: str) -> None:
-        if kind == "starter":
+    def add(self, files: Files, kind: str, path: str) -> None:
+        if not files.is_file(path):
+            self.unreadable.append(path)
+        elif kind == "starter":
             self.starter.setdefault(unrotated(path), []).append(path)
         else:
             self.others.setdefault(kind, []).append(path)
@@ -49,8 +56,7 @@ def unrotated(path: str) -> str:
 
 def _files_like(files: Files, path: str) -> Iterator[str]:
     folder, name = posixpath.split(path)
-    paths = (f"{folder}/{other}" for other in files.names_in(folder) if other.startswith(name))
-    return filter(files.is_file, paths)
+    return (f"{folder}/{other}" for other in files.names_in(folder) if other.startswith(name))
 
 
 def _rotations(files: Files, paths: Iterable[str]) -> Iterator[str]:
@@ -60,20 +66,20 @@ def _rotations(files: Files, paths: Iterable[str]) -> Iterator[str]:
 def on_node(files: Files, audit_log: str, starter_log: str, startd_log: str, history: str) -> Sources:
     sources = Sources(journal=files.is_folder("/run/systemd/system"))
     for path in _files_like(files, starter_log):
-        sources.add("starter", path)
+        sources.add(files, "starter", path)
     system = [f"/var/log/{name}" for name in _SYSTEM_LOGS]
     wanted = {"startd": [startd_log], "history": [history] if history else [], "system": system}
     for kind, paths in {**wanted, "audit": [audit_log], "repairs": [REPAIRS]}.items():
         for path in _rotations(files, paths):
-            sources.add(kind, path)
+            sources.add(files, kind, path)
     return sources
 
 
 def _walk(files: Files, folder: str, depth: int = 0) -> Iterator[str]:
     for path in (posixpath.join(folder, name) for name in files.names_in(folder)):
-        if files.is_file(path):
+        if not files.is_folder(path):
             yield path
-        elif files.is_folder(path) and not files.is_link(path) and depth < _DEEPEST:
+        elif not files.is_link(path) and depth < _DEEPEST:
             yield from _walk(files, path, depth + 1)
 
 
@@ -85,8 +91,8 @@ def in_folder(files: Files, given: str) -> Sources:
     for path in _walk(files, given) if files.is_folder(given) else [given]:
         name = unrotated(basename(path))
         kind = next((kind for kind, pattern in _KINDS if pattern.fullmatch(name)), None)
-        if kind or (path == given and files.status(path).st_size > _LARGEST_EXCERPT):
-            sources.add(kind or "starter", path)
-        elif files.status(path).st_size <= _LARGEST_EXCERPT and not re.fullmatch(r"[A-Z]\w+Log", name):
+        if kind:
+            sources.add(files, kind, path)
+        elif files.is_file(path) and (path == given or not _OF_OTHER_DAEMONS.fullmatch(name)):
             sources.excerpts.append(path)
     return sources

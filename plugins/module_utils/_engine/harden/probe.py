@@ -114,6 +114,8 @@ def _confirmed(run: RoleRun, folder: str, candidate: Mapping[str, str]) -> Condo
     tried, fixed = for_starter(candidate), {**_NO_HOOKS, **private}
     settings = {**tried, **_memory_stand_in(run.facts.config, tried), **fixed}
     environment = {f"_CONDOR_{_LOCAL_NAME}.{name}": value for name, value in settings.items() if "." not in name}
+    # A STARTER that is a script for dash loses the names with a dot. A setting that extends itself must count once.
+    environment.update({f"_CONDOR_{k}": v for k, v in settings.items() if "." not in k and f"$({k})" not in v.upper()})
     # The procd and other children have no local name.
     condor = run.condor.with_environment({**environment, **{f"_CONDOR_{name}": value for name, value in fixed.items()}})
     seen = condor.expanded("STARTER", fixed, _LOCAL_NAME)

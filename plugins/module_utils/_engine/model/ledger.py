@@ -18,6 +18,22 @@ class Judgement(NamedTuple):
     """Of what was tried on what."""
 
 
+class JobsBefore(NamedTuple):
+    """How a node's real jobs fared before a change."""
+
+    good: Mapping[str, int] = {}
+    failed: Mapping[str, int] = {}
+    """Both by account."""
+    usual_gap: float | None = None
+
+
+class Maintenance(NamedTuple):
+    """The site's tasks, from when they begin until they are known to have ended well."""
+
+    name: str
+    condor_version: str
+
+
 class RolloutNotes(NamedTuple):
     """All that a rollout remembers, so that it can stop and go on."""
 
@@ -34,9 +50,17 @@ class RolloutNotes(NamedTuple):
     """The boot and the master from before the disruption."""
     halted: str | None = None
     stopped_by: str | None = None
+    jobs_before: JobsBefore | None = None
+    soak_since: float | None = None
+    maintenance: Maintenance | None = None
+    maintained: Sequence[str] | None = None
+    asked: str | None = None
+    """The restart or reboot that the site's tasks need."""
 
     def without_attempt(self) -> RolloutNotes:
-        return self._replace(checkpoint=None, baseline=None, life=None, disruption=None)
+        return self._replace(
+            checkpoint=None, baseline=None, life=None, disruption=None, jobs_before=None, soak_since=None
+        )
 
 
 class Ledger(SimpleNamespace):

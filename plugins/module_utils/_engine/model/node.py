@@ -328,6 +328,26 @@ class LoggedJob(NamedTuple):
     starter_exited: bool = False
     in_container: bool = False
     """HTCondor itself has started Apptainer for it."""
+    in_cgroup: bool = False
+
+
+class EndedRun(NamedTuple):
+    """From the startd's history."""
+
+    began: float
+    owner: str
+    slot: str
+    pid: int
+    failure: str | None = None
+    """How it failed to start or died at once."""
+    own_code: int = 0
+    """What it exited with at once."""
+    tells_nothing: bool = False
+    """It was removed or evicted before it could show how it would fare."""
+
+    @property
+    def is_good(self) -> bool:
+        return not (self.failure or self.own_code or self.tells_nothing)
 
 
 class Container(NamedTuple):
@@ -347,4 +367,5 @@ class Details(NamedTuple):
     containers: tuple[Container, ...] = ()
     startd_deaths: tuple[str, ...] = ()
     """What the MasterLog says of each in the last hour."""
+    ended_runs: tuple[EndedRun, ...] = ()
     unknowns: tuple[Unknown, ...] = ()

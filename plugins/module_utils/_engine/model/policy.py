@@ -62,6 +62,7 @@ class Policy(NamedTuple):
     min_age: float = defaults.MIN_AGE
     exemptions_checked: bool = False
     """Only a look at the whole pool can tell an exemption that is mistyped from one that is for other nodes."""
+    whole_commands: bool = False
 
     def checked(self) -> Policy:
         check_at_least(0, min_age=self.min_age)
@@ -88,6 +89,7 @@ class Policy(NamedTuple):
             exempt_cgroups=tuple(options.get("exempt_cgroups") or ()),
             min_age=options.get("min_age", defaults.MIN_AGE),
             exemptions_checked=options.get("exemptions_checked", False),
+            whole_commands=options.get("whole_commands", False),
         ).checked()
 
     def check_exemptions(self, absent: Mapping[str, str]) -> None:

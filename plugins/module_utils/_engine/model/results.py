@@ -154,7 +154,11 @@ class RoleResult(_Skipped):
     diff: list[dict[str, str]]
 
 
-class JobExit(TypedDict):
+class _FromSchedd(TypedDict, total=False):
+    schedd: Mapping[str, str]
+
+
+class JobExit(_FromSchedd):
     job: str | None
     pid: int | None
     signal: int | None
@@ -165,6 +169,7 @@ class JobExit(TypedDict):
     evidence: list[str]
     sender: Mapping[str, object] | None
     time: str
+    started: str | None
     slot: str | None
     user: str | None
     submitter: str | None

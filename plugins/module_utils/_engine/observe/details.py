@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from ..base import names
 from ..base.errors import UnreadableError
-from ..base.text import decode, without_secrets
+from ..base.secrets import harmless_command
+from ..base.text import decode
 from ..model.condor_log import Line, logged_jobs, parse_line
 from ..model.node import Config, Container, Details, LoggedJob, Node, Process, Unknown
 from ..ownership.attribute import Ownership, Verdict
@@ -16,20 +17,22 @@ from ..system.clients import System
 from ..system.deadline import Deadline
 from ..system.files import Files
 from ..system.proc import Proc
+from .history import read_ended_runs
 
 STUCK_SECONDS = 3
 _MOST_COMMANDS = 1500
 _LOG_TAIL = 1 << 20
-_TELLING = re.compile(rb"Starting a |Running job |Create_Process succ|Process exited|EXITING WITH")
+_TELLING = re.compile(rb"Starting a |Running job |Create_Process succ|Process exited|EXITING WITH|oved proc")
 _RECENT_SECONDS = 3600
 # With 0 or 99 it has exited because it was told to.
 _STARTD_DEATH = re.compile(r"The STARTD \(pid [0-9]+\) (died due to .*|was killed .*|exited with status (?!0$|99$).*)")
 _CONTAINER = re.compile(r"HTCJob([0-9]+)_([0-9]+)_.*_PID([0-9]+)")
 
 
-def read_commands(deadline: Deadline, proc: Proc, processes: Sequence[Process]) -> dict[int, str]:
+def read_commands(deadline: Deadline, proc: Proc, processes: Sequence[Process], whole: bool) -> dict[int, str]:
     def read(pid: int) -> str:
-        return without_secrets(" ".join(proc.strings(pid, "cmdline", limit=4096)))
+        argv = proc.strings(pid, "cmdline", limit=4096)
+        return " ".join(argv) if whole else harmless_command(argv)
 
     pids = [process.pid for process in processes if process.state != "D"]
     return deadline.each("commands", read, pids[:_MOST_COMMANDS], share=0.03)
@@ -97,7 +100,7 @@ def notable_strays(ownership: Ownership) -> list[Process]:
     return list(dict.fromkeys(picks))
 
 
-def read_evidence(system: System, node: Node, ownership: Ownership) -> Details:
+def read_evidence(system: System, node: Node, ownership: Ownership, whole_commands: bool) -> Details:
     """What the jobs and the strays run, and which jobs they are."""
     starters = ownership.live_starters
     pids = {starter.pid for starter in starters}
@@ -105,7 +108,7 @@ def read_evidence(system: System, node: Node, ownership: Ownership) -> Details:
     suffixes = [strays.tree.slot for strays in ownership.strays if strays.tree and strays.tree.slot]
     suffixes += [starter.log_suffix for starter in starters if starter.slot]
     return Details(
-        commands=read_commands(system.deadline, system.proc, notable_strays(ownership) + payloads),
+        commands=read_commands(system.deadline, system.proc, notable_strays(ownership) + payloads, whole_commands),
         logged_jobs=read_logged_jobs(system, node.config, suffixes) if node.config else {},
     )
 
@@ -123,12 +126,16 @@ def _in_d_state(node: Node, ownership: Ownership) -> list[Process]:
 
 
 def add_symptoms(details: Details, system: System, node: Node, ownership: Ownership) -> Details:
-    """What only the audit needs: Docker, the startd's deaths, and whether a process is stuck."""
+    """What only the audit needs: Docker, the startd's deaths and history, and whether a process is stuck."""
     deadline, proc = system.deadline, system.proc
     details = details._replace(startd_deaths=_read_startd_deaths(system, node, ownership))
+    try:
+        details = details._replace(ended_runs=read_ended_runs(system, node.config))
+    except (UnreadableError, OSError) as error:
+        details = details._replace(unknowns=(Unknown("startd_history", str(error)),))
     try:
         if proc.is_root:
             details = details._replace(containers=read_leftover_containers(deadline, proc, node))
     except UnreadableError as error:
-        details = details._replace(unknowns=(Unknown("docker", str(error)),))
+        details = details._replace(unknowns=(*details.unknowns, Unknown("docker", str(error))))
     return details._replace(stuck=_read_stuck(deadline, proc, _in_d_state(node, ownership)))

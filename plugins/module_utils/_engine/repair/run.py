@@ -13,6 +13,7 @@ from ..observe.survey import survey
 from ..ownership.facts import Facts
 from ..system.clients import System
 from . import cgroups, orphans
+from .counters import count_repairs
 from .plan import CgroupOptions, OrphanOptions, blind_spots, plan_cgroups, plan_orphans
 
 Options = Union[OrphanOptions, CgroupOptions]
@@ -32,6 +33,7 @@ def repair_as_seen(observer: Observer, facts: Facts, options: Options, check_mod
         done = orphans.carry_out(observer, facts, plan_orphans(facts, options), options.grace, check_mode)
     else:
         done = cgroups.carry_out(observer, facts, plan_cgroups(facts, options), check_mode)
+    count_repairs(observer.system.files, done["repairs"])
     unknowns = unknown_parts(facts.unknowns if blind_spots(facts) else ())
     unknowns = [] if facts.reason_to_skip else unknowns + [one for one in done["unknowns"] if one not in unknowns]
     left = done["spared"] or done["survivors"] or (check_mode and done["repairs"])

@@ -31,8 +31,9 @@ def _forget_rollout(run: RoleRun, commands: SiteCommands | None) -> None:
             return
         ClosingGate(run, commands).open()
         run.report.actions.append("reopen")
-    if run.ledger.rollout != RolloutNotes():
-        run.ledger.rollout = RolloutNotes()
+    kept = RolloutNotes(maintained=run.ledger.rollout.maintained)  # The site's tasks are not undone.
+    if run.ledger.rollout != kept:
+        run.ledger.rollout = kept
         run.workspace.save()
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 ENLISTED, HARDENING, HARDENED = "enlisted", "hardening", "hardened"
-CLOSED, RESTARTED, DONE = "closed", "restarted", "done"
+CLOSED, MAINTAINING, RESTARTED, SOAKING, DONE = "closed", "maintaining", "restarted", "soaking", "done"
 
 
 class NodeState(NamedTuple):
@@ -23,3 +23,17 @@ class NodeState(NamedTuple):
     gave_up_since: float | None = None
     halted: str | None = None
     stopped_by: str | None = None
+    cores: int = 0
+    oldest_job: str | None = None
+    oldest_job_age: float = 0
+    maintained: tuple[str, ...] = ()
+    """The names of the site's tasks that it has had."""
+    asked: str | None = None
+    """The restart or reboot that those tasks still need."""
+    usual_gap: float | None = None
+    """Seconds between the starts of its jobs before the change. None on a node that was idle."""
+    soaking_for: float = 0
+    good_starts: int = 0
+    failed_starts: int = 0
+    harm: str | None = None
+    """How the change makes real jobs fail."""

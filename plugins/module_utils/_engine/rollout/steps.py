@@ -7,38 +7,33 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypedDict
 
-from ..base import names
+from ..base import versions
 from ..base.errors import RefusedError, RoostError, UnreadableError
 from ..base.names import ROLES
 from ..base.text import counted, listed
 from ..harden.endings import CouldNotProbeError
 from ..harden.fulfil import restore_roles
 from ..harden.gates.closing import ClosingGate, SiteCommands
-from ..harden.gates.reconfigure import reconfigure
+from ..harden.gates.reconfigure import reconfigure, startds_of
 from ..harden.gates.restart import RestartFailedError, RestartGate, obstacle
-from ..harden.probe import probe
 from ..harden.run import RoleRun
-from ..model import condor_files
-from ..model.ledger import RolloutNotes
-from ..model.results import CRITICAL
-from ..observe.startd_steps import pending_for_startd
-from ..rules import pending
-from ..rules.catalog import RULES
+from ..model.ledger import Maintenance, RolloutNotes
 from ..system import clock
-from .state import CLOSED, DONE, ENLISTED, HARDENED, HARDENING, RESTARTED, NodeState
+from . import verify
+from .state import CLOSED, DONE, ENLISTED, HARDENED, HARDENING, MAINTAINING, RESTARTED, SOAKING, NodeState
 
 STEPS = (
-    *("status", "enlist", "harden", "hardened", "close", "restart", "reboot"),
-    *("verify", "give_up", "fail", "stop", "clear"),
+    *("status", "enlist", "harden", "hardened", "close", "maintain", "maintained", "restart", "reboot"),
+    *("verify", "accept", "reject", "give_up", "fail", "stop", "clear"),
 )
-_STARTD_SECONDS = 180
-_NO_PROBE, _NO_WRAPPED_PROBE = "no probe", "no probe under the wrapper"
-_NO_WRAPPER = {"USER_JOB_WRAPPER": ""}
 _MIGHT_OPEN = "the site's closing might not survive it"
 _STILL_OPEN = "the site's command calls it closed, but its startd would still take a job"
-# A node that had one of the causes was bound to show these as soon as it ran a job.
-_CAUSES = {"controller-missing", "delegation-off", "memory-unenforced", "base-cgroup-wrong", "job-hook-unsafe"}
-_SYMPTOMS = ["memory-unenforced", "job-outside-cgroup"]
+_NOT_UNDONE = "What they have done is not undone"
+_INTERRUPTED = (
+    "the site's tasks were interrupted, so it is not known how far they got. Look at the node. "
+    "roost_rollout_clear runs them again, unless roost_rollout_tasks_done says that they are done"
+)
+_MOST_NAMES = 100
 
 
 class StepRequest(NamedTuple):
@@ -46,6 +41,12 @@ class StepRequest(NamedTuple):
     campaign: str = ""
     reason: str = ""
     commands: SiteCommands | None = None
+    name: str = ""
+    """Of the site's tasks."""
+    needs: str = "nothing"
+    """What they have asked for."""
+    tasks_done: bool = False
+    soak: bool = False
 
 
 class StepAnswer(TypedDict, total=False):
@@ -75,21 +76,10 @@ class Rollout:
         self.run.ledger.rollout = notes
         self.run.workspace.save()
 
-    def _pending(self) -> list[str]:
-        run, ours = self.run, self.run.facts.managed.settings.get(condor_files.SETTINGS_FILE, {})
-        steps = (*pending.of_node(run.facts), *pending_for_startd(run.facts, run.condor, run.system.files, ours))
-        return sorted({one.step for one in steps} - ({"reload"} if run.options.defer_reload else set()))
-
     def _life(self) -> str:
         """Changes when HTCondor or the node restarts."""
         facts = self.run.facts
         return f"{facts.node.census.boot_id}:{facts.unit.loaded.get('MainPID')}"
-
-    def _faults(self) -> list[str]:
-        facts = self.run.facts
-        findings = (finding for rule in RULES for finding in rule.findings(facts))
-        rules = {finding["rule"] for finding in findings if finding["severity"] == CRITICAL} - {"rollout-halted"}
-        return sorted(rules | {f"unknown {unknown.part}" for unknown in facts.unknowns})
 
     def _has_restarted(self) -> bool:
         before, now = self.notes.life or "", self._life()
@@ -97,29 +87,46 @@ class Rollout:
             return bool(before.partition(":")[0] != now.partition(":")[0])
         return bool(before != now)
 
+    def _with_jobs(self, state: NodeState) -> NodeState:
+        facts, notes = self.run.facts, self.notes
+        census, cores = facts.node.census, facts.node.config.get("NUM_CPUS").value if facts.node.config else ""
+        state = state._replace(cores=int(cores) if cores.isdigit() else 0)
+        for job in facts.jobs[:1]:
+            oldest = job.label + (f" of {job.user}" if job.user else "")
+            state = state._replace(oldest_job=oldest, oldest_job_age=census.age(job.starter.process))
+        if state.phase == SOAKING and not notes.halted:
+            good, failed, harm = verify.soak_verdict(self.run)
+            soaking_for = max(0, clock.now() - (notes.soak_since or 0))
+            state = state._replace(soaking_for=soaking_for, good_starts=good, failed_starts=failed, harm=harm)
+        return state._replace(usual_gap=(notes.jobs_before or verify.jobs_so_far(self.run)).usual_gap)
+
     def state(self) -> NodeState:
         facts, notes = self.run.facts, self.notes
         if facts.ownership.unknowns:
             raise UnreadableError(listed(unknown.reason for unknown in facts.ownership.unknowns))
-        phase, closed_at = notes.phase, notes.closed_at
+        phase, closed_at, asked = notes.phase, notes.closed_at, notes.asked
         if phase == RESTARTED and not self._has_restarted():  # The run was killed just before.
             phase = CLOSED
-        is_settled = phase != RESTARTED and not notes.halted
-        other = self.closing.closed_by_another(closed_at is not None) if is_settled else None
-        is_closed = phase == CLOSED and not other and self.closing.is_closed()
-        return NodeState(
+        is_settled = phase not in (RESTARTED, MAINTAINING) and not notes.halted
+        is_up = is_settled and not (asked and not startds_of(self.run))
+        other = self.closing.closed_by_another(closed_at is not None) if is_up else None
+        is_closed = is_up and phase == CLOSED and not other and self.closing.is_closed()
+        state = NodeState(
             campaign=notes.campaign,
             phase=phase,
-            pending=tuple(self._pending()) if is_settled else (),
+            pending=tuple(verify.pending_steps(self.run)) if is_settled else (),
             jobs=len(facts.ownership.live_starters),
             closed_for=closed_at and max(0, clock.now() - closed_at),
-            reopened_behind_us=phase == CLOSED and not other and not is_closed,
+            reopened_behind_us=is_up and phase == CLOSED and not other and not is_closed,
             closed_by_another=other,
             blocked=obstacle(facts) or (_STILL_OPEN if is_closed and self.closing.startd_disagrees() else None),
             gave_up_since=notes.gave_up_at and clock.now() - notes.gave_up_at,
             halted=notes.halted,
             stopped_by=notes.stopped_by,
+            maintained=tuple(notes.maintained or ()),
+            asked=None if phase == RESTARTED else asked,
         )
+        return self._with_jobs(state)
 
     def status(self) -> None:
         self.answer["state"] = self.state()._asdict()
@@ -127,28 +134,17 @@ class Rollout:
     def enlist(self) -> None:
         self._note(self.notes._replace(campaign=self.request.campaign, phase=ENLISTED))
 
-    def _probe_faults(self) -> list[str]:
-        """A site's wrapper can need a real slot. Then the node is verified without it, before and after."""
-        faults = []
-        for fault, settings in ((_NO_WRAPPED_PROBE, {}), (_NO_PROBE, _NO_WRAPPER)):
-            with suppress(CouldNotProbeError):
-                if probe(self.run, settings).ran:
-                    break
-            faults.append(fault)
-        return faults
-
     def harden(self) -> None:
         """The roles run next."""
         if self.notes.checkpoint is None:
-            faults = self._faults() + self._probe_faults()
             edits = {role: self.run.workspace.recorded(role) for role in ROLES}
-            faults += _SYMPTOMS if _CAUSES.intersection(faults) else []
-            self._note(self.notes._replace(checkpoint=edits, baseline=faults))
+            before, faults = verify.jobs_so_far(self.run), verify.baseline(self.run)
+            self._note(self.notes._replace(checkpoint=edits, baseline=faults, jobs_before=before))
         self._note(self.notes._replace(campaign=self.request.campaign, phase=HARDENING))
         self.answer["followup"] = "harden"
 
     def hardened(self) -> None:
-        if "reconfig" in self._pending() and reconfigure(self.run):
+        if "reconfig" in verify.pending_steps(self.run) and reconfigure(self.run):
             self.report.actions.append("reconfigure the startd")
         self._note(self.notes._replace(phase=CLOSED if self.notes.closed_at is not None else HARDENED))
 
@@ -175,12 +171,43 @@ class Rollout:
 
     def _announce(self, disruption: str) -> None:
         # Orphans that jobs left during the drain are not the rollout's doing.
-        baseline = self._baseline + [fault for fault in self._faults() if fault == "orphan-process"]
+        baseline = self._baseline + [fault for fault in verify.faults(self.run) if fault == "orphan-process"]
         self._note(self.notes._replace(phase=RESTARTED, disruption=disruption, life=self._life(), baseline=baseline))
 
     def _postpone(self, disruption: str, reason: str) -> None:
         self.report.notes.append(f"no {disruption} yet, because {reason}")
         self.answer["postponed"] = True
+
+    def maintain(self) -> None:
+        """The site's tasks run next."""
+        begun = Maintenance(self.request.name, versions.show(self.run.facts.config.version))
+        reason = self.restarts.allow_maintenance(
+            lambda: self._note(self.notes._replace(phase=MAINTAINING, maintenance=begun))
+        )
+        if reason:
+            self._postpone("maintenance", reason)
+        else:
+            self.answer["followup"] = "maintain"
+
+    def _finish_maintenance(self, needs: str) -> None:
+        """An upgrade counts only once HTCondor has been restarted."""
+        begun, config = self.notes.maintenance, self.run.facts.node.config
+        if begun is None:
+            return
+        is_upgraded = config is None or versions.show(config.version) != begun.condor_version
+        needs_restart = needs == "restart" or is_upgraded or not startds_of(self.run)
+        asked = "reboot" if "reboot" in (needs, self.notes.asked) else "restart" if needs_restart else self.notes.asked
+        names = [*(self.notes.maintained or ()), begun.name][-_MOST_NAMES:]
+        self._note(self.notes._replace(maintenance=None, maintained=names, asked=asked))
+        self.report.actions.append(f"the site's tasks {begun.name}")
+
+    def maintained(self) -> None:
+        """The roles run again, and prove their settings on what the tasks have made of the node."""
+        if self.request.reason:
+            self._fail(f"the site's tasks failed: {self.request.reason}. {_NOT_UNDONE}")
+            return
+        self.run.ledger.rollout = self.notes._replace(phase=HARDENING)
+        self._finish_maintenance(self.request.needs)
 
     def restart(self) -> None:
         try:
@@ -199,35 +226,14 @@ class Rollout:
             self.answer["followup"] = "reboot"
             self.report.actions.append("reboot")
 
-    def _await_startd(self) -> str | None:
-        def answers() -> bool:
-            facts = self.run.look()
-            if facts.unit.loaded.get("ActiveState") == "failed":
-                raise RoostError(f"{facts.unit.name} has failed")
-            return bool(facts.ownership.running(names.STARTD) and self.closing.slots())
-
-        try:
-            return None if clock.wait_for(answers, _STARTD_SECONDS) else "the startd did not come back"
-        except RoostError as error:
-            return f"the startd did not come back: {error}"
-
     def _fault(self) -> str | None:
         restarted = self.notes.phase == RESTARTED
-        absent = self._await_startd() if restarted else None
+        absent = verify.await_startd(self.run, self.closing) if restarted else None
         if absent:
             return absent
         if restarted and self.request.commands and not self.closing.is_closed():  # The site's closing did not survive.
             self.closing.close()
-        result = probe(self.run, _NO_WRAPPER if _NO_WRAPPED_PROBE in self._baseline else {})
-        if not result.ran and _NO_PROBE in self._baseline:
-            raise CouldNotProbeError(f"the probe job did not run before the change either: {result.complaint}")
-        if not result.ran:
-            return f"the probe job did not run: {result.complaint}"
-        self.run.look()
-        if restarted and self.notes.disruption in self._pending():
-            return f"a {self.notes.disruption} is still pending"
-        new = [fault for fault in self._faults() if fault not in self._baseline]
-        return f"{counted(len(new), 'new fault')}: {listed(new)}" if new else None
+        return verify.new_fault(self.run, self.notes.disruption if restarted else None)
 
     def verify(self) -> None:
         try:
@@ -239,9 +245,47 @@ class Rollout:
         if fault:
             self._fail(fault)
             return
-        self._open(DONE)
-        self._note(self.notes.without_attempt()._replace(gave_up_at=None))
+        if self.notes.phase == RESTARTED:
+            self.run.ledger.rollout = self.notes._replace(asked=None)
+        if self.request.soak:
+            self.run.ledger.rollout = self.notes._replace(soak_since=clock.now())
+            self._open(SOAKING)
+        else:
+            self._open(DONE)
+            self._conclude()
+
+    def _conclude(self) -> None:
+        self._note(self.notes.without_attempt()._replace(phase=DONE, gave_up_at=None))
         self.report.actions.append("verified")
+
+    def accept(self) -> None:
+        """Jobs may have failed since the controller looked."""
+        good, _, harm = verify.soak_verdict(self.run)
+        if harm:
+            self._reject(harm)
+            return
+        if good:
+            self.report.actions.append(f"{counted(good, 'real job')} started well")
+        self._conclude()
+
+    def reject(self) -> None:
+        harm = verify.soak_verdict(self.run).harm
+        if harm:
+            self._reject(harm)
+
+    def _reject(self, harm: str) -> None:
+        """Closing comes first: such a node fails jobs as fast as it gets them."""
+        self._halt(harm)
+        try:
+            if not self.closing.closed_by_another(closed_by_us=False):
+                self._note(self.notes._replace(closed_at=clock.now()))
+                self.closing.close()
+                self.report.actions.append("close to new jobs")
+        except RoostError as error:
+            is_ours = self.request.commands or self.run.workspace.recorded(self.run.role)
+            self._note(self.notes._replace(closed_at=self.notes.closed_at if is_ours else None))
+            harm = f"{harm}; it could not be closed, because {error}"
+        self._fail(harm + verify.causes_since(self.run, self.notes.soak_since or 0))
 
     def _halt(self, fault: str) -> None:
         self._note(self.notes._replace(halted=fault))
@@ -254,7 +298,7 @@ class Rollout:
         earlier = self.notes.checkpoint or {}
         restore_roles(self.run, {role: earlier.get(role, []) for role in ROLES})
         self.run.look()
-        if self.notes.phase == RESTARTED:
+        if self.notes.phase == RESTARTED or (self.notes.phase == SOAKING and self.notes.disruption):
             try:
                 reason = _MIGHT_OPEN if self.request.commands else self.restarts.restart_again()
             except RefusedError as refusal:
@@ -269,7 +313,7 @@ class Rollout:
             self._halt(f"{fault}; it was not reconfigured, because {refusal.cause}")
 
     def fail(self) -> None:
-        self._fail(self.request.reason)
+        self._fail(f"{_INTERRUPTED}. {_NOT_UNDONE}" if self.notes.phase == MAINTAINING else self.request.reason)
 
     def give_up(self) -> None:
         self._open(HARDENED)
@@ -277,11 +321,14 @@ class Rollout:
 
     def stop(self) -> None:
         self._note(self.notes._replace(stopped_by=self.request.reason))
-        self._open(HARDENED if self.notes.phase == CLOSED else self.notes.phase)
+        if not self.notes.asked:  # Otherwise the site's tasks have changed it, and it has not been verified since.
+            self._open(HARDENED if self.notes.phase == CLOSED else self.notes.phase)
 
     def clear(self) -> None:
-        if self.notes.halted is not None:
-            self._note(self.notes.without_attempt()._replace(halted=None, phase=ENLISTED))
+        if self.notes.halted is not None or self.notes.phase == MAINTAINING:
+            if self.request.tasks_done:
+                self._finish_maintenance("restart")
+            self._note(self.notes.without_attempt()._replace(halted=None, phase=ENLISTED, maintenance=None))
             self.report.actions.append("clear the halt")
         if self.notes.stopped_by is not None:
             self._note(self.notes._replace(stopped_by=None))

@@ -10,7 +10,23 @@ from ..base.errors import NotSeenError
 from ..model.results import Evidence, Finding
 from ..ownership.facts import Facts
 
-HARDEN, REPAIR = "Run roost.htcondor.harden.", "Run roost.htcondor.repair."
+HARDEN = "Run roost.htcondor.harden."
+REPAIR = "Run roost.htcondor.repair, which leaves alone what is younger than roost_min_age."
+BY_HAND = "No playbook does that: it is for the node's administrator."
+
+
+def harden_with(role: str) -> str:
+    """An optional role that is not asked for is left as it is."""
+    return f"Run roost.htcondor.harden with roost_{role}_enabled: true, and with the role's other variables as before."
+
+
+def with_who_can(remedy: str) -> str:
+    """A remedy names a playbook, or else the person who has to act."""
+    return (
+        remedy
+        if "roost.htcondor." in remedy or "Ask " in remedy or "administrator" in remedy
+        else f"{remedy} {BY_HAND}"
+    )
 
 
 class Hit(NamedTuple):
@@ -41,7 +57,9 @@ class Rule(NamedTuple):
 
     def findings(self, facts: Facts) -> list[Finding]:
         with suppress(NotSeenError):
-            return [self.finding(hit) for hit in self.check(facts)]
+            return [
+                self.finding(hit._replace(remedy=with_who_can(hit.remedy or self.remedy))) for hit in self.check(facts)
+            ]
         return []
 
     def finding(self, hit: Hit) -> Finding:

@@ -11,7 +11,9 @@ from ..model.results import CRITICAL, WARNING
 from ..ownership.facts import Facts
 from .base import Hit, rule
 
-_SWITCH = "Set roost_cgroup_v2_edit_boot: true, run roost.htcondor.harden, and reboot once the node is empty."
+_SWITCH = (
+    "Run roost.htcondor.rollout with roost_rollout_reboot=true, which edits the boot entry and waits for the jobs."
+)
 
 
 def _in_words(effect: CgroupEffect) -> str:

@@ -46,7 +46,7 @@ def _around_jobs(facts: Facts) -> list[Cgroup]:
     "stale-cgroup",
     WARNING,
     cause="A job's cgroup has outlived its starter. The slot's next job may inherit its processes and counters.",
-    remedy="Run roost.htcondor.repair.",
+    remedy=REPAIR,
 )
 def stale_cgroup(facts: Facts) -> Iterator[Hit]:
     for tree in facts.ownership.stale_trees:
@@ -65,7 +65,7 @@ def stale_cgroup(facts: Facts) -> Iterator[Hit]:
     CRITICAL,
     cause="A leftover job cgroup hands controllers to its children or is an invalid domain, so the kernel lets no "
     "process in. Unless HTCondor removes it first, the slot's next jobs fail or run untracked.",
-    remedy="Run roost.htcondor.repair.",
+    remedy=REPAIR,
 )
 def cgroup_blocked(facts: Facts) -> Iterator[Hit]:
     config = facts.node.config
@@ -149,7 +149,8 @@ def _unenforcing_policies(facts: Facts) -> Iterator[Hit]:
     CRITICAL,
     cause="Nothing stops a job from taking the whole node's memory: the policy sets no limit (since 10.5 that is so "
     "for soft, and for any misspelling), or a running job did not get one.",
-    remedy="Run roost.htcondor.harden. Jobs get their limit when they start, so those that are running stay without.",
+    remedy="Run roost.htcondor.harden. Jobs get their limit when they start, so the finding ends with "
+    "the last job that has none.",
 )
 def memory_unenforced(facts: Facts) -> Iterator[Hit]:
     yield from {hit.subject: hit for hit in _unenforcing_policies(facts)}.values()
@@ -169,7 +170,8 @@ def memory_unenforced(facts: Facts) -> Iterator[Hit]:
     "oom-kills",
     INFO,
     cause="The kernel has killed processes of jobs for lack of memory, at a job's own limit or at the node's.",
-    remedy="Compare the jobs' requests with their use. The kernel's log says whose limit was reached.",
+    remedy="Ask the jobs' owners to compare their requests with their use. The kernel's log says whose limit was "
+    "reached. The count starts anew with a reboot.",
 )
 def oom_kills(facts: Facts) -> Iterator[Hit]:
     def kills(cgroup: Cgroup) -> int:
@@ -191,7 +193,8 @@ def oom_kills(facts: Facts) -> Iterator[Hit]:
     "pids-limit-hit",
     WARNING,
     cause="A fork failed because a cgroup at or above the jobs had reached its pids.max.",
-    remedy="Run roost.htcondor.harden, which lifts a low TasksMax. If the limit is already high, look for a fork bomb.",
+    remedy="Run roost.htcondor.harden, which lifts a low TasksMax. If the limit is high or another cgroup's, the "
+    "node's administrator has to lift it or to find the fork bomb. The count goes with its cgroup.",
 )
 def pids_limit_hit(facts: Facts) -> Iterator[Hit]:
     around = _around_jobs(facts)
@@ -210,7 +213,8 @@ def pids_limit_hit(facts: Facts) -> Iterator[Hit]:
     WARNING,
     cause=f"At least {MANY_DYING:,} removed cgroups are still pinned by cached pages. They cost kernel memory and slow "
     "down reclaim and statistics.",
-    remedy="No repair removes them. Write 3 to /proc/sys/vm/drop_caches at a quiet time, or drain and reboot.",
+    remedy="Write 3 to /proc/sys/vm/drop_caches at a quiet time. Those that files in a tmpfs pin go with those files, "
+    "or with a reboot.",
 )
 def dying_cgroups(facts: Facts) -> Iterator[Hit]:
     root = _unified(facts).get("/")
@@ -224,8 +228,7 @@ def dying_cgroups(facts: Facts) -> Iterator[Hit]:
     INFO,
     cause="The jobs' cgroups are beside HTCondor's service, not in it. Their limits hold, but systemd neither counts "
     "them nor ends them when the service stops. It is normal before systemd 254 or HTCondor 23.8.1.",
-    remedy="With systemd 254 and HTCondor 23.8.1 or later, run roost.htcondor.harden and restart HTCondor once the "
-    "node is empty.",
+    remedy="With systemd 254 and HTCondor 23.8.1 or later, run roost.htcondor.rollout with roost_rollout_restart=true.",
 )
 def jobs_outside_unit(facts: Facts) -> Iterator[Hit]:
     service = facts.unit.loaded.get("ControlGroup")

@@ -42,7 +42,8 @@ def base_cgroup_fault(base: str, version: versions.Version, unified: bool) -> st
     "base-cgroup-wrong",
     CRITICAL,
     cause="BASE_CGROUP is empty, or has a form that this version does not treat as it looks.",
-    remedy="Run roost.htcondor.harden, which sets BASE_CGROUP = htcondor.",
+    remedy="Run roost.htcondor.harden, which sets BASE_CGROUP = htcondor. If the site's line wins all the same, "
+    "the node's administrator has to remove it.",
 )
 def base_cgroup_wrong(facts: Facts) -> Iterator[Hit]:
     for setting in facts.config.each("BASE_CGROUP"):
@@ -56,8 +57,8 @@ def base_cgroup_wrong(facts: Facts) -> Iterator[Hit]:
     INFO,
     cause="Without a PID namespace, a job can see and signal the other jobs of its account, and its daemons outlive "
     "it wherever its cgroup fails.",
-    remedy="roost.htcondor.harden turns them on where they change how no job ends. To have them anyway, set "
-    "roost_pid_namespaces_enabled: true.",
+    remedy="Set roost_pid_namespaces_enabled: true and run roost.htcondor.harden. It warns if that changes how a job "
+    "ends; without the variable, it then leaves them off.",
 )
 def pid_namespaces_off(facts: Facts) -> Iterator[Hit]:
     broken, version = versions.PID_NAMESPACES_BROKEN_ON_V2, facts.config.version

@@ -9,7 +9,10 @@ from ..base.stored import VERSION
 from ..model import condor_files
 from ..model.results import CRITICAL, WARNING, source_evidence
 from ..ownership.facts import Facts
-from .base import HARDEN, Hit, rule
+from .base import HARDEN, Hit, harden_with, rule
+
+_OPTIONAL_ROLES = ("job_escapes", "signal_fence", "signal_audit", "watch")
+_ROLL_OUT_AGAIN = "Run roost.htcondor.rollout again, with the variables that it had."
 
 
 def overridden(facts: Facts, file_name: str, settings: dict[str, str]) -> Iterator[Hit]:
@@ -42,13 +45,17 @@ def setting_overridden(facts: Facts) -> Iterator[Hit]:
 )
 def managed_file_changed(facts: Facts) -> Iterator[Hit]:
     for role, path, missing in facts.managed.drifted:
-        yield Hit(f"{path}, written by the role {role}, has been {'removed' if missing else 'changed'}", path)
+        remedy = harden_with(role) if role in _OPTIONAL_ROLES else _ROLL_OUT_AGAIN if role == "rollout" else None
+        yield Hit(
+            f"{path}, written by the role {role}, has been {'removed' if missing else 'changed'}", path, remedy=remedy
+        )
 
 
 @rule(
     "rollout-halted",
     CRITICAL,
-    cause="The node failed a rollout's verification and got its earlier settings back. No rollout goes on meanwhile.",
+    cause="The node failed a rollout's verification, its real jobs or the site's tasks, and got its earlier settings "
+    "back. No rollout goes on meanwhile.",
     remedy="Remove the cause, then run roost.htcondor.rollout with roost_rollout_clear=true.",
 )
 def rollout_halted(facts: Facts) -> Iterator[Hit]:
@@ -60,7 +67,7 @@ def rollout_halted(facts: Facts) -> Iterator[Hit]:
     "closed-for-rollout",
     WARNING,
     cause="A rollout has closed the node to new jobs and has not reopened it yet.",
-    remedy="Run roost.htcondor.rollout again.",
+    remedy=_ROLL_OUT_AGAIN,
 )
 def closed_for_rollout(facts: Facts) -> Iterator[Hit]:
     if facts.managed.closed_for_rollout:
@@ -71,7 +78,7 @@ def closed_for_rollout(facts: Facts) -> Iterator[Hit]:
     "command-outdated",
     WARNING,
     cause="The node's roost is from an earlier release of the collection, so it judges and repairs by old rules.",
-    remedy="Run roost.htcondor.harden with roost_watch_enabled: true, and with the watch's other variables as before.",
+    remedy=harden_with("watch"),
 )
 def command_outdated(facts: Facts) -> Iterator[Hit]:
     installed = facts.managed.command_version

@@ -9,14 +9,14 @@ from ..base.text import counted, listed
 from ..model.results import INFO, WARNING
 from ..ownership.accounts import account_of
 from ..ownership.facts import Facts
-from .base import HARDEN, Hit, rule
+from .base import Hit, harden_with, rule
 
 
 @rule(
     "signal-fence-inactive",
     WARNING,
     cause="The signal fence is installed, but the kernel is not running it, so a payload can kill its pilot again.",
-    remedy=HARDEN,
+    remedy=harden_with("signal_fence"),
 )
 def signal_fence_inactive(facts: Facts) -> Iterator[Hit]:
     if facts.optional_roles.fence and not facts.optional_roles.fence.attached:
@@ -27,7 +27,7 @@ def signal_fence_inactive(facts: Facts) -> Iterator[Hit]:
     "signals-fenced",
     INFO,
     cause="Since it was loaded, the fence has seen signals from inside a PID namespace to processes outside it.",
-    remedy="Ask those accounts' owners to start each payload with setsid.",
+    remedy="Ask those accounts' owners to start each payload with setsid. The count starts anew with a reboot.",
 )
 def signals_fenced(facts: Facts) -> Iterator[Hit]:
     counts = facts.optional_roles.fence.counts if facts.optional_roles.fence else ()
@@ -47,7 +47,7 @@ def signals_fenced(facts: Facts) -> Iterator[Hit]:
     "signal-audit-inactive",
     WARNING,
     cause="The audit rules for SIGKILL are installed, but nothing is recorded, so explain cannot name a sender.",
-    remedy=HARDEN,
+    remedy=harden_with("signal_audit"),
 )
 def signal_audit_inactive(facts: Facts) -> Iterator[Hit]:
     audit = facts.optional_roles.signal_audit
@@ -67,7 +67,7 @@ def signal_audit_inactive(facts: Facts) -> Iterator[Hit]:
     "watch-inactive",
     WARNING,
     cause="The watch is installed, but its timer is stopped or its last run failed, so its metrics are out of date.",
-    remedy=HARDEN,
+    remedy=harden_with("watch"),
 )
 def watch_inactive(facts: Facts) -> Iterator[Hit]:
     state = facts.optional_roles.watch

@@ -12,9 +12,9 @@ from ..ownership.attribute import Verdict
 from ..ownership.describe import describe_strays, strays_in_words
 from ..ownership.facts import Facts
 from ..ownership.jobs import Job
-from .base import Hit, rule
+from .base import REPAIR, Hit, rule
 
-_EXEMPT = "The repair leaves it alone, since {}."
+_EXEMPT = "The repair leaves it alone, since {}. Ask its owner to end it."
 _NO_WAY_BACK = "It has no cgroup to go back to. Run roost.htcondor.harden for the next jobs."
 _ROOTS = "No repair ends it. Ask who put it there, then move it out of the job's cgroup or end it by hand."
 
@@ -41,7 +41,7 @@ def identity(facts: Facts, process: Process) -> str:
     "orphan-process",
     CRITICAL,
     cause="A job has ended and left processes behind, usually because its starter was killed or it had no cgroup.",
-    remedy="Run roost.htcondor.repair.",
+    remedy=REPAIR,
 )
 def orphan_process(facts: Facts) -> Iterator[Hit]:
     return _strays(facts, Verdict.ORPHAN)
@@ -70,7 +70,7 @@ def leftover_container(facts: Facts) -> Iterator[Hit]:
         yield Hit(
             f"the container of job {container.job_id} is running, and its starter {container.starter_pid} is not",
             f"{facts.node.census.boot_id}:{container.name}",
-            remedy=f"Run: docker stop {container.name}",
+            remedy=f"Run docker stop {container.name}.",
             evidence={"container": container.name, "job": container.job_id},
         )
 
@@ -172,6 +172,6 @@ def process_group_spans_namespaces(facts: Facts) -> Iterator[Hit]:
                 [process.pid for process in inner],
                 job.tree.path if job.tree else None,
                 severity=INFO if fenced else None,
-                remedy="The signal fence protects the pilot." if fenced else None,
+                remedy="The signal fence protects the pilot. Ask the job's owner to use setsid." if fenced else None,
                 evidence={"job": job.id},
             )

@@ -77,7 +77,7 @@ def tasks_max_low(facts: Facts) -> Iterator[Hit]:
     "unit-copied",
     WARNING,
     cause="A copy of the unit hides the packaged one, so fixes to the unit never arrive with an upgrade.",
-    remedy="Move the site's changes to a drop-in and delete the copy.",
+    remedy="Move the site's changes to a drop-in, delete the copy, and run systemctl daemon-reload.",
 )
 def unit_copied(facts: Facts) -> Iterator[Hit]:
     if facts.unit.shadowed_file:
@@ -88,7 +88,8 @@ def unit_copied(facts: Facts) -> Iterator[Hit]:
     "oomd-manages-jobs",
     WARNING,
     cause="systemd-oomd may kill a whole job, or HTCondor, under memory pressure. HTCondor sees only signal 9.",
-    remedy="Set ManagedOOMSwap=auto and ManagedOOMMemoryPressure=auto on that unit, or disable systemd-oomd.",
+    remedy="Set ManagedOOMSwap=auto and ManagedOOMMemoryPressure=auto on that unit, or stop and disable "
+    "systemd-oomd and its socket.",
 )
 def oomd_manages_jobs(facts: Facts) -> Iterator[Hit]:
     if facts.logins.oomd_cgroups:
@@ -100,7 +101,8 @@ def oomd_manages_jobs(facts: Facts) -> Iterator[Hit]:
     INFO,
     cause="When an account's last login or cron session ends, logind deletes the shared memory and semaphores of "
     "that account's running jobs.",
-    remedy="Set roost_job_escapes_enabled: true and run roost.htcondor.harden.",
+    remedy="List the accounts in roost_job_accounts, set roost_job_escapes_enabled: true and run "
+    "roost.htcondor.harden.",
 )
 def remove_ipc_on(facts: Facts) -> Iterator[Hit]:
     running, stored = facts.logins.remove_ipc, facts.logins.remove_ipc_stored

@@ -11,8 +11,10 @@ from ..base.errors import UnreadableError
 from ..base.stored import HOME, LEDGER, LEDGER_FORMAT
 from ..model import edits
 from ..model.edits import Edit
-from ..model.ledger import Judgement, Ledger, RolloutNotes
+from ..model.ledger import JobsBefore, Judgement, Ledger, Maintenance, RolloutNotes
 from .files import Files
+
+_NESTED: dict[str, Any] = {"jobs_before": JobsBefore, "maintenance": Maintenance}
 
 
 def _edits_to_json(by_role: Mapping[str, Sequence[Edit]]) -> dict[str, Any]:
@@ -25,6 +27,7 @@ def _edits_from_json(data: dict[str, Any]) -> dict[str, list[Edit]]:
 
 def _to_json(ledger: Ledger) -> dict[str, Any]:
     notes = {name: value for name, value in ledger.rollout._asdict().items() if value is not None}
+    notes.update({name: notes[name]._asdict() for name in _NESTED if name in notes})
     return {
         "edits": _edits_to_json(ledger.edits),
         "folders": ledger.folders,
@@ -42,7 +45,7 @@ def _from_json(data: dict[str, Any]) -> Ledger:
     ledger = Ledger()
     ledger.edits, ledger.folders = _edits_from_json(data["edits"]), data["folders"]
     ledger.refusals, ledger.proofs = judgements("refusals"), judgements("proofs")
-    ledger.rollout = RolloutNotes(**data["rollout"])
+    ledger.rollout = RolloutNotes(**{k: _NESTED[k](**v) if k in _NESTED else v for k, v in data["rollout"].items()})
     if ledger.rollout.checkpoint:
         ledger.rollout = ledger.rollout._replace(checkpoint=_edits_from_json(data["rollout"]["checkpoint"]))
     return ledger

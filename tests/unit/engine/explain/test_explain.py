@@ -15,6 +15,9 @@ from _engine.explain import events, runs
 from _engine.explain.excerpt import unquoted_lines
 from _engine.explain.query import Query
 from _engine.explain.run import explain
+from _engine.explain.start_log import slot_events
+from _engine.explain.starter_log import event_of
+from _engine.model.condor_log import parse_line
 from _engine.system.clients import System
 from hypothesis import given
 from hypothesis import strategies as st
@@ -164,7 +167,7 @@ def test_the_cause_of_a_death_on_signal_9(explained, ending, others, cause):
 def test_a_starter_that_died_and_a_reused_starter_pid(explained):
     start_log = "03/01/26 {} Starter pid 500 died on signal 9 (signal 9 (Killed))\n"
     files = {"StarterLog.slot1_1": run_log(finished=False), "StartLog": start_log.format("09:00:00")}
-    assert explained(files)["exits"] == []
+    assert brief(explained(files)) == [("12.0", 501, None, "unknown")]
     result = explained(
         {"StartLog": start_log.format("12:00:00"), "audit.log": audit("1f4", uid=0, victim=500, exe="2F612062")}
     )
@@ -242,6 +245,19 @@ STAMPS = {
     ),
     "epoch": lambda moment, pid: f"{moment} (pid:{pid}) ",
     "sub-second": lambda moment, pid: modern(moment, pid).replace(" (pid", ".250 (fd:3) (pid") + "(D_ALWAYS) ",
+    **{
+        form: lambda moment, pid, form=form: time.strftime(form, time.gmtime(moment)) + f" (pid:{pid}) "
+        for form in (
+            "%c",
+            "%d.%m.%Y %T",
+            "%b %d %T",
+            "%Y%m%dT%H%M%SZ",
+            "[%d/%b/%Y:%T +0000]",
+            "%F %I:%M:%S %p",
+            "%F %T UTC",
+        )
+    },
+    "east": lambda moment, pid: time.strftime("%a, %d %b %Y %T +05:30 ", time.gmtime(moment + 19800)),
     "iso": lambda moment, pid: time.strftime("%Y-%m-%d %H:%M:%S ", time.gmtime(moment)),
 }
 SPOILERS = {
@@ -333,6 +349,53 @@ def test_logs_from_another_zone(explained):
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("StarterLog.slot1_2", "week 9, day 7, about noon: Process exited, pid=7, signal=9\n"),
+        ("StarterLog.slot1_2.gz", gzip.compress(run_log(DONE, starter=600, job="13.0").encode())[:-8]),
+        ("StartLog", "no time here\n"),
+        ("job.xml", '<c><a n="EventTypeNumber"><i>5</i></a></c>'),
+    ],
+    ids=["times", "cut-off", "startlog", "xml"],
+)
+def test_a_file_that_cannot_be_read_whole_is_never_clean(explained, name, content):
+    result = explained({"StarterLog.slot1_1": run_log(DONE), name: content})
+    assert (result["status"], name in result["unknowns"][0]["reason"]) == ("unknown", True)
+
+
+def test_a_link_to_nothing_is_never_clean(explained, tmp_path):
+    (tmp_path / "StarterLog.slot1_2").symlink_to("gone")
+    assert explained({"StarterLog.slot1_1": run_log(DONE)})["status"] == "unknown"
+
+
+def test_a_shadow_that_came_back_and_one_that_left_after_the_exit_are_no_failure(explained):
+    lost = "Lost connection to shadow, last activity was 0 secs ago, waiting 2400 secs for reconnect"
+    for ending in ((lost, "Recovered connection to shadow after 9 seconds", DONE), (DONE, lost)):
+        assert explained({"StarterLog.slot1_1": run_log(*ending)})["status"] == "clean"
+    assert brief(explained({"StarterLog.slot1_1": run_log(lost, DONE)})) == [("12.0", 501, None, "unknown")]
+
+
+def test_a_run_that_a_rotation_has_beheaded_is_out_of_reach_and_no_failure(explained):
+    tail = "".join(run_log(DONE).splitlines(keepends=True)[6:])
+    assert explained({"StarterLog.slot1_1.old": tail})["status"] == "findings"
+    assert (
+        explained({"StarterLog.slot1_1": run_log(DONE, ends=NOON + 900, job="13.0", starter=600)})["status"] == "clean"
+    )
+
+
+@pytest.mark.parametrize(("alive", "causes"), [(True, []), (False, ["unknown"])])
+def test_on_the_node_a_log_that_stops_is_a_running_job_only_if_its_starter_lives(node, alive, causes):
+    node.configure("STARTER_LOG = /var/log/condor/StarterLog\nSTARTD_LOG = /var/log/condor/StartLog")
+    node.systemd.journal = node.system.systemd.journal = lambda *_: iter(())
+    node.files.texts["/var/log/condor/StarterLog.slot1_1"] = run_log(
+        starter=100, finished=False, ends=node.facts().node.census.now + 500
+    )
+    if alive:
+        node.start_job()
+    assert [one["cause"] for one in explain(node.system, Query("12.0"), None)["exits"]] == causes
+
+
 def test_a_damaged_file_is_unknown_and_the_rest_is_read(explained):
     result = explained({"StarterLog.slot1_1": run_log(KILLED), "StarterLog.slot1_2.gz": b"\x1f\x8bnot really gzip"})
     assert (result["status"], len(result["exits"])) == ("unknown", 1)
@@ -361,7 +424,7 @@ def test_no_cut_or_stray_byte_breaks_a_reader(data):
     whole = (run_log(*BUSY, *HELD, KILLED) + oom(TREE) + audit("0")).encode()
     first, last = sorted(data.draw(st.tuples(*[st.integers(0, len(whole))] * 2)))
     lines = unquoted_lines(whole[:first] + data.draw(st.binary(max_size=3)) + whole[last:], lambda _: True)
-    parsed = [(line, text) for text in lines if (line := events.parse_line(text, NOON))]
+    parsed = [event_of(line, text) for text in lines if (line := parse_line(text, NOON))]
     assert len(list(runs.read_runs("log", None, parsed))) <= len(parsed)
-    for read in (events.kills, events.memory_kills, events.starter_ends, events.repairs):
+    for read in (events.kills, events.system_kills, slot_events, events.repairs):
         assert len(list(read(lines, NOON))) <= 2

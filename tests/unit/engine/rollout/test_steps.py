@@ -2,39 +2,15 @@ import pytest
 from _engine.base.errors import RoostError
 from _engine.harden.gates.closing import ClosingGate, SiteCommands
 from _engine.harden.gates.restart import RestartGate
-from _engine.harden.roles import systemd_delegation
 from _engine.model import condor_files
 from _engine.model.condor_files import CLOSED_FILE
 from _engine.model.node import UNIFIED, Layout
 from _engine.observe.boot import GRUB_CONFIG
 from _engine.rollout.state import NodeState
-from _engine.rollout.steps import StepRequest, take_step
 from _engine.system.deadline import Output
 
 from constructed import tree_of
-from fakes.condor import FOLDER
-
-CLOSED = f"{FOLDER}/{CLOSED_FILE}"
-
-
-def step(node, name, commands=None, **options):
-    request = StepRequest(name, "campaign", "why", commands)
-    result, answer = node.run("rollout", lambda run: take_step(run, request), **options)
-    return {**result, **answer}
-
-
-def state(node, commands=None):
-    return NodeState(**step(node, "status", commands)["state"])
-
-
-@pytest.fixture
-def node(node):
-    """It has been hardened, and a restart is pending."""
-    step(node.without_delegation(), "enlist")
-    assert step(node, "harden")["followup"] == "harden"
-    node.apply("systemd_delegation", lambda run: systemd_delegation.decide(run.facts))
-    step(node, "hardened")
-    return node
+from rollouts import CLOSED, state, step
 
 
 def put_off(node, name="restart", commands=None):
@@ -51,7 +27,7 @@ def test_from_closing_over_the_restart_to_reopening(node):
     node.end_job()
     assert step(node, "restart")["changes"] == ["restart HTCondor"]
     assert step(node, "verify")["changes"][-2:] == ["reopen", "verified"]
-    assert state(node) == NodeState("campaign", "done")
+    assert state(node) == NodeState("campaign", "done", cores=8)
 
 
 @pytest.mark.parametrize(

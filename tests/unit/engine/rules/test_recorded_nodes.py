@@ -4,6 +4,7 @@ import pytest
 from _engine.audit.run import judge
 from _engine.model.node import Container, Managed, OptionalRoles, SignalAudit, Unknown
 from _engine.observe import details
+from _engine.rules.base import BY_HAND
 from _engine.rules.catalog import RULES
 from _engine.system.proc import Proc
 
@@ -48,7 +49,7 @@ def test_constructed_container_of_an_ended_job():
     assert containers == (Container("HTCJob7_1_slot1_2_PID4194303", "7.1", 4194303),)
     findings = judge(altered(facts, facts.details._replace(containers=containers)))["findings"]
     assert [one["remedy"] for one in findings if one["rule"] == "leftover-container"] == [
-        f"Run: docker stop {containers[0].name}"
+        f"Run docker stop {containers[0].name}. {BY_HAND}"
     ]
 
 

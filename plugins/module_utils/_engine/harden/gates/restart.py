@@ -1,4 +1,4 @@
-"""The gate for restarting HTCondor and for rebooting, which end every job on the node."""
+"""The gate for restarting HTCondor, rebooting and the site's maintenance, which end every job on the node."""
 
 from __future__ import annotations
 
@@ -52,6 +52,9 @@ class RestartGate:
         run, closing = self._run, self._closing
         if run.ledger.rollout.closed_at is None:
             return "no rollout has closed it"
+        if run.ledger.rollout.asked and not startds_of(run):  # The site's tasks have left HTCondor stopped.
+            checked_files(Startd(run.condor))
+            return "it has running jobs" if run.facts.is_busy else obstacle(run.facts)
         other = closing.closed_by_another(closed_by_us=True)
         if other or not closing.is_closed() or closing.startd_disagrees():
             return other or "it is open again"
@@ -77,13 +80,17 @@ class RestartGate:
             self._restart()
         return reason
 
-    def allow_reboot(self, announce: Callable[[], None]) -> str | None:
-        """The playbook reboots the node, since it has to wait for it."""
-        check_next_boot(self._run.facts)
+    def allow_maintenance(self, announce: Callable[[], None]) -> str | None:
+        """The site's tasks may do anything that a reboot does."""
         reason = self._why_not_now()
         if not reason:
             announce()
         return reason
+
+    def allow_reboot(self, announce: Callable[[], None]) -> str | None:
+        """The playbook reboots the node, since it has to wait for it."""
+        check_next_boot(self._run.facts)
+        return self.allow_maintenance(announce)
 
     def restart_again(self) -> str | None:
         """After a restart that went wrong. A startd that is down or mute cannot be asked, and may need it most."""

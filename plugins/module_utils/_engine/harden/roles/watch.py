@@ -81,7 +81,7 @@ def installed_command(recorded: Sequence[Edit]) -> bytes | None:
 
 def _flat(options: WatchOptions) -> dict[str, object]:
     stored = json.loads(options.to_text())
-    return {**stored.pop("policy"), **stored}
+    return {"whole_commands": False, **stored.pop("policy"), **stored}
 
 
 def _losses(options: WatchOptions, files: Files) -> Iterator[Loss]:

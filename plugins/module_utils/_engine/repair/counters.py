@@ -1,0 +1,45 @@
+"""How much has been repaired on this node, ever. The record of repairs rotates, and knows no outcomes."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..base.stored import COUNTERS, COUNTERS_FORMAT
+from ..model.results import Repair
+from ..system.files import Files
+
+ACTIONS = ("end", "remove", "enable", "return")
+
+
+class Counters(NamedTuple):
+    repairs: Mapping[str, int] = dict.fromkeys(ACTIONS, 0)
+    """By action."""
+    cpu_seconds: float = 0
+
+
+def read_counters(files: Files) -> Counters | None:
+    """None for a later release's. A damaged file starts at 0 again, which Prometheus takes for a restart."""
+    with suppress(ValueError, KeyError, TypeError):
+        stored = json.loads(files.read(COUNTERS) or "")
+        if stored["format"] != COUNTERS_FORMAT:
+            return None
+        return Counters({action: int(stored["repairs"][action]) for action in ACTIONS}, float(stored["cpu_seconds"]))
+    return Counters()
+
+
+def count_repairs(files: Files, repairs: Sequence[Repair]) -> None:
+    """Under the repairs' lock. They have been made, so a full disk is no reason to fail now."""
+    done = [repair for repair in repairs if repair["outcome"] == "done"]
+    with suppress(OSError):
+        before = read_counters(files) if done else None
+        if before:
+            added = Counter(repair["action"] for repair in done)
+            seconds = sum(repair.get("cpu_seconds", 0) for repair in done if repair["action"] == "end")
+            after = Counters(
+                {one: before.repairs[one] + added[one] for one in ACTIONS}, round(before.cpu_seconds + seconds, 1)
+            )
+            files.write(COUNTERS, json.dumps({"format": COUNTERS_FORMAT, **after._asdict()}) + "\n", 0o600)

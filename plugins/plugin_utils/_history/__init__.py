@@ -1,0 +1,1 @@
+"""The pool's state over time, which is kept beside the reports."""

@@ -1,0 +1,148 @@
+"""What a schedd's ads say about each run of a job. Whoever submits has written much of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+Ad = Mapping[str, Any]
+ATTRIBUTES = (
+    *("GlobalJobId", "ClusterId", "ProcId", "Owner", "AcctGroup", "AccountingGroup", "JobStatus", "LastJobStatus"),
+    *("RemoteHost", "LastRemoteHost", "NumShadowStarts", "JobStartDate", "JobCurrentStartDate", "EpochWriteDate"),
+    *("EnteredCurrentStatus", "LastVacateTime", "ExitBySignal", "ExitSignal", "ExitCode", "RemoveReason"),
+    *("HoldReason", "HoldReasonCode", "LastHoldReason", "LastHoldReasonCode", "VacateReason", "VacateReasonCode"),
+)
+IDLE, RUNNING, REMOVED, COMPLETED, HELD, SENDING, SUSPENDED = range(1, 8)
+_IN_A_SLOT = (RUNNING, SENDING, SUSPENDED)
+STILL_RUNNING, NOT_KNOWN = "running", "unknown"
+_NO_FAILURES = ("exited", "removed", "evicted", STILL_RUNNING, NOT_KNOWN)
+_FIRST_VACATE_CODE = 1000
+_BY_CODE = {
+    **dict.fromkeys((6, 7, 8, 9, 10, 14, 19, 23, 35, 43, 45, 48, 49), "start-failed"),
+    **dict.fromkeys((1003, 1006, 1020, 1021, 1024, 1031), "start-failed"),
+    **dict.fromkeys((1002, 1007, 1008, 1012), "starter-lost"),
+    1023: "removed",
+}
+
+
+class PoolRun(NamedTuple):
+    ad: Ad
+    where: str
+    """Its slot and node."""
+    ended: float
+    cause: str
+    reason_in: str | None = None
+    """The attribute that has the schedd's words for it."""
+
+    @property
+    def node(self) -> str:
+        return self.where.rpartition("@")[2].lower()
+
+
+def is_failure(cause: str) -> bool:
+    return cause not in _NO_FAILURES
+
+
+def text(ad: Ad, name: str) -> str:
+    value = ad.get(name)
+    return value if isinstance(value, str) else ""
+
+
+def number(ad: Ad, name: str) -> int:
+    """The bindings give undefined and error as members of a subclass of int."""
+    value = ad.get(name)
+    return value if type(value) is int else 0
+
+
+def group_of(ad: Ad) -> str:
+    return text(ad, "AcctGroup") or text(ad, "AccountingGroup").rpartition(".")[0]
+
+
+def _by_code(code: int) -> str:
+    return _BY_CODE.get(code) or ("held" if code < _FIRST_VACATE_CODE else "evicted")
+
+
+def _by_exit(ad: Ad) -> str:
+    """ExitBySignal says which of the two counts. The other can be left from an earlier run."""
+    if ad.get("ExitBySignal") is True:
+        return f"signal-{number(ad, 'ExitSignal')}"
+    return "exited" if type(ad.get("ExitCode")) is int else NOT_KNOWN
+
+
+def _vacate_code(ad: Ad) -> int:
+    code = number(ad, "VacateReasonCode")
+    is_stale = code and 0 < number(ad, "LastVacateTime") < number(ad, "JobCurrentStartDate")
+    return 0 if is_stale else code
+
+
+def _settled(ad: Ad, where: str, status: int) -> PoolRun | None:
+    """The job has its present status because of how its last run ended."""
+    ended = number(ad, "EnteredCurrentStatus")
+    if status == COMPLETED:
+        return PoolRun(ad, where, ended, _by_exit(ad))
+    if status in (HELD, REMOVED) and number(ad, "LastJobStatus") in _IN_A_SLOT:
+        if status == REMOVED:
+            return PoolRun(ad, where, ended, "removed", "RemoveReason")
+        return PoolRun(ad, where, ended, _by_code(number(ad, "HoldReasonCode")), "HoldReason")
+    return None
+
+
+def _by_what_is_left(ad: Ad, where: str) -> PoolRun:
+    """The job has been idle, held or released since its last run."""
+    code, started = _vacate_code(ad), number(ad, "JobCurrentStartDate")
+    ended = max(number(ad, "LastVacateTime"), started)
+    was_held = number(ad, "LastJobStatus") == HELD and number(ad, "LastHoldReasonCode")
+    if was_held and not code:
+        return PoolRun(ad, where, ended, _by_code(number(ad, "LastHoldReasonCode")), "LastHoldReason")
+    return PoolRun(ad, where, ended, _by_code(code) if code else NOT_KNOWN, "VacateReason" if code else None)
+
+
+def _of_epoch(ad: Ad) -> PoolRun:
+    """The shadow writes it before the schedd moves RemoteHost to LastRemoteHost."""
+    where, code, hold = text(ad, "RemoteHost"), _vacate_code(ad), number(ad, "HoldReasonCode")
+    ended = number(ad, "EpochWriteDate") or number(ad, "JobCurrentStartDate")
+    if hold:
+        return PoolRun(ad, where, ended, _by_code(hold), "HoldReason")
+    return (
+        PoolRun(ad, where, ended, _by_code(code), "VacateReason") if code else PoolRun(ad, where, ended, _by_exit(ad))
+    )
+
+
+class RunsOfSchedd:
+    """Each run once. A job's own ad has only its last run, and an epoch ad lacks what the schedd did afterwards."""
+
+    def __init__(self, jobs: Iterable[Ad], epochs: Iterable[Ad], since: float) -> None:
+        self._jobs, self._epochs, self._since = jobs, epochs, since
+        self._seen: set[int] = set()
+        self._restarted: list[tuple[str, int]] = []
+
+    def _is_new(self, job: str, start: int) -> bool:
+        key = hash((job, start))
+        is_new = key not in self._seen
+        self._seen.add(key)
+        return is_new
+
+    def __iter__(self) -> Iterator[PoolRun]:
+        unsettled = []
+        for ad in self._jobs:
+            job, start, status = text(ad, "GlobalJobId"), number(ad, "NumShadowStarts"), number(ad, "JobStatus")
+            where = (text(ad, "RemoteHost") if status != COMPLETED else "") or text(ad, "LastRemoteHost")
+            if start > 1 and number(ad, "JobStartDate") >= self._since:
+                self._restarted.append((job, start))
+            run = PoolRun(ad, where, 0, STILL_RUNNING) if status in _IN_A_SLOT else _settled(ad, where, status)
+            if where and run is None:
+                unsettled.append((ad, where))
+            elif where and run and self._is_new(job, start):
+                yield run
+        for ad in self._epochs:
+            if self._is_new(text(ad, "GlobalJobId"), number(ad, "NumShadowStarts")) and text(ad, "RemoteHost"):
+                yield _of_epoch(ad)
+        for ad, where in unsettled:
+            if self._is_new(text(ad, "GlobalJobId"), number(ad, "NumShadowStarts")):
+                yield _by_what_is_left(ad, where)
+
+    @property
+    def unrecorded(self) -> int:
+        """Afterwards: the earlier runs of jobs that began in the window, of which no ad is left."""
+        starts = dict(sorted(self._restarted))
+        return sum(hash((job, n)) not in self._seen for job, last in starts.items() for n in range(1, min(last, 10**5)))

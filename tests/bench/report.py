@@ -1,0 +1,124 @@
+"""The report of a large generated pool, with a year of daily runs behind it."""
+
+from __future__ import annotations
+
+import json
+import resource
+import statistics
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+
+from ansible_collections.roost.htcondor.plugins.plugin_utils._history.database import opened
+from ansible_collections.roost.htcondor.plugins.plugin_utils._history.intake import take_in
+from ansible_collections.roost.htcondor.plugins.plugin_utils._report.write import Request, write_report
+
+from lab import playbooks
+from lab.host import LabError, run
+from tools import browser
+from tools.fleet import generate, write_old_report
+
+from .controller import ping_playbook
+from .figures import Figure, Figures, medians, seconds
+
+_DAYS = 365
+_SEARCH = """
+const [words, done] = arguments, box = document.getElementById("search"), started = performance.now();
+box.value = words;
+box.dispatchEvent(new Event("input"));
+requestAnimationFrame(() => setTimeout(() => done(performance.now() - started)));
+"""
+
+
+@cache
+def _results(count: int) -> dict[str, str]:
+    """A playbook, too, holds all results as JSON strings."""
+    return {name: json.dumps(part) for name, part in generate(count, 64, _DAYS)}
+
+
+def _peak_mb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _write(folder: Path, count: int) -> None:
+    """Each report but the first is compared with the one before."""
+    write_report(Request("audit", folder), ((name, json.loads(text)) for name, text in _results(count).items()))
+
+
+def _through_ansible(folder: Path) -> Figures:
+    """Each host's interpreter is a script that answers with a generated result."""
+    hosts = {}
+    for name, part in generate(500, jobs=64):
+        (folder / name).write_text(json.dumps({"changed": False, "status": part["status"], "json": json.dumps(part)}))
+        script = folder / f"python-{name}"
+        script.write_text(f"#!/bin/sh\ncat > /dev/null; cat {folder / name}\n")
+        script.chmod(0o755)
+        hosts[name] = {"ansible_python_interpreter": str(script)}
+    shared = {"ansible_connection": "local", "ansible_pipelining": True, "ansible_become": False}
+    (folder / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": shared}}))
+    play = ("ansible-playbook", "-i", folder / "hosts.json", "--forks=10", "-e", f"roost_report_dir={folder}/report")
+    yield Figure(
+        "ping on 500 generated hosts, by ansible-playbook", seconds(lambda: run(*play, ping_playbook(folder))), "s"
+    )
+    yield Figure(
+        "audit on 500 generated hosts, by ansible-playbook", seconds(lambda: run(*play, "roost.htcondor.audit")), "s"
+    )
+    if playbooks.last_report(folder / "report")["summary"]["jobs"] < 30000:
+        raise LabError("the benchmark is void: the report lacks hosts")
+
+
+def _reports(folder: Path) -> Figures:
+    with ProcessPoolExecutor(1) as small, ProcessPoolExecutor(1) as large:
+        processes = {1250: small, 5000: large}
+
+        def write(count: int, times: int) -> None:
+            for _ in range(times):
+                processes[count].submit(_write, folder / str(count), count).result()
+
+        # Both take about as long this way, so a short slow spell cannot hit only one.
+        four_small, one_large = medians(partial(write, 1250, 4), partial(write, 5000, 1), runs=3)
+        for count, took in ((1250, four_small / 4), (5000, one_large)):
+            yield Figure(f"report of {count:,} hosts with 64 jobs each", took, "s", 20)
+            yield Figure(
+                f"report of {count:,} hosts: peak memory", processes[count].submit(_peak_mb).result(), "MB", 1000
+            )
+        yield Figure("growth for 4 times the hosts, and the year", 4 * one_large / four_small, "x")
+
+
+def _write_year(folder: Path) -> None:
+    """Each day's report is removed once it is in the state, as pruning would."""
+    for day in range(_DAYS):
+        path = write_old_report(folder, generate(5000, 0, day), _DAYS - day)
+        with opened(folder) as database:
+            if take_in(database, [path]):
+                raise LabError(f"the benchmark is void: {path} was not taken in")
+        path.unlink()
+
+
+def _page(path: Path) -> Figures:
+    yield Figure("its page", path.stat().st_size / 1e6, "MB", 5)
+    with browser.opened(path) as page:
+        (load,) = medians(lambda: (page.refresh(), browser.await_view(page)), runs=5)  # type: ignore[func-returns-value]
+        yield Figure("its page: load, until the overview is drawn", load, "s", 1)
+        job = next(part for _, part in generate(9, 64, _DAYS) if part["jobs"])["jobs"][-1]["id"]
+        for what, words in (
+            ("a node", "wn4711"),
+            ("a job", job),
+            ("an account with 80,000 jobs", "atlas001"),
+            ("one letter", "a"),
+        ):
+            took = statistics.median(page.execute_async_script(_SEARCH, words) / 1000 for _ in range(5))
+            if browser.shown(page).startswith("0 results"):
+                raise LabError(f"the benchmark is void: {words} was not found")
+            yield Figure(f"its page: search for {what}", took, "s", 0.2)
+
+
+def report() -> Figures:
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+        folder = Path(name)
+        _write_year(folder / "5000")
+        yield from _reports(folder)
+        yield Figure("its state, with a year of daily runs", (folder / "5000/pool.sqlite").stat().st_size / 1e6, "MB")
+        yield from _page(folder / "5000/report.html")
+        yield from _through_ansible(folder)

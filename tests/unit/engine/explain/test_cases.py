@@ -1,0 +1,298 @@
+"""explain on real logs: whole, in part, and spoilt at random."""
+
+import os
+import re
+import tempfile
+import textwrap
+from pathlib import Path
+
+import pytest
+from _engine.base.errors import RoostError
+from _engine.explain.query import Query
+from _engine.explain.run import explain
+from _engine.system.clients import System
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cases import FOLDER, VERSIONS, lab_files, lab_jobs, node_logs
+from fakes.clients import InlineDeadline
+
+pytestmark = pytest.mark.usefixtures("utc")
+COPIED = 1798761600  # 2027-01-01. syslog's lines have no year.
+
+
+def explained(files, job=None):
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in files.items():
+            Path(folder, name).write_text(text)
+            os.utime(Path(folder, name), (COPIED, COPIED))
+        return explain(System(InlineDeadline()), Query.parse(job, None, None), folder)
+
+
+def case(name):
+    return {path.name: path.read_text() for path in (FOLDER / name).iterdir()}
+
+
+def check(died, cause, in_summary, in_evidence=()):
+    assert died["cause"] == cause
+    assert in_summary in died["summary"]
+    assert [words for words in in_evidence if not any(words in line for line in died["evidence"])] == []
+
+
+SUBMIT_SIDE = "ended from the submit side: removed or held, which a node cannot tell apart"
+NO_SENDER = "the sender is unknown"
+# By case: the jobs that went well, and each other one's cause, words of its summary, and words of its evidence.
+ANSWERS = {
+    "docker-hold": (
+        ["318.0"],
+        {"319.0": ("memory-limit", "limit, and held it", ["memory limit of 2048 Mb, going on hold"])},
+    ),
+    "event-log": (
+        ["5120.0"],
+        {
+            "5121.0": ("unknown", NO_SENDER, ["(signal 9)"]),
+            "5122.0": ("output-transfer-failed", "so it was held", ["012 (", "summary.csv"]),
+            "5123.0": ("removed-or-evicted", "removed: via condor_rm", ["009 ("]),
+            "5124.0": ("shadow-failed", "exception: Can no longer talk to condor_starter", ["007 ("]),
+        },
+    ),
+    "held-after-exit": (
+        ["2207.0"],
+        {"2208.0": ("output-transfer-failed", "merged.root: (errno 2) No such file", ["DoUpload"])},
+    ),
+    "pasted-mail": (
+        [],
+        {
+            "8812.3": (
+                "cgroup-busy",
+                "did not start",
+                ["Error writing procid 22147", "cgroup.procs: Device or resource busy"],
+            )
+        },
+    ),
+    "removed-held-vacated": (
+        ["1804.0"],
+        {
+            "1804.1": ("removed-or-evicted", SUBMIT_SIDE, ["code=1009"]),
+            "1804.2": ("removed-or-evicted", SUBMIT_SIDE, ["code=1009"]),
+            "1804.3": ("removed-or-evicted", "vacated by the administrator", ["Got vacate code=1010"]),
+        },
+    ),
+    "service-killed": (
+        ["6051.0"],
+        {
+            job: (
+                "service-killed",
+                "condor.service was killed with SIGKILL, on request",
+                ["on client request", f"Killing process {pid} (condor_starter)"],
+            )
+            for job, pid in (("6052.0", 1229), ("6052.1", 1230))
+        },
+    ),
+    "setup-failure": (
+        ["872.0"],
+        {"873.0": ("input-transfer-failed", "events.dat: (errno 2) No such file", ["Failed to transfer files"])},
+    ),
+    "start-reason-lost": (
+        ["129.0"],
+        {
+            "130.0": ("start-failed", "interpreter (/usr/bin/python2)", []),
+            "131.0": ("start-failed", "job_wrapper.sh", ["Cannot find/execute USER_JOB_WRAPPER file"]),
+        },
+    ),
+    "starter-error-after-exit": (
+        ["1530.0"],
+        {
+            "1531.0": (
+                "shadow-lost",
+                "exited with status 0",
+                ["No reconnect from shadow", "Failed to send job exit status"],
+            ),
+            "1532.0": ("starter-died", "quota exceeded", ["ERROR"]),
+        },
+    ),
+    "startlog-only": (
+        [],
+        {"7316.0": ("starter-died", "signal 9, from an unknown sender", ["Starter pid 1804 died on signal 9"])},
+    ),
+    "syslog-logging": (["940.0"], {"941.0": ("unknown", NO_SENDER, ["Process exited, pid=1532, signal=9"])}),
+    "time-format": (["3344.0"], {"3345.0": ("unknown", "died on signal 9 at 2026-12-26T11:25:58+00:00", ["pid=3000"])}),
+    "wrapper-hides-kill": (
+        ["4410.0"],
+        {"4411.0": ("memory-limit", "kill of its payload with signal 9", ["status=137", "pid=441"])},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in FOLDER.iterdir() if path.is_dir()))
+def test_each_case_gets_its_right_answer(name):
+    (good, bad), files = ANSWERS[name], case(name)
+    result = explained(files)
+    assert [died["job"] for died in result["exits"]] == list(bad)
+    assert (result["status"] == "clean") == (name == "removed-held-vacated")
+    for died in result["exits"]:
+        check(died, *bad[died["job"]])
+        assert explained(files, died["job"])["exits"] == [died]
+    for job in good:
+        assert [(one["cause"], one["exit_code"]) for one in explained(files, job)["exits"]] == [("exited", 0)]
+
+
+ON_THE_NODE = {
+    "crash": ("unknown", "died on signal 11"),
+    "hidden-kill": ("unknown", "passes on a kill of its payload"),
+    "missing-input": ("input-transfer-failed", "events.dat"),
+    "missing-stdin": ("input-transfer-failed", "/srv/gone"),
+    "missing-output": ("output-transfer-failed", "result.root"),
+    "wrapper-error": ("starter-died", "scratch space is full"),
+    "policy-hold": ("held", "it was held: the "),
+    "preempted": ("removed-or-evicted", "PREEMPT"),
+    "docker-hold": ("memory-limit", "and held it"),
+    "removed": ("removed-or-evicted", SUBMIT_SIDE),
+    "held": ("removed-or-evicted", SUBMIT_SIDE),
+    "vacated": ("removed-or-evicted", "vacated by the administrator"),
+    "killed": ("unknown", NO_SENDER),
+    "starter-killed": ("starter-died", "its starter died on signal 9"),
+    "no-interpreter": ("start-failed", "/usr/bin/python2"),
+    "no-wrapper": ("start-failed", "USER_JOB_WRAPPER file /srv/gone"),
+    "time-format": ("unknown", NO_SENDER),
+    "syslog": ("unknown", NO_SENDER),
+    "shadow-lost": ("shadow-lost", "gave up"),
+    "service-killed": ("service-killed", "on request"),
+}
+IN_THE_EVENT_LOG = {
+    **{
+        kind: ON_THE_NODE[kind]
+        for kind in (
+            "crash",
+            "hidden-kill",
+            "missing-input",
+            "missing-output",
+            "docker-hold",
+            "killed",
+            "no-interpreter",
+        )
+    },
+    "wrapper-error": ("starter-died", "scratch space is full"),
+    "policy-hold": ("held", "the site does not allow this"),
+    "removed": ("removed-or-evicted", "via condor_rm"),
+    "held": ("held", "via condor_hold"),
+}
+IN_THE_START_LOG = {
+    kind: ON_THE_NODE[kind] for kind in ("starter-killed", "vacated", "preempted", "shadow-lost", "removed")
+}
+
+
+@pytest.fixture(params=VERSIONS)
+def version(request):
+    return request.param
+
+
+def first_exits(version, files):
+    exits = {died["job"]: died for died in reversed(explained(files)["exits"])}
+    return {kind: exits[job] for kind, job in lab_jobs(version).items() if job in exits}
+
+
+def test_both_versions_have_been_recorded():
+    assert [one.partition(".")[0] for one in VERSIONS] == ["23", "25"]
+
+
+def test_a_lab_nodes_logs(version):
+    exits = first_exits(version, node_logs(version))
+    assert exits.keys() == ON_THE_NODE.keys()
+    for kind, died in exits.items():
+        check(died, *ON_THE_NODE[kind])
+    for kind in ("good", "own-code", "verbose"):
+        assert [one["cause"] for one in explained(node_logs(version), lab_jobs(version)[kind])["exits"]] == ["exited"]
+
+
+def test_the_event_log_alone_and_beside_the_nodes_logs(version):
+    alone = first_exits(version, {"job.log": lab_files(version)["job.log"]})
+    assert alone.keys().isdisjoint(["good", "own-code", "verbose"])
+    for kind, answer in IN_THE_EVENT_LOG.items():
+        check(alone[kind], *answer)
+    together = first_exits(version, {**node_logs(version), "job.log": lab_files(version)["job.log"]})
+    check(together["held"], "held", "via condor_hold", ["Process exited"])
+    check(together["removed"], "removed-or-evicted", "via condor_rm", ["Process exited"])
+
+
+def test_the_start_log_alone(version):
+    files = {"StartLog": node_logs(version)["StartLog"]}
+    exits = first_exits(version, files)
+    assert ("good" in exits, explained(files)["status"]) == (False, "unknown")
+    for kind, answer in IN_THE_START_LOG.items():
+        check(exits[kind], *answer)
+
+
+def lines_of(version, kind):
+    """Those of one job's starter."""
+    mark = re.compile(rf"(ID:|of Job) {lab_jobs(version)[kind]}\b")
+    logs = (text for name, text in node_logs(version).items() if name.startswith("StarterLog.slot"))
+    runs = (run for text in logs for run in re.split(r"(?m)^(?=.*STARTING UP)", text))
+    run = next(filter(mark.search, runs))
+    return re.sub(r"(?s)(EXITING WITH STATUS [0-9]+\n).*", r"\1", run).splitlines(keepends=True)
+
+
+@pytest.mark.parametrize("width", [40, 57, 72])
+@pytest.mark.parametrize("kind", ["no-interpreter", "missing-output", "killed", "time-format", "shadow-lost"])
+def test_a_mail_that_was_filled_anew(version, kind, width):
+    filled = textwrap.wrap(
+        " ".join("".join(lines_of(version, kind)).split()), width, break_long_words=False, break_on_hyphens=False
+    )
+    (died,) = explained({"mail.txt": "See this:\n\n" + "".join(f"> {line} \n" for line in filled) + "\nThanks"})[
+        "exits"
+    ]
+    check(died, *ON_THE_NODE[kind])
+
+
+@pytest.mark.parametrize(
+    ("where", "cause"), [("oom_memcg={tree}", "memory-limit"), ("global_oom", "node-out-of-memory")]
+)
+def test_the_kernel_shows_what_a_wrapper_hides(version, where, cause):
+    text = "".join(lines_of(version, "hidden-kill"))
+    tree, when = (
+        re.search(r"to cgroup /sys/fs/cgroup(\S+)/cgroup.procs", text)[1],
+        re.search(r"(.{17}) .*status=137", text)[1],
+    )
+    line = f"{when} wn1 kernel: oom-kill:constraint=X,{where.format(tree=tree)},task_memcg={tree},task=a,pid=9,uid=1\n"
+    (died,) = explained({"StarterLog": text, "messages": line})["exits"]
+    check(died, cause, "exited with status 137", ["pid=9,"])
+
+
+def is_innocent(text):
+    try:
+        return explained({"StarterLog.slot1_1": text})["status"] == "clean"
+    except RoostError:  # No line is left.
+        return False
+
+
+FAILURES = sorted(ON_THE_NODE.keys() - {"syslog", "preempted", "removed", "held", "vacated"})
+NOVEL = ("Frobnicator failed: errno 5", "ERROR: quota", "Unable to flush the sandbox", "cannot write /x: No space left")
+
+
+@given(st.sampled_from(VERSIONS), st.sampled_from(["good", "own-code", *FAILURES]), st.data())
+def test_a_log_that_is_cut_anywhere_is_never_clean(version, kind, data):
+    text = "".join(lines_of(version, kind))
+    assert not is_innocent(text[: data.draw(st.integers(text.index("\n"), len(text) - 2))])
+
+
+@given(st.sampled_from(VERSIONS), st.sampled_from(NOVEL), st.booleans(), st.data())
+def test_a_failure_that_is_not_known_is_shown_wherever_it_stands(version, words, is_dated, data):
+    lines = lines_of(version, "good")
+    assert is_innocent("".join(lines))
+    prefix = lines[0].partition("**")[0] if is_dated else ""
+    lines.insert(data.draw(st.integers(1, len(lines) - 1)), f"{prefix}{words}\n")
+    (died,) = explained({"StarterLog.slot1_1": "".join(lines)})["exits"]
+    assert (died["cause"], words in "".join(died["evidence"])) == ("unknown", True)
+
+
+@given(st.sampled_from(VERSIONS), st.sampled_from(FAILURES), st.data())
+def test_no_line_that_is_lost_or_garbled_makes_a_failure_innocent(version, kind, data):
+    lines = lines_of(version, kind)
+    index = data.draw(st.integers(0, len(lines) - 1))
+    lines[index] = data.draw(st.sampled_from(["", "\0" * 40 + "\n", lines[index][9:], lines[index][:35] + "\n"]))
+    assert not is_innocent("".join(lines))
+
+
+@pytest.mark.parametrize("needed", ["Create_Process succeeded", "Process exited", "EXITING WITH"])
+def test_a_success_needs_each_of_its_steps(version, needed):
+    assert not is_innocent("".join(line for line in lines_of(version, "good") if needed not in line))
