@@ -167,7 +167,9 @@ plugin_utils/_variables.py:
 plugin_utils/_rollout/choose.py:
   tests: test_choose.py
   guards:
-    - ["elif self.closed >= self.limits.max_closed:", "elif False:"]
+    - ["elif full := self.full_bound(host):", "elif full := None:"]
+    - ["self.closed_in[group.name] += host in group.hosts", "pass"]
+    - ["{*unseen, *(", "{*("]
     - ["if culprits:", "if False:"]
 plugin_utils/_pool/machines.py:
   tests: test_inventory.py

@@ -49,6 +49,7 @@ def test_a_released_record_of_repairs_is_evidence_for_explain(tmp_path):
         f"{died:%m/%d/%y %H:%M:%S} Process exited, pid={record['pids'][0]}, signal=9\n"
     )
     options = {"roost_explain_log_dir": str(tmp_path / "logs"), "roost_explain_timezone": "UTC", "roost_become": False}
+    options["roost_whole_commands"] = True
     play(tmp_path, "explain", "-i", "copy,", "-c", "local", ansible_python_interpreter=sys.executable, **options)
     (ended,) = json.loads((tmp_path / "roost-report/report.json").read_text())["hosts"]["copy"]["exits"]
     assert (ended["cause"], record["summary"] in ended["evidence"][-1]) == ("ended-by-repair", True)

@@ -54,8 +54,10 @@ def _record(database: sqlite3.Connection, path: Path) -> None:
             size < _SMALL_REPORT,
         )
         known = "SELECT 1 FROM runs WHERE (time, playbook, size) = (?, ?, ?)"
-        if not DATED.fullmatch(path.name) and database.execute(known, (run.time, run.playbook, size)).fetchone():
-            return
+        if not DATED.fullmatch(path.name):
+            copies = path.parent.glob(f"report-{re.sub('[-:]', '', header['generated_at'])}-*.json")
+            if any(copies) or database.execute(known, (run.time, run.playbook, size)).fetchone():
+                return
         recorder = Recorder(database, run)
         for name, host in hosts:
             recorder.add(name, cast(HostPart, host if "collection_version" in header else without_old_commands(host)))

@@ -9,6 +9,8 @@ from typing import Any
 
 HIDDEN = "<hidden>"
 _LONGEST_COMMAND = 200
+_BEFORE_COMMAND = " of CPU): "
+"""In the summary of an orphan, a suspect or a repair."""
 _MOST_WORDS = 100
 _PROGRAM = re.compile(r"[\w./+@\[\]()-]{1,200}:?")
 _LONG_OPTION = re.compile(r"(--[a-z]{1,16}(?:[-_][a-z]{1,16}){0,4})(?:=(.*))?", re.DOTALL)
@@ -84,8 +86,15 @@ def _hide_arguments(match: re.Match[str]) -> str:
     return f"{before}{_shown(arguments.split())}{after}"
 
 
+def _without_command(summary: str) -> str:
+    head, mark, command = summary.partition(_BEFORE_COMMAND)
+    return head + mark + harmless_command(command.split())
+
+
 def harmless_line(line: str) -> str:
     """A log's line or a hold's reason: its prose stays, and what quotes a job's arguments or addresses does not."""
+    if line.startswith("repair: "):
+        return _without_command(line)
     line = _URL.sub(rf"\1\2/{HIDDEN}", _TOKENS.sub(HIDDEN, _ARGUMENTS.sub(_hide_arguments, line[:4096])))
     return _ASSIGNMENT.sub(rf"\1{HIDDEN}", line)
 
@@ -97,7 +106,6 @@ def without_old_commands(stored: Any) -> Any:
     if isinstance(stored, dict):
         if isinstance(stored.get("command"), str):
             stored["command"] = harmless_command(stored["command"].split())
-        if isinstance(stored.get("summary"), str) and " of CPU): " in stored["summary"]:
-            head, mark, command = stored["summary"].partition(" of CPU): ")
-            stored["summary"] = head + mark + harmless_command(command.split())
+        if isinstance(stored.get("summary"), str):
+            stored["summary"] = _without_command(stored["summary"])
     return stored

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from ..base.secrets import without_old_commands
 from ..base.text import decode
 from .lines import system_line
 
@@ -188,9 +187,9 @@ def kills(lines: Iterable[str], written_by: float) -> Iterator[Kill]:
 def repairs(lines: Iterable[str], written_by: float) -> Iterator[RepairRecord]:
     for text in lines:
         try:
-            record = without_old_commands(json.loads(text))
+            record = json.loads(text)
             moment = datetime.fromisoformat(record["time"]).timestamp()
             line = f"repair: {record['time']} {record['summary']}"
             yield RepairRecord(moment, tuple(record.get("pids", ())), record.get("job"), line)
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except (ValueError, KeyError, TypeError):
             continue
