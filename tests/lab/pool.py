@@ -75,7 +75,8 @@ def most_closed_at_once(nodes: Sequence[Node]) -> int:
 def takes_jobs(node: Node) -> bool:
     """Also while the site's files do not parse."""
     tool = "CONDOR_CONFIG=ONLY_ENV _CONDOR_SEC_CLIENT_AUTHENTICATION_METHODS=FS condor_status"
-    return "false" not in node.run(f'{tool} -direct "$(head -n 1 /var/log/condor/.startd_address)" -af Requirements')
+    asked = "-constraint 'DynamicSlot =!= true' -af Requirements"  # One that is being given up shows false too.
+    return "false" not in node.run(f'{tool} -direct "$(head -n 1 /var/log/condor/.startd_address)" {asked}')
 
 
 def master_pid(node: Node) -> str:

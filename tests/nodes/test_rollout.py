@@ -42,6 +42,8 @@ def test_real_jobs_stop_a_bad_setting_at_the_canary_and_let_a_good_one_through(s
     streams = [stream(manager, node) for node in nodes]
     for node in nodes:
         node.write("/srv/picky", PICKY, "755")
+        node.write("/srv/plain", '#!/bin/sh\nexec "$@"\n', "755")
+        node.write("/etc/condor/config.d/50-site", "USER_JOB_WRAPPER = /srv/plain\n")
         node.wait_until("test $(grep -c '^[*]' /var/log/condor/startd_history) -ge 3")
 
     bad = playbooks.run("rollout", status=2, condor_settings_extra={"USER_JOB_WRAPPER": "/srv/picky"})
@@ -49,8 +51,8 @@ def test_real_jobs_stop_a_bad_setting_at_the_canary_and_let_a_good_one_through(s
     (other,) = set(nodes) - {canary}
     assert re.search("real jobs of alice failed after the change.*died on signal 9", bad.host(canary)["failures"][0])
     assert [(setting_of(node, "USER_JOB_WRAPPER"), pool.takes_jobs(node)) for node in (canary, other)] == [
-        ("", False),
-        ("", True),
+        ("/srv/plain", False),
+        ("/srv/plain", True),
     ]
     assert not other.succeeds("grep -r picky /var/log/condor")
     assert bad.report["progress"]["stages"]["failed"] == [canary.name]
@@ -133,7 +135,10 @@ def test_the_tasks_run_once_however_often_the_playbook_is_killed(start, tmp_path
 
 def test_a_node_that_is_lost_during_the_tasks_halts_the_rollout(start, tmp_path):
     _, (first, second) = start(2)
-    (tmp_path / "tasks.yml").write_text("- ansible.builtin.ping:\n  vars: {ansible_ssh_args: -o ProxyCommand=false}\n")
+    (tmp_path / "ssh").write_text("#!/bin/sh\nexit 255\n")
+    (tmp_path / "ssh").chmod(0o755)
+    (tmp_path / "tasks.yml").write_text(f"- ansible.builtin.ping:\n  vars: {{ansible_ssh_executable: {tmp_path}/ssh}}\n")
     run = playbooks.run("rollout", status=None, rollout_task_file=str(tmp_path / "tasks.yml"), rollout_name="x")
+    assert "failures" in run.host(first), run.output
     assert (run.status != 0, "unreachable during the site's tasks" in run.host(first)["failures"][0]) == (True, True)
     assert [pool.takes_jobs(node) for node in (first, second)] == [False, True]
