@@ -93,11 +93,7 @@ def test_what_repair_ends(own_node):
 
 @slow
 def test_what_a_rollout_ends(own_node, tmp_path):
-    node = own_node(files=incidents.NO_DELEGATION)
-    job = condor.start_job(node)
-    follow(node, "jobs-outside-unit", by_hand=job.finish)
-    assert condor.start_job(node).base.startswith("/system.slice/condor.service/")
-    node.run("condor_rm -all")
+    node = own_node()
     (tmp_path / "tasks.yml").write_text("- ansible.builtin.command: test -e /srv/mended\n")
     tasks = {"rollout_task_file": str(tmp_path / "tasks.yml"), "rollout_name": "x", "rollout_poll": 1}
     playbooks.run("rollout", "-l", node.name, status=2, **tasks)
@@ -130,6 +126,7 @@ def test_what_needs_a_kernel(own_node):
     job = condor.start_job(node)
     follow(node, "controller-missing")
     follow(node, "memory-unenforced", by_hand=job.finish)
+    follow(node, "jobs-outside-unit", by_hand=condor.start_job(node).finish, rollout_soak_jobs=0)
 
     node.run(
         "systemctl set-property --runtime system.slice ManagedOOMMemoryPressure=kill; systemctl start systemd-oomd"
@@ -147,6 +144,7 @@ def test_what_needs_a_kernel(own_node):
     node.run(
         f"cd /sys/fs/cgroup{job.tree}; echo 1 > pids.max; sh -c 'echo $$ > cgroup.procs; /bin/true & wait' || true"
     )
+    assert job.base.startswith("/system.slice/condor.service/")
     follow(node, "pids-limit-hit", by_hand=f"echo max > /sys/fs/cgroup{job.tree}/pids.max")
 
     dying = "import os\nfor n in range(1100):\n    os.mkdir(f'/sys/fs/cgroup/d{n}')\n"
