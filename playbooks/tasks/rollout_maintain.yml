@@ -20,7 +20,9 @@
     - name: Note their failure
       ansible.builtin.set_fact:
         roost_rollout_needs: nothing
-        roost_maintenance_failure: "{{ ansible_failed_task.name | default('a task') }}: {{ ansible_failed_result.msg | default('it failed') }}"
+        roost_maintenance_failure: >-
+          {{ ansible_failed_task.name | default('a task', true) }}: {{ ansible_failed_result.msg | default('it failed') }}
+          {{ ansible_failed_result.stderr_lines | default([]) | last | default('') }}
 
 - name: Note how the site's tasks have ended
   roost.htcondor.rollout_step:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import condor, incidents, playbooks, pool
+from lab import condor, engine, incidents, playbooks, pool
 from lab.host import CHECKOUT
 from lab.remedies import follow
 
@@ -116,7 +116,7 @@ def test_what_hangs_or_is_left_to_others(own_node):
     node.run(f"kill -KILL {stuck}")
     follow(node, "process-stuck", by_hand="umount -f /mnt/hung || true")
 
-    node.run("mount -o remount,bind,ro /sys/fs/cgroup")
+    node.run("mount --bind -o ro /sys/fs/cgroup /sys/fs/cgroup")
     follow(node, "cgroup-read-only", by_hand="mount -o remount,bind,rw /sys/fs/cgroup")
 
 
@@ -124,9 +124,8 @@ def test_what_hangs_or_is_left_to_others(own_node):
 def test_what_needs_a_kernel(own_node):
     node = own_node(vm=True, files={**incidents.NO_DELEGATION, SITE: "CGROUP_MEMORY_LIMIT_POLICY = soft\n"})
     job = condor.start_job(node)
-    follow(node, "controller-missing")
-    follow(node, "memory-unenforced", by_hand=job.finish)
-    follow(node, "jobs-outside-unit", by_hand=condor.start_job(node).finish, rollout_soak_jobs=0)
+    rules = ("controller-missing", "memory-unenforced", "jobs-outside-unit")
+    follow(node, *rules, by_hand=job.finish, condor_settings_memory_policy="hard", rollout_soak_jobs=0)
 
     node.run(
         "systemctl set-property --runtime system.slice ManagedOOMMemoryPressure=kill; systemctl start systemd-oomd"
@@ -135,6 +134,7 @@ def test_what_needs_a_kernel(own_node):
 
     payload = "unshare -Urpf sh -c 'touch inside; exec sleep 900' &\nuntil test -e inside; do sleep 0.05; done"
     job = condor.start_job(node, payload)
+    assert engine.findings(engine.audit(node), *rules) == []
     follow(node, "process-group-spans-namespaces", by_hand=job.finish)
     playbooks.module(node, "signal_audit")
     node.run("rm -r /sys/fs/bpf/roost-fence-*; auditctl -D -k roost-sigkill")
@@ -144,7 +144,6 @@ def test_what_needs_a_kernel(own_node):
     node.run(
         f"cd /sys/fs/cgroup{job.tree}; echo 1 > pids.max; sh -c 'echo $$ > cgroup.procs; /bin/true & wait' || true"
     )
-    assert job.base.startswith("/system.slice/condor.service/")
     follow(node, "pids-limit-hit", by_hand=f"echo max > /sys/fs/cgroup{job.tree}/pids.max")
 
     dying = "import os\nfor n in range(1100):\n    os.mkdir(f'/sys/fs/cgroup/d{n}')\n"

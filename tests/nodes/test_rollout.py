@@ -137,7 +137,9 @@ def test_a_node_that_is_lost_during_the_tasks_halts_the_rollout(start, tmp_path)
     _, (first, second) = start(2)
     (tmp_path / "ssh").write_text("#!/bin/sh\nexit 255\n")
     (tmp_path / "ssh").chmod(0o755)
-    (tmp_path / "tasks.yml").write_text(f"- ansible.builtin.ping:\n  vars: {{ansible_ssh_executable: {tmp_path}/ssh}}\n")
+    (tmp_path / "tasks.yml").write_text(
+        f"- ansible.builtin.ping:\n  vars: {{ansible_ssh_executable: {tmp_path}/ssh}}\n"
+    )
     run = playbooks.run("rollout", status=None, rollout_task_file=str(tmp_path / "tasks.yml"), rollout_name="x")
     assert "failures" in run.host(first), run.output
     assert (run.status != 0, "unreachable during the site's tasks" in run.host(first)["failures"][0]) == (True, True)

@@ -73,7 +73,8 @@ def _take_in(host_vars: Mapping[str, Any], entry: RolloutHistory) -> bool:
             one for one in data.get("changes", ()) if not one.startswith(("create ", "edit ", "remove "))
         ]
         if result.failed or data.get("halted"):
-            entry["failure"] = result.message if result.failed else f"verification failed: {data['halted']}"
+            stage = "" if data.get("halted", "").startswith("the site's tasks") else "verification failed: "
+            entry["failure"] = result.message if result.failed else stage + data["halted"]
         entry["stalled"] = (
             entry.get("stalled") or data.get("stalled") or ("its last step failed" if result.failed else None)
         )

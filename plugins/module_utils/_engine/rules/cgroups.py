@@ -15,6 +15,10 @@ from .base import REPAIR, Hit, rule
 
 MANY_DYING = 1000
 _LOOK_ABOVE = "Look for cgroup v1 mounts and for cgroup_disable; in a container, look on its host."
+_THROUGH_SYSTEMD = (
+    "Run roost.htcondor.rollout with roost_rollout_restart=true: systemd hands all controllers down once HTCondor has "
+    "been restarted with delegation."
+)
 _POLICY = "CGROUP_MEMORY_LIMIT_POLICY"
 _V1_NEEDED = ("memory", "cpu", "freezer")
 
@@ -100,7 +104,7 @@ def controller_gaps(facts: Facts) -> Iterator[tuple[Cgroup, list[str]]]:
     CRITICAL,
     cause="A controller does not reach the jobs' cgroups, so its limit cannot be set. Jobs run normally, and "
     "nobody notices.",
-    remedy="Run roost.htcondor.harden, which makes systemd hand the controllers down, then roost.htcondor.repair.",
+    remedy="Run roost.htcondor.repair. Where systemd withholds the controller, the finding names the rollout instead.",
 )
 def controller_missing(facts: Facts) -> Iterator[Hit]:
     unmounted = [name for name in _V1_NEEDED if name not in facts.layout.job_hierarchies]
@@ -111,13 +115,16 @@ def controller_missing(facts: Facts) -> Iterator[Hit]:
         above = {name for level in names.lineage(cgroup.path) for name in reported.get(level, ())}
         reported[cgroup.path] = lost_here = [name for name in missing if name not in above]
         absent = [name for name in lost_here if name not in cgroup.words("cgroup.controllers")]
+        by_systemd = (
+            _THROUGH_SYSTEMD if cgroup.path == "/" or names.is_unit(cgroup.name) else "Run roost.htcondor.repair."
+        )
         if lost_here:
             yield Hit(
                 f"the cgroup {cgroup.path} does not hand down {listed(lost_here)}",
                 cgroup.path,
                 cgroup=cgroup.path,
                 severity=None if "memory" in lost_here else WARNING,
-                remedy=f"The kernel offers no {listed(absent)} on cgroup v2. {_LOOK_ABOVE}" if absent else None,
+                remedy=f"The kernel offers no {listed(absent)} on cgroup v2. {_LOOK_ABOVE}" if absent else by_systemd,
                 evidence={"missing": lost_here, "available": cgroup.words("cgroup.controllers")},
             )
 
