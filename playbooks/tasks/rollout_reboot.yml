@@ -2,6 +2,7 @@
 - name: Reboot the closed and empty node
   ansible.builtin.reboot:
     reboot_timeout: "{{ roost_rollout_plan.reboot_timeout }}"
-    msg: Reboot by roost.htcondor.rollout
+    # shutdown has logind schedule it, which an SELinux policy can forbid.
+    reboot_command: systemctl reboot --message=roost.htcondor.rollout
   register: roost_rollout_followup
   ignore_errors: true
