@@ -8,6 +8,7 @@ authors:
 description: Audit, repair and harden HTCondor execute nodes without disturbing their jobs.
 license:
   - GPL-3.0-or-later
+  - MIT  # uPlot, in the report's page.
 tags: [linux, system, monitoring, htcondor, cgroups, systemd]
 dependencies: {}
 build_ignore:

@@ -143,6 +143,14 @@ def test_by_default_a_busy_pool_soaks_and_an_idle_one_does_not(gaps, patience):
     assert Limits(1).soak_patience([NodeState(usual_gap=gap) for gap in gaps]) == patience
 
 
+def test_harm_on_a_node_that_waits_for_its_turn_halts_unless_the_soak_is_off():
+    states = {"wn": NodeState("c", HARDENED, ("restart",), harm="why")}
+    assert [choose(states, Limits(1, restart=True, soak_jobs=jobs), "d").steps["wn"] for jobs in (3, 0)] == [
+        "reject",
+        "close",
+    ]
+
+
 def test_the_sites_tasks_come_once_and_before_the_restart():
     limits, empty = Limits(1, restart=True, task_name="k7"), NodeState("c", CLOSED, ("restart",), closed_for=1)
     states = (empty._replace(jobs=1), empty, empty._replace(maintained=("k6",)), empty._replace(maintained=("k7",)))

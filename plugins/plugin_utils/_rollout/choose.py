@@ -69,7 +69,7 @@ class _Pass:
                 continue
             if state.phase == RESTARTED:
                 self.choice.steps[host] = "verify"
-            elif state.phase == MAINTAINING or state.harm:
+            elif state.phase == MAINTAINING or (state.harm and self.limits.soak_jobs):
                 self.choice.steps[host] = "reject" if state.harm else "fail"
             elif (state.closed_for is not None and not state.asked) or not state.stopped_by:
                 self.choice.steps[host] = "stop"
@@ -102,9 +102,7 @@ class _Pass:
     def advance_soaking(self, host: str, state: NodeState) -> None:
         limits, choice = self.limits, self.choice
         is_late = state.soaking_for >= self.patience
-        if state.harm:
-            choice.steps[host] = "reject"
-        elif state.good_starts >= limits.soak_jobs or (is_late and not limits.soak_required):
+        if state.good_starts >= limits.soak_jobs or (is_late and not limits.soak_required):
             choice.steps[host] = "accept"
         else:
             choice.waiting[host] = (
@@ -206,7 +204,9 @@ def choose(
             enlisted.add(host)
         elif state.phase == MAINTAINING:  # The tasks end within their pass, so this was another run's.
             choice.steps[host] = "fail"
-        elif state.phase == SOAKING and (state.harm or not needs_work):
+        elif state.harm and limits.soak_jobs:
+            choice.steps[host] = "reject"
+        elif state.phase == SOAKING and not needs_work:
             this.advance_soaking(host, state)
         elif state.phase in (HARDENING, SOAKING) or (state.phase in (HARDENED, CLOSED) and host in (changing or ())):
             choice.steps[host] = "harden"

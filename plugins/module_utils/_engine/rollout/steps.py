@@ -94,7 +94,7 @@ class Rollout:
         for job in facts.jobs[:1]:
             oldest = job.label + (f" of {job.user}" if job.user else "")
             state = state._replace(oldest_job=oldest, oldest_job_age=census.age(job.starter.process))
-        if state.phase == SOAKING and not notes.halted:
+        if state.phase in (HARDENED, SOAKING) and notes.soak_since and not notes.halted:
             good, failed, harm = verify.soak_verdict(self.run)
             soaking_for = max(0, clock.now() - (notes.soak_since or 0))
             state = state._replace(soaking_for=soaking_for, good_starts=good, failed_starts=failed, harm=harm)
@@ -146,7 +146,9 @@ class Rollout:
     def hardened(self) -> None:
         if "reconfig" in verify.pending_steps(self.run) and reconfigure(self.run):
             self.report.actions.append("reconfigure the startd")
-        self._note(self.notes._replace(phase=CLOSED if self.notes.closed_at is not None else HARDENED))
+        # An open node's jobs have the change from now on, also while it waits for its turn to be closed.
+        phase = CLOSED if self.notes.closed_at is not None else HARDENED
+        self._note(self.notes._replace(phase=phase, soak_since=clock.now()))
 
     def close(self) -> None:
         other = self.closing.closed_by_another(self.notes.closed_at is not None)
@@ -248,7 +250,8 @@ class Rollout:
         if self.notes.phase == RESTARTED:
             self.run.ledger.rollout = self.notes._replace(asked=None)
         if self.request.soak:
-            self.run.ledger.rollout = self.notes._replace(soak_since=clock.now())
+            since = self.notes.soak_since if self.notes.closed_at is None else None
+            self.run.ledger.rollout = self.notes._replace(soak_since=since or clock.now())
             self._open(SOAKING)
         else:
             self._open(DONE)

@@ -24,6 +24,7 @@ from ..rules import pending
 from ..rules.catalog import RULES
 from ..system import clock
 from . import soak
+from .state import SOAKING
 
 _STARTD_SECONDS = 180
 _NO_PROBE, _NO_WRAPPED_PROBE = "no probe", "no probe under the wrapper"
@@ -114,7 +115,8 @@ def soak_verdict(run: RoleRun) -> soak.Verdict:
     exits = _failed_exits(run, since) if ended else []
     causes = {one["pid"]: f"ended as {one['cause']}" for one in exits if one["cause"] != "unknown"}
     ended = [one._replace(failure=one.failure or causes.get(one.pid)) for one in ended]
-    needs_cgroups = _WITHOUT_CGROUPS.isdisjoint(faults(run)) and bool(facts.config.get("BASE_CGROUP").value)
+    has_cgroups = _WITHOUT_CGROUPS.isdisjoint(faults(run)) and bool(facts.config.get("BASE_CGROUP").value)
+    needs_cgroups = has_cgroups and notes.phase == SOAKING
     return soak.judge(facts, ended, logged, since, notes.jobs_before or JobsBefore(), needs_cgroups)
 
 

@@ -16,13 +16,15 @@ def note_jobs_before(run):
 
 @pytest.fixture
 def soaking(node, monkeypatch):
-    def soaking(before, after):
+    def soaking(before, after, is_verified=True):
         now = node.facts().node.census.now
         add_runs(node, now - 5000, before)
         node.system.systemd.journal = lambda *_: iter(())
         node.run("rollout", note_jobs_before)
         monkeypatch.setattr(clock, "now", lambda: now - 2000)
-        step(node, "verify", soak=True)
+        step(node, "hardened")
+        if is_verified:
+            step(node, "verify", soak=True)
         monkeypatch.setattr(clock, "now", lambda: now)
         add_runs(node, now - 1000, after)
         return state(node)
@@ -73,6 +75,15 @@ def test_jobs_that_are_held_after_they_ran_are_harm(node, soaking, monkeypatch):
     exits = [{"pid": int(pid), "cause": "output-transfer-failed", "summary": "job 1.0 was held"} for pid in pids]
     monkeypatch.setattr(verify, "explain", lambda *_: {"exits": exits})
     assert step(node, "reject")["halted"].endswith("3 jobs: output-transfer-failed, such as job 1.0 was held")
+
+
+def test_jobs_also_judge_an_open_node_that_still_waits_for_its_restart(node, soaking):
+    found = soaking("alice good*9", "alice no-start*3", is_verified=False)
+    assert (found.phase, found.harm in step(node, "reject")["halted"], CLOSED in node.files.texts) == (
+        "hardened",
+        True,
+        True,
+    )
 
 
 def test_a_job_counts_only_in_its_cgroup(node, soaking):
