@@ -108,7 +108,11 @@ def test_what_an_advertiser_writes_stays_text_also_from_the_cache(user, advertis
     advertise("later")
     message = json.dumps({"msg": "{{ [rack, htcondor_system, htcondor_roost.RoostRules] }}"})
     shown = user.run("ansible", "-i", user.inventory, "odd:later", "-m", "debug", "-a", message)
-    assert (shown.count(CANARY), "later |" in shown, (user.folder / "ran").exists()) == (3, False, False)
+    assert (shown.partition("odd |")[2].count(CANARY), "later |" in shown, (user.folder / "ran").exists()) == (
+        3,
+        False,
+        False,
+    )
 
 
 def test_the_report_says_where_the_two_disagree(user):

@@ -45,7 +45,7 @@ def test_the_guides_upgrade_of_htcondor(own_node, tmp_path):
     """The lab has no later release for this node, so the package gives the programs a later number."""
     node = own_node(files={"/etc/condor/config.d/50-site": "BASE_CGROUP =\n"})
     programs = "$(grep -rlF 23.9.6 /usr/lib/libcondor* /usr/sbin /usr/bin)"
-    offer(node, "minicondor", f"sed -i 's/23[.]9[.]6/23.9.7/g' {programs}")
+    offer(node, "minicondor", f"sed -i 's/23[.]9[.]6/23.9.7/g; s/so[.]23[.]9[.]7/so.23.9.6/g' {programs}")
     playbooks.run("harden")
     proof = "grep fingerprint /var/lib/roost/ledger.json"
     before = node.run(proof)

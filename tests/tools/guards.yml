@@ -186,7 +186,8 @@ rollout/steps.py:
   tests: engine/rollout
   guards:
     - ["        if not self.notes.asked:", "        if True:"]
-    - ["        if self.request.reason:", "        if False:"]
+    - ["reason = self.request.reason or next", "reason = next"]
+    - [" or next(unread, None)", ""]
     - [" or is_upgraded", ""]
     - ["        if harm:\n            self._reject(harm)\n            return\n", ""]
     - ["if not self.closing.closed_by_another(closed_by_us=False):", "if False:"]

@@ -205,8 +205,10 @@ class Rollout:
 
     def maintained(self) -> None:
         """The roles run again, and prove their settings on what the tasks have made of the node."""
-        if self.request.reason:
-            self._fail(f"the site's tasks failed: {self.request.reason.rstrip('. ')}. {_NOT_UNDONE}")
+        unread = (f"HTCondor does not work: {one.reason}" for one in self.run.facts.unknowns if one.part == "config")
+        reason = self.request.reason or next(unread, None)
+        if reason:
+            self._fail(f"the site's tasks failed: {reason.rstrip('. ')}. {_NOT_UNDONE}")
             return
         self.run.ledger.rollout = self.notes._replace(phase=HARDENING)
         self._finish_maintenance(self.request.needs)

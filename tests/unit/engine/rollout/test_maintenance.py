@@ -1,4 +1,5 @@
 import pytest
+from _engine.system.deadline import Output
 
 from constructed import STARTD
 from rollouts import CLOSED, state, step
@@ -72,3 +73,10 @@ def test_revert_does_not_forget_them(node):
     step(node, "maintained", reason="")
     node.revert("rollout")
     assert (state(node).phase, state(node).maintained) == (None, ("k7",))
+
+
+def test_tasks_that_end_well_and_leave_htcondor_broken_have_failed(node):
+    begin(node)
+    node.deadline.tools["condor_config_val"] = lambda *_: Output(127, "", "libclassad.so: cannot open")
+    assert "HTCondor does not work" in step(node, "maintained", reason="")["halted"]
+    assert (CLOSED in node.files.texts, bool(state(node).halted), state(node).maintained) == (True, True, ())
