@@ -10,6 +10,8 @@ from .starter_log import Kind, StarterEvent
 
 BANNER = b"STARTING UP"
 _MOST_LINES = 5
+# The starter of a local universe job has no shadow, and tells the schedd by its status how the job ended.
+_OF_LOCAL_JOBS = ("100", "102", "103")
 _NO_TROUBLE = frozenset({Kind.JOB, Kind.EXITED, Kind.BY_LOGIN, Kind.OUTPUT_PENDING})
 _ABOUT_THE_START = (Kind.NOT_ENTERED, Kind.NOT_STARTED)
 # A job logs under its own pid between its fork and its exec, and so does a transfer.
@@ -167,7 +169,7 @@ class Run:
         elif kind is Kind.SHADOW_BACK:  # The starter tries again what it could not do meanwhile.
             self._forget(Kind.SHADOW_LOST, Kind.GAVE_UP, Kind.OUTPUT_FAILED)
         elif kind is Kind.STARTER_EXITED:
-            self.starter_status = int(event.detail)
+            self.starter_status = 0 if event.detail in _OF_LOCAL_JOBS else int(event.detail)
         else:
             self._take_failure(event)
 

@@ -364,6 +364,12 @@ def test_a_file_that_cannot_be_read_whole_is_never_clean(explained, name, conten
     assert (result["status"], name in result["unknowns"][0]["reason"]) == ("unknown", True)
 
 
+@pytest.mark.parametrize(("status", "cause"), [(100, "exited"), (108, "starter-died")])
+def test_a_local_universe_starter_exits_with_100(explained, status, cause):
+    text = run_log(DONE).replace("WITH STATUS 0", f"WITH STATUS {status}")
+    assert brief(explained({"StarterLog": text}, job=12)) == [("12.0", 501, None, cause)]
+
+
 def test_a_link_to_nothing_is_never_clean(explained, tmp_path):
     (tmp_path / "StarterLog.slot1_2").symlink_to("gone")
     assert explained({"StarterLog.slot1_1": run_log(DONE)})["status"] == "unknown"
