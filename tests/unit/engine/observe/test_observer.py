@@ -24,6 +24,11 @@ def test_each_part_that_cannot_be_read_is_unknown(node):
     assert sorted(unknown_parts_of(node)) == ["accounts", "config", "ledger"]
 
 
+def test_a_node_with_no_finding_and_one_part_unseen_is_not_clean(node):
+    node.files.texts[LEDGER] = "{"
+    assert audit(node.system, Policy())["status"] == "unknown"
+
+
 def test_without_root_no_starter_can_be_told(node):
     node.system.proc.is_root = False
     assert unknown_parts_of(node) == ["starters"]

@@ -47,6 +47,13 @@ def test_a_young_child_of_an_old_orphan_is_one_too(node):
     assert node.verdicts() == {101: "job", 200: "orphan", 201: "orphan"}
 
 
+def test_a_starter_keeps_the_tree_of_its_name_although_its_descendants_are_all_elsewhere(node):
+    node.starter(110, 50, "slot1_2")
+    node.add(111, 110, 51, tree_of("slot1_3"))
+    node.add(200, 1, 60, TWO)
+    assert node.verdicts()[200] == "job"
+
+
 def test_a_reused_pid_makes_nobody_a_descendant(node):
     node.add(200, 100, 40, TWO)
     assert node.verdicts()[200] == "orphan"

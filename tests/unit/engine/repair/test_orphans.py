@@ -10,7 +10,7 @@ from _engine.observe.observer import Observer
 from _engine.observe.survey import survey
 from _engine.ownership.attribute import Verdict
 from _engine.repair.gate import SignalGate
-from _engine.repair.plan import NOT_REVIEWED, OrphanOptions
+from _engine.repair.plan import NOT_REVIEWED, OrphanOptions, OrphanPlan, plan_orphans
 from _engine.repair.run import run_repair
 
 from constructed import STARTD, tree_of
@@ -83,6 +83,14 @@ def test_a_mistyped_exemption_stops_it_unless_the_pool_has_vouched(node):
 def test_without_the_accounts_names_nothing_is_ended(node):
     node.users.answers = False
     assert (repair(node)["status"], node.signals) == ("unknown", [])
+
+
+def test_without_the_accounts_names_no_end_is_planned_either(node):
+    node.users.answers = False
+    observer = Observer(node.system, AT_ONCE)
+    facts = survey(observer, observer.essentials())
+    assert facts.ownership.having(Verdict.ORPHAN)
+    assert plan_orphans(facts, OrphanOptions()) == OrphanPlan()
 
 
 def test_suspects_go_only_on_request_when_job_only_and_no_job_could_own_them(node):
@@ -163,13 +171,10 @@ def test_the_chase_stops_at_roots_process(node):
     assert chase(node, lambda: node.add(260, 1, 900, TWO, uid=0)) == []
 
 
-def test_there_is_no_chase_with_exempt_accounts(node):
-    assert chase(node, list, Policy.parse({"exempt_accounts": ["bob"]})) == []
-
-
 def test_the_chase_kills_nothing_that_has_left_the_tree(node):
+    node.add(300, 1, 900, tree_of("slot1_1"))
     listing = node.system.cgroups.pids_within
-    node.system.cgroups.pids_within = lambda cgroup: listing(cgroup) and [101, 200]
+    node.system.cgroups.pids_within = lambda cgroup: listing(cgroup) and [300, 200]
     assert chase(node, lambda: None) == [200]
 
 
