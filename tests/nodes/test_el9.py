@@ -108,5 +108,5 @@ class TestFromPureV1ToV2WithSELinux:
         assert machine.run(BOOT_FILES) == memo.recall("boot")
         denials = machine.run(DENIALS).splitlines()
         print(*denials, sep="\n")
-        # Debian's policy denies systemd's own helpers a few things on any boot. What we start runs in the login's context.
+        # Debian's policy denies systemd's helpers a few things on any boot. Ours run in the login's context.
         assert [line for line in denials if "roost" in line or "python" in line or "scontext=unconfined" in line] == []
