@@ -37,11 +37,20 @@ const ofEachNode = (part) => pool.nodes.flatMap((node) => (node.result[part] ?? 
 const nodesOf = (items) => [...new Set(items.map((item) => item.node))];
 const grouped = (items, key) => [...Map.groupBy(items, key)].map(([name, all]) => ({ name, all }));
 
+// A search can find a whole pool's jobs, of which a table shows few. So a line is taken apart only when it is read.
+class ListedJob {
+  constructor(line, node) {
+    this.line = line;
+    this.node = node;
+  }
+
+  get id() { return this.line.split(" ")[0]; }
+  get slot() { return this.line.split(" ")[1]; }
+  get user() { return this.line.split(" ").slice(2).join(" "); }
+}
+
 function jobsOf(node, wanted = () => true) {
-  return node.jobList.split("\n").filter((line) => line && wanted(line)).map((line) => {
-    const [id, slot, ...user] = line.split(" ");
-    return { id, slot, user: user.join(" "), node: node.name };
-  });
+  return node.jobList.split("\n").filter((line) => line && wanted(line)).map((line) => new ListedJob(line, node.name));
 }
 
 function causes() {
@@ -84,11 +93,15 @@ function search(typed) {
   const isAbout = (one, pids = []) => (isId ? isJob(one.job) || pids.includes(Number(word)) : has(one.user, one.account, one.summary));
   const inList = isId ? (line) => isJob(line.split(" ")[0]) : (line) => line.toLowerCase().includes(word, line.indexOf(" ", line.indexOf(" ") + 1));
   const isProcessOf = (job) => job.starter_pid === Number(word) || job.processes.some((one) => one.pid === Number(word));
-  const jobs = (node) => (node.jobList.toLowerCase().includes(word) ? jobsOf(node, inList) : []);
+  const jobs = [];
+  for (const node of pool.nodes) {
+    if (node.jobList.toLowerCase().includes(word)) jobs.push(...jobsOf(node, inList));
+    if (isId) jobs.push(...(node.jobs ?? []).filter(isProcessOf).map((job) => ({ ...job, node: node.name })));
+  }
   return {
     nodes: pool.nodes.filter((node) => has(node.name) || word.startsWith(`${node.name.toLowerCase()}.`)),
     findings: pool.findings.filter((one) => has(one.rule) || isAbout({ ...one.evidence, summary: one.summary }, one.pids)),
-    jobs: pool.nodes.flatMap((node) => [...jobs(node), ...(isId ? (node.jobs ?? []).filter(isProcessOf) : []).map((job) => ({ ...job, node: node.name }))]),
+    jobs,
     exits: pool.exits.filter((one) => has(one.cause) || isAbout(one, [one.pid])),
     repairs: pool.repairs.filter((one) => isAbout(one) || one.summary.includes(`(pid ${word},`)),
     accounts: pool.lost_by_account.filter((one) => has(one.account)),

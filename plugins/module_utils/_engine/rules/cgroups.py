@@ -9,6 +9,7 @@ from ..base.kernel_arguments import CONTROLLERS
 from ..base.text import counted, listed
 from ..model.node import UNIFIED, Cgroup
 from ..model.results import CRITICAL, INFO, WARNING, source_evidence
+from ..model.unit_settings import NEEDED
 from ..ownership.facts import Facts
 from ..ownership.trees import Tree
 from .base import REPAIR, Hit, rule
@@ -209,7 +210,8 @@ def pids_limit_hit(facts: Facts) -> Iterator[Hit]:
         limit = cgroup.files.get("pids.max", "max")
         # Older kernels count a failure where the fork was tried, not where the limit is.
         below = (one for one in facts.node.census.cgroups if names.is_within(one.path, cgroup.path))
-        count = max(one.counter("pids.events", "max") for one in below) if limit != "max" and cgroup.path != "/" else 0
+        can_bind = limit not in ("max", NEEDED["TasksMax"]) and cgroup.path != "/"
+        count = max(one.counter("pids.events", "max") for one in below) if can_bind else 0
         if count:
             summary = f"{counted(count, 'fork')} failed under {cgroup.path}, whose pids.max is {limit}"
             yield Hit(summary, cgroup.path, cgroup=cgroup.path, evidence={"count": count, "limit": limit})

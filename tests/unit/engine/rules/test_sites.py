@@ -8,7 +8,7 @@ from _engine.rules.catalog import RULES
 from _engine.rules.processes import escaped_processes
 from _engine.system.deadline import Output
 
-from constructed import LEAF, STARTD, tree_of
+from constructed import LEAF, SERVICE, STARTD, tree_of
 from fakes.tools import DROP_INS
 from recordings import altered, recorded
 
@@ -143,3 +143,11 @@ def test_an_exit_hook_is_critical_where_it_has_victims(version, mode, at_root, s
     settings = {"CONDOR_VERSION": version, "X_HOOK_JOB_EXIT": "/bin/true"}
     facts = altered(facts, settings=settings, census=census._replace(placement=placement))
     assert [one["severity"] for one in found(facts, "job-hook-unsafe")] == [severity]
+
+
+@pytest.mark.parametrize(("limit", "is_blamed"), [("100", True), ("4194303", False), ("max", False)])
+def test_a_failed_fork_is_not_blamed_on_a_limit_that_has_been_lifted(node, limit, is_blamed):
+    node.start_job()
+    for path, files in ((SERVICE, {"pids.max": limit}), (tree_of("slot1_1"), {"pids.events": "max 2"})):
+        node.cgroups[path] = node.cgroups[path]._replace(files={**node.cgroups[path].files, **files})
+    assert [one["cgroup"] for one in found(node.facts(), "pids-limit-hit")] == [SERVICE] * is_blamed
