@@ -89,7 +89,8 @@ def test_variables_and_groups(user, advertise):
         "roost_findings": ["sick"],
         "roost_orphan_process": ["sick"],
     }
-    assert found["_meta"]["hostvars"]["wn1"]["twice"] == 16
+    # Before ansible-core 2.19, compose gives text in every inventory plugin.
+    assert int(found["_meta"]["hostvars"]["wn1"]["twice"]) == 16
     assert listing(user, 'constraint: Rack == "r1"\n')[0]["htcondor_execute"]["hosts"] == ["wn1"]
 
 

@@ -48,7 +48,7 @@ def test_an_orphan_shows_closes_the_node_and_goes_once_repair_is_on(node):
     node.wait_until(f"""{SCRAPE} | grep -x 'roost_findings{{rule="orphan-process",severity="critical"}} 1'""")
     node.run("promtool check metrics < /var/lib/prometheus/node-exporter/roost.prom")
     node.write("/srv/alerts.yml", (CHECKOUT / "roles/watch/files/alerts.yml").read_text())
-    assert "4 rules found" in node.run("promtool check rules /srv/alerts.yml")
+    assert "SUCCESS: 5 rules found" in node.run("promtool check rules /srv/alerts.yml")
 
     job_id, folder = condor.submit(node)
     node.wait_until(f"condor_q -allusers {job_id} -af LastRejMatchReason | grep 'no match'")
