@@ -152,6 +152,11 @@ def test_what_needs_a_kernel(own_node):
     node.run("python3 -", dying)
     follow(node, "dying-cgroups", by_hand="rm /dev/shm/d*; echo 3 > /proc/sys/vm/drop_caches")
 
+
+@pytest.mark.vm
+def test_counts_that_a_reboot_ends(own_node):
+    node = own_node(vm=True, files={SITE: "CGROUP_MEMORY_LIMIT_POLICY = hard\n"})
+    playbooks.module(node, "signal_fence")
     incidents.over_its_memory(node)
     condor.outcome(node, incidents.payload_kills_pilot(node), "ClusterId")
     follow(node, "oom-kills", "signals-fenced", by_hand=lambda: condor.reboot(node))
