@@ -7,6 +7,7 @@ import pytest
 from _engine.base.names import ROLES
 
 from lab import incidents, lifecycle, playbooks
+from tools import browser
 from tools.stranger import Stranger, check_schema
 
 GONE = "ansible_ssh_common_args='-o ProxyCommand=false'"
@@ -97,7 +98,7 @@ def test_three_slices_under_ansible_runner_are_merged(user):
     check_schema(report)
     statuses = {name: host["status"] for name, host in report["hosts"].items()}
     assert statuses == {"wn1": "findings", "db1": "unreachable", "db2": "unreachable"}
-    assert "db2" in (user.folder / "pool/report.html").read_text()
+    assert "db2" in browser.walk(user.folder / "pool/report.html")
 
 
 def test_a_slice_repairs_no_more_than_its_share(user, node):
