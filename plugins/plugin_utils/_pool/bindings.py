@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import importlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,15 @@ def load(name: str) -> Any:
     finally:
         if not has_config:  # Modules that run on the controller would inherit it.
             del os.environ["CONDOR_CONFIG"]
+
+
+@contextmanager
+def collector(pool: str) -> Iterator[Any]:
+    htcondor = load("htcondor2")
+    try:
+        yield htcondor.Collector(pool)
+    except Exception as error:  # Which class it is differs between releases of the bindings.
+        raise RoostError(f"the collector {pool} is down or has refused the query: {error}") from error
 
 
 def parsed_expression(option: str, text: str) -> str:

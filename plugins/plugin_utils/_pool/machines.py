@@ -97,10 +97,8 @@ def ask_collector(pool: str, selection: Selection) -> dict[str, Machine]:
     if selection.constraint:
         bindings.parsed_expression("constraint", selection.constraint)
     wanted = [*_ALWAYS, *(f"Roost{name}" for name in _ROOST), *selection.attributes]
-    try:
-        ads = htcondor.Collector(pool).query(htcondor.AdType.Startd, selection.expression(), wanted)
-    except Exception as error:  # Which class it is differs between releases of the bindings.
-        raise RoostError(f"the collector {pool} is down or has refused the query: {error}") from error
+    with bindings.collector(pool) as collector:
+        ads = collector.query(htcondor.AdType.Startd, selection.expression(), wanted)
     if not ads and not selection.constraint:
         raise RoostError(f"the collector {pool} shows no execute node: it may have just started, or hide them from us")
     return machines_in(ads, selection.attributes)

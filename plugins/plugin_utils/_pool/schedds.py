@@ -134,10 +134,8 @@ def _silent(name: str, error: str) -> _Answer:
 
 def _ask_all(pool: str, question: Question, wanted: str, timeout: float) -> list[_Answer]:
     htcondor = bindings.load("htcondor2")
-    try:
-        locations = {text(ad, "Name"): ad for ad in htcondor.Collector(pool).locateAll(htcondor.DaemonType.Schedd)}
-    except Exception as error:  # Which class it is differs between releases of the bindings.
-        raise RoostError(f"the collector {pool} is down or has refused the query: {error}") from error
+    with bindings.collector(pool) as collector:
+        locations = {text(ad, "Name"): ad for ad in collector.locateAll(htcondor.DaemonType.Schedd)}
     named = question.query.schedd
     names = sorted(name for name in locations if not named or name.lower() == named.lower())
     if not names:

@@ -19,12 +19,11 @@ from .events import HistoryEntry
 from .lines import time_of_line
 from .logfile import LogFile, TimeOf
 from .query import EVER
-from .run_logs import Found, RunReader, Search, first_time, is_mailed, mailed_lines
+from .run_logs import LONGEST_JOB, Found, RunReader, Search, first_time, is_mailed, mailed_lines
 from .sources import Sources
 from .start_log import StartLog
 
 Result = TypeVar("Result")
-_LONGEST_JOB = 14 * 86400
 _STARTD_IN_SYSLOG = re.compile(rb"condor_startd\[")
 
 
@@ -86,7 +85,7 @@ class Archive:
 
     def _daemon_in_journal(self, daemon: str, since: float) -> Iterator[str]:
         """Any account can log under that name."""
-        return self._journal(since - _LONGEST_JOB, EVER, f"SYSLOG_IDENTIFIER={daemon}", "_UID=0")
+        return self._journal(since - LONGEST_JOB, EVER, f"SYSLOG_IDENTIFIER={daemon}", "_UID=0")
 
     def runs(self, search: Search) -> Found:
         history, _ = self.events_in(HISTORY, search.since, lambda _: True)
@@ -139,11 +138,11 @@ class Archive:
         return [event for found, _, _ in files for event in found], any(seen for _, _, seen in files)
 
     def start_log(self, since: float) -> StartLog:
-        found, _ = self.events_in(_START_LOG, since - _LONGEST_JOB, lambda _: True)
+        found, _ = self.events_in(_START_LOG, since - LONGEST_JOB, lambda _: True)
         told = self._in_journal(lambda: list(start_log.slot_events(self._daemon_in_journal(names.STARTD, since), 0)))
         found += [event for some in told for event in some]
         if not found or self._copied:
-            found += self.events_in(_START_LOG_IN_SYSLOG, since - _LONGEST_JOB, lambda _: True)[0]
+            found += self.events_in(_START_LOG_IN_SYSLOG, since - LONGEST_JOB, lambda _: True)[0]
         return StartLog(found)
 
     def journal_events(self, since: float, until: float, keep: Callable[[Event], bool]) -> list[Event]:

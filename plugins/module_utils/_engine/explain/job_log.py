@@ -26,8 +26,9 @@ _FAILURES = {
 _ROUTINE = {0, 3, 6, 8, 10, 11, 13, 14, 15, 16, 28, *range(31, 48)}
 # After these the job has left its slot.
 _LEAVING = (Kind.VACATED, Kind.SHADOW_FAILED, Kind.STARTER_LOST, Kind.REMOVED, Kind.HELD)
+FAILED_START_HOLD_CODES = (6, 7, 8, 9, 10, 14, 19, 23, 35, 43, 45, 48, 49)
 _BY_HOLD_CODE = {
-    **dict.fromkeys((6, 7, 8, 9, 10, 14, 19, 23, 35, 43, 45, 48, 49), Kind.NOT_STARTED),
+    **dict.fromkeys(FAILED_START_HOLD_CODES, Kind.NOT_STARTED),
     **dict.fromkeys((12, 13, 32, 33), Kind.TRANSFER_FAILED),
 }
 # An eviction that nobody asked for.

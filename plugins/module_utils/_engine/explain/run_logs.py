@@ -20,6 +20,7 @@ from .starter_log import Kind, StarterEvent, event_of
 
 _SMALL = 1 << 20
 _HOUR = 3600
+LONGEST_JOB = 14 * 24 * _HOUR
 _SLOT = re.compile(r"StarterLog\.([A-Za-z_]+[0-9][0-9_]*)(?:\.\w+)?")
 _IN_SYSLOG = re.compile(rb"condor_starter\[")
 _OTHER_EVENT_LOGS = re.compile(rb'"?EventTypeNumber"')
@@ -171,7 +172,7 @@ class RunReader:
         def texts(file: LogFile) -> Iterable[str]:
             return mailed_lines(file) if is_mailed(file, self._copied) else file.lines(_IN_SYSLOG)
 
-        recent = (file for file in files if self._copied or file.modified >= self._search.since - 14 * 24 * _HOUR)
+        recent = (file for file in files if self._copied or file.modified >= self._search.since - LONGEST_JOB)
         dated = sorted(recent, key=lambda file: first_time(file, time_of_line, False) or 0)
         return self._shared("syslog", chain.from_iterable(_in_syslog(texts(file), file.modified) for file in dated))
 

@@ -12,7 +12,7 @@ from ..base.text import counted, listed
 from ..model.ledger import JobsBefore
 from ..model.node import EndedRun, LoggedJob
 from ..ownership.facts import Facts
-from ..rules.job_outcomes import RECENT_HOURS, good_starts
+from ..rules.job_outcomes import RECENT_HOURS, failed_by_own_code, good_starts
 
 _SETTLED_SECONDS = 5
 _FEWEST_FAILURES = 3
@@ -31,10 +31,7 @@ class Verdict(NamedTuple):
 
 def _failures(runs: Sequence[EndedRun], with_own_codes: bool) -> list[EndedRun]:
     """Where no job ends well any more, their exit codes are no longer their own business."""
-    by_code = [
-        run._replace(failure=f"exited at once with {run.own_code}") for run in runs if run.own_code and not run.failure
-    ]
-    return [run for run in runs if run.failure] + (by_code if with_own_codes else [])
+    return [run for run in runs if run.failure] + (failed_by_own_code(runs) if with_own_codes else [])
 
 
 def jobs_before(facts: Facts, ended: Sequence[EndedRun]) -> JobsBefore:
@@ -101,6 +98,6 @@ def judge(
     roots = {job.label: job.root for job in running if job.root and census.age(job.root) >= _SETTLED_SECONDS}
     outside = [label for label, root in roots.items() if root.pid not in facts.ownership.tree_of]
     harm = f"after the change, {listed(outside)} got no cgroup" if needs_cgroups and outside else None
-    started = good + [run for run in ended if good and run.own_code and not run.failure]
+    started = good + (failed_by_own_code(ended) if good else [])
     shown = [run for run in started if run.pid in in_cgroup or not needs_cgroups]
     return Verdict(len(shown), len(failed), harm or _worse_than_before(good, failed, before))

@@ -28,9 +28,15 @@ def good_starts(facts: Facts, ended: Sequence[EndedRun], settled_after: float = 
     return [run for run in ended if run.is_good] + running
 
 
+def failed_by_own_code(runs: Sequence[EndedRun]) -> list[EndedRun]:
+    """Those that only exited with an error at once, as failures."""
+    by_code = (run for run in runs if run.own_code and not run.failure)
+    return [run._replace(failure=f"exited at once with {run.own_code}") for run in by_code]
+
+
 def _failures(runs: Sequence[EndedRun]) -> list[EndedRun]:
     """A job's own exit code is its own business, unless the jobs of many accounts do nothing else."""
-    by_code = [run._replace(failure=f"exited at once with {run.own_code}") for run in runs if run.own_code]
+    by_code = failed_by_own_code(runs)
     is_the_nodes = len({run.owner for run in by_code}) >= _MANY_USERS
     return [run for run in runs if run.failure] + (by_code if is_the_nodes else [])
 
