@@ -21,18 +21,20 @@ def site(request, tmp_path_factory):
         condor.queue_shell(manager, "true", 4, more=f"{on('wn1')}\naccounting_group = physics"),
         condor.queue_shell(manager, "exit 3", more=on("wn1")),
         condor.queue_shell(manager, "kill -9 $$", 3, "bob", on("wn2")),
-        condor.queue_shell(manager, "true", 1, "bob", f"{on('wn2')}\ntransfer_output_files = result.root"),
     ]
     queued = [
         (node, condor.submit(node, user=user, schedd=manager))
         for node, user in ((wn1, "alice"), (wn2, "bob"), (wn1, "alice"))
     ]
     removed, held, _ = (condor.await_start(node, *job, manager) for node, job in queued)
-    manager.run(f"condor_hold -reason 'over budget' {held.id}")
-    removed.remove()
     for cluster in clusters:
         condor.await_queue(manager, cluster)
-    manager.wait_until(f"test $(pgrep -cx condor_shadow) = 1 && test ! -e /proc/{held.starter_pid}")
+    # Only now: the schedd would give a held job's claim to one that waits, whose start on it fails and is a run more.
+    without_output = f"{on('wn2')}\ntransfer_output_files = result.root"
+    condor.await_queue(manager, condor.queue_shell(manager, "true", 1, "bob", without_output))
+    manager.run(f"condor_hold -reason 'over budget' {held.id}")
+    removed.remove()
+    manager.wait_until("test $(pgrep -cx condor_shadow) = 1")
     wn2.wait_until(f"test ! -e /proc/{held.starter_pid}")
     user = Stranger(tmp_path_factory.mktemp("site"), playbooks.NEWEST)
     user.sit_beside(manager)
@@ -69,7 +71,7 @@ def test_the_outcomes_are_what_was_planted(site):
 def test_one_job_is_asked_of_its_node_alone_and_has_the_schedds_reason(site):
     user, _, held = site
     report, output = explained(user, "-e", f"roost_explain_job={held.id}")
-    assert {name: "exits" in host for name, host in report["hosts"].items()} == {"cm": False, "wn1": False, "wn2": True}
+    assert [name for name, host in report["hosts"].items() if "exits" in host] == ["wn2"], output
     (died,) = report["hosts"]["wn2"]["exits"]
     assert (died["schedd"]["cause"], "over budget" in died["summary"]) == ("held", True)
     assert output.index(f"job {held.id} started at") < output.index("Its schedd says held: over budget")
