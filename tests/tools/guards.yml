@@ -198,6 +198,15 @@ rollout/soak.py:
     - ["if _chance_of(len(failed), runs, share) > _BY_CHANCE:", "if False:"]
     - ["if run.pid in in_cgroup or not needs_cgroups", "if True"]
     - ["if needs_cgroups and outside else None", "if False else None"]
+rollout/verify.py:
+  tests: engine/rollout/test_soak.py
+  guards:
+    - ["if one.failure or one.pid not in unexplained", "if True"]
+rollout/revert.py:
+  tests: engine/harden/test_ledger.py
+  guards:
+    - ["    if unmarked:", "    if False:"]
+    - [" or not accounts]", "]"]
 explain/runs.py:
   tests: engine/explain/test_cases.py
   guards:

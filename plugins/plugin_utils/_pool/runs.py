@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ...module_utils._engine.explain.job_log import FAILED_START_HOLD_CODES
+from ...module_utils._engine.explain.job_log import FAILED_START_HOLD_CODES, FAILED_START_VACATE_CODES
 
 Ad = Mapping[str, Any]
 ATTRIBUTES = (
@@ -20,8 +20,7 @@ STILL_RUNNING, NOT_KNOWN = "running", "unknown"
 _NO_FAILURES = ("exited", "removed", "evicted", STILL_RUNNING, NOT_KNOWN)
 _FIRST_VACATE_CODE = 1000
 _BY_CODE = {
-    **dict.fromkeys(FAILED_START_HOLD_CODES, "start-failed"),
-    **dict.fromkeys((1003, 1006, 1020, 1021, 1024, 1031), "start-failed"),
+    **dict.fromkeys((*FAILED_START_HOLD_CODES, *FAILED_START_VACATE_CODES), "start-failed"),
     **dict.fromkeys((1002, 1007, 1008, 1012), "starter-lost"),
     1023: "removed",
 }

@@ -10,15 +10,15 @@ VERSIONS = [path.name.removeprefix("lab-").removesuffix(".tar.xz") for path in s
 
 
 @cache
-def lab_files(version):
-    with tarfile.open(FOLDER / f"lab-{version}.tar.xz") as tar:
+def lab_files(version, name="lab"):
+    with tarfile.open(FOLDER / f"{name}-{version}.tar.xz") as tar:
         return {one.name.removeprefix("./"): tar.extractfile(one).read().decode() for one in tar if one.isfile()}
 
 
-def lab_jobs(version):
+def lab_jobs(version, name="lab"):
     """By the way in which it was made to end, each job's id."""
-    return json.loads(lab_files(version)["jobs.json"])
+    return json.loads(lab_files(version, name)["jobs.json"])
 
 
-def node_logs(version):
-    return {name[5:]: text for name, text in lab_files(version).items() if name.startswith("node/")}
+def node_logs(version, name="lab"):
+    return {path[5:]: text for path, text in lab_files(version, name).items() if path.startswith("node/")}

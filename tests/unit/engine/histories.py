@@ -27,6 +27,8 @@ def add_runs(node, began, runs):
                 f"Starting a VANILLA universe job with ID: {began}.0",
                 "Successfully moved procid",
                 f"Create_Process succeeded, pid={began % 10**6}",
+                f"Process exited, pid={began % 10**6}, status=0",
+                "**** condor_starter (condor_STARTER) pid 7 EXITING WITH STATUS 0",
             )
             node.files.texts["/var/log/condor/StarterLog.slot1_9"] += "".join(
                 f"1798500000 (pid:7) {line}\n" for line in log

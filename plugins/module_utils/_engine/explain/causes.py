@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from posixpath import basename
+from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV
 from typing import NamedTuple, Union
 
 from ..base import names
@@ -24,6 +25,7 @@ HIDDEN_KILL = 137
 """The exit code with which a shell or Docker passes on that its child died on signal 9."""
 _SHADOW_LOST = 2
 """A starter's exit code."""
+_CRASHES = (SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV)
 _FROM_SUBMITTER = "it was ended from the submit side: removed or held, which a node cannot tell apart"
 _HTCONDOR = ("condor_starter", "condor_startd", "condor_procd", "condor_master")
 _RECORD = "Set roost_signal_audit_enabled: true and run roost.htcondor.harden, to learn the sender next time."
@@ -172,7 +174,8 @@ def _by_starters_death(case: Case) -> Diagnosis | None:
         words = f"its starter was killed by {describe_sender(kill.sender)}"
         return Diagnosis("starter-died", words, evidence + _records(case, kill), kill.sender)
     if end and end.signal:
-        return Diagnosis("starter-died", f"its starter died on signal {end.signal}, from an unknown sender", evidence)
+        how = "which is usually a crash" if end.signal in _CRASHES else "from an unknown sender"
+        return Diagnosis("starter-died", f"its starter died on signal {end.signal}, {how}", evidence)
     if lost:
         return Diagnosis("starter-died", f"its shadow lost the starter{_reason(run, Kind.STARTER_LOST)}", evidence)
     status = end.status if end else run.starter_status

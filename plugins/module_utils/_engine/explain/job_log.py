@@ -27,13 +27,15 @@ _ROUTINE = {0, 3, 6, 8, 10, 11, 13, 14, 15, 16, 28, *range(31, 48)}
 # After these the job has left its slot.
 _LEAVING = (Kind.VACATED, Kind.SHADOW_FAILED, Kind.STARTER_LOST, Kind.REMOVED, Kind.HELD)
 FAILED_START_HOLD_CODES = (6, 7, 8, 9, 10, 14, 19, 23, 35, 43, 45, 48, 49)
+# From 1026 on they are the startd's reasons to refuse a job, for all of which older releases give 1006.
+FAILED_START_VACATE_CODES = (1003, 1006, 1020, 1021, 1024, *range(1026, 1037))
 _BY_HOLD_CODE = {
     **dict.fromkeys(FAILED_START_HOLD_CODES, Kind.NOT_STARTED),
     **dict.fromkeys((12, 13, 32, 33), Kind.TRANSFER_FAILED),
 }
 # An eviction that nobody asked for.
 _BY_VACATE_CODE = {
-    **dict.fromkeys((1003, 1006, 1020, 1021, 1024), Kind.NOT_STARTED),
+    **dict.fromkeys(FAILED_START_VACATE_CODES, Kind.NOT_STARTED),
     1002: Kind.SHADOW_FAILED,
     1007: Kind.CRASHED,
     1008: Kind.STARTER_LOST,
@@ -43,6 +45,7 @@ _FAULTS = (Kind.SHADOW_FAILED, Kind.CRASHED, Kind.STARTER_LOST)
 _SUBMITTED_ON_HOLD = (15, 16)
 _AFTERMATH = 30
 _FIGURES = re.compile(r"\([01]\) (?!Normal|Abnormal)|Usr |[0-9.]+ +- |Partitionable |[\w ()]+ +: +[0-9. ]*$|Code [0-9]")
+_TERMINATION = re.compile(r"termination \((return value|signal) ([0-9]{1,3})\)")
 _MOST_LINES = 40
 
 
@@ -57,6 +60,11 @@ class JobEvent(NamedTuple):
     @property
     def reason(self) -> str:
         return next((line.removeprefix("Reason: ") for line in self.body if not _FIGURES.match(line)), "")
+
+    @property
+    def is_end(self) -> bool:
+        """A job that is to run again, as with max_retries, has its end logged as an eviction."""
+        return self.number == _TERMINATED or "(0) Job terminated and was requeued" in self.body
 
     @property
     def code(self) -> int | None:
@@ -83,7 +91,7 @@ def job_events(lines: Iterable[str], written_by: float) -> Iterator[JobEvent]:
 
 
 def _take_end(run: Run, event: JobEvent, line: str) -> None:
-    how = re.search(r"termination \((return value|signal) ([0-9]{1,3})\)", event.reason)
+    how = _TERMINATION.search(event.reason)
     if how is None:
         run.mark(Kind.UNKNOWN_FAILURE, line)
         return
@@ -120,7 +128,7 @@ def _take(run: Run, event: JobEvent) -> None:
     run.slot = run.slot or (where[1] if where else None)
     if event.number == _EXECUTING:
         run.started = run.started or event.time
-    elif event.number == _TERMINATED:
+    elif event.is_end:
         _take_end(run, event, line)
     elif event.number == _RECONNECTED:
         run.marks.pop(Kind.SHADOW_LOST, None)
@@ -142,6 +150,7 @@ def _continues(run: Run, event: JobEvent) -> bool:
 def runs_in(log: str, events: Iterable[JobEvent]) -> Iterator[Run]:
     """A job that was held or removed while it was idle has a run that never started."""
     latest: dict[str, Run] = {}
+    ended: dict[str, tuple[int | None, int | None]] = {}
     for event in events:
         is_routine = int(event.number) in _ROUTINE and not event.title.startswith("Started transferring input")
         if is_routine or (event.number == _HELD and event.code in _SUBMITTED_ON_HOLD):
@@ -150,7 +159,13 @@ def runs_in(log: str, events: Iterable[JobEvent]) -> Iterator[Run]:
             over = latest.pop(event.job)
             over.succeeded_at = event.time
             yield over
-        _take(latest.setdefault(event.job, Run(log, None, event.time, event.time, job=event.job)), event)
-        if latest[event.job].exited is not None:
-            yield latest.pop(event.job)
+        run = latest.setdefault(event.job, Run(log, None, event.time, event.time, job=event.job))
+        _take(run, event)
+        if run.exited is not None:
+            # A schedd that died before it had stored the job's end logs that end again.
+            is_repeat = run.started is None and ended.get(event.job) == (run.signal, run.status)
+            ended[event.job] = (run.signal, run.status)
+            del latest[event.job]
+            if not is_repeat:
+                yield run
     yield from latest.values()

@@ -123,9 +123,11 @@ _ROWS = (
         r"Error (?:setting cgroup|enabling per-cgroup oom)|error (?:(?:getting|polling) family|unregistering)",
     ),
     (Kind.ROUTINE, r" *Cgroup \S* is not writeable|Singularity exec failed, trying again|Test launch singularity exec"),
+    (Kind.ROUTINE, r"Cgroup based family tracking requested, but we have a proc family that can't"),
     (Kind.ROUTINE, r"File Transfer (?:Down|Up)load: JobId"),
     (Kind.ROUTINE, r"Sock::bind failed|IOProxy: couldn't bind|Couldn't initialize IO Proxy"),
     (Kind.ROUTINE, r"Failed to (?:find Docker network|convert DOCKER_NETWORK_NAME)|DockerProc::Hold"),
+    (Kind.ROUTINE, r"Invalid value of \w+ in machine ClassAd|Can't open directory .* as owner, errno: 13"),
     (Kind.ROUTINE, r"After chmod\(\), still can't remove|(?:Directory::setOwnerPriv|WARNING: forward resolution)"),
 )
 _ANY_ROW = re.compile("|".join(f"(?:{pattern})(?P<row{number}>)" for number, (_, pattern) in enumerate(_ROWS)))

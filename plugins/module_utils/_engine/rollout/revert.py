@@ -19,8 +19,10 @@ def _unmarked_lines(logins: Logins | None, adopted: Sequence[Edit]) -> list[str]
     """The first release added its lines to cron.deny and at.deny without a mark."""
     if not (adopted and logins) or any(isinstance(edit, AddLine) for edit in adopted):
         return []
-    denied = ((access.service, name) for access in logins.access_files for name in access.deny or ())
-    return [f"{name} in /etc/{service}.deny" for service, name in denied if name in logins.linger_denied]
+    in_force = (access for access in logins.access_files if access.allow is None)
+    denied = ((access.service, name) for access in in_force for name in access.deny or ())
+    accounts = logins.linger_denied  # Without polkit nothing tells which they were.
+    return [f"{name} in /etc/{service}.deny" for service, name in denied if name in accounts or not accounts]
 
 
 def _forget_rollout(run: RoleRun, commands: SiteCommands | None) -> None:
@@ -39,9 +41,10 @@ def _forget_rollout(run: RoleRun, commands: SiteCommands | None) -> None:
 
 def revert(run: RoleRun, roles: Sequence[str], commands: SiteCommands | None) -> None:
     adopted = {role: run.adopt_traces(role, role == closing.ROLE or not run.options.render_only) for role in roles}
+    # Before the rule that names the job accounts is gone.
+    unmarked = listed(_unmarked_lines(run.facts.node.logins, adopted.get("job_escapes", ())), 50)
     restore_roles(run, dict.fromkeys(roles, ()))
     if closing.ROLE in roles:
         _forget_rollout(run, commands)
-    unmarked = listed(_unmarked_lines(run.facts.node.logins, adopted.get("job_escapes", ())), 50)
     if unmarked:
         raise RoostError(f"the ledger was lost, and these lines may be ours: {unmarked}. Remove those that are by hand")

@@ -107,14 +107,19 @@ def _failed_exits(run: RoleRun, since: float) -> list[JobExit]:
 
 
 def soak_verdict(run: RoleRun) -> soak.Verdict:
-    """A job that was held after it ran, as for its output or its memory, looks good in the history."""
+    """A job that was held after it ran, as for its output or its memory, looks good in the history.
+
+    One whose end explain does not understand counts neither way.
+    """
     notes, facts = run.ledger.rollout, run.facts
     since = notes.soak_since or 0
     ended = [one for one in read_ended_runs(run.system, facts.config) if one.began >= int(since)]
     logged = read_logged_jobs(run.system, facts.config, [one.slot for one in ended])
     exits = _failed_exits(run, since) if ended else []
     causes = {one["pid"]: f"ended as {one['cause']}" for one in exits if one["cause"] != "unknown"}
+    unexplained = {one["pid"] for one in exits} - causes.keys()
     ended = [one._replace(failure=one.failure or causes.get(one.pid)) for one in ended]
+    ended = [one for one in ended if one.failure or one.pid not in unexplained]
     has_cgroups = _WITHOUT_CGROUPS.isdisjoint(faults(run)) and bool(facts.config.get("BASE_CGROUP").value)
     needs_cgroups = has_cgroups and notes.phase == SOAKING
     return soak.judge(facts, ended, logged, since, notes.jobs_before or JobsBefore(), needs_cgroups)

@@ -223,6 +223,48 @@ def test_the_start_log_alone(version):
         check(exits[kind], *answer)
 
 
+@pytest.mark.parametrize(("on_node", "of_owner"), [(True, False), (False, True), (True, True)])
+def test_jobs_that_end_well_by_unusual_ways_are_not_listed(version, on_node, of_owner):
+    files = node_logs(version, "healthy") if on_node else {}
+    result = explained({**files, "job.log": lab_files(version, "healthy")["job.log"]} if of_owner else files)
+    assert (result["exits"], result["status"]) == ([], "clean")
+
+
+def test_each_of_those_jobs_has_exited(version):
+    files = node_logs(version, "healthy")
+    for kind, job in lab_jobs(version, "healthy").items():
+        assert {died["cause"] for died in explained(files, job)["exits"]} == {"exited"}, kind
+
+
+def test_no_sender_is_looked_for_where_a_starter_has_crashed(version):
+    files = {"StartLog": node_logs(version)["StartLog"].replace("died on signal 9", "died on signal 6")}
+    check(first_exits(version, files)["starter-killed"], "starter-died", "signal 6, which is usually a crash")
+
+
+def event_log(*events):
+    lines = (f"{event[:3]} (7.000.000) 2026-12-29 08:19:{10 + n} {event[4:]}\n...\n" for n, event in enumerate(events))
+    return {"job.log": "".join(lines)}
+
+
+EXECUTING = "001 Job executing on host: <192.0.2.2:9618>"
+ENDED, KILLED = "\n\t(1) Normal termination (return value 0)", "\n\t(0) Abnormal termination (signal 9)"
+REQUEUED, TERMINATED = "004 Job was evicted.\n\t(0) Job terminated and was requeued", "005 Job terminated."
+
+
+@pytest.mark.parametrize(
+    ("events", "exits"),
+    [
+        ([EXECUTING, REQUEUED + KILLED, EXECUTING, TERMINATED + ENDED], [("unknown", 9), ("exited", None)]),
+        ([EXECUTING, TERMINATED + KILLED, TERMINATED + KILLED], [("unknown", 9)]),
+        ([EXECUTING, TERMINATED + ENDED, TERMINATED + KILLED], [("exited", None), ("unknown", 9)]),
+        ([EXECUTING, REQUEUED + KILLED, EXECUTING, TERMINATED + KILLED], [("unknown", 9)] * 2),
+        (["004 Job was evicted. Code 1031 Subcode 0\n\tslot is broken"], [("start-failed", None)]),
+    ],
+)
+def test_retries_repeated_ends_and_refusals_in_an_event_log(events, exits):
+    assert [(one["cause"], one["signal"]) for one in explained(event_log(*events), "7.0")["exits"]] == exits
+
+
 def lines_of(version, kind):
     """Those of one job's starter."""
     mark = re.compile(rf"(ID:|of Job) {lab_jobs(version)[kind]}\b")

@@ -42,13 +42,17 @@ def test_revert_keeps_later_edits_by_others(node, ledger_is_lost):
     assert (node.site_files(), node.systemd.remove_ipc) == ({**before, "/etc/at.deny": "guest\n"}, True)
 
 
-def test_an_unmarked_line_of_the_first_release_is_named(node):
-    node.files.texts["/usr/lib/polkit-1/polkitd"] = ""
+@pytest.mark.parametrize("has_polkit", [True, False])
+def test_an_unmarked_line_of_the_first_release_is_named(node, has_polkit):
+    if has_polkit:
+        node.files.texts["/usr/lib/polkit-1/polkitd"] = ""
+    node.without_delegation()
+    node.apply("systemd_delegation", lambda run: systemd_delegation.decide(run.facts))
     close_escapes(node)
     node.files.texts.update(dict.fromkeys(("/etc/at.deny", "/etc/cron.deny"), "alice\n"))
     node.files.remove(LEDGER)
     with pytest.raises(RoostError, match=r"alice in /etc/cron\.deny"):
-        node.revert("job_escapes")
+        node.revert(*ROLES)
 
 
 def test_a_host_that_runs_no_jobs_is_not_written_to(node):

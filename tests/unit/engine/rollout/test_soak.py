@@ -77,6 +77,15 @@ def test_jobs_that_are_held_after_they_ran_are_harm(node, soaking, monkeypatch):
     assert step(node, "reject")["halted"].endswith("3 jobs: output-transfer-failed, such as job 1.0 was held")
 
 
+def test_a_job_whose_end_is_not_understood_counts_neither_way(node, soaking, monkeypatch):
+    soaking("alice good*9", "alice good*4")
+    pids = re.findall(r"JobPid = ([0-9]+)", node.files.texts[PATH])[-3:]
+    monkeypatch.setattr(
+        verify, "explain", lambda *_: {"exits": [{"pid": int(one), "cause": "unknown"} for one in pids]}
+    )
+    assert (state(node).good_starts, state(node).harm) == (1, None)
+
+
 def test_jobs_also_judge_an_open_node_that_still_waits_for_its_restart(node, soaking):
     found = soaking("alice good*9", "alice no-start*3", is_verified=False)
     assert (found.phase, found.harm in step(node, "reject")["halted"], CLOSED in node.files.texts) == (
