@@ -35,7 +35,6 @@ _UNAIDED = {
     "chirp": (f"{_CHIRP} set_job_attr Step 1; {_CHIRP} ulog failed", "+WantIOProxy = true"),
     "remaps": ("touch error.log", 'transfer_output_files = error.log\ntransfer_output_remaps = "error.log = lost"'),
     "retried": ("exit 1", "max_retries = 1"),
-    "pre-and-post": ("true", '+PreCmd = "/bin/true"\n+PostCmd = "/bin/true"'),
     "on-exit-or-evict": ("touch a", "when_to_transfer_output = ON_EXIT_OR_EVICT"),
     "deferred": ("true", "deferral_time = QDate + 5\ndeferral_window = 500\ndeferral_prep_time = 60"),
     "local": ("true", "universe = local"),

@@ -34,7 +34,8 @@ _ASSIGNMENT = re.compile(
 # Where HTCondor's messages quote a job's arguments: what comes before them, and what ends them.
 _ARGUMENTS = re.compile(
     r"(Create_Process\([^,]*,)(.*?)((?:, \.\.\.\) failed(?!.*, \.\.\.\) failed)|$))"
-    r"|( with arguments )(.*?)((?:: (?:\(errno|invalid interpreter)(?!.*: \(errno)|$))"
+    r"|( with arguments )(.*?)"
+    r"((?:: (?:\(errno|invalid interpreter|Cannot access initial w)(?!.*: (?:\(errno|Cannot acc))|$))"
     r"|(?<!via condor_rm)(\s)(--?[A-Za-z].*)()",
     re.DOTALL,
 )

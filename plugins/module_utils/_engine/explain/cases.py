@@ -42,7 +42,7 @@ def _is_wanted(query: Query, run: Run) -> bool:
 
 def _add_activation(run: Run, activation: Activation) -> None:
     run.job, run.slot, run.user = run.job or activation.job, run.slot or activation.slot, run.user or activation.user
-    asked = activation.asked
+    asked, run.next_startd = activation.asked, activation.next_startd
     if asked and run.said(Kind.STOPPED, Kind.HELD) and not run.details(Kind.VACATED, Kind.HELD):
         run.mark(Kind.HELD if asked.step is Step.HELD else Kind.VACATED, asked.line, asked.detail)
 

@@ -316,6 +316,17 @@ def _without_evidence(case: Case) -> Diagnosis:
     return Diagnosis("unknown", words, [*lines, f"{run.log}: {run.last_line}"], advice=advice)
 
 
+def _with_lost_startd(run: Run, found: Diagnosis) -> Diagnosis:
+    """When a startd dies, the master kills its starters and their jobs. A crash of the node looks the same."""
+    if not run.next_startd or run.starter_status is not None:
+        return found
+    return found._replace(
+        words=f"{found.words}, and its startd went away without logging the starter's end",
+        evidence=[*found.evidence, run.next_startd],
+        advice="See in the MasterLog and the journal whether the startd died or the node was rebooted.",
+    )
+
+
 # What comes first in a log is the cause. The rest is how HTCondor cleans up after it.
 _BY_FIRST_LINE = {
     **dict.fromkeys((Kind.NOT_ENTERED, Kind.NOT_STARTED, Kind.INPUT_FAILED), _by_failed_start),
@@ -347,4 +358,6 @@ def diagnose(case: Case, audited: bool) -> Diagnosis:
         *((_by_repair, _by_sender) if run.was_signalled else (_by_lost_shadow, _by_starters_death, _by_service)),
     )
     found = next(filter(None, (step(case) for step in steps)), None)
-    return found or (_by_unknown_signal(run, audited) if run.was_signalled else _without_evidence(case))
+    return found or _with_lost_startd(
+        run, _by_unknown_signal(run, audited) if run.was_signalled else _without_evidence(case)
+    )

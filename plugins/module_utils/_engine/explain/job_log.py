@@ -46,6 +46,7 @@ _SUBMITTED_ON_HOLD = (15, 16)
 _AFTERMATH = 30
 _FIGURES = re.compile(r"\([01]\) (?!Normal|Abnormal)|Usr |[0-9.]+ +- |Partitionable |[\w ()]+ +: +[0-9. ]*$|Code [0-9]")
 _TERMINATION = re.compile(r"termination \((return value|signal) ([0-9]{1,3})\)")
+_ABOUT_OUTPUT = re.compile(r"STARTER at \S+ failed to send file|attempts to transfer output failed")
 _MOST_LINES = 40
 
 
@@ -110,6 +111,8 @@ def _take_failure(run: Run, event: JobEvent, line: str) -> None:
         by_code = Kind.INPUT_FAILED if run.never_started or "Transfer input" in reason else Kind.OUTPUT_FAILED
     if kind is Kind.HELD and re.search("over (cgroup )?memory limit", reason):
         by_code = Kind.OVER_LIMIT
+    if kind is Kind.CRASHED and not run.never_started and _ABOUT_OUTPUT.search(reason):
+        by_code = Kind.OUTPUT_FAILED
     if by_code:
         run.mark(by_code, line, reason)
     if by_code in (Kind.NOT_STARTED, Kind.INPUT_FAILED):  # The shadow logs the start before the starter has tried.

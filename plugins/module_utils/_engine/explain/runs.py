@@ -48,6 +48,8 @@ class Run:
     starter_status: int | None = None
     succeeded_at: float | None = None
     """When the slot's next starter began, if this one had not logged its exit by then."""
+    next_startd: str | None = None
+    """The StartLog's line that shows that its startd did not outlive it."""
     last_line: str = ""
     side_pids: list[int] = field(default_factory=list)
     """Those of condor_ssh_to_job's sshd, which is logged like a job."""

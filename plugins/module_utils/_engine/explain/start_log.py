@@ -92,6 +92,8 @@ class Activation:
     was_stopped: bool = False
     end: StarterEnd | None = None
     over_by: float | None = None
+    next_startd: str | None = None
+    """The banner of a startd that began before the last one had seen this starter end."""
 
 
 def slot_events(lines: Iterable[str], written_by: float) -> Iterator[SlotEvent]:
@@ -155,6 +157,9 @@ class StartLog:
         slot, step = event.slot, event.step
         if step is Step.STARTD_BEGAN:
             self.startd_began.append(event.time)
+            self._tie(None)
+            for activation in self._busy.values():
+                activation.next_startd = event.line
             self._vacate(self._busy, event.time)
         elif step is Step.OWNER:
             self._owners[slot] = event.detail

@@ -241,6 +241,24 @@ def test_no_sender_is_looked_for_where_a_starter_has_crashed(version):
     check(first_exits(version, files)["starter-killed"], "starter-died", "signal 6, which is usually a crash")
 
 
+@pytest.mark.parametrize("last_line", ["Create_Process succeeded", "Process exited"])
+def test_a_startd_that_went_with_the_job_is_named(version, last_line):
+    lines = lines_of(version, "killed")
+    lines = lines[: next(number for number, line in enumerate(lines, 1) if last_line in line)]
+    began, ended = lines[0][:17], lines[-1][:17]
+    start_log = f"{began} Remote job ID is {lab_jobs(version)['killed']}\n"
+    banner = f"{ended} ** condor_startd (CONDOR_STARTD) STARTING UP\n"
+    for text, is_named in ((start_log, False), (start_log + banner, True)):
+        (died,) = explained({"StarterLog": "".join(lines), "StartLog": text})["exits"]
+        assert (died["cause"], "its startd went away" in died["summary"]) == ("unknown", is_named)
+
+
+def test_the_reason_of_a_failed_start_is_not_hidden_with_the_arguments():
+    reason = 'Cannot access initial working directory "/srv/gone"'
+    held = f"012 Job was held.\n\tFailed to execute '/bin/db' with arguments -pSECRET: {reason}\n\tCode 6 Subcode 2"
+    check(*explained(event_log(EXECUTING, held))["exits"], "start-failed", f"-p<hidden>: {reason}")
+
+
 def event_log(*events):
     lines = (f"{event[:3]} (7.000.000) 2026-12-29 08:19:{10 + n} {event[4:]}\n...\n" for n, event in enumerate(events))
     return {"job.log": "".join(lines)}
@@ -248,6 +266,7 @@ def event_log(*events):
 
 EXECUTING = "001 Job executing on host: <192.0.2.2:9618>"
 ENDED, KILLED = "\n\t(1) Normal termination (return value 0)", "\n\t(0) Abnormal termination (signal 9)"
+NO_OUTPUT = "021 Error from starter on slot1@wn1:\n\tRepeated attempts to transfer output failed for unknown reasons"
 REQUEUED, TERMINATED = "004 Job was evicted.\n\t(0) Job terminated and was requeued", "005 Job terminated."
 
 
@@ -258,6 +277,7 @@ REQUEUED, TERMINATED = "004 Job was evicted.\n\t(0) Job terminated and was reque
         ([EXECUTING, TERMINATED + KILLED, TERMINATED + KILLED], [("unknown", 9)]),
         ([EXECUTING, TERMINATED + ENDED, TERMINATED + KILLED], [("exited", None), ("unknown", 9)]),
         ([EXECUTING, REQUEUED + KILLED, EXECUTING, TERMINATED + KILLED], [("unknown", 9)] * 2),
+        ([EXECUTING, NO_OUTPUT, "004 Job was evicted. Code 1007 Subcode 0"], [("output-transfer-failed", None)]),
         (["004 Job was evicted. Code 1031 Subcode 0\n\tslot is broken"], [("start-failed", None)]),
     ],
 )
