@@ -49,6 +49,23 @@ def test_each_real_run_once_and_with_its_cause(version, with_epochs):
     assert {kind: by_job[lab_jobs(version)[kind]].cause for kind in CAUSES} == CAUSES
 
 
+@pytest.mark.parametrize("version", VERSIONS)
+def test_jobs_that_end_well_by_unusual_ways_have_only_exited(version):
+    files = lab_files(version, "healthy")
+    runs = RunsOfSchedd(ads(files["history"]), ads(files.get("epoch_history", "")), 0)
+    kinds = {job: kind for kind, job in lab_jobs(version, "healthy").items() if kind != "local"}
+    found = Counter((kinds[f"{run.ad['ClusterId']}.0"], run.cause) for run in runs)
+    found["retried", "exited"] += runs.unrecorded
+    assert found == {(kind, "exited"): 2 if kind == "retried" else 1 for kind in kinds.values()}
+
+
+@pytest.mark.parametrize(("matches", "cause"), [(1, "signal-9"), (2, "unknown")])
+def test_a_job_that_waits_for_its_retry_has_its_exit_unless_that_is_an_earlier_runs(matches, cause):
+    exited = {"NumJobCompletions": 1, "ExitBySignal": True, "ExitSignal": 9}
+    (run,) = RunsOfSchedd([ad(JobStatus=1, LastRemoteHost="s@wn1", NumJobMatches=matches, **exited)], [], 0)
+    assert run.cause == cause
+
+
 def test_an_earlier_run_is_on_its_own_node_and_what_it_left_in_the_ad_does_not_count():
     done = ad(
         JobStatus=4,

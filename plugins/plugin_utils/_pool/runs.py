@@ -13,6 +13,7 @@ ATTRIBUTES = (
     *("RemoteHost", "LastRemoteHost", "NumShadowStarts", "JobStartDate", "JobCurrentStartDate", "EpochWriteDate"),
     *("EnteredCurrentStatus", "LastVacateTime", "ExitBySignal", "ExitSignal", "ExitCode", "RemoveReason"),
     *("HoldReason", "HoldReasonCode", "LastHoldReason", "LastHoldReasonCode", "VacateReason", "VacateReasonCode"),
+    *("NumJobMatches", "NumJobCompletions"),
 )
 IDLE, RUNNING, REMOVED, COMPLETED, HELD, SENDING, SUSPENDED = range(1, 8)
 _IN_A_SLOT = (RUNNING, SENDING, SUSPENDED)
@@ -59,6 +60,11 @@ def group_of(ad: Ad) -> str:
     return text(ad, "AcctGroup") or text(ad, "AccountingGroup").rpartition(".")[0]
 
 
+def _run_number(ad: Ad) -> int:
+    """A schedd that restarts gives each running job a new shadow, but no new match."""
+    return number(ad, "NumJobMatches") or number(ad, "NumShadowStarts")
+
+
 def _by_code(code: int) -> str:
     return _BY_CODE.get(code) or ("held" if code < _FIRST_VACATE_CODE else "evicted")
 
@@ -95,6 +101,8 @@ def _by_what_is_left(ad: Ad, where: str) -> PoolRun:
     was_held = number(ad, "LastJobStatus") == HELD and number(ad, "LastHoldReasonCode")
     if was_held and not code:
         return PoolRun(ad, where, ended, _by_code(number(ad, "LastHoldReasonCode")), "LastHoldReason")
+    if not code and number(ad, "NumJobCompletions") == _run_number(ad):  # It is to be tried again.
+        return PoolRun(ad, where, ended, _by_exit(ad))
     return PoolRun(ad, where, ended, _by_code(code) if code else NOT_KNOWN, "VacateReason" if code else None)
 
 
@@ -126,7 +134,7 @@ class RunsOfSchedd:
     def __iter__(self) -> Iterator[PoolRun]:
         unsettled = []
         for ad in self._jobs:
-            job, start, status = text(ad, "GlobalJobId"), number(ad, "NumShadowStarts"), number(ad, "JobStatus")
+            job, start, status = text(ad, "GlobalJobId"), _run_number(ad), number(ad, "JobStatus")
             where = (text(ad, "RemoteHost") if status != COMPLETED else "") or text(ad, "LastRemoteHost")
             if start > 1 and number(ad, "JobStartDate") >= self._since:
                 self._restarted.append((job, start))
@@ -136,10 +144,10 @@ class RunsOfSchedd:
             elif where and run and self._is_new(job, start):
                 yield run
         for ad in self._epochs:
-            if self._is_new(text(ad, "GlobalJobId"), number(ad, "NumShadowStarts")) and text(ad, "RemoteHost"):
+            if self._is_new(text(ad, "GlobalJobId"), _run_number(ad)) and text(ad, "RemoteHost"):
                 yield _of_epoch(ad)
         for ad, where in unsettled:
-            if self._is_new(text(ad, "GlobalJobId"), number(ad, "NumShadowStarts")):
+            if self._is_new(text(ad, "GlobalJobId"), _run_number(ad)):
                 yield _by_what_is_left(ad, where)
 
     @property
