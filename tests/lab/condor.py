@@ -71,8 +71,10 @@ class Job:
 
 def await_slots(node: Node, asking: Node | None = None) -> None:
     """Wait until the startd that runs now is in the collector, and the schedd answers."""
-    node.wait_until("pgrep -u condor -x condor_startd", timeout=600)
-    started = int(node.run("echo $(( $(date +%s) - $(ps -o etimes= -p $(pgrep -o -u condor -x condor_startd)) - 2 ))"))
+    # By its real uid, since it keeps changing the effective one.
+    age = "ps -o etimes= -p $(pgrep -o -U root,condor -x condor_startd)"
+    asked = f"now=$(date +%s) && age=$({age}) && echo $((now - age - 2)) || true"
+    started = int(wait_for(f"a startd on {node.name}", lambda: node.run(f"({asked}) 2>/dev/null"), timeout=600))
     wanted = f'Machine == "{node.name}" && DaemonStartTime >= {started}'
     (asking or node).wait_until(f"condor_status -constraint '{wanted}' -af Name | grep -q . && condor_q", timeout=600)
 

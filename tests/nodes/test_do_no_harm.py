@@ -208,6 +208,16 @@ def test_a_starter_under_the_sites_own_name():
         assert_repairs_nothing(site)
 
 
+@slow
+def test_a_starter_that_was_moved_into_its_jobs_cgroup_below_a_hung_startd():
+    with unharmed("trixie") as site:
+        starter = site.live.starter_pid
+        home = site.node.run(f"sed -n 's/^0:://p' /proc/{starter}/cgroup")
+        site.node.run(f"echo {starter} > /sys/fs/cgroup{site.live.cgroup}/cgroup.procs; kill -STOP {site.startd()}")
+        assert_repairs_nothing(site)
+        site.node.run(f"echo {starter} > /sys/fs/cgroup{home}/cgroup.procs; kill -CONT {site.startd()}")
+
+
 @pytest.mark.parametrize("image", ["trixie", pytest.param("forky", marks=slow)])
 def test_a_service_with_its_own_pid_namespace(image):
     with unharmed(image, files={incidents.DROP_IN: "[Service]\nPrivatePIDs=yes\n"}) as site:

@@ -23,6 +23,7 @@ ownership/witnesses.py:
     - ["if payloads and keeper.pid not in recognised:", "if False:"]
     - ["if strangers and names.STARTD not in running:", "if False:"]
     - ["if unserved:", "if False:"]
+    - [" or keeper.pid in of_startd]", "]"]
     - ["if main and main.uid != 0:", "if False:"]
     - ["if node.has_condor and node.unit is None", "if False"]
 ownership/starters.py:

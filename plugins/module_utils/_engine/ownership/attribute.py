@@ -195,9 +195,11 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
     recognised = {owner.pid for owner in owners} | {one.process.pid for one in daemons if one.exe in names.DAEMONS}
     others = _by_place(census, services, [p for p in outside if p.uid not in uids and p.pid not in recognised])
     keepers = witnesses.find_keepers(census.processes, tree_of)
+    startds = [daemon.process for daemon in daemons if daemon.exe == STARTD]
+    of_startd = {*family.nearest(startds), *(startd.pid for startd in startds)}
     doubts = (
         *(Doubt(starter.doubt) for starter in starters if starter.doubt),
-        *witnesses.about_keepers(keepers, ancestor_of.keys() | {owner.pid for owner in owners}),
+        *witnesses.about_keepers(keepers, ancestor_of.keys() | {owner.pid for owner in owners}, of_startd),
         *(doubt for name in services for doubt in witnesses.about_service(name, services[name], others.get(name, ()))),
         *witnesses.about_slots(node, starters),
         *witnesses.about_unit(node, daemons),

@@ -32,10 +32,13 @@ def find_keepers(processes: Mapping[int, Process], in_trees: Collection[int]) ->
     return keepers
 
 
-def about_keepers(keepers: Mapping[Process, Sequence[Process]], recognised: Collection[int]) -> Iterator[Doubt]:
+def about_keepers(
+    keepers: Mapping[Process, Sequence[Process]], recognised: Collection[int], of_startd: Collection[int]
+) -> Iterator[Doubt]:
+    """A root process that comes from the startd can be a starter that someone has moved into its job's cgroup."""
     for keeper, children in keepers.items():
         # Older releases do not hand a tree to its job, so any account but root can be a job's.
-        payloads = [child.pid for child in children if child.uid != 0]
+        payloads = [child.pid for child in children if child.uid != 0 or keeper.pid in of_startd]
         if payloads and keeper.pid not in recognised:
             yield Doubt(
                 f"the root process {keeper.pid} ({keeper.name}) is the parent of {listed(payloads)} in a job's cgroup, "

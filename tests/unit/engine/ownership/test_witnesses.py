@@ -42,6 +42,15 @@ def test_an_unrecognised_keeper_makes_the_node_unknown(node):
     assert "100 () is the parent of 101" in reasons(node)
 
 
+@pytest.mark.parametrize("through_a_wrapper", [False, True])
+def test_a_starter_that_was_moved_into_its_jobs_cgroup(node, through_a_wrapper):
+    node.add(99, STARTD, 49, uid=0)
+    node.add(100, 99 if through_a_wrapper else STARTD, 50, ONE, uid=0)
+    node.add(101, 100, 51, ONE)
+    node.add(102, 1, 52, ONE)
+    assert "is the parent of 100" in reasons(node)
+
+
 def test_a_busy_slot_without_a_recognised_starter(node):
     assert "busy in slot1_5" in reasons(node, busy_slots=(SlotAd("slot1_5", None, None, None, 0),))
 
