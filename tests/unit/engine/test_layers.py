@@ -1,6 +1,7 @@
 """The layers of docs/architecture.md, and the gates of docs/safety.md, held against the source."""
 
 import ast
+import signal
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ PURE = {
     "io": {"BytesIO"},
     "posixpath": {"basename", "dirname", "join", "samestat", "split"},
     "secrets": {"token_hex"},
-    "signal": {"SIGCONT", "SIGHUP", "SIGKILL", "SIGSTOP", "SIGTERM"},
+    "signal": {one.name for one in signal.Signals},
     "time": {"localtime", "tzname"},
 }
 IMPURE_BUILTINS = {"open", "print", "input", "exec", "eval", "__import__"}
