@@ -1,4 +1,7 @@
-"""Removes each safety guard in turn, and shows that a unit test then fails. The guards are in guards.yml."""
+"""Removes each safety guard in turn, and shows that a unit test then fails.
+
+The lists in guards/ give, by file, the unit tests that cover it, and each guard as [its code, the code without it].
+"""
 
 from __future__ import annotations
 
@@ -29,14 +32,15 @@ class Guard(NamedTuple):
     def mutated(self) -> str:
         source = (CHECKOUT / "plugins" / self.file).read_text()
         if source.count(self.code) != 1:
-            raise ValueError(f"{self.file} has {self.code!r} {source.count(self.code)} times: correct guards.yml")
+            raise ValueError(f"{self.file} has {self.code!r} {source.count(self.code)} times: correct its guard")
         return source.replace(self.code, self.without)
 
 
 def guards() -> Iterator[Guard]:
-    for file, listed in yaml.safe_load(Path(__file__).with_name("guards.yml").read_text()).items():
-        path = file if file.startswith("plugin_utils") else f"module_utils/_engine/{file}"
-        yield from (Guard(path, code, without, listed["tests"]) for code, without in listed["guards"])
+    for guard_list in sorted(Path(__file__).with_name("guards").glob("*.yml")):
+        for file, listed in yaml.safe_load(guard_list.read_text()).items():
+            path = file if file.startswith("plugin_utils") else f"module_utils/_engine/{file}"
+            yield from (Guard(path, code, without, listed["tests"]) for code, without in listed["guards"])
 
 
 def is_noticed(guard: Guard) -> bool:

@@ -1,0 +1,57 @@
+---
+harden/gates/install.py:
+  tests: engine/harden/gates/test_install.py
+  guards:
+    - ["if not self.fault(wanted):", "if True:"]
+    - ["return judgement.outcome == PASSES or", "return True or"]
+    - ["CHANGES and self.candidate.accepts_changes)", "CHANGES)"]
+    - ["(judgement.outcome == CHANGES and self", "(self"]
+    - [" and remembered.fingerprint == fingerprint", ""]
+    - ["else content == gate.present:", "else True:"]
+    - ["elif gate.present_does_harm() or", "elif False or"]
+harden/probe.py:
+  tests: engine/harden/gates/test_install.py
+  guards:
+    - ["if run.facts.starting_a_unit_can_move_jobs and run.facts.is_busy:", "if False:"]
+    - ['if seen.get(name, "") != value:', "if False:"]
+    - ["account.uid not in in_use and ", ""]
+harden/gates/reconfigure.py:
+  tests: engine/harden/gates/test_reconfigure.py
+  guards:
+    - ["if broken:", "if False:"]
+    - ["if doubt:", "if False:"]
+    - ["if evicting:", "if False:"]
+    - ["if doubts and not startds:", "if False:"]
+    - ["if not proc.is_alive(process):", "if False:"]
+    - ["() if run.check_mode else due", "due"]
+harden/gates/restart.py:
+  tests: engine/rollout
+  guards:
+    - ["if run.ledger.rollout.closed_at is None:", "if False:"]
+    - [" or not closing.is_closed()", ""]
+    - [" or closing.startd_disagrees()", ""]
+    - ["if not idle or ", "if "]
+    - ["idle or run.facts.is_busy", "idle"]
+    - ['"it has running jobs" if run.facts.is_busy else ', ""]
+    - ["idle or run.facts.is_busy else obstacle(run.facts)", "idle or run.facts.is_busy else None"]
+    - ["            check_files(run)", "            pass"]
+    - ["        check_next_boot(self._run.facts)\n", ""]
+    - ["        if run.facts.is_busy:", "        if False:"]
+harden/gates/reload.py:
+  tests: engine/harden/gates/test_units.py
+  guards:
+    - ["if run.options.defer_reload:", "if False:"]
+    - ["if run.facts.node.has_gpus and", "if False and"]
+harden/roles/cgroup_v2.py:
+  tests: engine/harden/roles
+  guards:
+    - ["    if fault:", "    if False:"]
+    - ["elif not edit_boot:", "elif False:"]
+harden/roles/systemd_delegation.py:
+  tests: engine/harden/roles
+  guards:
+    - ["elif not facts.is_busy:", "elif True:"]
+harden/roles/watch.py:
+  tests: engine/harden/roles
+  guards:
+    - ["if facts.starting_a_unit_can_move_jobs:", "if False:"]

@@ -1,0 +1,40 @@
+---
+ownership/attribute.py:
+  tests: engine/ownership engine/repair
+  guards:
+    - ["set() if unknowns else family", "family"]
+    - ["if self.unknowns:", "if False:"]
+    - ["if starter.doubt or (tree.base", "if (tree.base"]
+    - [" or starter.is_named_by(tree.key):", ":"]
+    - ["(tree.base, tree.key) in occupied.get(starter.pid, ()) or ", ""]
+    - ["starter.pid not in occupied and starter.shares_slot_with(tree.key)", "False"]
+    - ["*keepers.keys() - set(owners), ", ""]
+    - [", *(one.pid for one in placed_by_root)}", "}"]
+    - ["set(owners), *placed_by_root]", "set(owners)]"]
+    - [" or pid in own_line", ""]
+    - [" and all(daemon.exe != SCHEDD for daemon in services[place])", ""]
+    - [" and all(process.uid != 0 for process in others.get(place, ()))", ""]
+    - [" and p.pid not in from_daemons", ""]
+    - ["daemons = outside_trees(census.programs, trees)", "daemons = census.programs"]
+ownership/witnesses.py:
+  tests: engine/ownership
+  guards:
+    - ["if payloads and keeper.pid not in recognised:", "if False:"]
+    - ["if strangers and names.STARTD not in running:", "if False:"]
+    - ["if unserved:", "if False:"]
+    - [" or keeper.pid in of_startd]", "]"]
+    - ["if main and main.uid != 0:", "if False:"]
+    - ["if node.has_condor and node.unit is None", "if False"]
+ownership/starters.py:
+  tests: engine/rules/test_sites.py
+  guards:
+    - [" and program.folder in _SYSTEM_FOLDERS", ""]
+ownership/family.py:
+  tests: engine/ownership
+  guards:
+    - ["process.started < than", "process.started <= than"]
+ownership/trees.py:
+  tests: engine/ownership
+  guards:
+    - ["if cgroup.by_systemd or ", "if "]
+    - ["and foreign.isdisjoint(names.lineage(cgroup.parent))", ""]

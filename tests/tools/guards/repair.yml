@@ -1,0 +1,53 @@
+---
+system/pin.py:
+  tests: engine/system/test_pins.py
+  guards:
+    - ["if is_same(process):", "if True:"]
+    - ["if self._is_same(self.process):", "if True:"]
+system/cgroups.py:
+  tests: engine/system/test_cgroups.py
+  guards:
+    - [" and os.fstat(top).st_ino == cgroup.inode", ""]
+    - ["if not may_go_on():", "if False:"]
+    - ["if may_go_on():", "if True:"]
+repair/gate.py:
+  tests: engine/repair
+  guards:
+    - ["            self.judge_again()\n", ""]
+    - ["() if self.unknowns else self.remaining", "self.remaining"]
+    - ["and self._is_same_job(strays)", ""]
+    - ["and not reason_to_spare(strays, self._node, self._ownership, observer.policy)", ""]
+    - [" or self._observer.policy.exempt_accounts", ""]
+    - [" or not self.is_unclaimed(strays)", ""]
+    - [" or starter_born", ""]
+    - [" or _is_roots(proc, process)", ""]
+    - ["if inside:", "if True:"]
+    - ["lambda: self.is_stale(tree)", "lambda: True"]
+    - ["if not tree.key.startswith(names.flatten(names.PROBE_FOLDER_PREFIX)):", "if False:"]
+repair/plan.py:
+  tests: engine/repair
+  guards:
+    - ["        if strays.tree:\n", "        if False:\n"]
+    - ["if not policy.job_only_accounts.match(account):", "if False:"]
+    - ["if could_be_owned(strays, node, ownership):", "if False:"]
+    - ["return strays.exemption(node, policy)", "return None"]
+    - [' or any(unknown.part == "accounts" for unknown in facts.node.unknowns)', ""]
+    - [" and not options.suspects:", " and False:"]
+    - ["key_of(strays) not in options.only_keys", "False"]
+    - ["or _too_young(_age(facts, strays), facts.policy)", ""]
+    - ["if len(plan.end) > options.max_jobs:", "if False:"]
+    - ["facts.policy.exemption(owners, [tree.path])", "None"]
+    - ["tree.is_populated and tree.id not in emptied", "False"]
+    - ["or _too_young(_tree_age(facts, tree), facts.policy)", ""]
+    - [" and not cgroup.pids and _is_condors", " and _is_condors"]
+    - [" and _is_condors(cgroup, facts)", ""]
+repair/orphans.py:
+  tests: engine/repair
+  guards:
+    - ["if check_mode or not repairs:", "if not repairs:"]
+    - ["record(observer.system.deadline, observer.system.files, repairs)", "pass"]
+    - ["gate.send(SIGSTOP)", "pass"]
+repair/run.py:
+  tests: engine/repair
+  guards:
+    - ["policy.check_exemptions(facts.node.absent_exemptions)", "pass"]
