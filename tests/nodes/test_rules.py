@@ -103,7 +103,7 @@ def test_ways_out_of_a_job(own_node):
 
 def test_version_rules_follow_the_version(shared_node):
     (old,) = findings(engine.audit(shared_node), "version-has-known-bugs")
-    assert old["remedy"].startswith("Upgrade HTCondor to 25.0.10. ")
+    assert old["remedy"].startswith("Upgrade HTCondor to 25.0.11. ")
     assert [one["severity"] for one in findings(engine.audit(shared_node), "pid-namespaces-off")] == ["info"]
     with lifecycle.temporary("newer", lifecycle.Spec("forky")) as newer:
         assert summaries(newer, "version-has-known-bugs") == []

@@ -78,7 +78,7 @@ def test_roles_speak_in_a_playbook_of_the_site(user, node):
     def run(*arguments):
         return words(user.run("ansible-playbook", "-i", user.inventory, "site.yml", *arguments))
 
-    assert "Upgrade HTCondor to 25.0.10" in run("-eroost_condor_settings_disable_swap=true")
+    assert "Upgrade HTCondor to 25.0.11" in run("-eroost_condor_settings_disable_swap=true")
     goes = "DISABLE_SWAP_FOR_JOB = true goes. To keep it, set roost_condor_settings_disable_swap"
     assert goes in words(user.play("harden", "--check")[1])
     assert goes in run()

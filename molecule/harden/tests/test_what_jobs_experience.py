@@ -19,7 +19,7 @@ def test_the_report_says_what_is_pending_and_what_was_refused(node):
     assert "container" in refused.pop("signal_fence")["summary"]
     assert "container" in refused.pop("signal_audit")["summary"]
     if node.name == "trixie":
-        assert refused.pop("pid_namespaces")["remedy"] == "Upgrade HTCondor to 25.0.10."
+        assert refused.pop("pid_namespaces")["remedy"] == "Upgrade HTCondor to 25.0.11."
     assert refused == {}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 Version = tuple[int, ...]
@@ -47,6 +48,10 @@ PID_NAMESPACES_BROKEN_ON_V2 = Releases("8.9.6..8.9.9", "10.6.0..23.0.1", "23.7.2
 EXIT_HOOK_KILLS_NODE = Releases("10.2.0..23.10.21", "24.0.0..24.0.5", "24.1.0..24.5.1")
 EXIT_HOOK_SPARES_SUB_CGROUPS = Releases("..23.0.16", "23.1.0..23.2.0")
 PREPARE_HOOK_DROPS_CGROUP = Releases("10.2.0..24.8.1")
+SUB_CGROUP_BLOCKS_SLOT = Releases("10.2.0..23.0.16", "23.1.0..23.2.0")
+FORKS_OUTSIDE_CGROUP_ON_V2 = Releases("10.2.0..23.0.16", "23.1.0..23.7.2")
+FORKS_OUTSIDE_CGROUP_ON_V1 = Releases("10.5.0..23.0.16", "23.1.0..23.10.1")
+RECONFIG_DROPS_BACKFILL_GPUS = Releases("10.2.0..24.12.18", "25.0.0..25.0.8", "25.1.0..25.7.2")
 
 PROBE_ABORTS_IN_A_CGROUP = Releases("10.2.0..23.8.1")
 _POLLED_MEMORY = Releases("23.0.19..23.1.0", "23.10.19..24.0.0", "24.0.3..24.1.0", "24.3.0..")
@@ -83,14 +88,22 @@ class Bug(NamedTuple):
 BUGS = (
     Bug(1775, "memory limits above 2 GB are wrong", Releases("10.2.0..10.5.0"), "v2"),
     Bug(1920, "CPU time is reported 10,000 times too low", Releases("10.5.0..10.7.0"), "v1"),
-    Bug(2081, "a leftover sub-cgroup blocks the slot", Releases("10.2.0..23.0.16", "23.1.0..23.2.0"), "v2"),
-    Bug(2423, "a job can fork before it is in its cgroup", Releases("10.2.0..23.0.16", "23.1.0..23.7.2"), "v2"),
-    Bug(2572, "a job can fork before it is in its cgroups", Releases("10.5.0..23.0.16", "23.1.0..23.10.1"), "v1"),
+    Bug(2081, "a leftover sub-cgroup blocks the slot", SUB_CGROUP_BLOCKS_SLOT, "v2"),
+    Bug(2423, "a job can fork before it is in its cgroup", FORKS_OUTSIDE_CGROUP_ON_V2, "v2"),
+    Bug(2572, "a job can fork before it is in its cgroups", FORKS_OUTSIDE_CGROUP_ON_V1, "v1"),
     Bug(2639, "a job inherits the last job's CPU time and peak memory", Releases("23.1.0..23.10.1"), "v2"),
     Bug(
         2800,
         "peak memory is misreported",
         Releases("23.0.0..23.0.19", "23.1.0..23.10.19", "24.0.0..24.0.3", "24.1.0..24.3.0"),
+    ),
+    Bug(2890, "Docker volumes can crash the starter", Releases("..23.10.24", "24.0.0..24.0.7", "24.1.0..24.7.3")),
+    Bug(
+        2893,
+        "each job starts about 5 seconds late",
+        Releases("23.0.16..23.1.0", "24.0.0..24.7.3"),
+        "v2",
+        costs_jobs=False,
     ),
     Bug(
         2944,
@@ -104,13 +117,29 @@ BUGS = (
         Releases("24.3.0..24.5.2"),
         avoided_by="STARTD_LEFTOVER_PROCS_BREAK_SLOTS",
     ),
+    Bug(
+        3016,
+        "vacating a job during its input transfer crashes the starter",
+        Releases("..23.0.25", "23.1.0..23.10.25", "24.0.0..24.0.8", "24.1.0..24.8.1"),
+    ),
+    Bug(3072, "a reconfig takes the GPUs from a backfill slot", RECONFIG_DROPS_BACKFILL_GPUS, costs_jobs=False),
     Bug(3094, "an OOM kill is reported as completion", Releases("24.0.7..24.0.8", "24.7.3..24.8.1"), "v1"),
     Bug(3186, "a job's sub-cgroups can crash its starter", Releases("23.0.16..24.11.2"), "v2"),
+    Bug(
+        3596,
+        "a Docker wrapper's output can crash the startd",
+        Releases("24.7.3..24.12.19", "25.0.0..25.0.9", "25.1.0..25.8.2"),
+    ),
     Bug(
         3658,
         "condor_ssh_to_job into a container is outside the job's cgroup",
         Releases("..24.0.20", "24.1.0..24.12.20", "25.0.0..25.0.10", "25.1.0..25.10.1"),
         costs_jobs=False,
+    ),
+    Bug(
+        3691,
+        "the order of Docker's images can crash the startd",
+        Releases("24.7.3..24.12.21", "25.0.0..25.0.11", "25.1.0..25.11.0"),
     ),
 )
 
@@ -132,6 +161,25 @@ def sound_release(version: Version) -> Version:
     return version if later == version else sound_release(later)
 
 
-def upgrade(version: Version) -> str:
-    """Every finding about a release gives this same advice, so that one upgrade ends them all."""
-    return f"Upgrade HTCondor to {show(sound_release(version))}"
+def _fix_in_series(version: Version, faults: Sequence[Releases]) -> Version:
+    """The earliest release of this version's own series that ends all of these faults that the series ever ends."""
+    fixes = [fault.next_outside(version) for fault in faults]
+    return max((fix for fix in fixes if fix[:2] == version[:2]), default=version)
+
+
+def upgrade(version: Version, *faults: Releases) -> str:
+    """Every finding names the same sound release, so that one upgrade ends them all.
+
+    A site that keeps to its series is also told the smaller step, if that ends any of the finding's faults.
+    """
+    sound, patch = sound_release(version), _fix_in_series(version, faults)
+    if patch in (version, sound):
+        return f"Upgrade HTCondor to {show(sound)}"
+    ended = sum(patch not in fault for fault in faults)
+    if len(faults) == 1:
+        which = "this fault"
+    elif ended == len(faults):
+        which = "these faults"
+    else:
+        which = f"{ended} of these {len(faults)} faults"
+    return f"Upgrade HTCondor to {show(patch)} (ends {which}) or to {show(sound)} (ends all known faults)"

@@ -65,7 +65,7 @@ def pid_namespaces_off(facts: Facts) -> Iterator[Hit]:
     for setting in facts.config.each("USE_PID_NAMESPACES", "false"):
         if not setting.is_true and version in broken:
             consequence = "is right for now: on cgroup v2 they are broken in this version"
-            yield about(setting, consequence, remedy=f"{versions.upgrade(version)}.")
+            yield about(setting, consequence, remedy=f"{versions.upgrade(version, broken)}.")
         elif not setting.is_true:
             yield about(setting, "leaves jobs in the node's PID namespace")
 
@@ -80,7 +80,7 @@ def pid_namespaces_broken(facts: Facts) -> Iterator[Hit]:
     broken, version = versions.pid_namespaces_broken(facts.layout.unified), facts.config.version
     for setting in facts.config.each("USE_PID_NAMESPACES"):
         if setting.is_true and version in broken:
-            remedy = f"{versions.upgrade(version)}, or set USE_PID_NAMESPACES = false."
+            remedy = f"{versions.upgrade(version, broken)}, or set USE_PID_NAMESPACES = false."
             yield about(setting, f"is broken in HTCondor {versions.show(version)}", remedy=remedy)
 
 
@@ -145,7 +145,7 @@ def version_has_known_bugs(facts: Facts) -> Iterator[Hit]:
             f"in HTCondor {versions.show(version)}, {'; '.join(bug.matter for bug in bugs)}",
             versions.show(version),
             severity=None if any(bug.costs_jobs for bug in bugs) else INFO,
-            remedy=f"{versions.upgrade(version)}.",
+            remedy=f"{versions.upgrade(version, *(bug.releases for bug in bugs))}.",
             evidence={"tickets": [f"HTCONDOR-{bug.ticket}" for bug in bugs]},
         )
 
@@ -189,11 +189,12 @@ def job_hook_unsafe(facts: Facts) -> Iterator[Hit]:
     version, unified = facts.config.version, facts.layout.unified
     # Without job cgroups the fault lies in wait for whoever turns them on.
     when, severity = ("", None) if _jobs_get_cgroups(facts) else (DORMANT, WARNING)
-    remedy = f"{versions.upgrade(version)}, or remove the hook."
     for hooks in _hooks(facts.config).values() if unified or version in versions.OWN_CGROUPS_ON_V1 else ():
         if "before" in hooks and version in versions.PREPARE_HOOK_DROPS_CGROUP:
+            remedy = f"{versions.upgrade(version, versions.PREPARE_HOOK_DROPS_CGROUP)}, or remove the hook."
             yield about(hooks["before"], f"leaves jobs without a cgroup{when}", severity, remedy)
         elif "exit" in hooks and version in versions.EXIT_HOOK_KILLS_NODE:
             victims, are_there = _exit_hooks_victims(facts)
             consequence = f"makes the starter kill {victims} when a job ends{when}"
+            remedy = f"{versions.upgrade(version, versions.EXIT_HOOK_KILLS_NODE)}, or remove the hook."
             yield about(hooks["exit"], consequence, severity if are_there else WARNING, remedy)

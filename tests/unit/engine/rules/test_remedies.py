@@ -18,7 +18,7 @@ def remedies(node, rule):
 def test_the_release_that_it_names_has_no_known_bug(fake_node, version):
     (remedy,) = remedies(fake_node(version), "version-has-known-bugs")
     assert remedy.endswith(BY_HAND)
-    assert remedies(fake_node(re.search(r"to ([0-9.]+[0-9])", remedy)[1]), "version-has-known-bugs") == []
+    assert remedies(fake_node(re.findall(r"to ([0-9.]+[0-9])", remedy)[-1]), "version-has-known-bugs") == []
 
 
 def test_the_boot_entry_is_corrected(node):

@@ -120,10 +120,10 @@ def test_on_v1_each_hierarchy_is_judged():
 @pytest.mark.parametrize(
     ("version", "settings", "tickets"),
     [
-        ("23.0.28", {}, [2944, 3186, 3658]),
-        ("24.4.0", {}, [2944, 2946, 3186, 3658]),
-        ("24.4.0", {"STARTD_LEFTOVER_PROCS_BREAK_SLOTS": "false"}, [2944, 3186, 3658]),
-        ("25.0.10", {}, []),
+        ("23.0.28", {}, [2890, 2893, 2944, 3072, 3186, 3658]),
+        ("24.4.0", {}, [2890, 2893, 2944, 2946, 3016, 3072, 3186, 3658]),
+        ("24.4.0", {"STARTD_LEFTOVER_PROCS_BREAK_SLOTS": "false"}, [2890, 2893, 2944, 3016, 3072, 3186, 3658]),
+        ("25.0.11", {}, []),
     ],
 )
 def test_the_tickets_of_a_release(version, settings, tickets):

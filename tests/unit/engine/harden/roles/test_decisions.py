@@ -87,7 +87,7 @@ def test_pid_namespaces_by_release_site_and_gpus(fake_node):
     def decide(node, with_gpus=False):
         return list(pid_namespaces.decide(node.facts(), with_gpus, outright=False))
 
-    assert decide(fake_node("23.9.6"))[0].remedy == "Upgrade HTCondor to 25.0.10."
+    assert decide(fake_node("23.9.6"))[0].remedy == "Upgrade HTCondor to 25.0.11."
     node = fake_node()
     node.files.texts["/dev/nvidia0"] = ""
     assert (kinds(decide(node)), decide(node, with_gpus=True)[0].values) == (
