@@ -16,7 +16,8 @@ mount -t cgroup2 cgroup2 /sys/fs/cgroup
 mount -t tmpfs tmpfs /run
 mount -t overlay overlay -o "lowerdir=$2,upperdir=upper,workdir=work" root
 exec systemd-nspawn --boot --quiet --console=pipe --directory=root --machine="$3" --register=no --keep-unit \
-    --private-network --link-journal=no --resolv-conf=off --timezone=off --bind=/dev/fuse
+    --private-network --link-journal=no --resolv-conf=off --timezone=off --bind=/dev/fuse \
+    --system-call-filter="$4"
 """
 
 
@@ -29,7 +30,8 @@ def boot(node: Node, image_name: str, files: dict[str, str]) -> None:
         target = node.folder / "upper" / path.lstrip("/")
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_text(content)
-    enclosure.launch(node, "unshare", "--mount", "sh", "-euc", _BOOT, "boot", node.folder, image, node.name)
+    calls = "add_key keyctl bpf" if image_name.endswith("-docker") else ""  # runc needs these.
+    enclosure.launch(node, "unshare", "--mount", "sh", "-euc", _BOOT, "boot", node.folder, image, node.name, calls)
     init = wait_for(f"systemd on {node.name}", lambda: init_pid(node))
     node.write_ssh_config(f"ProxyCommand nsenter --target {init} --net nc 127.0.0.1 22")
 

@@ -13,12 +13,15 @@ from pathlib import Path
 from . import el9
 from .host import LabError, cache_dir, progress, require, run
 
+_DOCKER = "docker.io,docker-cli,busybox-static"
 # By image, its Debian suite and its further packages.
 IMAGES = {
     "trixie": ("trixie", "systemd-oomd,prometheus-node-exporter,promtool,grub-pc-bin,grub2-common"),
     "forky": ("forky", "openssh-client"),
     "el9": ("bookworm", el9.PACKAGES),
     "apptainer": ("forky", ""),
+    "trixie-docker": ("trixie", _DOCKER),
+    "forky-docker": ("forky", _DOCKER),
 }
 _PACKAGES = (
     "systemd-sysv,dbus,udev,libpam-systemd,openssh-server,sudo,iproute2,procps,python3,"

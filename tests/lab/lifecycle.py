@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import condor, container, enclosure, inventory, machine
+from . import condor, container, docker, enclosure, inventory, machine
 from .host import LabError, progress, require, wait_for
 from .node import Node, running_nodes
 
@@ -58,6 +58,8 @@ def start(name: str, spec: Spec, *, await_slots: bool = True) -> Node:
 
 def _boot(node: Node, spec: Spec) -> None:
     files = spec.files if spec.stock_python else {**_BYTECODE_CACHE, **spec.files}
+    if spec.image.endswith("-docker"):
+        files = {**docker.FILES, **files}
     if spec.vm:
         machine.boot(node, spec.image, files, cgroup_v1=spec.cgroup_v1, grub=spec.grub, further=spec.arguments)
     else:
