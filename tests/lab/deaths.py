@@ -6,23 +6,12 @@ import json
 import lzma
 from collections.abc import Callable
 
-from . import condor
+from . import condor, docker
 from .node import Node
 
 EVENT_LOG = "/home/alice/job.log"
 _BRIEF = "job_lease_duration = 20"
 _LOGGED = f"log = {EVENT_LOG}"
-_DOCKER = """#!/bin/sh
-case $1 in
-    -v) echo 'Docker version 27.0.1, build lab' ;;
-    start) exit 137 ;;
-    image) echo amd64 ;;
-    inspect) case $* in *Architecture*) echo amd64; exit ;; esac
-        printf '%s\\n' 'ContainerId="a"' Pid=0 'Name="a"' Running=false ExitCode=137 'StartedAt="a"' 'FinishedAt="a"' \\
-            'DockerError=""' 'OOMKilled="true"' ;;
-    rm|kill) for last; do :; done; echo "$last" ;;
-esac
-"""
 _WRAPPER = """#!/bin/sh
 case $* in *unlucky*)
     chmod 755 "$_CONDOR_SCRATCH_DIR"
@@ -39,17 +28,13 @@ POLLING_INTERVAL = 1
 CLAIM_WORKLIFE = 0
 KILLING_TIMEOUT = 5
 USER_JOB_WRAPPER = /srv/wrapper
-DOCKER = /srv/docker
-DOCKER_PERFORM_TEST = false
 """
-_IN_DOCKER = "universe = docker\ndocker_image = debian:12\nexecutable = /bin/true\njob_lease_duration = 20"
 SITE = {"/etc/condor/config.d/40-site": _POLICY}
 
 
 def prepare(node: Node) -> None:
     """The node must have been started with SITE."""
     node.write("/srv/wrapper", _WRAPPER, "755")
-    node.write("/srv/docker", _DOCKER, "755")
     node.write("/srv/no-interpreter", "#!/usr/bin/python2\n", "755")
     condor.restart(node)
 
@@ -138,8 +123,6 @@ def plant_all(node: Node) -> dict[str, str]:
     """By kind, the job's id. HTCondor is dead afterwards."""
     jobs = {kind: start(node) for kind, start in _UNAIDED.items()}
     _settle(node, jobs)
-    jobs["docker-hold"] = _queue(node, _IN_DOCKER)
-    _settle(node, jobs)
     queued = {kind: condor.submit(node, more=_LOGGED) for kind in _BY_HAND}
     for kind, command in _BY_HAND.items():
         job = condor.await_start(node, *queued[kind])
@@ -161,11 +144,43 @@ def plant_all(node: Node) -> dict[str, str]:
     return jobs
 
 
+def _in_docker(node: Node, script: str, image: str = docker.IMAGE, more: str = "") -> str:
+    job = docker.queue(node, script, image=image, more=f"{_LOGGED}\n{_BRIEF}\n{more}")
+    return _settle(node, {"": job})[""]
+
+
+def _docker_job_meets(node: Node, command: str) -> str:
+    job = docker.start_job(node, more=f"{_LOGGED}\n{_BRIEF}")
+    node.run(command.format(job=job))
+    node.wait_until(f"test ! -e /proc/{job.starter_pid}")
+    return _settle(node, {"": job.id})[""]
+
+
+def plant_in_docker(node: Node) -> dict[str, str]:
+    """By kind, the job's id, on a node with Docker. A job can exceed its memory only where there is that controller."""
+    no_runtime = "DOCKER_EXTRA_ARGUMENTS = --runtime=missing"
+    jobs = {
+        "good": _in_docker(node, "true"),
+        "exit-1": _in_docker(node, "exit 1"),
+        "exit-255": _in_docker(node, "exit 255"),
+        "killed": _docker_job_meets(node, "pkill -9 --oldest --parent {job.container.pid}"),
+        "docker-kill": _docker_job_meets(node, "docker kill {job.container.id}"),
+        "removed": _docker_job_meets(node, "condor_rm {job.id}"),
+        "create-failed": _with_setting(node, no_runtime, lambda: _in_docker(node, "true")),
+        "bad-image-name": _in_docker(node, "true", "lab/BusyBox:1"),
+        "pull-failed": _in_docker(node, "true", docker.UNREACHABLE_IMAGE),
+        "no-executable": _in_docker(node, "true", more="executable = /bin/gone"),
+    }
+    if node.succeeds("grep -w memory /sys/fs/cgroup/cgroup.controllers"):
+        jobs["memory-limit"] = _in_docker(node, "exec tail /dev/zero")
+    return jobs
+
+
 def packed_logs(node: Node, jobs: dict[str, str]) -> bytes:
     """A compressed tar file of the node's logs, the owner's event log, the schedd's history and the jobs' ids."""
     node.write("/run/copy/jobs.json", json.dumps(jobs, indent=1))
     node.run(
-        f"cd /run/copy; mkdir node; cp -p /var/log/condor/Start*Log* /var/log/condor/startd_history node\n"
+        "cd /run/copy; mkdir node; cp -p /var/log/condor/Start*Log* /var/log/condor/startd_history node\n"
         f'cp -p {EVENT_LOG} "$(condor_config_val SPOOL)"/*history .\n'
         "journalctl -o short-iso | grep -E ' (condor_start|systemd.1.: .*condor)' > node/journal.txt"
     )

@@ -25,6 +25,13 @@ def record_healthy_jobs(image: str) -> None:
         _keep("healthy", node, healthy_jobs.plant_all(node))
 
 
+def record_docker_jobs(image: str) -> None:
+    """In a virtual machine, for its memory controller."""
+    with lifecycle.temporary("wn1", lifecycle.Spec(f"{image}-docker", vm=True)) as node:
+        _keep("docker", node, deaths.plant_in_docker(node))
+
+
 if __name__ == "__main__":
     record_deaths(sys.argv[1])
     record_healthy_jobs(sys.argv[1])
+    record_docker_jobs(sys.argv[1])
