@@ -35,7 +35,7 @@ class ActionModule(ControllerAction):
         hosts, nodes = plain(task_vars["ansible_play_hosts_all"]), {run["node"] for run in history["runs"]}
         # Where a run may be missing, any node could have had it.
         is_whole = 0 < len(history["runs"]) < MOST_RUNS and not gap_lines(history)
-        answer = {"json": json.dumps(as_json(history))}
+        answer = {"json": json.dumps(as_json(history, options["whole_commands"]))}
         return (
             {**answer, "nodes": sorted({h for node in nodes for h in hosts_named(node, hosts)})} if is_whole else answer
         )

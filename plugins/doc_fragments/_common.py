@@ -39,12 +39,10 @@ options:
         uids such as V(5000-5999).
     type: list
     elements: str
-    default: []
   job_only_accounts:
     description: Accounts that do nothing but run jobs, in the same form as O(job_accounts).
     type: list
     elements: str
-    default: []
 """
 
     EXEMPTIONS = r"""
@@ -53,17 +51,14 @@ options:
     description: Accounts whose leftovers are reported but never repaired, in the same form as O(job_accounts).
     type: list
     elements: str
-    default: []
   exempt_units:
     description: The same for systemd units, as full names or shell patterns.
     type: list
     elements: str
-    default: []
   exempt_cgroups:
     description: The same for cgroups and all below them, as paths or shell patterns.
     type: list
     elements: str
-    default: []
 """
 
     COMMANDS = r"""
@@ -73,7 +68,6 @@ options:
       - Show whole command lines, which can hold secrets.
       - Otherwise only the program, the names of options and plain paths are shown.
     type: bool
-    default: false
     version_added: 0.2.0
 """
 
@@ -104,9 +98,8 @@ options:
     REPAIR = r"""
 options:
   min_age:
-    description: Seconds. Whatever is younger is left alone.
+    description: Seconds, 300 if not given. Whatever is younger is left alone.
     type: raw
-    default: 300
   only_keys:
     description: Repair only the findings with these keys, and only if they can be proven again.
     type: list

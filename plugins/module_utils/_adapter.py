@@ -6,22 +6,24 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.basic import AnsibleModule, _load_params
 
 from ._engine.base import defaults
 from ._engine.base.durations import seconds
-from ._engine.base.errors import RoostError
-from ._engine.base.text import as_json, printable
+from ._engine.base.errors import ON_THE_NODE, WRONG_OPTION, OptionError, RoostError
+from ._engine.base.text import as_json
 from ._engine.system.clients import System
 from ._engine.system.deadline import Deadline
 
 Spec = dict[str, dict[str, Any]]
 Params = Mapping[str, Any]
 _DURATIONS = ("timeout", "check_timeout", "min_age", "grace", "interval")
+_SAFEGUARDS = ("exempt_accounts", "exempt_units", "exempt_cgroups", "only_keys", "min_age", "grace", "max_jobs")
 
 
 def _list_of_text() -> dict[str, Any]:
-    return {"type": "list", "elements": "str", "default": []}
+    """With no default, since a role keeps what it is not given."""
+    return {"type": "list", "elements": "str"}
 
 
 ACCOUNTS: Spec = {"job_accounts": _list_of_text(), "job_only_accounts": _list_of_text()}
@@ -30,8 +32,8 @@ READING: Spec = {
     "timeout": {"type": "raw", "default": defaults.TIMEOUT},
     "as_json": {"type": "bool", "default": False},
 }
-COMMANDS: Spec = {"whole_commands": {"type": "bool", "default": False}}
-MIN_AGE: Spec = {"min_age": {"type": "raw", "default": defaults.MIN_AGE}}
+COMMANDS: Spec = {"whole_commands": {"type": "bool"}}
+MIN_AGE: Spec = {"min_age": {"type": "raw"}}
 ENDING: Spec = {
     "grace": {"type": "raw", "default": defaults.GRACE},
     "max_jobs": {"type": "int", "default": defaults.MAX_JOBS},
@@ -55,34 +57,65 @@ SITE_COMMANDS: Spec = {f"{verb}_command": {"type": "str"} for verb in ("close", 
 
 
 def with_seconds(params: Params) -> Params:
-    return {**params, **{name: seconds(name, params[name]) for name in _DURATIONS if name in params}}
+    given = [name for name in _DURATIONS if params.get(name) is not None]
+    return {**params, **{name: seconds(name, params[name]) for name in given}}
 
 
 def system_for(params: Params) -> System:
     return System(Deadline(params["timeout"]))
 
 
-def for_ansible(result: Mapping[str, object], as_one_string: bool = False) -> dict[str, Any]:
+def for_ansible(result: Mapping[str, object], params: Params) -> dict[str, Any]:
     """The content of files, which is in the diff and in what is rendered, keeps its line breaks."""
     kept = ["rendered", "diff"] if result.get("changed") else ["rendered"]
     whole = {"changed": result.get("changed", False), **{name: result[name] for name in kept if name in result}}
-    rest = as_json({name: value for name, value in result.items() if name not in ("changed", "diff", "rendered")})
-    if as_one_string:
-        seen_by_tasks = {name: rest[name] for name in ("status", "repair_keys") if name in rest}
-        rest = {**seen_by_tasks, "json": json.dumps(rest, separators=(",", ":"))}
-    return {**whole, **rest}
+    rest = {name: value for name, value in result.items() if name not in ("changed", "diff", "rendered")}
+    shown = as_json(rest, bool(params.get("whole_commands")))
+    if params.get("as_json"):
+        seen_by_tasks = {name: shown[name] for name in ("status", "repair_keys", "warnings") if name in shown}
+        shown = {**seen_by_tasks, "json": json.dumps(shown, separators=(",", ":"))}
+    return {**whole, **shown}
+
+
+class _Module(AnsibleModule):  # type: ignore[misc]
+    """Ansible writes a module's arguments to syslog and into its result. They can hold the site's commands."""
+
+    error = WRONG_OPTION
+    """Until the module is set up, only its arguments can be at fault."""
+
+    def _invocation(self) -> dict[str, Any]:
+        return {"module_args": as_json(getattr(self, "params", {}))}
+
+    def log(self, msg: str, log_args: object = None) -> None:
+        is_invocation = bool(log_args)
+        super().log(f"Invoked with {json.dumps(self._invocation())}" if is_invocation else msg)
+
+    def exit_json(self, **result: Any) -> None:
+        super().exit_json(**result, invocation=self._invocation())
+
+    def fail_json(self, msg: str, **result: Any) -> None:
+        super().fail_json(as_json(msg), **{**result, "roost_error": self.error}, invocation=self._invocation())
+
+
+def _refuse_empty(given: Params) -> None:
+    """As from a variable that is not set. Ansible would take it for an option that was not given."""
+    for name in _SAFEGUARDS:
+        if name in given and (given[name] is None or not str(given[name]).strip()):
+            raise OptionError(f"{name} is empty. Give it a value, or leave it out.")
 
 
 def run_module(spec: Spec, work: Callable[[Params, bool], Mapping[str, object]], shape: bool = True) -> None:
     """Call work(params, check_mode), and exit with its result or its error."""
-    module = AnsibleModule(argument_spec=spec, supports_check_mode=True)
+    module = _Module(argument_spec=spec, supports_check_mode=True)
     try:
+        _refuse_empty(_load_params())
         result = work(with_seconds(module.params), module.check_mode)
     except RoostError as error:
+        module.error = WRONG_OPTION if isinstance(error, OptionError) else ON_THE_NODE
         done = {name: value for name, value in error.result.items() if name not in ("diff", "rendered", "warnings")}
-        module.fail_json(msg=printable(str(error)), **as_json(done))
+        module.fail_json(str(error), **as_json(done, bool(module.params.get("whole_commands"))))
         return
-    answer: dict[str, Any] = for_ansible(result, module.params.get("as_json")) if shape else dict(result)
+    answer: dict[str, Any] = for_ansible(result, module.params) if shape else dict(result)
     for warning in answer.pop("warnings", ()):
         module.warn(warning)
     module.exit_json(**answer)

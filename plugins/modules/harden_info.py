@@ -108,9 +108,9 @@ def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
         result = _result_if_idle(name, params["roles"][name], observer, facts)
         if result is None:
             break
-        idle[name] = _adapter.for_ansible({**result, "predicted": check_mode})
+        idle[name] = _adapter.for_ansible({**result, "predicted": check_mode}, {})
     return {
-        "audit": _adapter.for_ansible(judge(facts), params["as_json"]),
+        "audit": _adapter.for_ansible(judge(facts), params),
         "enabled": enabled,
         "with_work": enabled[len(idle) :],
         "idle": idle,

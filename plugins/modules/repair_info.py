@@ -86,7 +86,7 @@ def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
     for kind in set(_KINDS).difference(params["kinds"]):
         plans[kind].update({"spared": [], "spared_count": 0})
     results = {"audit": judge(facts), **plans}
-    return {name: _adapter.for_ansible(result, params["as_json"]) for name, result in results.items()}
+    return {name: _adapter.for_ansible(result, params) for name, result in results.items()}
 
 
 def main() -> None:

@@ -35,7 +35,6 @@ options:
   min_age:
     description: Seconds. Whatever is younger is not repaired.
     type: raw
-    default: 300
   grace:
     description: Seconds between SIGTERM and SIGKILL.
     type: raw

@@ -6,7 +6,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._engine.base.errors import RoostError
+from ..module_utils._engine.base.errors import WRONG_OPTION, RoostError
 from ..module_utils._engine.base.text import printable
 from ._controller import plain
 from ._variables import check_values
@@ -25,7 +25,7 @@ class NodeAction(ActionBase):
             check_values(task_vars or {}, self._templar.template)
             self.prepare(arguments)
         except RoostError as error:
-            return {**result, "failed": True, "msg": printable(str(error))}
+            return {**result, "failed": True, "msg": printable(str(error)), "roost_error": WRONG_OPTION}
         try:
             return {**result, **self._execute_module(f"roost.htcondor.{self.MODULE}", arguments, task_vars=task_vars)}
         finally:

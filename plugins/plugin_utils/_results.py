@@ -7,7 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._engine.base.text import printable
+from ..module_utils._engine.base.errors import WRONG_OPTION
+from ..module_utils._engine.base.text import as_json
 from ._controller import plain
 
 _KNOWN_FAILURES = (
@@ -54,6 +55,10 @@ class TaskResult:
         return self.ran and not self.failed
 
     @property
+    def has_wrong_option(self) -> bool:
+        return self._raw.get("roost_error") == WRONG_OPTION
+
+    @property
     def changed(self) -> bool:
         return bool(self._raw.get("changed"))
 
@@ -70,12 +75,11 @@ class TaskResult:
     @property
     def known_cause(self) -> str | None:
         """Why no module can run on a host that can be reached."""
-        from_module = "invocation" in self._raw or "role" in self._raw
-        return next(
-            (cause for pattern, cause in _KNOWN_FAILURES if not from_module and re.search(pattern, self._output)), None
-        )
+        if "roost_error" in self._raw:
+            return None
+        return next((cause for pattern, cause in _KNOWN_FAILURES if re.search(pattern, self._output)), None)
 
     @property
     def message(self) -> str:
-        detail = printable(self._output[:600])
+        detail: str = as_json(self._output[:4096])[:600]
         return f"{self.known_cause} ({detail[:200]})" if self.known_cause else detail

@@ -12,6 +12,7 @@ FOLDER = "/opt/engine"
 PRELUDE = f"""
 import json, sys
 sys.path.insert(0, {FOLDER!r})
+from _engine.base.text import as_json
 from _engine.model.policy import Accounts, Policy
 from _engine.system.clients import System
 from _engine.system.deadline import Deadline
@@ -44,20 +45,20 @@ def call(node: Node, source: str, prefix: str = "") -> Any:
 
 
 def audit(node: Node, timeout: float = 180, prefix: str = "", **site: Any) -> dict[str, Any]:
-    source = f"from _engine.audit.run import audit\nresult = audit(system({timeout}), policy(**{site!r}))"
+    source = f"from _engine.audit.run import audit\nresult = as_json(audit(system({timeout}), policy(**{site!r})))"
     result: dict[str, Any] = call(node, source, prefix)
     return result
 
 
 def repair(node: Node, kind: str, options: dict[str, Any] | None = None, **site: Any) -> dict[str, Any]:
     """'orphans' or 'cgroups', with a minimum age of 0."""
-    result: dict[str, Any] = call(node, f"result = repair({kind!r}, {options or {}!r}, **{site!r})")
+    result: dict[str, Any] = call(node, f"result = as_json(repair({kind!r}, {options or {}!r}, **{site!r}))")
     return result
 
 
 def explain(node: Node, job: str | None = None, until: str | None = None) -> dict[str, Any]:
     imports = "from _engine.explain.run import Query, explain\n"
-    asking = f"result = explain(system(), Query.parse({job!r}, None, {until!r}), None)"
+    asking = f"result = as_json(explain(system(), Query.parse({job!r}, None, {until!r}), None))"
     result: dict[str, Any] = call(node, imports + asking)
     return result
 

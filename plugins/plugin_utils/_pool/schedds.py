@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple, TypedDict
 
 from ...module_utils._engine.base.errors import RoostError
-from ...module_utils._engine.base.secrets import harmless_line
+from ...module_utils._engine.base.harmless import harmless_line
 from ...module_utils._engine.base.text import counted, printable
 from ...module_utils._engine.explain.query import EVER, Query, show_time
 from ...module_utils._engine.system.deadline import Deadline

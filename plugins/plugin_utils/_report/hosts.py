@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from ...module_utils._engine.base.names import ROLES
-from ...module_utils._engine.base.text import printable
+from ...module_utils._engine.base.text import as_json
 from ...module_utils._engine.model.results import Repairs, RoleResult, UnknownPart, status_of
 from .._results import TaskResult
 from .parts import HostPart, RolloutHistory
@@ -82,9 +82,6 @@ def _failures(playbook: str, host: HostPart, host_vars: Mapping[str, Any]) -> li
         failures += [acted.message] if acted.failed else []
         # A module that cannot run at all has made the audit unknown too. One that rejects its arguments has not.
         failures += [planned.message] if planned.failed and not planned.unreachable and not planned.known_cause else []
-    look = TaskResult(host_vars, "roost_look")
-    if playbook in ("harden", "rollout") and look.failed and "cannot be evaluated" in look.message:
-        failures.append(look.message)
     rescued = TaskResult(host_vars, "roost_failure") if playbook in _CHANGES else None
     return failures or ([rescued.message] if rescued and rescued.failed else [])
 
@@ -93,14 +90,14 @@ def host_part(playbook: str, host_vars: Mapping[str, Any], rollout: RolloutHisto
     last = TaskResult(host_vars, "roost_explain_result" if playbook == "explain" else "roost_audit_result")
     if playbook == "explain" and not last.ran and "nodes" in host_vars.get("roost_pool_history", ()):
         return {**_empty("skipped"), "reason": "the job did not run here"}
-    host = _reading(
-        last, TaskResult(host_vars, "roost_first_audit_result") if playbook in (*_CHANGES, "repair") else last
-    )
+    first = TaskResult(host_vars, "roost_first_audit_result") if playbook in (*_CHANGES, "repair") else last
+    host = _reading(last, first)
     failures = _failures(playbook, host, host_vars)
+    failures += [result.message for result in (last, first) if result.has_wrong_option]
     if rollout:
         host["rollout"] = {"steps": rollout["steps"], "waiting": rollout["waiting"]}
         host.setdefault("notes", []).extend(rollout.get("notes", ()))
-        failures += [printable(rollout["failure"])] if rollout.get("failure") else []
+        failures += [as_json(rollout["failure"])] if rollout.get("failure") else []
     if failures:
         host.update({"status": "failed", "failures": list(dict.fromkeys(failures))})
     return host

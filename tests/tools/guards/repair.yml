@@ -45,7 +45,7 @@ repair/orphans.py:
   tests: engine/repair
   guards:
     - ["if check_mode or not repairs:", "if not repairs:"]
-    - ["record(observer.system.deadline, observer.system.files, repairs)", "pass"]
+    - ["record(observer.system.deadline, observer.system.files, repairs, facts.policy.whole_commands)", "pass"]
     - ["gate.send(SIGSTOP)", "pass"]
 repair/run.py:
   tests: engine/repair

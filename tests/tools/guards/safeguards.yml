@@ -17,7 +17,7 @@ plugin_utils/_scope.py:
     - ["if others:", "if False:"]
     - ['if is_sliced and playbook == "rollout":', "if False:"]
     - ['if is_sliced and playbook == "repair" and not given:', "if False:"]
-base/secrets.py:
+base/harmless.py:
   tests: engine/base/test_secrets.py
   guards:
     - ['if _TAKES_SECRET.match(before) and "=" not in before:', "if False:"]

@@ -36,7 +36,8 @@ def judge(facts: Facts, ignored_rules: Collection[str] = ()) -> NodeResult:
         return {"status": "skipped", "reason": facts.reason_to_skip, "unknowns": [], "jobs": [], "findings": []}
     unknowns = unknown_parts(facts.unknowns)
     by_rule = [[] if rule.id in ignored_rules else rule.findings(facts) for rule in RULES]
-    jobs, findings = fit([describe_job(facts.node, facts.details, job) for job in facts.jobs], by_rule)
+    described = [describe_job(facts.node, facts.details, job) for job in facts.jobs]
+    jobs, findings = fit(described, by_rule, facts.policy.whole_commands)
     return {
         "status": status_of(unknowns, findings),
         "unknowns": unknowns,

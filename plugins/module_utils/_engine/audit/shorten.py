@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..base.text import counted
+from ..base.text import as_json, counted
 from ..model.results import SEVERITIES, Finding, JobEntry, cpu_seconds_by_user
 
 LARGEST_RESULT = 190_000
@@ -44,7 +44,13 @@ def _shortened(finding: Finding, brevity: _Brevity) -> Finding:
     return {**finding, "pids": finding["pids"][: brevity.pids], "evidence": evidence}
 
 
-def fit(jobs: Sequence[JobEntry], by_rule: Sequence[list[Finding]]) -> tuple[list[JobEntry], list[Finding]]:
+def _fits(parts: object) -> bool:
+    return len(json.dumps(parts)) * 1.1 < LARGEST_RESULT
+
+
+def fit(
+    jobs: Sequence[JobEntry], by_rule: Sequence[list[Finding]], whole_commands: bool
+) -> tuple[list[JobEntry], list[Finding]]:
     """With as much detail as fits."""
     for brevity in _LEVELS:
         findings = []
@@ -54,6 +60,6 @@ def fit(jobs: Sequence[JobEntry], by_rule: Sequence[list[Finding]]) -> tuple[lis
                 findings.append(_remainder(found[brevity.findings_per_rule :]))
         findings.sort(key=lambda finding: SEVERITIES.index(finding["severity"]))
         shown: list[JobEntry] = [{**job, "processes": job["processes"][: brevity.rows]} for job in jobs]
-        if brevity is _LEVELS[-1] or len(json.dumps([shown, findings])) * 1.1 < LARGEST_RESULT:
+        if brevity is _LEVELS[-1] or _fits([shown, findings]) or _fits(as_json([shown, findings], whole_commands)):
             break
     return shown, findings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .errors import RoostError
+from .errors import OptionError
 
 _UNITS = {
     1: "s sec secs second seconds",
@@ -35,5 +35,5 @@ def seconds(option: str, value: object) -> float:
     text = str(value).strip()
     total = float(text) if re.fullmatch(rf"[+-]?{_NUMBER}", text) else in_units(text)
     if total is None:
-        raise RoostError(f"{option}: {text[:40]!r} is not a length of time, such as 90, 90s, 10m, 1h30m or 2d")
+        raise OptionError(f"{option}: {text[:40]!r} is not a length of time, such as 90, 90s, 10m, 1h30m or 2d")
     return total

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+WRONG_OPTION, ON_THE_NODE = "option", "node"
+"""What a module that fails returns as roost_error. A failure without it is Ansible's."""
+
 
 class RoostError(Exception):
     """A failure whose message names the cause in words meant for an administrator."""
@@ -12,6 +15,10 @@ class RoostError(Exception):
         super().__init__(message)
         self.result = result or {}
         """What was done before it."""
+
+
+class OptionError(RoostError):
+    """An option is wrong. The message begins with its name."""
 
 
 class UnreadableError(RoostError):
@@ -33,4 +40,4 @@ class NotSeenError(Exception):
 def check_at_least(least: int, **options: float) -> None:
     for name, value in options.items():
         if value < least:
-            raise RoostError(f"{name} must be {least} or more, not {value}")
+            raise OptionError(f"{name} must be {least} or more, not {value}")

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from .secrets import hide, hide_quotations, without_marks
+
 
 def decode(raw: bytes) -> str:
     """Lossless, so that a name read from the kernel can be given back to it."""
@@ -23,20 +25,20 @@ def _escape(character: str) -> str:
 
 
 def printable(text: str) -> str:
-    """One line of valid UTF-8 with no control characters."""
+    """One line of valid UTF-8 with no control characters. What it quotes loses its secrets."""
     if text.isprintable():
         return text
-    return "".join(character if character.isprintable() else _escape(character) for character in text)
+    return "".join(one if one.isprintable() else _escape(one) for one in hide_quotations(text))
 
 
-def as_json(value: Any) -> Any:
-    """The one way in which a result leaves the engine: as JSON's types, with all text escaped."""
+def as_json(value: Any, whole_commands: bool = False, field: str = "msg") -> Any:
+    """The one way in which a result leaves the engine: as JSON's types, with secrets hidden and all text escaped."""
     if isinstance(value, str):
-        return printable(value)
+        return printable(without_marks(value) if whole_commands else hide(field, value))
     if isinstance(value, dict):
-        return {printable(key): as_json(item) for key, item in value.items()}
+        return {printable(key): as_json(item, whole_commands, key) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        return [as_json(item) for item in value]
+        return [as_json(item, whole_commands, field) for item in value]
     return value
 
 

@@ -21,8 +21,8 @@ from ..system.streams import write_error, write_out
 from . import show
 from .options import WatchOptions
 
-Answer = tuple[object, Iterable[str], int]
-"""The result, its lines for a terminal, and the exit status."""
+Answer = tuple[object, Callable[[Any], Iterable[str]], int]
+"""The result, what makes its lines for a terminal, and the exit status."""
 _PATIENCE = 20
 _ABOUT = "Jobs, orphans and cgroups on this HTCondor execute node."
 _STATUS = "The exit status is 3 after an error, or if part of the node could not be seen."
@@ -47,20 +47,20 @@ def _jobs(options: WatchOptions, given: argparse.Namespace) -> Answer:
     from .processes import jobs
 
     result = jobs(_system(min(options.timeout, _PATIENCE)), options.policy, with_global_ids=given.json)
-    return result, show.jobs(result), show.UNKNOWN if result["unknowns"] else show.OK
+    return result, show.jobs, show.UNKNOWN if result["unknowns"] else show.OK
 
 
 def _who(options: WatchOptions, given: argparse.Namespace) -> Answer:
     from .processes import who
 
     result = who(_system(min(options.timeout, _PATIENCE)), options.policy, given.pid)
-    return result, show.who(result), show.UNKNOWN if result["unknowns"] else show.OK
+    return result, show.who, show.UNKNOWN if result["unknowns"] else show.OK
 
 
 def _audit(options: WatchOptions, given: argparse.Namespace) -> Answer:
     options = options._replace(ignore_rules=(*options.ignore_rules, *given.ignore)).checked()
     result = audit(_system(options.timeout), options.policy, options.ignore_rules)
-    return result, show.audit(result), show.nagios_status(result)
+    return result, show.audit, show.nagios_status(result)
 
 
 def _repair(options: WatchOptions, given: argparse.Namespace) -> Answer:
@@ -73,7 +73,7 @@ def _repair(options: WatchOptions, given: argparse.Namespace) -> Answer:
         options = options._replace(max_jobs=given.max_jobs)
     result = repair_both(_system(options.timeout), options, dry_run=not given.apply)
     status = show.WARNED if result["refusal"] or result["survivors"] else show.OK
-    return result, show.repair(result), show.UNKNOWN if result["unknowns"] else status
+    return result, show.repair, show.UNKNOWN if result["unknowns"] else status
 
 
 def _explain(options: WatchOptions, given: argparse.Namespace) -> Answer:
@@ -83,14 +83,14 @@ def _explain(options: WatchOptions, given: argparse.Namespace) -> Answer:
     query = Query.parse(given.job, given.since, given.until, given.timezone)
     query = query._replace(whole_commands=options.policy.whole_commands)
     result = explain(_system(defaults.EXPLAIN_TIMEOUT), query, given.log_dir)
-    return result, show.explain(result), show.UNKNOWN if result["unknowns"] else show.OK
+    return result, show.explain, show.UNKNOWN if result["unknowns"] else show.OK
 
 
 def _tick(options: WatchOptions, _: argparse.Namespace) -> Answer:
     from .tick import tick
 
     result = tick(_system(options.timeout), options)
-    return result, show.tick(result), show.OK
+    return result, show.tick, show.OK
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -132,10 +132,13 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     given = _parser().parse_args(arguments)
     try:
-        result, lines, status = given.work(WatchOptions.load(Files()), given)
-        write_out((json.dumps(as_json(result), indent=1) if given.json else "\n".join(map(printable, lines))) + "\n")
+        options = WatchOptions.load(Files())
+        result, lines_of, status = given.work(options, given)
+        is_roots_question = given.command == "who" and _system(_PATIENCE).proc.is_root
+        shown = as_json(result, options.policy.whole_commands or is_roots_question)
+        write_out((json.dumps(shown, indent=1) if given.json else "\n".join(map(printable, lines_of(shown)))) + "\n")
     except (RoostError, OSError) as error:
-        write_error(f"roost: {printable(str(error))}\n")
+        write_error(f"roost: {as_json(str(error))}\n")
         return show.UNKNOWN
     except KeyboardInterrupt:
         return 130

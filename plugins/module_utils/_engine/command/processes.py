@@ -31,7 +31,7 @@ def _look(system: System, policy: Policy, asks_startd: bool) -> Facts:
 
 
 def _with_commands(system: System, facts: Facts, processes: Sequence[Process]) -> Facts:
-    read = read_commands(system.deadline, system.proc, processes, facts.policy.whole_commands)
+    read = read_commands(system.deadline, system.proc, processes)
     commands = {**facts.details.commands, **read}
     return facts._replace(details=facts.details._replace(commands=commands))
 
@@ -68,7 +68,7 @@ def _why(facts: Facts, process: Process, job: Job | None) -> tuple[str, str]:
 def who(system: System, policy: Policy, thread: int) -> Owner:
     """top -H and the kernel's messages name threads."""
     pid = system.proc.owner_of_thread(thread) or thread
-    facts = _look(system, policy._replace(whole_commands=policy.whole_commands or system.proc.is_root), True)
+    facts = _look(system, policy, True)
     process = facts.node.census.processes.get(pid)
     if process is None:
         raise RoostError(f"there is no process {pid}")

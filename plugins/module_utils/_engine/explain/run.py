@@ -11,7 +11,7 @@ from posixpath import dirname
 from ..audit.run import judge
 from ..base import names
 from ..base.errors import RoostError
-from ..base.secrets import harmless_line
+from ..base.harmless import harmless_line
 from ..base.text import counted, listed
 from ..model.node import Unknown
 from ..model.policy import Policy

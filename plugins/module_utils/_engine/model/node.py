@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..base.secrets import quoted_command
+
 UNIFIED = ""
 """The name of the only hierarchy of cgroup v2. Those of v1 go by their folder in /sys/fs/cgroup."""
 
@@ -34,6 +36,11 @@ class Process(NamedTuple):
     @property
     def identity(self) -> tuple[int, int]:
         return self.pid, self.started
+
+    @property
+    def label(self) -> str:
+        """A process can put its arguments into its name."""
+        return f"{quoted_command(self.name)} ({self.pid})"
 
 
 class Program(NamedTuple):

@@ -87,9 +87,9 @@ class Policy(NamedTuple):
             exempt_accounts=accounts("exempt_accounts"),
             exempt_units=tuple(options.get("exempt_units") or ()),
             exempt_cgroups=tuple(options.get("exempt_cgroups") or ()),
-            min_age=options.get("min_age", defaults.MIN_AGE),
+            min_age=defaults.MIN_AGE if options.get("min_age") is None else options["min_age"],
             exemptions_checked=options.get("exemptions_checked", False),
-            whole_commands=options.get("whole_commands", False),
+            whole_commands=bool(options.get("whole_commands")),
         ).checked()
 
     def check_exemptions(self, absent: Mapping[str, str]) -> None:

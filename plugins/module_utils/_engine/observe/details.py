@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 from ..base import names
 from ..base.errors import UnreadableError
-from ..base.secrets import harmless_command
 from ..base.text import decode
 from ..model.condor_log import Line, logged_jobs, parse_line
 from ..model.node import Config, Container, Details, LoggedJob, Node, Process, Unknown
@@ -29,10 +28,9 @@ _STARTD_DEATH = re.compile(r"The STARTD \(pid [0-9]+\) (died due to .*|was kille
 _CONTAINER = re.compile(r"HTCJob([0-9]+)_([0-9]+)_.*_PID([0-9]+)")
 
 
-def read_commands(deadline: Deadline, proc: Proc, processes: Sequence[Process], whole: bool) -> dict[int, str]:
+def read_commands(deadline: Deadline, proc: Proc, processes: Sequence[Process]) -> dict[int, str]:
     def read(pid: int) -> str:
-        argv = proc.strings(pid, "cmdline", limit=4096)
-        return " ".join(argv) if whole else harmless_command(argv)
+        return " ".join(proc.strings(pid, "cmdline", limit=4096))
 
     pids = [process.pid for process in processes if process.state != "D"]
     return deadline.each("commands", read, pids[:_MOST_COMMANDS], share=0.03)
@@ -100,7 +98,7 @@ def notable_strays(ownership: Ownership) -> list[Process]:
     return list(dict.fromkeys(picks))
 
 
-def read_evidence(system: System, node: Node, ownership: Ownership, whole_commands: bool) -> Details:
+def read_evidence(system: System, node: Node, ownership: Ownership) -> Details:
     """What the jobs and the strays run, and which jobs they are."""
     starters = ownership.live_starters
     pids = {starter.pid for starter in starters}
@@ -108,7 +106,7 @@ def read_evidence(system: System, node: Node, ownership: Ownership, whole_comman
     suffixes = [strays.tree.slot for strays in ownership.strays if strays.tree and strays.tree.slot]
     suffixes += [starter.log_suffix for starter in starters if starter.slot]
     return Details(
-        commands=read_commands(system.deadline, system.proc, notable_strays(ownership) + payloads, whole_commands),
+        commands=read_commands(system.deadline, system.proc, notable_strays(ownership) + payloads),
         logged_jobs=read_logged_jobs(system, node.config, suffixes) if node.config else {},
     )
 

@@ -32,7 +32,7 @@ def settle(observer: Observer, node: Node, proven: Collection[tuple[int, int]] =
 
 def survey(observer: Observer, node: Node, for_audit: bool = True) -> Facts:
     node, ownership = settle(observer, node)
-    details = read_evidence(observer.system, node, ownership, observer.policy.whole_commands)
+    details = read_evidence(observer.system, node, ownership)
     if for_audit:
         details = add_symptoms(details, observer.system, node, ownership)
     return Facts.of(node, observer.policy, ownership, details)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from ..base.secrets import quoted_command
 from ..base.text import counted, duration, listed
 from ..model.node import Details, Node, Process
 from ..model.results import AboutProcesses, JobEntry, ProcessRow
@@ -82,5 +83,5 @@ def strays_in_words(strays: Strays, described: AboutProcesses) -> str:
     return (
         f"{counted(len(strays.processes), f'{strays.verdict.value} process')} of {described['user']}{origin}"
         f" (pid {strays.processes[0].pid}, {duration(described['age_seconds'])} old,"
-        f" {duration(described['cpu_seconds'])} of CPU): {described['command']}"
+        f" {duration(described['cpu_seconds'])} of CPU): {quoted_command(described['command'])}"
     )

@@ -41,7 +41,7 @@ def about_keepers(
         payloads = [child.pid for child in children if child.uid != 0 or keeper.pid in of_startd]
         if payloads and keeper.pid not in recognised:
             yield Doubt(
-                f"the root process {keeper.pid} ({keeper.name}) is the parent of {listed(payloads)} in a job's cgroup, "
+                f"the root process {keeper.label} is the parent of {listed(payloads)} in a job's cgroup, "
                 "and is no recognised starter: run again when that job has ended",
                 (keeper,),
             )
@@ -54,7 +54,7 @@ def about_service(service: str, daemons: Sequence[Program], others: Sequence[Pro
     strangers = [process for process in others if process.uid == 0 or not running]
     if strangers and names.STARTD not in running:
         yield Doubt(
-            f"{service} has no recognised startd, and runs {listed(f'{one.name} ({one.pid})' for one in strangers)}: "
+            f"{service} has no recognised startd, and runs {listed(one.label for one in strangers)}: "
             "HTCondor must run as root, from files with its own names, and without PrivatePIDs",
             tuple(strangers),
         )

@@ -112,7 +112,7 @@ def carry_out(observer: Observer, facts: Facts, plan: CgroupPlan, check_mode: bo
     spared: list[Repair] = [{**_tree_entry(facts, tree), "reason": reason} for tree, reason in plan.spared]
     spared += [{**_job_entry(job, len(job.processes)), "reason": _NO_CGROUP} for job in plan.homeless]
     if not check_mode:
-        record(observer.system.deadline, observer.system.files, repairs)
+        record(observer.system.deadline, observer.system.files, repairs, facts.policy.whole_commands)
     survivors: list[Repair] = []
     failures = []
     for entry, act in steps:

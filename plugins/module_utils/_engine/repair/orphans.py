@@ -113,7 +113,7 @@ def carry_out(observer: Observer, facts: Facts, plan: OrphanPlan, grace: float, 
     }
     if check_mode or not repairs:
         return result
-    record(observer.system.deadline, observer.system.files, repairs)
+    record(observer.system.deadline, observer.system.files, repairs, facts.policy.whole_commands)
     with contextlib.closing(SignalGate(observer, facts, plan.end)) as gate:
         _escalate(observer.system, gate, grace)
     left = set(map(place_of, gate.remaining))

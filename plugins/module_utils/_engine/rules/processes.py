@@ -138,7 +138,7 @@ def process_stuck(facts: Facts) -> Iterator[Hit]:
         processes = [facts.node.census.processes[pid] for pid in sorted(stuck)]
         places = sorted(set(stuck.values()) - {"", "0"})
         yield Hit(
-            f"{counted(len(stuck), 'process')} in D state: {listed(f'{p.name} ({p.pid})' for p in processes)}"
+            f"{counted(len(stuck), 'process')} in D state: {listed(process.label for process in processes)}"
             + (f", waiting in {listed(places)}" if places else ""),
             identity(facts, min(processes, key=lambda process: process.started)),
             sorted(stuck),

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from ..base.durations import in_units
+from ..base.secrets import quoted_command
 from ..model.results import CRITICAL, WARNING, source_evidence
 from ..model.unit_settings import FALSE, audited
 from ..ownership.facts import Facts
@@ -33,8 +34,10 @@ def _mebibytes(text: str) -> float:
 
 def _where(facts: Facts, name: str, is_bad: Callable[[str], object], consequence: str) -> Iterator[Hit]:
     for directive in [one for one in audited(facts.unit, name) if is_bad(one.value)][:1]:
-        command = re.findall(r"argv\[\]=(.*?) ; ", directive.value)
-        shown = directive._replace(value=command[-1] if command else directive.value)
+        shown = directive
+        if name.startswith("Exec"):
+            command = re.findall(r"argv\[\]=(.*?) ; ignore_errors=", directive.value) or [directive.value]
+            shown = directive._replace(value=quoted_command(command[-1]))
         summary = f"{facts.unit.name} has {shown.name}={shown.value} ({shown.source}), {consequence}"
         yield Hit(summary, shown.name, evidence=source_evidence(shown))
 

@@ -18,7 +18,7 @@ from functools import partial
 from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 from ..base import defaults
-from ..base.errors import RoostError, UnreadableError
+from ..base.errors import OptionError, RoostError, UnreadableError
 from ..base.text import decode
 from ..model.node import Process
 
@@ -55,7 +55,7 @@ class Deadline:
 
     def __init__(self, seconds: float = defaults.TIMEOUT) -> None:
         if seconds <= 0:
-            raise RoostError(f"timeout must be more than 0 seconds, not {seconds}")
+            raise OptionError(f"timeout must be more than 0 seconds, not {seconds}")
         self.seconds = seconds
         self._end = time.monotonic() + seconds
         self._stuck: frozenset[str] = frozenset()

@@ -39,7 +39,7 @@ def test_with_no_witness_against_it_the_orphan_is_proven(node):
 def test_an_unrecognised_keeper_makes_the_node_unknown(node):
     node.add(100, 1, 50, ELSEWHERE, uid=0)
     node.add(101, 100, 51, ONE)
-    assert "100 () is the parent of 101" in reasons(node)
+    assert "(100) is the parent of 101" in reasons(node)
 
 
 @pytest.mark.parametrize("through_a_wrapper", [False, True])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...base.errors import RefusedError, RoostError, UnreadableError
+from ...base.secrets import quoted_command, quoted_output
 from ...model import condor_files
 from ...model.edits import Edit, OwnFile
 from ...model.startd_settings import EVERYTHING, START, WITHIN_LIMITS, StartdSettings, eviction_reach
@@ -63,7 +64,7 @@ class ClosingGate:
         self._run.system.deadline.restart()
         done = self._run.system.deadline.command("/bin/sh", "-c", command, share=0.5)
         if done.status not in accepted:
-            raise RoostError(f"the site's command ({command}) failed: {done.complaint}")
+            raise RoostError(f"the site's command ({quoted_command(command)}) failed: {quoted_output(done.complaint)}")
         return done.status
 
     def is_closed(self) -> bool:
