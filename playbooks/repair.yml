@@ -27,6 +27,7 @@
       suspects: "{{ roost_repair_suspects | default(omit) }}"
     roost.htcondor.cgroup_repair: &cgroups
       <<: *shared
+      accept_limits: "{{ roost_accept_limits | default(omit) }}"
       return_jobs: "{{ roost_repair_return_jobs | default(omit) }}"
     roost.htcondor.repair_info:
       <<: [*orphans, *cgroups]

@@ -50,6 +50,7 @@ REPAIR: Spec = {
 }
 SUSPECTS: Spec = {"suspects": {"type": "bool", "default": False}}
 RETURN_JOBS: Spec = {"return_jobs": {"type": "bool", "default": False}}
+ACCEPT_LIMITS: Spec = {"accept_limits": {"type": "bool", "default": False}}
 ROLE: Spec = {"timeout": {"type": "raw", "default": defaults.ROLE_TIMEOUT}}
 DEFER_RELOAD: Spec = {"defer_reload": {"type": "bool", "default": False}}
 RENDER_ONLY: Spec = {"render_only": {"type": "bool", "default": False}}

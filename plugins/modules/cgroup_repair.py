@@ -25,6 +25,12 @@ options:
     description: Move the processes of a live job that are outside its cgroup back into it.
     type: bool
     default: false
+  accept_limits:
+    description:
+      - Enable missing controllers also where that would start memory limits. Jobs that use more than they asked for can
+        then be held.
+    type: bool
+    default: false
   assume_ended:
     description: In check mode, the keys of the orphans that M(roost.htcondor.orphan_repair) would have ended first.
     type: list
@@ -103,13 +109,14 @@ from ..module_utils._engine.repair.run import run_repair
 
 
 def work(params: _adapter.Params, check_mode: bool) -> RepairResult:
-    options = CgroupOptions(params["return_jobs"], params["only_keys"], params["assume_ended"] if check_mode else ())
+    assume_ended = params["assume_ended"] if check_mode else ()
+    options = CgroupOptions(params["return_jobs"], params["only_keys"], assume_ended, params["accept_limits"])
     return run_repair(_adapter.system_for(params), Policy.parse(params), options, check_mode)
 
 
 def main() -> None:
     own: _adapter.Spec = {"assume_ended": {"type": "list", "elements": "str", "default": []}}
-    _adapter.run_module(_adapter.REPAIR | _adapter.RETURN_JOBS | own, work)
+    _adapter.run_module(_adapter.REPAIR | _adapter.RETURN_JOBS | _adapter.ACCEPT_LIMITS | own, work)
 
 
 if __name__ == "__main__":

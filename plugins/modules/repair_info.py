@@ -42,6 +42,10 @@ options:
     description: As for M(roost.htcondor.cgroup_repair).
     type: bool
     default: false
+  accept_limits:
+    description: As for M(roost.htcondor.cgroup_repair).
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -79,7 +83,7 @@ _KINDS = ["orphans", "cgroups"]
 def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
     keys = {kind: params["only_keys"] if kind in params["kinds"] else () for kind in _KINDS}
     for_orphans = OrphanOptions(params["grace"], params["max_jobs"], params["suspects"], keys["orphans"])
-    for_cgroups = CgroupOptions(params["return_jobs"], keys["cgroups"])
+    for_cgroups = CgroupOptions(params["return_jobs"], keys["cgroups"], accept_limits=params["accept_limits"])
     observer = Observer(_adapter.system_for(params), Policy.parse(params))
     facts = survey(observer, observer.everything())
     plans = dict(zip(_KINDS, plan_both(observer, facts, for_orphans, for_cgroups)))
@@ -91,7 +95,7 @@ def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
 
 def main() -> None:
     own: _adapter.Spec = {"kinds": {"type": "list", "elements": "str", "choices": _KINDS, "default": _KINDS}}
-    shared = _adapter.REPAIR | _adapter.ENDING | _adapter.SUSPECTS | _adapter.RETURN_JOBS
+    shared = _adapter.REPAIR | _adapter.ENDING | _adapter.SUSPECTS | _adapter.RETURN_JOBS | _adapter.ACCEPT_LIMITS
     _adapter.run_module(shared | own, work, shape=False)
 
 

@@ -26,7 +26,7 @@ rollout_restart signal_audit_enabled signal_fence_enabled signal_fence_mode sign
 systemd_delegation_enabled timeout waivers watch_classad watch_enabled watch_ignore_rules watch_interval watch_repair
 watch_textfile_dir hosts merge_reports pool slices whole_commands explain_owner explain_constraint
 rollout_max_closed_per_group rollout_name rollout_soak_jobs rollout_soak_required rollout_soak_timeout
-rollout_task_file rollout_tasks_done prune_older_than csv_period
+rollout_task_file rollout_tasks_done prune_older_than csv_period accept_limits
 """
 VARIABLES = frozenset(f"roost_{name}" for name in _NAMES.split())
 _SAFEGUARD = re.compile(r"exempt|hosts|min_age|max_|reviewed|render_only|defer_reload")

@@ -16,6 +16,7 @@ HOPPER = (
     "setsid env -i python3 -c 'import os, signal\nsignal.signal(15, signal.SIG_IGN)\n"
     "while not os.fork(): os.setsid()\nos._exit(0)' >/dev/null 2>&1"
 )
+SLOW_HOPPER = HOPPER.replace("import os,", "import os, time,").replace("os.setsid()", "time.sleep(0.02)")
 WITHOUT_PIDFD = "import os\ndel os.pidfd_open\n"
 
 
@@ -55,6 +56,48 @@ def test_it_wins_against_deaf_stopped_frozen_and_forking_orphans(node, kernel):
     assert [engine.repair(node, kind)["changed"] for kind in ("orphans", "cgroups")] == [False, False]
     assert node.is_running(daemon_of(live))
     assert live.finish() == 0
+
+
+@pytest.mark.parametrize(
+    ("body", "unrelated"),
+    [
+        pytest.param(SLOW_HOPPER, {"exempt_accounts": ["bob"]}, id="account"),
+        pytest.param(SLOW_HOPPER, {"exempt_accounts": ["@guest"]}, id="group", marks=pytest.mark.slow),
+        pytest.param(SLOW_HOPPER, {"exempt_units": ("cron.service",)}, id="unit", marks=pytest.mark.slow),
+        pytest.param(SLOW_HOPPER, {"exempt_cgroups": ("/user.slice",)}, id="cgroup", marks=pytest.mark.slow),
+        pytest.param(HOPPER, {"exempt_accounts": ["bob"]}, id="without-a-pause", marks=pytest.mark.slow),
+    ],
+)
+def test_an_orphan_that_forks_and_exits_is_ended_beside_an_unrelated_exemption(node, body, unrelated):
+    (job,) = orphans(node, body)
+    assert not is_empty(node, job)
+    assert [one["outcome"] for one in engine.repair(node, "orphans", **unrelated)["repairs"]] == ["done"]
+    assert is_empty(node, job)
+
+
+def test_sub_cgroups_with_the_names_of_control_files(node):
+    names = "pids.max pids.events memory.max memory.current memory.events"
+    body = f"{incidents.DAEMON}\nfor name in {names}; do mkdir /sys/fs/cgroup$cgroup/$name; done"
+    live, dead = condor.start_job(node, body), incidents.orphan(node, body)
+    assert node.succeeds(f"test -e /sys/fs/cgroup{live.cgroup}/pids.max")
+    assert engine.audit(node)["unknowns"] == []
+    assert [engine.repair(node, kind)["status"] for kind in ("orphans", "cgroups")] == ["clean", "clean"]
+    assert not node.succeeds(f"test -e /sys/fs/cgroup{dead.tree}")
+    assert live.finish() == 0
+
+
+@pytest.mark.slow
+def test_a_return_that_the_kernel_refuses_fails_the_playbook(node):
+    job = incidents.moved_by_systemd(condor.start_job(node))
+    # Beside a threaded cgroup, a plain one is an invalid domain.
+    threaded = f"/sys/fs/cgroup{job.base}/threaded"
+    node.run(f"mkdir {threaded}; echo threaded > {threaded}/cgroup.type")
+    try:
+        part = playbooks.run("repair", "-l", node.name, repair_return_jobs=True, status=2).host(node)
+    finally:
+        node.run(f"rmdir {threaded}")
+    assert [(one["action"], one["outcome"]) for one in part["repairs"]] == [("return", "failed")]
+    assert job.finish() == 0
 
 
 def test_more_orphans_than_it_may_open_files(node):

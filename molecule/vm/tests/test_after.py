@@ -74,7 +74,7 @@ def test_rules_that_need_controllers_or_a_kernel(node):
     part = engine.audit(node)
     node.run("systemctl stop systemd-oomd.socket systemd-oomd")
     fired = {finding["rule"] for finding in part["findings"]}
-    assert fired >= {"cgroup-blocked", "pids-limit-hit", "oomd-manages-jobs", "oom-kills"}
+    assert fired >= {"stale-cgroup", "pids-limit-hit", "oomd-manages-jobs", "oom-kills"}
     assert fired >= {"signal-fence-inactive", "signal-audit-inactive"}
     assert [repair["cgroup"] for repair in engine.repair(node, "cgroups")["repairs"]] == [blocked]
     assert job.finish() == 0

@@ -16,6 +16,17 @@ ownership/attribute.py:
     - [" and all(process.uid != 0 for process in others.get(place, ()))", ""]
     - [" and p.pid not in from_daemons", ""]
     - ["daemons = outside_trees(census.programs, trees)", "daemons = census.programs"]
+    - ["if possible_starters:", "if False:"]
+    - ["*witnesses.about_moved_starters(moved, starters),", ""]
+ownership/blocked.py:
+  tests: engine/repair
+  guards:
+    - ["if not is_older_than_claimants(facts, tree):", "if False:"]
+    - ["if tree.is_invalid or tree.leaf:", "if False:"]
+ownership/jobs.py:
+  tests: engine/repair
+  guards:
+    - ["None if is_leftover else tree, tree", "tree, tree"]
 ownership/witnesses.py:
   tests: engine/ownership
   guards:

@@ -8,8 +8,8 @@ system/cgroups.py:
   tests: engine/system/test_cgroups.py
   guards:
     - [" and os.fstat(top).st_ino == cgroup.inode", ""]
-    - ["if not may_go_on():", "if False:"]
-    - ["if may_go_on():", "if True:"]
+    - ["if not may_remove(name):", "if False:"]
+    - [" and may_remove(cgroup.name):", ":"]
 repair/gate.py:
   tests: engine/repair
   guards:
@@ -17,12 +17,18 @@ repair/gate.py:
     - ["() if self.unknowns else self.remaining", "self.remaining"]
     - ["and self._is_same_job(strays)", ""]
     - ["and not reason_to_spare(strays, self._node, self._ownership, observer.policy)", ""]
-    - [" or self._observer.policy.exempt_accounts", ""]
+    - ["process.uid not in judged_uids or ", ""]
+    - [" or (inside and observer.policy.exemption((), paths.values()))", ""]
     - [" or not self.is_unclaimed(strays)", ""]
     - [" or starter_born", ""]
-    - [" or _is_roots(proc, process)", ""]
+    - [" or _is_roots_child(proc, process)", ""]
     - ["if inside:", "if True:"]
-    - ["lambda: self.is_stale(tree)", "lambda: True"]
+    - ["partial(self._may_remove, tree)", "lambda _: True"]
+    - ["began < self._fresh_until and ", ""]
+    - [" and tree.key not in name", ""]
+    - ["proc.is_alive(job.starter.process) and ", ""]
+    - [" and proc.is_alive(job.root)", ""]
+    - ["return not names.is_within(proc.cgroups(job.root.pid).get(UNIFIED, tree.path), tree.path)", "return True"]
     - ["if not tree.key.startswith(names.flatten(names.PROBE_FOLDER_PREFIX)):", "if False:"]
 repair/plan.py:
   tests: engine/repair
@@ -41,6 +47,10 @@ repair/plan.py:
     - ["or _too_young(_tree_age(facts, tree), facts.policy)", ""]
     - [" and not cgroup.pids and _is_condors", " and _is_condors"]
     - [" and _is_condors(cgroup, facts)", ""]
+    - ["if any(process.started <= youngest for process in ownership.possible_starters):", "if False:"]
+    - [" or claimants != (job.starter,):", ":"]
+    - ["reason or _reason_to_keep(facts, tree, blocked_key(facts, tree), options, emptied)", "reason"]
+    - ["if cgroup_rules.would_start_memory_limits(facts) and not options.accept_limits:", "if False:"]
 repair/orphans.py:
   tests: engine/repair
   guards:

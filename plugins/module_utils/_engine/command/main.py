@@ -14,6 +14,7 @@ from ..base.durations import seconds
 from ..base.errors import RoostError
 from ..base.stored import VERSION
 from ..base.text import as_json, printable
+from ..model.results import failures_among
 from ..system.clients import System
 from ..system.deadline import Deadline
 from ..system.files import Files
@@ -72,8 +73,7 @@ def _repair(options: WatchOptions, given: argparse.Namespace) -> Answer:
     if given.max_jobs is not None:
         options = options._replace(max_jobs=given.max_jobs)
     result = repair_both(_system(options.timeout), options, dry_run=not given.apply)
-    status = show.WARNED if result["refusal"] or result["survivors"] else show.OK
-    return result, show.repair, show.UNKNOWN if result["unknowns"] else status
+    return result, show.repair, show.repair_status(result)
 
 
 def _explain(options: WatchOptions, given: argparse.Namespace) -> Answer:
@@ -90,7 +90,7 @@ def _tick(options: WatchOptions, _: argparse.Namespace) -> Answer:
     from .tick import tick
 
     result = tick(_system(options.timeout), options)
-    return result, show.tick, show.OK
+    return result, show.tick, show.WARNED if failures_among(result["repairs"]) else show.OK
 
 
 def _parser() -> argparse.ArgumentParser:

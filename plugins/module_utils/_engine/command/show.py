@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ..base.text import counted
 from ..explain.words import exit_lines, reach_lines
-from ..model.results import CRITICAL, INFO, WARNING, JobEntry, NodeResult, UnknownPart
+from ..model.results import CRITICAL, INFO, WARNING, JobEntry, NodeResult, UnknownPart, failures_among
 from .answers import BothRepairs, JobList, Owner, Tick
 
 OK, WARNED, FAILED, UNKNOWN = range(4)
@@ -19,6 +19,12 @@ def nagios_status(part: NodeResult) -> int:
         return UNKNOWN
     severities = {finding["severity"] for finding in part["findings"]}
     return FAILED if CRITICAL in severities else WARNED if WARNING in severities else OK
+
+
+def repair_status(result: BothRepairs) -> int:
+    if result["unknowns"] or any(one["outcome"] == "failed" for one in result["repairs"]):
+        return UNKNOWN
+    return WARNED if result["refusal"] or result["survivors"] else OK
 
 
 def _unknowns(unknowns: Sequence[UnknownPart]) -> Iterator[str]:
@@ -93,3 +99,4 @@ def explain(result: NodeResult) -> Iterator[str]:
 def tick(part: Tick) -> Iterator[str]:
     yield next(audit(part))
     yield from filter(None, [part["refusal"]])
+    yield from (f"could not {one['action']} {one['summary']}" for one in failures_among(part["repairs"]))

@@ -221,6 +221,11 @@ def unknown_parts(unknowns: Iterable[Unknown]) -> list[UnknownPart]:
     return [{"part": part, "reason": reason} for part, reason in dict.fromkeys(unknowns)]
 
 
+def failures_among(repairs: Iterable[Repair]) -> list[Repair]:
+    """Those that were tried and not made. The survivors have their reasons."""
+    return [repair for repair in repairs if repair["outcome"] in ("survived", "failed")]
+
+
 def source_evidence(setting: Setting | Directive) -> Evidence:
     return {"name": setting.name, "value": setting.value, "source": setting.source}
 

@@ -22,7 +22,7 @@ _WAY_OUT = re.compile(r"/system\.slice/(?:cron|crond|cronie|anacron|atd)\.servic
 _UNCLAIMED = "no starter claims its job cgroup"
 _OLDER_THAN_CLAIMANT = "it is older than the starter that has its job cgroup now"
 _OLDER_THAN_ALL = "it is in HTCondor's service, below none of its daemons, and older than every starter"
-_PUT_THERE = "it is in a job's cgroup, but is root's or descends from a root process"
+_PUT_THERE = "it is in a job's cgroup, but is root's, or may come from a root process that is no recognised starter"
 _OUTSIDE_JOBS = "it is a job account's, and outside every job"
 
 
@@ -66,6 +66,8 @@ class Ownership(NamedTuple):
     """Those that are not OTHER."""
     strays: Sequence[Strays]
     job_uids: frozenset[int]
+    possible_starters: Sequence[Process]
+    """Root's processes in job trees that have children. Each may be a starter that was moved, under any name."""
     doubts: tuple[Doubt, ...]
     unknowns: tuple[Unknown, ...]
     """The doubts, and what the census could not read. While there is one, nothing is an orphan and nothing is stale."""
@@ -121,8 +123,8 @@ def _claims(
     return {tree.id: tuple(starter for starter in starters if claims(starter, tree)) for tree in trees}
 
 
-def _oldest(starters: Sequence[Starter]) -> float:
-    return min((starter.process.started for starter in starters), default=float("inf"))
+def _oldest(processes: Sequence[Process]) -> float:
+    return min((process.started for process in processes), default=float("inf"))
 
 
 def _strays(census: Census, verdict: Verdict, where: Tree | str, proof: str, processes: Sequence[Process]) -> Strays:
@@ -196,10 +198,13 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
     others = _by_place(census, services, [p for p in outside if p.uid not in uids and p.pid not in recognised])
     keepers = witnesses.find_keepers(census.processes, tree_of)
     startds = [daemon.process for daemon in daemons if daemon.exe == STARTD]
+    accounted_for = {daemon.process.pid for daemon in daemons} | ancestor_of.keys()
+    moved = [program for program in census.programs if program.process.pid not in accounted_for]
     of_startd = {*family.nearest(startds), *(startd.pid for startd in startds)}
     doubts = (
         *(Doubt(starter.doubt) for starter in starters if starter.doubt),
         *witnesses.about_keepers(keepers, ancestor_of.keys() | {owner.pid for owner in owners}, of_startd),
+        *witnesses.about_moved_starters(moved, starters),
         *(doubt for name in services for doubt in witnesses.about_service(name, services[name], others.get(name, ()))),
         *witnesses.about_slots(node, starters),
         *witnesses.about_unit(node, daemons),
@@ -208,9 +213,16 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
 
     placed_by_root = [process for members in in_tree.values() for process in members if process.uid == 0]
     kept = {*family.nearest([*keepers.keys() - set(owners), *placed_by_root]), *(one.pid for one in placed_by_root)}
+    possible_starters = [process for process in placed_by_root if family.has_children(process)]
 
     def ended_among(members: Sequence[Process], owners: Sequence[Starter]) -> set[int]:
-        return set() if unknowns else family.older_lines(members, _oldest(owners), proven)
+        oldest = _oldest([owner.process for owner in owners])
+        return set() if unknowns else family.older_lines(members, oldest, proven)
+
+    def nobodys_among(members: Sequence[Process], ended: set[int]) -> set[int]:
+        if possible_starters:
+            ended = ended & family.older_lines(members, _oldest(possible_starters), proven)
+        return ended - kept
 
     verdicts = dict.fromkeys(ancestor_of, Verdict.JOB)
     strays = []
@@ -219,7 +231,9 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
         if claimants:
             verdicts.update((process.pid, Verdict.JOB) for process in members)
         ended = ended_among(members, claimants)
-        orphans, suspects = _split([process for process in members if process.pid in ended], ended - kept)
+        orphans, suspects = _split(
+            [process for process in members if process.pid in ended], nobodys_among(members, ended)
+        )
         if orphans:
             proof = _OLDER_THAN_CLAIMANT if claimants else _UNCLAIMED
             strays.append(_strays(census, Verdict.ORPHAN, tree, proof, orphans))
@@ -233,10 +247,23 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
         provable = place in services and all(daemon.exe != SCHEDD for daemon in services[place])
         provable = provable and all(process.uid != 0 for process in others.get(place, ()))
         ended = ended_among([p for p in members if provable and p.pid not in from_daemons], starters)
-        orphans, suspects = _split(members, ended - kept)
+        orphans, suspects = _split(members, nobodys_among(members, ended))
         strays += [_strays(census, Verdict.ORPHAN, place, _OLDER_THAN_ALL, group) for group in _by_account(orphans)]
         strays += [_strays(census, Verdict.SUSPECT, place, _OUTSIDE_JOBS, group) for group in _by_account(suspects)]
 
     for found in strays:
         verdicts.update((process.pid, found.verdict) for process in found.processes)
-    return Ownership(daemons, starters, trees, claims, tree_of, ancestor_of, verdicts, strays, uids, doubts, unknowns)
+    return Ownership(
+        daemons,
+        starters,
+        trees,
+        claims,
+        tree_of,
+        ancestor_of,
+        verdicts,
+        strays,
+        uids,
+        possible_starters,
+        doubts,
+        unknowns,
+    )

@@ -21,6 +21,9 @@ class Family:
             if parent_of(census.processes, process):
                 self._children.setdefault(process.ppid, []).append(process)
 
+    def has_children(self, process: Process) -> bool:
+        return process.pid in self._children
+
     def nearest(self, ancestors: Sequence[Process]) -> dict[int, int]:
         """By each descendant's pid, the pid of the nearest of these ancestors."""
         stops = {ancestor.pid for ancestor in ancestors}

@@ -27,6 +27,8 @@ class Job(NamedTuple):
     tree: Tree | None
     processes: tuple[Process, ...]
     in_container: bool
+    shut_out_of: Tree | None = None
+    """The tree of its slot, if the job has begun outside it and it takes no process."""
 
     @property
     def label(self) -> str:
@@ -51,6 +53,21 @@ def _root(children: Sequence[Process], ownership: Ownership, logged: LoggedJob |
     return min(named or contained, key=lambda child: (child.started, child.pid), default=None)
 
 
+def _trees_of(
+    node: Node, ownership: Ownership, starter: Starter, root: Process | None
+) -> tuple[Tree | None, Tree | None]:
+    """The job's own tree, and the one that it is shut out of."""
+    if root and root.pid in ownership.tree_of:
+        return ownership.tree_of[root.pid], None
+    named = (tree for tree in ownership.trees if starter.is_named_by(tree.key))
+    tree = max(named, key=lambda one: one.main.modified, default=None)
+    if tree is None or root is None or not tree.takes_no_process:
+        return tree, None
+    # An older one has the limits and the counters of an earlier job.
+    is_leftover = tree.is_older_than(node.census.start_time(starter.process))
+    return None if is_leftover else tree, tree
+
+
 def list_jobs(node: Node, ownership: Ownership, details: Details) -> list[Job]:
     processes = node.census.processes
     members: dict[int, list[Process]] = {}
@@ -70,13 +87,13 @@ def list_jobs(node: Node, ownership: Ownership, details: Details) -> list[Job]:
         children = [p for p in own if p.ppid == starter.pid and p.has_execed and p.uid not in not_users]
         ad, logged = _slot_ad(node, starter, node.busy_slots), _logged(starter, details)
         root = _root(children, ownership, logged, local=starter.slot is None)
-        named = (tree for tree in ownership.trees if starter.is_named_by(tree.key))
         local_id = ".".join(filter(None, map(starter.options.get, ("-job-cluster", "-job-proc"))))
         job_id = (ad and ad.job_id) or (logged and logged.job_id) or local_id or None
         user = account_of(node, root.uid).name if root else (logged and logged.user) or (ad and ad.user) or None
-        tree = (root and ownership.tree_of.get(root.pid)) or max(named, key=lambda t: t.main.modified, default=None)
+        tree, shut_out_of = _trees_of(node, ownership, starter, root)
         in_container = logged is not None and logged.in_container
-        jobs.append(Job(starter, job_id, ad.global_id if ad else None, user, root, tree, tuple(own), in_container))
+        global_id = ad.global_id if ad else None
+        jobs.append(Job(starter, job_id, global_id, user, root, tree, tuple(own), in_container, shut_out_of))
     return sorted(jobs, key=lambda job: (job.starter.process.started, job.starter.pid))
 
 

@@ -53,6 +53,26 @@ class Tree(NamedTuple):
         return any(cgroup.files.get("freezer.state", "THAWED") != "THAWED" for cgroup in self.cgroups)
 
     @property
+    def handed_down(self) -> list[str]:
+        """The controllers that the job's own cgroup gives to its children."""
+        return self.main.words(f"{self.leaf}cgroup.subtree_control")
+
+    @property
+    def is_invalid(self) -> bool:
+        return self.main.files.get(f"{self.leaf}cgroup.type") == "domain invalid"
+
+    @property
+    def takes_no_process(self) -> bool:
+        return self.is_invalid or bool(self.handed_down)
+
+    @property
+    def has_sub_cgroups(self) -> bool:
+        return self.main.descendants > (1 if self.leaf else 0)
+
+    def is_older_than(self, moment: float) -> bool:
+        return all(cgroup.modified < moment for cgroup in self.cgroups)
+
+    @property
     def is_ssh_remnant(self) -> bool:
         """The empty <U> that condor_ssh_to_job always leaves on cgroup v2."""
         main = self.main

@@ -1,4 +1,4 @@
-"""Signs of a live job whose starter was not recognised. None of them rests on what a program is called."""
+"""Signs of a live job whose starter was not recognised. Only one of them rests on what a program is called."""
 
 from __future__ import annotations
 
@@ -44,6 +44,19 @@ def about_keepers(
                 f"the root process {keeper.label} is the parent of {listed(payloads)} in a job's cgroup, "
                 "and is no recognised starter: run again when that job has ended",
                 (keeper,),
+            )
+
+
+def about_moved_starters(in_trees: Sequence[Program], starters: Sequence[Starter]) -> Iterator[Doubt]:
+    """A starter's own child is in the job's cgroup for a moment before it becomes the job."""
+    recognised = {starter.pid for starter in starters}
+    for program in in_trees:
+        process = program.process
+        if program.exe == names.STARTER and not program.departed and process.ppid not in recognised:
+            yield Doubt(
+                f"the starter {process.pid} is itself in a job's cgroup: move it back to HTCondor's service, "
+                "or run again when its job has ended",
+                (process,),
             )
 
 

@@ -1,4 +1,4 @@
-"""Removes stale job trees, enables controllers, and puts live jobs back into their cgroups."""
+"""Removes stale job trees, unblocks claimed ones, enables controllers, and puts live jobs back into their cgroups."""
 
 from __future__ import annotations
 
@@ -7,20 +7,21 @@ import errno
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from ..base.errors import RoostError
 from ..base.text import counted, listed
 from ..model.node import UNIFIED, Cgroup, Process
 from ..model.results import Repair, Repairs, unknown_parts
+from ..observe.memory import jobs_over_request
 from ..observe.observer import Observer
 from ..ownership.accounts import account_of
 from ..ownership.facts import Facts
 from ..ownership.jobs import Job
 from ..ownership.trees import Tree
+from ..system import clock
 from ..system.cgroups import Cgroups
 from ..system.clients import System
 from ..system.proc import Proc
 from .gate import RemovalGate
-from .plan import CgroupPlan, stale_key
+from .plan import CgroupPlan, blocked_key, stale_key
 from .record import record
 
 _Step = tuple[Repair, Callable[[], bool]]
@@ -30,7 +31,10 @@ _NOT_RESTORED = (
     "process tree cannot be found."
 )
 _NO_CGROUP = "it has no cgroup to go back to"
+_STAYS_OUTSIDE = "The running job stays outside, without limits. The slot's next job gets a cgroup."
+_STARTS_LIMITS = "memory limits would begin that are not in force, and {}. roost_accept_limits: true accepts that"
 _RETURN_PASSES = 5
+_DYING_SECONDS = 1
 
 
 def _enable(cgroups: Cgroups, cgroup: Cgroup, controllers: Sequence[str]) -> bool:
@@ -86,53 +90,91 @@ def _job_entry(job: Job, count: int) -> Repair:
     }
 
 
+def _blocked_entry(facts: Facts, tree: Tree) -> Repair:
+    return {
+        **_tree_entry(facts, tree),
+        "key": blocked_key(facts, tree),
+        "summary": f"the sub-cgroups that block {tree.path}",
+        "proof": "it is empty and older than its starter, whose job has failed to enter it",
+    }
+
+
+def _controllers_entry(cgroup: Cgroup, controllers: Sequence[str]) -> Repair:
+    return {
+        "action": "enable",
+        "key": f"enable:{cgroup.path}",
+        "summary": f"{listed(controllers)} below {cgroup.path}",
+        "cgroup": cgroup.path,
+        "proof": "the cgroup is HTCondor's, and a live job below it lacks them",
+        "limits": "Running jobs are counted from now on, but only the next jobs get limits.",
+    }
+
+
 def _steps(system: System, facts: Facts, plan: CgroupPlan, gate: RemovalGate) -> list[_Step]:
     steps: list[_Step] = [(_tree_entry(facts, tree), partial(gate.remove, tree)) for tree in plan.remove]
+    for tree, job in plan.unblock:
+        steps.append(({**_blocked_entry(facts, tree), "limits": _STAYS_OUTSIDE}, partial(gate.unblock, tree, job)))
     for cgroup, controllers in plan.enable:
-        entry: Repair = {
-            "action": "enable",
-            "key": f"enable:{cgroup.path}",
-            "summary": f"{listed(controllers)} below {cgroup.path}",
-            "cgroup": cgroup.path,
-            "proof": "the cgroup is HTCondor's, and a live job below it lacks them",
-            "limits": "Running jobs are counted from now on, but only the next jobs get limits.",
-        }
-        steps.append((entry, partial(_enable, system.cgroups, cgroup, controllers)))
+        steps.append((_controllers_entry(cgroup, controllers), partial(_enable, system.cgroups, cgroup, controllers)))
     for job, escaped in plan.return_jobs:
         if job.tree:
-            entry = {**_job_entry(job, len(escaped)), "limits": _NOT_RESTORED}
+            entry: Repair = {**_job_entry(job, len(escaped)), "limits": _NOT_RESTORED}
             steps.append((entry, partial(_return_job, system.proc, system.cgroups, job, job.tree, escaped)))
     return steps
+
+
+def _spared(system: System, facts: Facts, plan: CgroupPlan) -> list[Repair]:
+    spared: list[Repair] = [{**_tree_entry(facts, tree), "reason": reason} for tree, reason in plan.spared]
+    for tree, reason in plan.left_blocked:
+        spared.append({**_blocked_entry(facts, tree), "proof": "it takes no process", "reason": reason})
+    if plan.withheld:
+        reason = _STARTS_LIMITS.format(jobs_over_request(facts, system.proc))
+        spared += [{**_controllers_entry(cgroup, wanted), "reason": reason} for cgroup, wanted in plan.withheld]
+    spared += [{**_job_entry(job, len(job.processes)), "reason": _NO_CGROUP} for job in plan.homeless]
+    return spared
+
+
+def _attempt(act: Callable[[], bool], patient_until: float) -> bool:
+    """A cgroup stays busy for a moment after its last process has left the list of them."""
+    while True:
+        try:
+            return act()
+        except OSError as error:
+            if error.errno != errno.EBUSY or clock.monotonic() >= patient_until:
+                raise
+        clock.sleep(0.05)
+
+
+def _make(steps: Sequence[_Step], gate: RemovalGate) -> list[Repair]:
+    """Gives each entry its outcome, and returns those that failed."""
+    failures: list[Repair] = []
+    patient_until = clock.monotonic() + _DYING_SECONDS
+    for entry, act in steps:
+        try:
+            is_done = not gate.ownership.unknowns and _attempt(act, patient_until)
+            entry["outcome"] = "done" if is_done else "not needed"
+        except OSError as error:
+            entry["outcome"] = "survived" if error.errno == errno.EBUSY else "failed"
+            failures.append({**entry, "reason": f"{error.strerror}. Run the audit to see what is there now."})
+    return failures
 
 
 def carry_out(observer: Observer, facts: Facts, plan: CgroupPlan, check_mode: bool) -> Repairs:
     gate = RemovalGate(observer, facts)
     steps = _steps(observer.system, facts, plan, gate)
     repairs = [entry for entry, _ in steps]
-    spared: list[Repair] = [{**_tree_entry(facts, tree), "reason": reason} for tree, reason in plan.spared]
-    spared += [{**_job_entry(job, len(job.processes)), "reason": _NO_CGROUP} for job in plan.homeless]
-    if not check_mode:
+    failures: list[Repair] = []
+    if check_mode:
+        for entry in repairs:
+            entry["outcome"] = "planned"
+    else:
         record(observer.system.deadline, observer.system.files, repairs, facts.policy.whole_commands)
-    survivors: list[Repair] = []
-    failures = []
-    for entry, act in steps:
-        try:
-            is_done = not check_mode and not gate.ownership.unknowns and act()
-            entry["outcome"] = "planned" if check_mode else "done" if is_done else "not needed"
-        except OSError as error:
-            busy = error.errno in (errno.EBUSY, errno.ENOENT, errno.ENODEV)
-            entry["outcome"] = "survived" if busy else "failed"
-            survivors.append({**entry, "reason": f"{error.strerror}. Run the audit to see what is there now."})
-            if not busy:
-                failures.append(f"could not {entry['action']} {entry['summary']}: {error.strerror}")
-    result: Repairs = {
+        failures = _make(steps, gate)
+    return {
         "changed": any(entry["outcome"] in ("planned", "done") for entry in repairs),
         "repairs": repairs,
-        "spared": spared,
-        "survivors": survivors,
+        "spared": _spared(observer.system, facts, plan),
+        "survivors": failures,
         "refusal": None,
         "unknowns": unknown_parts(gate.ownership.unknowns),
     }
-    if failures:
-        raise RoostError(listed(failures), result)
-    return result

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
+from functools import partial
 from signal import SIGKILL
 
 from ..base import names
-from ..model.node import Process, Unknown
+from ..model.node import UNIFIED, Process, Unknown
 from ..observe.observer import Observer
 from ..observe.survey import settle
 from ..ownership.attribute import Ownership, Strays, Verdict
 from ..ownership.facts import Facts
+from ..ownership.jobs import Job
 from ..ownership.trees import Tree
 from ..system import clock
 from ..system.cgroups import Cgroups
@@ -20,6 +22,7 @@ from ..system.proc import Proc
 from .plan import reason_to_spare
 
 _BURST_SECONDS = 0.25
+_FRESH_SECONDS, _LONGEST_FRESH_SECONDS = 0.02, 0.2
 Place = tuple[object, ...]
 
 
@@ -90,27 +93,29 @@ class SignalGate:
         return sent
 
     def chase(self, strays: Strays) -> None:
-        """Kill processes that fork and exit faster than a census can follow. Whose they are is not looked up."""
+        """Kill processes that fork and exit faster than a census can follow."""
         tree, ownership = strays.tree, self._ownership
-        if tree is None or self.unknowns or self._observer.policy.exempt_accounts or not self.is_unclaimed(strays):
+        if tree is None or self.unknowns or not self.is_unclaimed(strays):
             return
         if any(other.tree == tree for other in ownership.having(Verdict.SUSPECT)):
             return
         self.signalled.add(place_of(strays))
         if not self._observer.taker.programs_appeared():
-            _chase(self._proc, self._observer.system.cgroups, tree, ownership, set(self._node.census.processes))
+            known_pids, judged_uids = set(self._node.census.processes), {one.uid for one in strays.processes}
+            _chase(self._observer, tree, ownership, known_pids, judged_uids)
 
 
-def _is_roots(proc: Proc, process: Process) -> bool:
-    """Root's own process, or a child of one other than the node's init."""
-    return process.uid == 0 or (process.ppid != 1 and proc.parent_if_roots(process.ppid) is not None)
+def _is_roots_child(proc: Proc, process: Process) -> bool:
+    return process.ppid != 1 and proc.parent_if_roots(process.ppid) is not None
 
 
-def _chase(proc: Proc, cgroups: Cgroups, tree: Tree, ownership: Ownership, known_pids: set[int]) -> None:
+def _chase(observer: Observer, tree: Tree, ownership: Ownership, known_pids: set[int], judged_uids: set[int]) -> None:
     """Kill whatever turns up in a tree that no starter claims, for as long as no starter can have been born.
 
     Only a daemon starts a starter or a startd, and reading the daemons' children takes microseconds.
+    There is no time to look an account up, so it stops at any that the last census has not judged.
     """
+    proc, cgroups = observer.system.proc, observer.system.cgroups
     daemons = [one.process.pid for exe in (names.MASTER, names.STARTD, names.SCHEDD) for one in ownership.running(exe)]
     cgroup = next((cgroup for cgroup in tree.cgroups if cgroup.pids), tree.main)
     until = clock.monotonic() + _BURST_SECONDS
@@ -120,9 +125,12 @@ def _chase(proc: Proc, cgroups: Cgroups, tree: Tree, ownership: Ownership, known
             if pin is None:
                 continue
             with contextlib.closing(pin):
-                inside = names.is_within(proc.cgroups(process.pid).get(cgroup.hierarchy, ""), cgroup.path)
+                paths = proc.cgroups(process.pid)
+                inside = names.is_within(paths.get(cgroup.hierarchy, ""), cgroup.path)
+                if process.uid not in judged_uids or (inside and observer.policy.exemption((), paths.values())):
+                    return
                 starter_born = any(now is None or now - known_pids for now in map(proc.children, daemons))
-                if clock.monotonic() > until or starter_born or _is_roots(proc, process):
+                if clock.monotonic() > until or starter_born or _is_roots_child(proc, process):
                     return
                 if inside:
                     pin.send(SIGKILL)
@@ -135,6 +143,7 @@ class RemovalGate:
         self._observer = observer
         self._node, self.ownership = facts.node, facts.ownership
         self._stale = {tree.id for tree in facts.ownership.stale_trees}
+        self._fresh_until = 0.0
 
     def is_stale(self, tree: Tree) -> bool:
         observer = self._observer
@@ -145,9 +154,36 @@ class RemovalGate:
             self._stale &= {tree.id for tree in self.ownership.stale_trees}
         return tree.id in self._stale
 
+    def _may_remove(self, tree: Tree, name: str) -> bool:
+        """A look lists all processes, and a job can leave thousands of sub-cgroups, so those share a look.
+
+        It lasts as long as it took, which keeps the whole linear. The cgroups that a starter makes never share one.
+        """
+        began = clock.monotonic()
+        if began < self._fresh_until and tree.key not in name:
+            return tree.id in self._stale
+        is_stale, ended = self.is_stale(tree), clock.monotonic()
+        self._fresh_until = ended + min(max(_FRESH_SECONDS, ended - began), _LONGEST_FRESH_SECONDS)
+        return is_stale
+
     def remove(self, tree: Tree) -> bool:
         cgroups = self._observer.system.cgroups
-        return sum(cgroups.remove(cgroup, lambda: self.is_stale(tree)) for cgroup in tree.cgroups) > 0
+        return sum(cgroups.remove(cgroup, partial(self._may_remove, tree)) for cgroup in tree.cgroups) > 0
+
+    def unblock(self, tree: Tree, job: Job) -> bool:
+        """Remove only the sub-cgroups, after which HTCondor's own rmdir works.
+
+        The job's starter reads its usage from the top one, and sends the shadow no update when it cannot.
+        """
+        proc = self._observer.system.proc
+
+        def is_still_shut_out(_: str) -> bool:
+            # While this starter lives, the slot has no other. A restart from a checkpoint has another root.
+            if job.root is None or not (proc.is_alive(job.starter.process) and proc.is_alive(job.root)):
+                return False
+            return not names.is_within(proc.cgroups(job.root.pid).get(UNIFIED, tree.path), tree.path)
+
+        return self._observer.system.cgroups.remove_below(tree.main, is_still_shut_out)
 
 
 def clear_probe_tree(proc: Proc, cgroups: Cgroups, tree: Tree, processes: Sequence[Process]) -> None:
@@ -159,7 +195,7 @@ def clear_probe_tree(proc: Proc, cgroups: Cgroups, tree: Tree, processes: Sequen
     for cgroup in tree.cgroups:
         for _ in range(100):
             try:
-                cgroups.remove(cgroup, lambda: True)
+                cgroups.remove(cgroup, lambda _: True)
                 break
             except OSError:  # Its processes have not died yet.
                 clock.sleep(0.02)

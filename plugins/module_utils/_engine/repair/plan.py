@@ -14,6 +14,7 @@ from ..model.node import Cgroup, Node, Process
 from ..model.policy import Policy
 from ..ownership.accounts import account_of, daemon_uids
 from ..ownership.attribute import Ownership, Strays, Verdict
+from ..ownership.blocked import blocked_trees, reason_to_leave_blocked
 from ..ownership.facts import Facts
 from ..ownership.jobs import Job
 from ..ownership.trees import Tree
@@ -39,6 +40,7 @@ class CgroupOptions(NamedTuple):
     only_keys: Collection[str] | None = None
     assume_ended: Collection[str] = ()
     """The keys of orphans that a repair before this one would have ended."""
+    accept_limits: bool = False
 
 
 @dataclass
@@ -53,7 +55,11 @@ class OrphanPlan:
 class CgroupPlan:
     remove: list[Tree] = field(default_factory=list)
     spared: list[tuple[Tree, str]] = field(default_factory=list)
+    unblock: list[tuple[Tree, Job]] = field(default_factory=list)
+    left_blocked: list[tuple[Tree, str]] = field(default_factory=list)
     enable: list[tuple[Cgroup, list[str]]] = field(default_factory=list)
+    withheld: list[tuple[Cgroup, list[str]]] = field(default_factory=list)
+    """Controllers with which memory limits would begin."""
     return_jobs: list[tuple[Job, list[Process]]] = field(default_factory=list)
     homeless: list[Job] = field(default_factory=list)
 
@@ -67,10 +73,16 @@ def stale_key(facts: Facts, tree: Tree) -> str:
     return printable(cgroup_rules.stale_cgroup.key(cgroup_rules.stale_subject(facts, tree)))
 
 
+def blocked_key(facts: Facts, tree: Tree) -> str:
+    return printable(cgroup_rules.cgroup_blocked.key(cgroup_rules.stale_subject(facts, tree)))
+
+
 def could_be_owned(suspects: Strays, node: Node, ownership: Ownership) -> bool:
     """Whether a live job may have started any of them. A job that shows no account yet may have any."""
     processes = node.census.processes
     uid, youngest = suspects.processes[0].uid, suspects.processes[-1].started
+    if any(process.started <= youngest for process in ownership.possible_starters):
+        return True
     not_users = daemon_uids(node)
     accounts: dict[int, set[int]] = {starter.pid: set() for starter in ownership.starters}
     for pid, ancestor in ownership.ancestor_of.items():
@@ -94,7 +106,8 @@ def reason_to_spare(strays: Strays, node: Node, ownership: Ownership, policy: Po
     """The reasons that are checked again before every signal."""
     if strays.verdict is Verdict.SUSPECT:
         if strays.tree:
-            return "root put it there"
+            has_roots = any(process.uid == 0 for process in strays.processes)
+            return "root put it there" if has_roots else "a root process could be its starter"
         account = account_of(node, strays.processes[0].uid)
         if not policy.job_only_accounts.match(account):
             return f"{account.name} is not declared job-only"
@@ -150,15 +163,39 @@ def _tree_age(facts: Facts, tree: Tree) -> float:
     return max(0.0, facts.node.census.now - max(cgroup.modified for cgroup in tree.cgroups))
 
 
-def _reason_to_keep(facts: Facts, tree: Tree, options: CgroupOptions, emptied: Collection[str]) -> str | None:
+def _reason_to_keep(facts: Facts, tree: Tree, key: str, options: CgroupOptions, emptied: Collection[str]) -> str | None:
     owners = [account_of(facts.node, cgroup.owner) for cgroup in tree.cgroups if cgroup.owner]
-    unreviewed = options.only_keys is not None and stale_key(facts, tree) not in options.only_keys
+    unreviewed = options.only_keys is not None and key not in options.only_keys
     return (
         facts.policy.exemption(owners, [tree.path])
         or (NOT_REVIEWED if unreviewed else None)
         or ("it still holds processes" if tree.is_populated and tree.id not in emptied else None)
         or _too_young(_tree_age(facts, tree), facts.policy)
     )
+
+
+def _plan_trees(facts: Facts, options: CgroupOptions, plan: CgroupPlan) -> None:
+    in_trees = [(one.tree.id, key_of(one) in options.assume_ended) for one in facts.ownership.strays if one.tree]
+    emptied = {tree for tree, ended in in_trees if ended} - {tree for tree, ended in in_trees if not ended}
+    for tree in facts.ownership.stale_trees:
+        reason = _reason_to_keep(facts, tree, stale_key(facts, tree), options, emptied)
+        if reason:
+            plan.spared.append((tree, reason))
+        else:
+            plan.remove.append(tree)
+    for tree, job in blocked_trees(facts):
+        claimants = facts.ownership.claims[tree.id]
+        if not claimants:
+            continue
+        if job is None or claimants != (job.starter,):
+            plan.left_blocked.append((tree, "its starter's job may still enter it"))
+            continue
+        reason = reason_to_leave_blocked(facts, tree)
+        reason = reason or _reason_to_keep(facts, tree, blocked_key(facts, tree), options, emptied)
+        if reason:
+            plan.left_blocked.append((tree, reason))
+        else:
+            plan.unblock.append((tree, job))
 
 
 def _is_condors(cgroup: Cgroup, facts: Facts) -> bool:
@@ -190,19 +227,16 @@ def plan_cgroups(facts: Facts, options: CgroupOptions) -> CgroupPlan:
     def is_reviewed(key: str) -> bool:
         return options.only_keys is None or printable(key) in options.only_keys
 
-    in_trees = [(one.tree.id, key_of(one) in options.assume_ended) for one in facts.ownership.strays if one.tree]
-    emptied = {tree for tree, ended in in_trees if ended} - {tree for tree, ended in in_trees if not ended}
-    for tree in facts.ownership.stale_trees:
-        reason = _reason_to_keep(facts, tree, options, emptied)
-        if reason:
-            plan.spared.append((tree, reason))
-        else:
-            plan.remove.append(tree)
-    plan.enable = [
+    _plan_trees(facts, options, plan)
+    controllers = [
         (cgroup, wanted)
         for cgroup, wanted in _controllers_to_enable(facts)
         if any(is_reviewed(cgroup_rules.controller_missing.key(level)) for level in names.lineage(cgroup.path))
     ]
+    if cgroup_rules.would_start_memory_limits(facts) and not options.accept_limits:
+        plan.withheld = controllers
+    else:
+        plan.enable = controllers
     for job in facts.jobs if options.return_jobs else ():
         escaped = process_rules.escaped_processes(facts, job)
         key = process_rules.job_outside_cgroup.key(process_rules.identity(facts, job.starter.process))

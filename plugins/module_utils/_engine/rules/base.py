@@ -12,6 +12,10 @@ from ..ownership.facts import Facts
 
 HARDEN = "Run roost.htcondor.harden."
 REPAIR = "Run roost.htcondor.repair, which leaves alone what is younger than roost_min_age."
+SHUT_OUT = (
+    "Its cgroup is blocked, so the finding ends with the job. roost.htcondor.repair sees that the slot's next job "
+    "gets a cgroup."
+)
 BY_HAND = "No playbook does that: it is for the node's administrator."
 
 

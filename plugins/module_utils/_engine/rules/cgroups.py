@@ -10,15 +10,21 @@ from ..base.text import counted, listed
 from ..model.node import UNIFIED, Cgroup
 from ..model.results import CRITICAL, INFO, WARNING, source_evidence
 from ..model.unit_settings import NEEDED
+from ..ownership.blocked import blocked_trees, clears_sub_cgroups, reason_to_leave_blocked
 from ..ownership.facts import Facts
 from ..ownership.trees import Tree
-from .base import REPAIR, Hit, rule
+from .base import REPAIR, SHUT_OUT, Hit, rule
 
 MANY_DYING = 1000
 _LOOK_ABOVE = "Look for cgroup v1 mounts and for cgroup_disable; in a container, look on its host."
 _THROUGH_SYSTEMD = (
     "Run roost.htcondor.rollout with roost_rollout_restart=true: systemd hands all controllers down once HTCondor has "
     "been restarted with delegation."
+)
+_AFTER_THE_JOB = "Run roost.htcondor.repair when that job has ended."
+_WITH_MEMORY = (
+    "Run roost.htcondor.repair with roost_accept_limits=true. Jobs that use more memory than they asked for can then "
+    "be held."
 )
 _POLICY = "CGROUP_MEMORY_LIMIT_POLICY"
 _V1_NEEDED = ("memory", "cpu", "freezer")
@@ -69,24 +75,27 @@ def stale_cgroup(facts: Facts) -> Iterator[Hit]:
     "cgroup-blocked",
     CRITICAL,
     cause="A leftover job cgroup hands controllers to its children or is an invalid domain, so the kernel lets no "
-    "process in. Unless HTCondor removes it first, the slot's next jobs fail or run untracked.",
+    "process in, and HTCondor cannot remove it. The slot's jobs fail or run untracked.",
     remedy=REPAIR,
 )
 def cgroup_blocked(facts: Facts) -> Iterator[Hit]:
     config = facts.node.config
-    cleans_up = config is not None and config.version in versions.RECURSIVE_CLEAN_UP
-    for tree in facts.ownership.stale_trees:
-        handed_down = tree.main.words(f"{tree.leaf}cgroup.subtree_control")
-        invalid = tree.main.files.get(f"{tree.leaf}cgroup.type") == "domain invalid"
-        if handed_down or invalid:
-            why = "its type is domain invalid" if invalid else f"its cgroup.subtree_control has {listed(handed_down)}"
-            yield Hit(
-                f"{tree.path} can take no process: {why}",
-                stale_subject(facts, tree),
-                cgroup=tree.path,
-                severity=WARNING if cleans_up and not invalid else None,
-                remedy=f"{REPAIR} {versions.upgrade(config.version)}." if config and not cleans_up else None,
-            )
+    upgrade = ""
+    if config and not clears_sub_cgroups(facts):
+        upgrade = f" {versions.upgrade(config.version, versions.SUB_CGROUP_BLOCKS_SLOT)}."
+    for tree, shut_out in blocked_trees(facts):
+        why = f"its cgroup.subtree_control has {listed(tree.handed_down)}"
+        if tree.is_invalid:
+            why = "its type is domain invalid"
+        outside = f", and {shut_out.label} runs outside it" if shut_out else ""
+        waits = shut_out and reason_to_leave_blocked(facts, tree)
+        yield Hit(
+            f"{tree.path} can take no process: {why}{outside}",
+            stale_subject(facts, tree),
+            cgroup=tree.path,
+            remedy=(_AFTER_THE_JOB if waits else REPAIR) + upgrade,
+            evidence={"slot": tree.slot, "job": shut_out.id if shut_out else None},
+        )
 
 
 def controller_gaps(facts: Facts) -> Iterator[tuple[Cgroup, list[str]]]:
@@ -100,25 +109,30 @@ def controller_gaps(facts: Facts) -> Iterator[tuple[Cgroup, list[str]]]:
             yield by_path[path], missing
 
 
+def would_start_memory_limits(facts: Facts) -> bool:
+    """A starter enables all four controllers or none, so handing down any one can do it."""
+    return any("memory" in missing for _, missing in controller_gaps(facts))
+
+
 @rule(
     "controller-missing",
     CRITICAL,
     cause="A controller does not reach the jobs' cgroups, so its limit cannot be set. Jobs run normally, and "
     "nobody notices.",
-    remedy="Run roost.htcondor.repair. Where systemd withholds the controller, the finding names the rollout instead.",
+    remedy="Run roost.htcondor.repair. Where memory limits would begin, or systemd withholds the controller, the "
+    "finding says what to do instead.",
 )
 def controller_missing(facts: Facts) -> Iterator[Hit]:
     unmounted = [name for name in _V1_NEEDED if name not in facts.layout.job_hierarchies]
     if unmounted and not facts.layout.unified:
         yield Hit(f"no cgroup v1 hierarchy has {listed(unmounted)}", "v1", remedy="Mount them, or move to cgroup v2.")
+    by_repair = _WITH_MEMORY if would_start_memory_limits(facts) else "Run roost.htcondor.repair."
     reported: dict[str, list[str]] = {}
     for cgroup, missing in controller_gaps(facts):
         above = {name for level in names.lineage(cgroup.path) for name in reported.get(level, ())}
         reported[cgroup.path] = lost_here = [name for name in missing if name not in above]
         absent = [name for name in lost_here if name not in cgroup.words("cgroup.controllers")]
-        by_systemd = (
-            _THROUGH_SYSTEMD if cgroup.path == "/" or names.is_unit(cgroup.name) else "Run roost.htcondor.repair."
-        )
+        by_systemd = _THROUGH_SYSTEMD if cgroup.path == "/" or names.is_unit(cgroup.name) else by_repair
         if lost_here:
             yield Hit(
                 f"the cgroup {cgroup.path} does not hand down {listed(lost_here)}",
@@ -169,9 +183,12 @@ def memory_unenforced(facts: Facts) -> Iterator[Hit]:
     started = {job.root.pid: job for job in jobs if job.root and job.starter.slot}
     limited = {pid for pid, job in started.items() if job.tree and job.tree.memory_limit}
     unlimited = [pid for pid in started if pid not in limited or pid not in facts.ownership.tree_of]
-    if unlimited:
-        ids = listed(started[pid].id or started[pid].starter.slot for pid in unlimited)
-        yield Hit(f"no memory limit on {counted(len(unlimited), 'running job')}: {ids}", "jobs", unlimited)
+    shut_out = [pid for pid in unlimited if started[pid].shut_out_of]
+    others = [pid for pid in unlimited if pid not in shut_out]
+    for subject, pids, remedy in (("jobs", others, None), ("shut-out", shut_out, SHUT_OUT)):
+        if pids:
+            ids = listed(started[pid].id or started[pid].starter.slot for pid in pids)
+            yield Hit(f"no memory limit on {counted(len(pids), 'running job')}: {ids}", subject, pids, remedy=remedy)
 
 
 @rule(

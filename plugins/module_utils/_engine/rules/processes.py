@@ -12,7 +12,7 @@ from ..ownership.attribute import Verdict
 from ..ownership.describe import describe_strays, strays_in_words
 from ..ownership.facts import Facts
 from ..ownership.jobs import Job
-from .base import REPAIR, Hit, rule
+from .base import REPAIR, SHUT_OUT, Hit, rule
 
 _EXEMPT = "The repair leaves it alone, since {}. Ask its owner to end it."
 _NO_WAY_BACK = "It has no cgroup to go back to. Run roost.htcondor.harden for the next jobs."
@@ -101,6 +101,12 @@ def escaped_processes(facts: Facts, job: Job) -> list[Process]:
     return [process for process in job.processes if process.pid in outside and process.pid in payload]
 
 
+def _way_back(job: Job) -> str | None:
+    if job.shut_out_of:
+        return SHUT_OUT
+    return None if job.tree else _NO_WAY_BACK
+
+
 @rule(
     "job-outside-cgroup",
     CRITICAL,
@@ -119,7 +125,7 @@ def job_outside_cgroup(facts: Facts) -> Iterator[Hit]:
                 identity(facts, job.starter.process),
                 [process.pid for process in escaped],
                 where,
-                remedy=None if job.tree else _NO_WAY_BACK,
+                remedy=_way_back(job),
                 evidence={"job": job.id, "job_cgroup": job.tree.path if job.tree else None},
             )
 

@@ -29,7 +29,8 @@ _FILES = {
 }
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # A cgroup can vanish at any moment, and a threaded one leaves the listing of processes to its parent.
-_NOTHING_THERE = (errno.ENOENT, errno.ENODEV, errno.EOPNOTSUPP)
+# Where a controller is off, a job can give a sub-cgroup the name of one of its files.
+_NOTHING_THERE = (errno.ENOENT, errno.ENODEV, errno.EOPNOTSUPP, errno.EISDIR)
 
 
 def _folder_of(hierarchy: str, path: str) -> str:
@@ -206,17 +207,23 @@ class Cgroups:
         with open(os.open(os.path.join(_folder_of(hierarchy, path), file), os.O_WRONLY), "wb", buffering=0) as opened:
             opened.write(text.encode())
 
-    def remove(self, cgroup: Cgroup, may_go_on: Callable[[], bool]) -> bool:
-        """Deepest first, asking before each rmdir. Says whether it is gone by our doing."""
+    def remove(self, cgroup: Cgroup, may_remove: Callable[[str], bool]) -> bool:
+        """With all that is below it. Says whether it is gone by our doing."""
+        with contextlib.suppress(FileNotFoundError):
+            if self.remove_below(cgroup, may_remove) and may_remove(cgroup.name):
+                os.rmdir(_folder_of(cgroup.hierarchy, cgroup.path))
+                return True
+        return False
+
+    def remove_below(self, cgroup: Cgroup, may_remove: Callable[[str], bool]) -> bool:
+        """Deepest first, asking with the name before each rmdir. Says whether it got through."""
         with _opened(cgroup) as top, contextlib.suppress(FileNotFoundError):
             if top is None:
                 return False
             for parent, name in _descend(top):
                 if name is not None:
-                    if not may_go_on():
+                    if not may_remove(name):
                         return False
                     os.rmdir(name, dir_fd=parent)
-            if may_go_on():
-                os.rmdir(_folder_of(cgroup.hierarchy, cgroup.path))
-                return True
+            return True
         return False

@@ -1,3 +1,4 @@
+import errno
 import json
 import time
 
@@ -65,3 +66,19 @@ def test_no_error_reads_as_a_finding(roost, node):
     assert roost("audit")[0] == 3
     with pytest.raises(SystemExit, match="3"):
         roost("audit", "--no-such")
+
+
+@pytest.mark.parametrize(("error", "status"), [(errno.EBUSY, 1), (errno.EPERM, 3)])
+def test_a_repair_that_fails_does_not_exit_with_0(roost, node, error, status):
+    def refuse(*_):
+        raise OSError(error, "Refused")
+
+    node.system.cgroups.remove = refuse
+    assert roost("repair", "--apply")[0] == status
+    node.files.texts[WATCH] = WatchOptions(repair=True, textfile_dir="/srv").to_text()
+    status, said = roost("tick")
+    assert (status, "could not remove the stale cgroup" in said, "/srv/roost.prom" in node.files.texts) == (
+        1,
+        True,
+        True,
+    )

@@ -213,19 +213,29 @@ class FakeCgroups:
     def write(self, hierarchy, path, file, text):
         self.written.append((path, file, text))
         if file == "cgroup.procs":
+            if self._node.cgroups[path].words("cgroup.subtree_control"):
+                raise OSError(errno.EBUSY, "Device or resource busy")
             self._node.placement[int(text)] = path
         else:
             cgroup = self._node.cgroups[path]
             enabled = f"{cgroup.files.get(file, '')} {text.replace('+', '')}"
             self._node.cgroups[path] = cgroup._replace(files={**cgroup.files, file: enabled})
 
-    def remove(self, cgroup, may_go_on):
+    def remove(self, cgroup, may_remove):
         self._node.happen("rmdir")
-        if not may_go_on():
+        if not (self.remove_below(cgroup, may_remove) and may_remove(cgroup.name)):
             return False
         if cgroup.path in self._node.placement.values():
             raise OSError(errno.EBUSY, "Device or resource busy")
         return self._node.cgroups.pop(cgroup.path, None) is not None
+
+    def remove_below(self, cgroup, may_remove):
+        for left in reversed(range(cgroup.descendants)):
+            self._node.happen("rmdir")
+            if not may_remove(f"sub{left}"):
+                return False
+            self._node.cgroups[cgroup.path] = cgroup._replace(descendants=left)
+        return True
 
 
 class FakeUsers:

@@ -97,6 +97,13 @@ class FakeNode(Builder):
         self.add(pid + 1, pid, 51 + pid, tree_of(slot))
         self.condor.busy.append(slot)
 
+    def move_job_out(self):
+        """Of slot1_1. Outside its cgroup, only the log tells a job from a hook."""
+        self.files.texts["/var/log/condor/StarterLog.slot1_1"] = (
+            "1772366400 Starting a VANILLA universe job with ID: 7.0\n1772366400 Create_Process succeeded, pid=101\n"
+        )
+        self.placement[101] = LEAF
+
     def end_job(self, slot="slot1_1", pid=100):
         self.end(pid + 1)
         self.end(pid)

@@ -66,11 +66,10 @@ def test_a_schedd_in_the_service_leaves_only_suspects(node):
     assert (node.verdicts()[200], node.verdicts()[201]) == ("suspect", "job")
 
 
-def test_a_younger_helper_is_no_claimant_and_a_starter_in_a_tree_is_none(node):
+def test_a_younger_helper_is_no_claimant(node):
     node.add(200, 1, 55, ONE)
     node.starter(102, 90, "slot1_2", ppid=100)
-    node.starter(300, 10, "slot1_2", ppid=1, cgroup=TWO)
-    assert (node.verdicts()[200], node.verdicts()[300]) == ("job", "suspect")
+    assert node.verdicts()[200] == "job"
 
 
 @pytest.mark.parametrize(

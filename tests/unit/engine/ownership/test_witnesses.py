@@ -2,7 +2,7 @@ import pytest
 from _engine.model.node import SlotAd, Unit
 from _engine.model.policy import Policy
 from _engine.ownership.attribute import Verdict, attribute
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from constructed import ALICE, EXECUTE, LEAF, SERVICE, STARTD, Builder, tree_of
@@ -49,6 +49,29 @@ def test_a_starter_that_was_moved_into_its_jobs_cgroup(node, through_a_wrapper):
     node.add(101, 100, 51, ONE)
     node.add(102, 1, 52, ONE)
     assert "is the parent of 100" in reasons(node)
+
+
+@pytest.mark.parametrize("moved_to", [ONE, TWO])
+def test_a_moved_starter_whose_startd_has_died(node, moved_to):
+    node.starter(100, 50, "slot1_1", ppid=1, cgroup=moved_to)
+    assert "the starter 100 is itself in a job's cgroup" in reasons(node)
+
+
+def test_a_starters_child_on_its_way_to_becoming_the_job_is_no_moved_starter(node):
+    node.starter(100, 50, "slot1_1")
+    node.starter(101, 51, "slot1_1", ppid=100, cgroup=ONE)
+    del node.processes[101], node.placement[101]  # It was born after the processes were read.
+    assert orphans_in(ownership_of(node)) == {200}
+
+
+@pytest.mark.parametrize("daemon_in", [ONE, LEAF])
+@pytest.mark.parametrize("job_in", [ONE, LEAF])
+@pytest.mark.parametrize("moved_to", [ONE, TWO])
+def test_under_another_name_it_still_keeps_all_that_is_younger(node, moved_to, job_in, daemon_in):
+    node.add(100, 1, 50, moved_to, uid=0)
+    node.add(101, 100, 51, job_in)
+    node.add(102, 1, 52, daemon_in)
+    assert (node.verdicts()[102], orphans_in(ownership_of(node))) == ("suspect", {200})
 
 
 def test_a_busy_slot_without_a_recognised_starter(node):
@@ -166,3 +189,21 @@ def test_hiding_information_never_makes_more_orphans(slots, leftovers, hidings, 
     after = ownership_of(node, **{**seen, "busy_slots": seen["busy_slots"] if startd_answers else ()})
     assert orphans_in(after) <= orphans_in(before)
     assert {tree.id for tree in after.stale_trees} <= {tree.id for tree in before.stale_trees}
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(PLACES), min_size=3, max_size=3), st.booleans(), st.booleans(), st.booleans())
+def test_wherever_a_live_job_is_moved_its_daemon_is_no_orphan(places, is_renamed, is_adopted, has_startd):
+    starter_in, job_in, daemon_in = places
+    # Outside all trees, under another name and below no startd, a starter is any root process with a child.
+    assume(not (is_renamed and is_adopted) or "@" in starter_in + job_in)
+    node = Builder()
+    node.cgroup(ONE)
+    node.starter(100, 50, "slot1_1", ppid=1 if is_adopted else STARTD, cgroup=starter_in)
+    node.add(101, 100, 51, job_in)
+    node.add(102, 1, 52, ONE if "@" in daemon_in else daemon_in)
+    if is_renamed:
+        node.programs[-1] = node.programs[-1]._replace(exe="condor_starter~")
+    if is_adopted and not has_startd:
+        node.end(STARTD)
+    assert orphans_in(ownership_of(node)) == set()

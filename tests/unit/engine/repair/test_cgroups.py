@@ -1,3 +1,5 @@
+import pytest
+from _engine.audit.run import judge
 from _engine.model.policy import Policy
 from _engine.observe.observer import Observer
 from _engine.observe.survey import survey
@@ -5,7 +7,7 @@ from _engine.repair.gate import clear_probe_tree
 from _engine.repair.plan import CgroupOptions, OrphanOptions
 from _engine.repair.run import plan_both, run_repair
 
-from constructed import LEAF, SERVICE, tree_of
+from constructed import SERVICE, tree_of
 
 ONE, TWO = tree_of("slot1_1"), tree_of("slot1_2")
 
@@ -41,16 +43,13 @@ def test_controllers_are_enabled_only_in_htcondors_cgroups(node):
     node.start_job()
     for path in ("/system.slice", f"{SERVICE}/htcondor"):
         node.cgroups[path] = node.cgroups[path]._replace(files={"cgroup.controllers": "memory"})
-    repair(node)
+    repair(node, accept_limits=True)
     assert node.system.cgroups.written == [(f"{SERVICE}/htcondor", "cgroup.subtree_control", "+memory")]
 
 
 def test_a_moved_job_goes_back_only_on_request(node):
     node.start_job()
-    node.files.texts["/var/log/condor/StarterLog.slot1_1"] = (
-        "1772366400 Starting a VANILLA universe job with ID: 7.0\n1772366400 Create_Process succeeded, pid=101\n"
-    )
-    node.placement[101] = LEAF
+    node.move_job_out()
     assert not repair(node)["changed"]
     assert (repair(node, return_jobs=True)["changed"], node.placement[101]) == (True, ONE)
 
@@ -73,4 +72,64 @@ def test_no_controller_is_enabled_where_there_are_processes(node):
     base = f"{SERVICE}/htcondor"
     node.cgroups[base] = node.cgroups[base]._replace(files={"cgroup.controllers": "memory"})
     node.add(300, 1, 5, base, uid=99)
-    assert (repair(node)["changed"], node.system.cgroups.written) == (False, [])
+    assert (repair(node, accept_limits=True)["changed"], node.system.cgroups.written) == (False, [])
+
+
+@pytest.mark.parametrize("policy", ["# none", "CGROUP_MEMORY_LIMIT_POLICY = hard", "CGROUP_MEMORY_LIMIT_POLICY = none"])
+def test_no_memory_limit_begins_unless_the_site_has_asked(node, policy):
+    node.configure(policy)
+    node.start_job()
+    base = f"{SERVICE}/htcondor"
+    node.cgroups[base] = node.cgroups[base]._replace(files={"cgroup.controllers": "cpu io memory pids"})
+    (spared,) = repair(node)["spared"]
+    assert node.system.cgroups.written == []
+    assert "1 of 1 running job use more memory than they asked for" in spared["reason"]
+    (finding,) = (one for one in judge(node.facts())["findings"] if one["rule"] == "controller-missing")
+    assert "roost_accept_limits" in spared["reason"]
+    assert "roost_accept_limits" in finding["remedy"]
+    assert repair(node, accept_limits=True, only_keys=[finding["key"]])["changed"]
+
+
+def test_a_return_into_a_busy_cgroup_is_a_failure(node):
+    node.start_job()
+    node.move_job_out()
+    node.cgroups[ONE] = node.cgroups[ONE]._replace(modified=float("inf"), files={"cgroup.subtree_control": "memory"})
+    (failure,) = repair(node, return_jobs=True)["survivors"]
+    assert (failure["action"], failure["outcome"], "busy" in failure["reason"]) == ("return", "survived", True)
+
+
+def test_a_failure_leaves_the_other_repairs_made_and_reported(node):
+    def refuse():
+        raise PermissionError(1, "Operation not permitted")
+
+    for path in (ONE, TWO):
+        node.cgroup(path)
+    node.when("rmdir", refuse)
+    result = repair(node)
+    assert [one["outcome"] for one in result["repairs"]] == ["failed", "done"]
+    assert [one["cgroup"] for one in result["survivors"]] == [ONE]
+
+
+def test_a_cgroup_that_is_busy_for_a_moment_is_no_failure(node):
+    def a_process_is_dying():
+        node.add(200, 1, 40, TWO)
+        node.when("rmdir", lambda: node.end(200))
+
+    node.cgroup(TWO)
+    node.when("rmdir", a_process_is_dying)
+    assert (repair(node)["survivors"], TWO in node.cgroups) == ([], False)
+
+
+def test_sub_cgroups_share_a_listing_of_the_processes(node):
+    node.cgroup(TWO, descendants=2000)
+    listings, listing = [], node.system.proc.listing
+    node.system.proc.listing = lambda: listings.append(1) or listing()
+    assert (repair(node)["changed"], len(listings) < 200) == (True, True)
+
+
+@pytest.mark.parametrize(("sub_cgroups", "most_removed"), [(3, 3), (2000, 30)])
+def test_a_starter_that_appears_between_two_rmdirs_stops_the_removal(node, sub_cgroups, most_removed):
+    node.cgroup(TWO, descendants=sub_cgroups)
+    node.when("rmdir", lambda: node.when("rmdir", lambda: node.when("rmdir", lambda: node.starter(110, 99, "slot1_2"))))
+    assert not repair(node)["changed"]
+    assert sub_cgroups - node.cgroups[TWO].descendants <= most_removed

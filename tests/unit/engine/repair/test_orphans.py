@@ -6,6 +6,7 @@ import pytest
 from _engine.base.errors import RoostError
 from _engine.base.stored import HOME, REPAIRS
 from _engine.model.policy import Policy
+from _engine.model.results import failures_among
 from _engine.observe.observer import Observer
 from _engine.observe.survey import survey
 from _engine.ownership.attribute import Verdict
@@ -104,6 +105,16 @@ def test_suspects_go_only_on_request_when_job_only_and_no_job_could_own_them(nod
     assert repair(node, job_only, suspects=True)["changed"]
 
 
+def test_a_suspect_stays_that_a_moved_and_renamed_starter_could_own(node):
+    node.end(200)
+    node.end_job()
+    node.add(250, 1, 400, TWO, uid=0)
+    node.add(251, 250, 401, TWO)
+    node.add(300, 1, 500, "/system.slice/atd.service")
+    job_only = Policy.parse({"min_age": 0, "job_only_accounts": ["alice"]})
+    assert reasons(node, job_only, suspects=True) == ["root put it there", "a live job could own it"]
+
+
 def test_what_root_put_there_is_never_ended(node):
     node.end(200)
     node.add(300, 1, 60, TWO, uid=0)
@@ -147,6 +158,7 @@ def test_one_that_cannot_die_is_reported_and_is_no_change_again(node):
     node.processes[200] = node.processes[200]._replace(state="D", name="deaf")
     first, second = repair(node), repair(node)
     assert (first["repairs"][0]["outcome"], second["changed"]) == ("survived", False)
+    assert (failures_among(first["repairs"]), failures_among(second["repairs"])) == (first["repairs"], [])
     assert "drain and reboot" in second["survivors"][0]["reason"]
 
 
@@ -178,8 +190,27 @@ def test_the_chase_kills_nothing_that_has_left_the_tree(node):
     assert chase(node, lambda: None) == [200]
 
 
-def test_there_is_no_chase_with_exempt_accounts_or_in_a_claimed_tree(node):
-    assert chase(node, lambda: None, Policy.parse({"min_age": 0, "exempt_accounts": ["bob"]})) == []
+@pytest.mark.parametrize(
+    "unrelated", [{"exempt_accounts": ["bob"]}, {"exempt_units": ["cron.service"]}, {"exempt_cgroups": ["/other"]}]
+)
+def test_an_unrelated_exemption_does_not_stop_the_chase(node, unrelated):
+    assert chase(node, lambda: node.add(260, 1, 900, TWO), Policy.parse({"min_age": 0, **unrelated})) == [260, 200]
+
+
+def test_the_chase_stops_at_an_account_that_was_not_judged(node):
+    assert chase(node, lambda: node.add(260, 1, 900, TWO, uid=1001)) == []
+
+
+def test_the_chase_stops_at_an_exempt_cgroup(node):
+    policy = Policy.parse({"min_age": 0, "exempt_cgroups": ["*/kept"]})
+    assert chase(node, lambda: node.add(260, 1, 900, f"{TWO}/kept"), policy) == []
+
+
+def test_the_chase_stops_at_a_child_of_roots(node):
+    assert chase(node, lambda: node.add(260, 5, 900, TWO)) == []
+
+
+def test_there_is_no_chase_in_a_claimed_tree(node):
     node.starter(110, 99, "slot1_2")
     assert chase(node, lambda: None) == []
 

@@ -54,10 +54,16 @@ def test_a_job_cgroup_stands_for_all_below_it(mount):
 @pytest.mark.parametrize(("answers", "left"), [([0], 3), ([1, 0], 2), ([1, 1, 0], 1), ([1, 1, 1], 0)])
 def test_it_asks_before_each_rmdir(mount, answers, left):
     cgroup = Cgroup(UNIFIED, f"/{JOB}", inode=(mount / JOB).stat().st_ino)
-    assert Cgroups().remove(cgroup, iter(answers).__next__) == (left == 0)
+    assert Cgroups().remove(cgroup, lambda _: answers.pop(0)) == (left == 0)
     assert len(list((mount / "htcondor").rglob("*"))) == left
 
 
 def test_a_cgroup_that_was_made_anew_is_another(mount):
     earlier = Cgroup(UNIFIED, f"/{JOB}", inode=(mount / JOB).stat().st_ino + 1)
-    assert (Cgroups().remove(earlier, lambda: True), (mount / JOB / "inner/deeper").is_dir()) == (False, True)
+    assert (Cgroups().remove(earlier, lambda _: True), (mount / JOB / "inner/deeper").is_dir()) == (False, True)
+
+
+@pytest.mark.parametrize("name", ["pids.max", "memory.max", "memory.events", "cgroup.stat"])
+def test_a_sub_cgroup_with_the_name_of_a_control_file(mount, name):
+    (mount / JOB / name).mkdir()
+    assert (walk()[f"/{JOB}"].files, walk()[f"/{JOB}"].descendants) == ({}, 3)
