@@ -1,6 +1,6 @@
 ---
 - name: Undo what the collection did
-  hosts: "{{ roost_hosts | default('all') }}"
+  hosts: "{{ roost_hosts if roost_hosts | default('', true) | trim(' ,') else 'all' }}"
   gather_facts: false
   strategy: linear
   become: "{{ roost_become | default(true) }}"

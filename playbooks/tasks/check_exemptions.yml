@@ -1,6 +1,6 @@
 ---
 # Of the roles only watch uses them, and it may be on for only some hosts.
-- name: Stop at an exempt account that no node has
+- name: Stop at an exemption that is mistyped
   roost.htcondor.variable_check:
     exemptions_in: roost_audit_result
     folder: "{{ roost_report_dir | default(omit) }}"

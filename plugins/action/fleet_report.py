@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -25,25 +24,26 @@ from ..plugin_utils._report.earlier import read_report
 from ..plugin_utils._report.hosts import host_part
 from ..plugin_utils._report.merge import merge_reports
 from ..plugin_utils._report.parts import HostPart
+from ..plugin_utils._report.room import check_room
 from ..plugin_utils._report.tally import FAIL_ON
 from ..plugin_utils._report.waivers import parse_waivers
 from ..plugin_utils._report.write import Request, refuse_newer, write_report
-from ..plugin_utils._variables import check_names
+from ..plugin_utils._values import check_values
+from ..plugin_utils._variables import check_names, unread_in_words, variables_by_host
 
 
-def _check_writable(folder: Path) -> None:
-    nearest = next(path for path in (folder, *folder.parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise RoostError(f"roost_report_dir: {nearest} is not a folder that can be written to")
-
-
-def _check_names(playbook: str, task_vars: dict[str, Any]) -> None:
+def _check_variables(playbook: str, task_vars: dict[str, Any], templar: Any) -> None:
+    by_host = variables_by_host(task_vars)
     try:
-        check_names(task_vars)
+        unread = check_names([task_vars, *by_host.values()])
+        if unread:
+            Display().warning(printable(unread_in_words(unread)))
     except RoostError as error:
-        if playbook not in ("audit", "explain", "progress"):
+        if playbook in ("audit", "explain", "progress"):
+            Display().warning(printable(str(error)))
+        else:
             raise
-        Display().warning(printable(str(error)))
+    check_values(playbook, task_vars, by_host, templar)
 
 
 def _hosts_of_play(playbook: str, task_vars: dict[str, Any]) -> Iterator[tuple[str, HostPart]]:
@@ -78,17 +78,23 @@ class ActionModule(ControllerAction):
 
     def _begin(self, request: Request, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         names, playbook = plain(task_vars["ansible_play_hosts_all"]), request.playbook
-        _check_names(playbook, task_vars)
+        _check_variables(playbook, task_vars, self._templar)
         _scope.check_hosts(names, options["wanted_hosts"])
-        _check_writable(request.folder)
+        acts = playbook in _scope.PARTS and not request.check_mode
+        check_room(request.folder, len(names) if acts else 0)
         refuse_newer(request.folder)
         if request.compare_with:
             read_report(request.compare_with)
         tags = (self._task.tags, task_vars["ansible_run_tags"], task_vars["ansible_skip_tags"])
+        _scope.check_skipped(playbook, plain(task_vars["ansible_skip_tags"]))
         chosen = _scope.chosen_parts(playbook, *map(plain, tags))
         if playbook in _scope.PARTS and not chosen:
             Display().warning(f"The tags choose no part of {playbook}. It has {', '.join(_scope.PARTS[playbook])}.")
-        answer = {"chosen": chosen, "slices": _scope.count_slices(playbook, options["slices"], task_vars)}
+        answer = {
+            "chosen": chosen,
+            "named": [part for part in chosen if part in task_vars["ansible_run_tags"]],
+            "slices": _scope.count_slices(playbook, options["slices"], task_vars),
+        }
         if not options["reviewed_report"]:
             return answer
         reviewed = read_report(Path(options["reviewed_report"])).hosts

@@ -5,11 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._engine.base.errors import RoostError
+from ansible.utils.display import Display
+
+from ..module_utils._engine.base.errors import check_at_least
 from ..module_utils._engine.base.stored import REPORT_FOLDER
-from ..module_utils._engine.base.text import counted
-from ..plugin_utils import _exemptions
+from ..module_utils._engine.base.text import counted, printable
 from ..plugin_utils._controller import ControllerAction
+from ..plugin_utils._exemptions import PoolExemptions
+from ..plugin_utils._report.earlier import exemptions_seen
+from ..plugin_utils._report.room import check_room
 from ..plugin_utils._results import TaskResult
 
 
@@ -21,18 +25,26 @@ class ActionModule(ControllerAction):
     }
 
     def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        if options["max_jobs"] < 0:
-            raise RoostError(f"roost_repair_pool_max_jobs must be 0 or more, not {options['max_jobs']}")
-        plans = (
-            TaskResult(task_vars["hostvars"][host], "roost_orphan_plan") for host in task_vars["ansible_play_hosts_all"]
-        )
-        planned = [plan.data() for plan in plans if plan.succeeded]
-        total = sum(len(plan["repairs"]) for plan in planned)
-        mistyped = _exemptions.refusal(planned, Path(options["folder"]))
+        check_at_least(0, max_jobs=options["max_jobs"])
+        folder, hosts = Path(options["folder"]).absolute(), task_vars["ansible_play_hosts_all"]
+        exemptions = PoolExemptions(exemptions_seen(folder))
+        total = result_bytes = 0
+        for host in hosts:
+            host_vars = task_vars["hostvars"][host]
+            plan = TaskResult(host_vars, "roost_orphan_plan")
+            if plan.succeeded:
+                planned = plan.data()
+                total += len(planned["repairs"])
+                exemptions.add(host, planned["exemptions"])
+                result_bytes += plan.size + TaskResult(host_vars, "roost_audit_result").size
+        if not self._task.check_mode:
+            check_room(folder, len(hosts), result_bytes)
+        for idle in exemptions.idle():
+            Display().warning(printable(idle))
         most, slices = options["max_jobs"], options["slices"]
         where, share = ("this slice", f", or {most // slices} for each slice") if slices > 1 else ("the pool", "")
         refusal = (
             f"Nothing was repaired: {where} has orphans from {counted(total, 'job')}, and roost_repair_pool_max_jobs "
             f"is {most}{share}. Review the report, then raise it or use --limit."
         )
-        return {"jobs": total, "refusal": mistyped or (refusal if total > most // slices else "")}
+        return {"jobs": total, "refusal": exemptions.refusal() or (refusal if total > most // slices else "")}

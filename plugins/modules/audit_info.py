@@ -73,7 +73,9 @@ rules_evaluated:
   returned: unless skipped
   type: int
 exemptions:
-  description: Each C(entry) of O(exempt_accounts), whether it C(matches) an account here, and what may be C(meant).
+  description: >-
+    Each exempt C(entry) with its C(option), whether it is C(stored) on the node, whether it C(matches) anything here,
+    and what may be C(meant). C(jobs_outside) has the cgroups of the jobs that HTCondor's service does not hold.
   returned: unless skipped
   type: list
   elements: dict
@@ -84,14 +86,14 @@ json:
   type: str
 """
 
-from ..module_utils import _adapter
+from ..module_utils import _adapter, _repairs
 from ..module_utils._engine.audit.run import audit
-from ..module_utils._engine.model.policy import Policy
 from ..module_utils._engine.model.results import NodeResult
 
 
 def work(params: _adapter.Params, check_mode: bool) -> NodeResult:
-    return audit(_adapter.system_for(params), Policy.parse(params))
+    system = _adapter.system_for(params)
+    return audit(system, _repairs.policy_for_audit(params, system))
 
 
 def main() -> None:

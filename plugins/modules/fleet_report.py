@@ -94,6 +94,11 @@ chosen:
   returned: with O(validate_only=true)
   type: list
   elements: str
+named:
+  description: Those of RV(chosen) that a tag names by their own name.
+  returned: with O(validate_only=true)
+  type: list
+  elements: str
 slices:
   description: The number of slices.
   returned: with O(validate_only=true)

@@ -63,7 +63,7 @@ idle:
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils import _adapter, _roles
+from ..module_utils import _adapter, _repairs, _roles
 from ..module_utils._engine.audit.run import judge
 from ..module_utils._engine.base.errors import RoostError
 from ..module_utils._engine.base.names import ROLES
@@ -71,7 +71,6 @@ from ..module_utils._engine.base.names import ROLES
 # Ansible ships only what is imported, and the role watch packs the command from that.
 from ..module_utils._engine.command import main as command  # noqa: F401
 from ..module_utils._engine.harden.run import RoleRun, result_if_idle
-from ..module_utils._engine.model.policy import Policy
 from ..module_utils._engine.model.results import RoleResult
 from ..module_utils._engine.observe.observer import Observer
 from ..module_utils._engine.observe.survey import survey
@@ -99,7 +98,8 @@ def _result_if_idle(name: str, given: _adapter.Params, observer: Observer, facts
 
 
 def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
-    observer = Observer(_adapter.system_for(params), Policy.parse(params))
+    system = _adapter.system_for(params)
+    observer = Observer(system, _repairs.policy_for_audit(params, system))
     facts = survey(observer, observer.everything())
     chosen = ROLES if params["chosen"] is None else params["chosen"]
     enabled = [name for name in ROLES if name in chosen and not _is_off(params["roles"].get(name, {}))]

@@ -56,6 +56,7 @@ unknowns:
 repairs:
   description: >-
     Each repair with its evidence. C(outcome) is V(planned), V(done), V(not needed), V(survived) or V(failed).
+    With one of the last two the module fails, and still returns all this.
   returned: success
   type: list
   elements: dict
@@ -87,7 +88,9 @@ refusal:
   returned: success
   type: str
 exemptions:
-  description: Each C(entry) of O(exempt_accounts), whether it C(matches) an account here, and what may be C(meant).
+  description: >-
+    Each exempt C(entry) with its C(option), whether it is C(stored) on the node, whether it C(matches) anything here,
+    and what may be C(meant). C(jobs_outside) has the cgroups of the jobs that HTCondor's service does not hold.
   returned: success
   type: list
   elements: dict
@@ -98,16 +101,13 @@ json:
   type: str
 """
 
-from ..module_utils import _adapter
-from ..module_utils._engine.model.policy import Policy
-from ..module_utils._engine.model.results import RepairResult
+from ..module_utils import _adapter, _repairs
 from ..module_utils._engine.repair.plan import OrphanOptions
-from ..module_utils._engine.repair.run import run_repair
 
 
-def work(params: _adapter.Params, check_mode: bool) -> RepairResult:
+def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
     options = OrphanOptions(params["grace"], params["max_jobs"], params["suspects"], params["only_keys"])
-    return run_repair(_adapter.system_for(params), Policy.parse(params), options, check_mode)
+    return _repairs.repair(params, options, check_mode)
 
 
 def main() -> None:

@@ -69,9 +69,8 @@ cgroups:
   type: dict
 """
 
-from ..module_utils import _adapter
+from ..module_utils import _adapter, _repairs
 from ..module_utils._engine.audit.run import judge
-from ..module_utils._engine.model.policy import Policy
 from ..module_utils._engine.observe.observer import Observer
 from ..module_utils._engine.observe.survey import survey
 from ..module_utils._engine.repair.plan import CgroupOptions, OrphanOptions
@@ -84,7 +83,8 @@ def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
     keys = {kind: params["only_keys"] if kind in params["kinds"] else () for kind in _KINDS}
     for_orphans = OrphanOptions(params["grace"], params["max_jobs"], params["suspects"], keys["orphans"])
     for_cgroups = CgroupOptions(params["return_jobs"], keys["cgroups"], accept_limits=params["accept_limits"])
-    observer = Observer(_adapter.system_for(params), Policy.parse(params))
+    system = _adapter.system_for(params)
+    observer = Observer(system, _repairs.binding_policy(params, system))
     facts = survey(observer, observer.everything())
     plans = dict(zip(_KINDS, plan_both(observer, facts, for_orphans, for_cgroups)))
     for kind in set(_KINDS).difference(params["kinds"]):

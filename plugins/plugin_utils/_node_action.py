@@ -9,7 +9,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._engine.base.errors import WRONG_OPTION, RoostError
 from ..module_utils._engine.base.text import printable
 from ._controller import plain
-from ._variables import check_values
+from ._values import evaluated
 
 
 class NodeAction(ActionBase):
@@ -22,7 +22,7 @@ class NodeAction(ActionBase):
         result: dict[str, Any] = super().run(tmp, task_vars)
         arguments = plain(self._task.args)
         try:
-            check_values(task_vars or {}, self._templar.template)
+            evaluated(task_vars or {}, self._templar.template)
             self.prepare(arguments)
         except RoostError as error:
             return {**result, "failed": True, "msg": printable(str(error)), "roost_error": WRONG_OPTION}

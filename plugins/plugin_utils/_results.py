@@ -62,6 +62,10 @@ class TaskResult:
     def changed(self) -> bool:
         return bool(self._raw.get("changed"))
 
+    @property
+    def size(self) -> int:
+        return len(self._raw.get("json", ""))
+
     def data(self) -> dict[str, Any]:
         data: dict[str, Any] = json.loads(self._raw["json"]) if "json" in self._raw else self._raw
         return data

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..module_utils._engine.base.errors import RoostError
 from ..module_utils._engine.base.names import ROLES
+from ..module_utils._engine.base.spelling import is_typo
 from ..module_utils._engine.base.text import listed
 
 PARTS = {"harden": ROLES, "rollout": ROLES, "revert": (*ROLES, "rollout"), "repair": ("orphans", "cgroups")}
@@ -20,6 +21,15 @@ def chosen_parts(playbook: str, inherited: Collection[str], run: Collection[str]
 
     is_asked_for = "never" not in inherited or not {*inherited}.isdisjoint(run)
     return [part for part in PARTS.get(playbook, ()) if is_asked_for and has_any(part, run) and not has_any(part, skip)]
+
+
+def check_skipped(playbook: str, skip: Collection[str]) -> None:
+    """A part that was to be left out would run."""
+    parts = PARTS.get(playbook, ())
+    for tag in sorted(set(skip).difference(*PARTS.values())):
+        for part in parts:
+            if tag.lower() == part or is_typo(tag.lower(), part):
+                raise RoostError(f"--skip-tags {tag} skips nothing of {playbook}: did you mean {part}?")
 
 
 def check_hosts(hosts: Sequence[str], wanted: Collection[str] | None) -> None:

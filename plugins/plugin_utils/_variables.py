@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 from typing import Any
-
-from ansible.errors import AnsibleUndefinedVariable
 
 from ..module_utils._engine.base.errors import RoostError
 from ..module_utils._engine.base.text import listed
-from ._controller import plain
 
 _NAMES = """
 become cgroup_v2_edit_boot cgroup_v2_enabled compare_with condor_settings_base_cgroup condor_settings_disable_swap
@@ -31,7 +29,27 @@ rollout_task_file rollout_tasks_done prune_older_than csv_period accept_limits
 VARIABLES = frozenset(f"roost_{name}" for name in _NAMES.split())
 _SAFEGUARD = re.compile(r"exempt|hosts|min_age|max_|reviewed|render_only|defer_reload")
 _PLAYBOOKS_AND_ROLES = {"audit", "repair", "harden", "rollout", "revert", "watch"}
-_OTHER_WORDS = {"users": "accounts", "user": "accounts", "exempted": "exempt", "minimum": "min", "maximum": "max"}
+_WAYS_TO_SAY = {
+    "exempt": "exempted exemption exemptions exclude excluded excludes exclusions except ignore ignored skip spare "
+    "spared protect protected keep whitelist allowlist",
+    "accounts": "account user users username usernames uid uids owner owners group groups",
+    "units": "unit service services slice slices scope scopes",
+    "cgroups": "cgroup path paths",
+    "min": "minimum",
+    "max": "maximum",
+    "reviewed": "review approved",
+}
+_OTHER_WORDS = {other: word for word, others in _WAYS_TO_SAY.items() for other in others.split()}
+_FILLERS = {"list", "orphan", "orphans", "systemd", "names", "patterns"}
+_EXEMPTIONS = "roost_exempt_accounts, roost_exempt_units or roost_exempt_cgroups"
+_IN_PLACE_OF = {
+    "exempt": _EXEMPTIONS,
+    **{f"exempt {what}": _EXEMPTIONS for what in ("jobs", "pids", "processes")},
+    **dict.fromkeys(("exempt hosts", "exempt nodes"), "the option --limit"),
+    **dict.fromkeys(("dry run", "dryrun", "check mode", "noop"), "the option --check"),
+    "reviewed": "roost_repair_reviewed_report",
+}
+"""Safeguards that people expect, by their words in alphabetical order."""
 _ONE_OR_TWO_LETTERS_OFF = 0.91
 
 
@@ -40,7 +58,7 @@ def _words(name: str) -> list[str]:
 
 
 def _meaning(name: str) -> set[str]:
-    return {_OTHER_WORDS.get(word, word) for word in _words(name)} - _PLAYBOOKS_AND_ROLES
+    return {_OTHER_WORDS.get(word, word) for word in _words(name)} - _PLAYBOOKS_AND_ROLES - _FILLERS
 
 
 def _builds_on(name: str, ours: str) -> bool:
@@ -55,6 +73,9 @@ def meant_by(name: str, defined: Collection[str]) -> str | None:
     for ours in difflib.get_close_matches(spelled, VARIABLES, n=1, cutoff=_ONE_OR_TWO_LETTERS_OFF):
         if not _builds_on(name, ours):
             return ours
+    expected = _IN_PLACE_OF.get(" ".join(sorted(_meaning(name) - {"roost"})))
+    if expected and _words(name)[0] == "roost":
+        return expected
     # The right words in another order, or under a playbook's name. If ours is set too, this one may feed it.
     alike = (ours for ours in sorted(VARIABLES) if _SAFEGUARD.search(ours) and _meaning(ours) == _meaning(name))
     return next((ours for ours in alike if ours not in defined), None)
@@ -65,20 +86,44 @@ def near_misses(defined: Iterable[str]) -> dict[str, str]:
     return {name: meant for name in sorted(names) if (meant := meant_by(name, names))}
 
 
-def check_names(task_vars: Mapping[str, Any]) -> None:
-    """Over all hosts of the play, since a host or a group can have variables of its own."""
-    defined = set(task_vars).union(*(task_vars["hostvars"][host] for host in task_vars["ansible_play_hosts_all"]))
-    mistyped = [f"{name} (did you mean {meant}?)" for name, meant in near_misses(map(str, defined)).items()]
+def variables_by_host(task_vars: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    """Not yet evaluated. A host or a group can have variables of its own."""
+    return {str(host): task_vars["hostvars"].raw_get(host) for host in task_vars["ansible_play_hosts_all"]}
+
+
+def _names_in(text: str) -> set[str]:
+    return set(re.findall(r"\broost_\w+", text))
+
+
+def _named_by_our_tasks() -> set[str]:
+    """An earlier play of ours leaves its results behind."""
+    collection = Path(__file__).parents[2]
+    files = [*collection.glob("playbooks/**/*.yml"), *collection.glob("roles/*/*/*.yml")]
+    return _names_in(" ".join(path.read_text(encoding="utf-8") for path in files))
+
+
+def _used_by_others(places: Collection[Mapping[str, Any]]) -> set[str]:
+    """A site may make one of our variables from several of its own."""
+    values = {repr(place[name]) for place in places for name in place if str(name).startswith("roost_")}
+    return _names_in(" ".join(value for value in values if "{{" in value))
+
+
+def check_names(places: Collection[Mapping[str, Any]]) -> list[str]:
+    """Stops at a near miss. Returns the other names with our prefix that nothing of ours reads."""
+    defined = {str(name) for place in places for name in place}
+    mistyped = near_misses(defined)
+    unread = {name for name in defined if name.startswith("roost_")} - VARIABLES
+    if mistyped or unread:
+        accounted_for = _named_by_our_tasks() | _used_by_others(places)
+        mistyped = {name: meant for name, meant in mistyped.items() if name not in accounted_for}
+        unread -= accounted_for
     if mistyped:
+        told = (f"{name} (did you mean {meant}?)" for name, meant in mistyped.items())
         raise RoostError(
-            f"roost.htcondor would ignore {listed(mistyped)}. Correct it or, if it is the site's own, rename it."
+            f"roost.htcondor would ignore {listed(told)}. Correct it or, if it is the site's own, rename it."
         )
+    return sorted(unread)
 
 
-def check_values(task_vars: Mapping[str, Any], evaluate: Callable[[Any], object]) -> None:
-    """To the filter default, a variable that refers to an undefined one is unset, and so no safeguard."""
-    for name in sorted(VARIABLES.intersection(task_vars)):
-        try:
-            plain(evaluate(task_vars[name]))
-        except AnsibleUndefinedVariable as error:
-            raise RoostError(f"{name} cannot be evaluated: {error}") from error
+def unread_in_words(names: Collection[str]) -> str:
+    return f"roost.htcondor has no variable {listed(names, 20)}. If that is the site's own, this changes nothing."

@@ -39,7 +39,7 @@ class Guard(NamedTuple):
 def guards() -> Iterator[Guard]:
     for guard_list in sorted(Path(__file__).with_name("guards").glob("*.yml")):
         for file, listed in yaml.safe_load(guard_list.read_text()).items():
-            path = file if file.startswith("plugin_utils") else f"module_utils/_engine/{file}"
+            path = file if file.startswith(("plugin_utils", "module_utils")) else f"module_utils/_engine/{file}"
             yield from (Guard(path, code, without, listed["tests"]) for code, without in listed["guards"])
 
 

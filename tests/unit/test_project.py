@@ -122,6 +122,16 @@ def test_ansible_doc_shows_every_module():
         ("audit", {"roost_fail_on": "sometimes"}, "never, critical, warning"),
         ("repair", {"roost_repair_reviewed_report": "/no/such.json"}, "/no/such.json cannot be read"),
         ("rollout", {"roost_rollout_max_closed": "0"}, "must be a count"),
+        ("repair", {"roost_repair_reviewed_report": ""}, "roost_repair_reviewed_report is empty"),
+        ("repair", {"roost_hosts": ""}, "roost_hosts is empty"),
+        ("rollout", {"roost_hosts": []}, "roost_hosts is empty"),
+        ("audit", {"roost_hosts": " "}, "roost_hosts is empty"),
+        ("revert", {"roost_render_only": "{{ by_pupet }}"}, "roost_render_only cannot be evaluated"),
+        ("repair", {"roost_exempt": ["bob"]}, "would ignore roost_exempt (did you mean roost_exempt_accounts"),
+        ("harden", {"roost_exempt_units": ["cron"]}, "roost_exempt_units: 'cron' is not"),
+        ("repair", {"roost_exempt_units": ["sudo"]}, "roost_exempt_units: 'sudo' is not"),
+        ("progress", {"roost_timeout": "soon"}, "roost_timeout: 'soon' is not"),
+        ("revert", {"roost_report_dir": "/dev/null/report"}, "roost_report_dir: /dev/null is not a folder"),
     ],
 )
 def test_a_wrong_option_stops_a_playbook_before_any_node_is_touched(tmp_path, playbook, variables, says):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from ...module_utils._engine.base.names import ROLES
@@ -72,6 +72,8 @@ def _failures(playbook: str, host: HostPart, host_vars: Mapping[str, Any]) -> li
     failures = []
     for result in (TaskResult(host_vars, name) for name in _CHANGES.get(playbook, ())):
         _add_changes(host, cast(RoleResult, result.data()))
+        for setting in result.data().get("kept", ()):
+            host.setdefault("kept", []).append(f"{result.data()['role']}: {setting}")
         if playbook != "rollout":  # There the roles ran before the restart.
             _add_pending(host, cast(RoleResult, result.data()))
         failures += [result.message] if result.failed else []
@@ -86,6 +88,14 @@ def _failures(playbook: str, host: HostPart, host_vars: Mapping[str, Any]) -> li
     return failures or ([rescued.message] if rescued and rescued.failed else [])
 
 
+def _roles_that_are_off(host_vars: Mapping[str, Any], named: Sequence[str]) -> list[str]:
+    look = TaskResult(host_vars, "roost_look")
+    off = [role for role in named if look.succeeded and role not in look.data()["enabled"]]
+    return [
+        f"{role}: --tags names this role, but it is off. To apply it, set roost_{role}_enabled: true" for role in off
+    ]
+
+
 def host_part(playbook: str, host_vars: Mapping[str, Any], rollout: RolloutHistory | None = None) -> HostPart:
     last = TaskResult(host_vars, "roost_explain_result" if playbook == "explain" else "roost_audit_result")
     if playbook == "explain" and not last.ran and "nodes" in host_vars.get("roost_pool_history", ()):
@@ -94,6 +104,9 @@ def host_part(playbook: str, host_vars: Mapping[str, Any], rollout: RolloutHisto
     host = _reading(last, first)
     failures = _failures(playbook, host, host_vars)
     failures += [result.message for result in (last, first) if result.has_wrong_option]
+    named = host_vars.get("roost_options", {}).get("named") if playbook in ("harden", "rollout") else None
+    if named and host["status"] != "skipped":
+        host.setdefault("notes", []).extend(_roles_that_are_off(host_vars, named))
     if rollout:
         host["rollout"] = {"steps": rollout["steps"], "waiting": rollout["waiting"]}
         host.setdefault("notes", []).extend(rollout.get("notes", ()))

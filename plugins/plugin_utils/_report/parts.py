@@ -36,6 +36,7 @@ class RolloutHistory(RolloutEntry, total=False):
 
 class HostPart(NodeResult, total=False):
     changes: list[ChangeEntry]
+    kept: list[str]
     repairs: list[Repair]
     spared: list[Repair]
     survivors: list[Repair]

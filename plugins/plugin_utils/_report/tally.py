@@ -76,7 +76,7 @@ class Tally:
 
     def reason_to_fail(self, fail_on: str) -> str | None:
         if self.by_status["failed"]:
-            return f"a change failed on {len(self.by_status['failed'])} of the nodes"
+            return f"the run failed on {len(self.by_status['failed'])} of the nodes"
         if fail_on == "never":
             return None
         if self.schedds and unanswered(self.schedds):
@@ -115,6 +115,7 @@ def _topics(host: HostPart) -> dict[str, list[str]]:
         "Would change": [
             one["change"] + (" (unproven)" if one["unproven"] else "") for one in changes if not one["made"]
         ],
+        "Kept from an earlier run": host.get("kept", []),
         "Repaired": [f"{one['action']} {one['summary']}" for one in repairs if one["outcome"] == "done"],
         "Would repair": [f"{one['action']} {one['summary']}" for one in repairs if one["outcome"] == "planned"],
         "Left alone": [f"{one['summary']}: {one['reason']}" for one in host.get("spared", ())],

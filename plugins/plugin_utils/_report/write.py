@@ -15,6 +15,7 @@ from typing import IO
 
 from ...module_utils._engine.base.errors import RoostError
 from ...module_utils._engine.base.stored import REPORT_FORMAT, VERSION
+from .._exemptions import PoolExemptions
 from .._history import database
 from .._history.update import HistoryOptions, keep_last_report, update_history
 from .._pool.schedds import PoolHistory
@@ -76,8 +77,9 @@ def _write_hosts(
     waivers: Sequence[Waiver],
     before: EarlierReport | None,
 ) -> tuple[Tally, list[str]]:
-    """Also returns what is to be said about the collector."""
-    tally, exemptions = Tally(request.schedds, request.progress), earlier.exemptions_seen(request.folder)
+    """Also returns what is to be said about the exemptions and the collector."""
+    tally = Tally(request.schedds, request.progress)
+    exemptions = PoolExemptions(earlier.exemptions_seen(request.folder))
     execute_nodes = []
     for number, (name, host) in enumerate(hosts):
         tally.joined += join_runs(name, host, request.schedds["runs"]) if request.schedds else []
@@ -87,12 +89,13 @@ def _write_hosts(
         host["jobs"] = host.pop("jobs")  # Last, where the next run's comparison can skip them.
         file.write(f"{',' if number else ''}\n{json.dumps(name)}: {json.dumps(host, check_circular=False)}")
         tally.add(name, host)
-        exemptions.update(one["entry"] for one in host.get("exemptions", ()) if one["matches"])
+        exemptions.add(name, host.get("exemptions", ()))
         execute_nodes += [name] if host["status"] != "skipped" else []
     found = collector.disagreement(request.lists, execute_nodes) if request.lists else None
-    last_line = {"summary": tally.as_data(), "collector": found, "exemptions_seen": sorted(exemptions)}
+    last_line = {"summary": tally.as_data(), "collector": found, "exemptions_seen": exemptions.accounts_seen}
     file.write("\n}, " + json.dumps(last_line)[1:] + "\n")
-    return tally, collector.in_words(found) if found else []
+    notices = [f"Exemptions: {line}" for line in exemptions.mistakes() + exemptions.idle()]
+    return tally, notices + (collector.in_words(found) if found else [])
 
 
 def _publish(staged: Path, playbook: str, now: datetime) -> Path:

@@ -60,4 +60,4 @@ repair/orphans.py:
 repair/run.py:
   tests: engine/repair
   guards:
-    - ["policy.check_exemptions(facts.node.absent_exemptions)", "pass"]
+    - ["check_exemptions(facts)", "pass"]

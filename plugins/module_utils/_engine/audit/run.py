@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ..base import versions
-from ..model.policy import Policy, describe_exemptions
+from ..model.policy import Policy
 from ..model.results import NodeResult, NodeSummary, status_of, unknown_parts
 from ..observe.observer import Observer
 from ..observe.survey import survey
 from ..ownership.describe import describe_job
+from ..ownership.exemptions import describe_exemptions
 from ..ownership.facts import Facts
 from ..rules import pending
 from ..rules.catalog import RULES
@@ -45,7 +46,7 @@ def judge(facts: Facts, ignored_rules: Collection[str] = ()) -> NodeResult:
         "findings": findings,
         "pending": [step.described() for step in pending.of_node(facts)],
         "node": _summary(facts),
-        "exemptions": describe_exemptions(facts.policy, facts.node.absent_exemptions),
+        "exemptions": describe_exemptions(facts),
         "rules_evaluated": len(by_rule),
     }
 

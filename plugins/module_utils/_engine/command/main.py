@@ -43,6 +43,10 @@ def _system(seconds: float) -> System:
     return System(Deadline(seconds))
 
 
+def _tell(message: str) -> None:
+    write_error(f"roost: {as_json(message)}\n")
+
+
 # A command imports what only it needs, since loading is much of the time that a quick one takes.
 def _jobs(options: WatchOptions, given: argparse.Namespace) -> Answer:
     from .processes import jobs
@@ -72,7 +76,7 @@ def _repair(options: WatchOptions, given: argparse.Namespace) -> Answer:
         options = options._replace(policy=policy.checked())
     if given.max_jobs is not None:
         options = options._replace(max_jobs=given.max_jobs)
-    result = repair_both(_system(options.timeout), options, dry_run=not given.apply)
+    result = repair_both(_system(options.timeout), options, dry_run=not given.apply, warn=_tell)
     return result, show.repair, show.repair_status(result)
 
 
@@ -138,7 +142,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         shown = as_json(result, options.policy.whole_commands or is_roots_question)
         write_out((json.dumps(shown, indent=1) if given.json else "\n".join(map(printable, lines_of(shown)))) + "\n")
     except (RoostError, OSError) as error:
-        write_error(f"roost: {as_json(str(error))}\n")
+        _tell(str(error))
         return show.UNKNOWN
     except KeyboardInterrupt:
         return 130

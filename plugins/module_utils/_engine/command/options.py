@@ -49,7 +49,7 @@ class WatchOptions(NamedTuple):
 
     def to_text(self) -> str:
         policy = {name: getattr(value, "entries", value) for name, value in self.policy._asdict().items()}
-        del policy["exemptions_checked"]
+        del policy["exemptions_checked"], policy["from_node"]
         if not policy["whole_commands"]:  # A file of the first release then stays as it is.
             del policy["whole_commands"]
         return json.dumps({"format": WATCH_FORMAT, **self._asdict(), "policy": policy}, indent=1) + "\n"

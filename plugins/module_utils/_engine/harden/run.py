@@ -16,6 +16,7 @@ from ..model.policy import Policy
 from ..model.results import RoleResult
 from ..observe.observer import Observer
 from ..observe.survey import survey
+from ..ownership.exemptions import check_exemptions
 from ..ownership.facts import Facts
 from ..rules.base import Hit
 from ..rules.unaudited import ledger_lost, setting_refused, setting_unproven
@@ -130,7 +131,7 @@ def run_role(
     reason = run.facts.reason_to_skip
     if reason and not (role == REVERT and (run.ledger != Ledger() or has_traces(system.deadline, system.files))):
         return {**run.result(), "notes": [f"skipped: {reason}"], "skip_reason": reason}, None
-    policy.check_exemptions(run.facts.node.absent_exemptions)
+    check_exemptions(run.facts)
     with contextlib.nullcontext() if options.check_mode else system.files.locked("ledger", system.deadline.seconds):
         if run.ledger != system.ledger_file.load():
             run = RoleRun.begin(role, options, observer)

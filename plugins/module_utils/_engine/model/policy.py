@@ -8,10 +8,9 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from ..base import defaults
-from ..base.errors import RoostError, check_at_least
-from ..base.text import listed
+from ..base.errors import OptionError, check_at_least
 from .node import Account
-from .results import Exemption
+from .places import cgroup_covers, parse_cgroups, parse_units, unit_covers
 
 _UID_RANGE = re.compile(r"([0-9]+)(?:-([0-9]+))?")
 _NAME = re.compile(r"@?[\w*?\[][\w.@$*?!\[\]\\-]*")
@@ -28,9 +27,11 @@ class Accounts(NamedTuple):
         for text in texts:
             span = _UID_RANGE.fullmatch(text)
             if span and span[2] and int(span[1]) > int(span[2]):
-                raise RoostError(f"{option}: the uid range {text} runs backwards")
+                raise OptionError(f"{option}: the uid range {text} runs backwards")
             if not _NAME.fullmatch(text):
-                raise RoostError(f"{option}: {text!r} is not a name, a pattern, an @group or a range such as 5000-5999")
+                raise OptionError(
+                    f"{option}: {text!r} is not a name, a pattern, an @group or a range such as 5000-5999"
+                )
         return cls(texts)
 
     @property
@@ -63,15 +64,11 @@ class Policy(NamedTuple):
     exemptions_checked: bool = False
     """Only a look at the whole pool can tell an exemption that is mistyped from one that is for other nodes."""
     whole_commands: bool = False
+    from_node: tuple[str, ...] = ()
+    """The exemptions that were not given to this run, and are stored on the node."""
 
     def checked(self) -> Policy:
         check_at_least(0, min_age=self.min_age)
-        for pattern in self.exempt_cgroups:
-            if not pattern.startswith(("/", "*")):
-                raise RoostError(f"exempt_cgroups: {pattern!r} must begin with / or *, as in /htcondor/*slot1_3@*")
-        for pattern in self.exempt_units:
-            if "/" in pattern or not pattern.endswith((".service", ".scope", ".slice", "*")):
-                raise RoostError(f"exempt_units: {pattern!r} is not a unit's full name, such as cron.service")
         return self
 
     @classmethod
@@ -85,17 +82,24 @@ class Policy(NamedTuple):
             job_accounts=accounts("job_accounts"),
             job_only_accounts=accounts("job_only_accounts"),
             exempt_accounts=accounts("exempt_accounts"),
-            exempt_units=tuple(options.get("exempt_units") or ()),
-            exempt_cgroups=tuple(options.get("exempt_cgroups") or ()),
+            exempt_units=parse_units(options.get("exempt_units") or ()),
+            exempt_cgroups=parse_cgroups(options.get("exempt_cgroups") or ()),
             min_age=defaults.MIN_AGE if options.get("min_age") is None else options["min_age"],
             exemptions_checked=options.get("exemptions_checked", False),
             whole_commands=bool(options.get("whole_commands")),
         ).checked()
 
-    def check_exemptions(self, absent: Mapping[str, str]) -> None:
-        if absent and not self.exemptions_checked:
-            remedy = "Correct it. If it is for other nodes, use the playbooks or set exemptions_checked: true."
-            raise RoostError(f"{mistyped_exemptions(absent, 'this node')} {remedy}")
+    def with_exemptions_of(self, stored: Policy) -> Policy:
+        """A run can add to what a node exempts, and cannot take from it."""
+        accounts = tuple(one for one in stored.exempt_accounts.entries if one not in self.exempt_accounts.entries)
+        units = tuple(one for one in stored.exempt_units if one not in self.exempt_units)
+        cgroups = tuple(one for one in stored.exempt_cgroups if one not in self.exempt_cgroups)
+        return self._replace(
+            exempt_accounts=Accounts(self.exempt_accounts.entries + accounts),
+            exempt_units=self.exempt_units + units,
+            exempt_cgroups=self.exempt_cgroups + cgroups,
+            from_node=accounts + units + cgroups,
+        )
 
     @property
     def declared_names(self) -> list[str]:
@@ -113,31 +117,9 @@ class Policy(NamedTuple):
                 return f"the account {account.name} is exempt"
         for cgroup in cgroups:
             for pattern in self.exempt_cgroups:
-                if fnmatchcase(f"{cgroup}/", f"{pattern.rstrip('/')}/*"):
+                if cgroup_covers(pattern, cgroup):
                     return f"the cgroup {pattern} is exempt"
             for pattern in self.exempt_units:
-                if any(fnmatchcase(name, pattern) for name in cgroup.split("/")):
+                if unit_covers(pattern, cgroup):
                     return f"the unit {pattern} is exempt"
         return None
-
-
-def describe_exemptions(policy: Policy, absent: Mapping[str, str]) -> list[Exemption]:
-    entries = policy.exempt_accounts.entries
-    return [{"entry": entry, "matches": entry not in absent, "meant": absent.get(entry) or None} for entry in entries]
-
-
-def mistyped_exemptions(absent: Mapping[str, str], where: str) -> str:
-    """A mistyped exemption is none, so what it was to protect would be ended."""
-    entries = (f"{entry!r}" + (f" (did you mean {meant!r}?)" if meant else "") for entry, meant in absent.items())
-    return f"Nothing was changed: in roost_exempt_accounts, {listed(entries)} matches no account on {where}."
-
-
-def closest(entry: str, words: Iterable[str]) -> str:
-    """The word that a mistyped entry may stand for, or nothing."""
-    import difflib  # It is slow to load, and seldom needed.
-
-    by_lower = {word.lower(): word for word in words}
-    bare = entry.lower().lstrip("@")
-    exact = [word for word in (entry.lower(), bare, f"@{bare}") if word in by_lower]
-    close = exact or difflib.get_close_matches(entry.lower(), by_lower, n=1, cutoff=0.7)
-    return by_lower[close[0]] if close else ""

@@ -21,10 +21,16 @@ class PendingStep(TypedDict):
     reason: str
 
 
-class Exemption(TypedDict):
+class _OfTheService(TypedDict, total=False):
+    jobs_outside: list[str]
+
+
+class Exemption(_OfTheService):
+    option: str
     entry: str
     matches: bool
     meant: str | None
+    stored: bool
 
 
 class ProcessRow(TypedDict):

@@ -31,6 +31,10 @@ def record(deadline: Deadline, files: Files, repairs: Sequence[Repair], whole_co
     except OSError as error:
         raise RoostError(f"nothing more was repaired, because the evidence cannot be recorded: {error}") from error
     told = [f"{repair['action']}: {repair['summary']}; {repair['proof']}" for repair in repairs]
+    tell_syslog(deadline, told)
+
+
+def tell_syslog(deadline: Deadline, lines: Sequence[str]) -> None:
     deadline.restart()
     with contextlib.suppress(UnreadableError):  # A wedged journal must not stop a repair that is on file.
-        deadline.call("syslog", lambda: write_syslog(told), share=0.05)
+        deadline.call("syslog", lambda: write_syslog(lines), share=0.05)

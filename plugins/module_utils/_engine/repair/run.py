@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Callable
 from typing import Union
 
-from ..base.text import printable
-from ..model.policy import Policy, describe_exemptions
+from ..base.text import as_json, printable
+from ..model.policy import Policy
 from ..model.results import Repair, RepairResult, unknown_parts
 from ..observe.observer import Observer
 from ..observe.survey import survey
+from ..ownership.exemptions import check_exemptions, describe_exemptions, idle_exemptions
 from ..ownership.facts import Facts
 from ..system.clients import System
 from . import cgroups, orphans
 from .counters import count_repairs
 from .plan import CgroupOptions, OrphanOptions, blind_spots, plan_cgroups, plan_orphans
+from .record import tell_syslog
 
 Options = Union[OrphanOptions, CgroupOptions]
 _DETAILED_ENTRIES = 50
@@ -47,20 +50,33 @@ def repair_as_seen(observer: Observer, facts: Facts, options: Options, check_mod
         "spared": _brief(done["spared"][:_MOST_SPARED]),
         "spared_count": len(done["spared"]),
         "survivors": _brief(done["survivors"]),
-        "exemptions": describe_exemptions(facts.policy, facts.node.absent_exemptions),
+        "exemptions": describe_exemptions(facts),
         "diff": {"prepared": "".join(printable(f"{one['action']} {one['summary']}") + "\n" for one in made)},
     }
 
 
-def run_repair(system: System, policy: Policy, options: Options, check_mode: bool) -> RepairResult:
+def _mind_exemptions(observer: Observer, facts: Facts, options: Options, check_mode: bool) -> list[str]:
+    """Stops a repair at an exemption that is mistyped. Returns what is to be said of those that match nothing."""
+    idle = idle_exemptions(facts)
+    if (idle or facts.node.absent_exemptions) and repair_as_seen(observer, facts, options, True)["repairs"]:
+        check_exemptions(facts)
+        if not check_mode:
+            tell_syslog(observer.system.deadline, as_json(idle))
+    return idle
+
+
+def run_repair(
+    system: System, policy: Policy, options: Options, check_mode: bool, warn: Callable[[str], object] | None = None
+) -> RepairResult:
     # Without root nothing can be proven, so nothing will be written.
     read_only = check_mode or not system.proc.is_root
     with contextlib.nullcontext() if read_only else system.files.locked("repair", 2 * system.deadline.seconds):
         system.deadline.restart()
         observer = Observer(system, policy)
         facts = survey(observer, observer.essentials(), for_audit=False)
-        if facts.node.absent_exemptions and repair_as_seen(observer, facts, options, True)["repairs"]:
-            policy.check_exemptions(facts.node.absent_exemptions)
+        for warning in _mind_exemptions(observer, facts, options, check_mode):
+            if warn:
+                warn(warning)
         return repair_as_seen(observer, facts, options, check_mode)
 
 

@@ -8,8 +8,9 @@ import os
 import pwd
 from collections.abc import Iterator, Sequence
 
+from ..base.spelling import closest
 from ..model.node import Account
-from ..model.policy import Accounts, closest
+from ..model.policy import Accounts
 from .deadline import BlockedError, Deadline
 
 _LONGEST_RANGE = 20_000

@@ -11,9 +11,10 @@ from types import SimpleNamespace
 
 from _engine.base import names
 from _engine.base.errors import UnreadableError
+from _engine.base.spelling import closest
 from _engine.base.text import encode
 from _engine.model.node import UNIFIED
-from _engine.model.policy import Accounts, closest
+from _engine.model.policy import Accounts
 from _engine.system.deadline import Deadline, Output
 from _engine.system.files import Files
 from _engine.system.proc import Proc
