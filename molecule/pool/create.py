@@ -1,7 +1,9 @@
 from lab import condor, incidents, lifecycle, memo, pool
 
 # It ends only when its node has been closed for a while, so the rollout has to wait for it.
-OUTLASTS_CLOSING = f"mv where.new where; until test -e {pool.CLOSED_FILE}; do sleep 0.2; done; sleep 5; exit 0"
+OUTLASTS_CLOSING = (
+    "mv where.new where; until ls /etc/condor/config.d/99-roost-zz-closed*; do sleep 0.2; done; sleep 5; exit 0"
+)
 STREAM = """
 executable = /bin/sleep
 arguments = 4

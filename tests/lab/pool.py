@@ -22,7 +22,7 @@ ALLOW_NEGOTIATOR = *
 ALLOW_ADMINISTRATOR = *
 """
 _HELD_BACK = "/etc/systemd/system/condor.service.d/network.conf"
-CLOSED_FILE = "/etc/condor/config.d/99-roost-zz-closed.conf"
+CLOSED_FILE = "/var/lib/roost/99-roost-zz-closed.conf"
 _DOOR_LOGGER = f"""
 import os, time
 closed = False

@@ -167,3 +167,16 @@ def test_a_pool_with_long_jobs_failures_and_outages(hosts, seed):
     assert {(node.state.phase, node.state.closed_for, node.had_tasks) for node in simulation.nodes.values()} == {
         (DONE, None, 1)
     }
+
+
+@pytest.mark.parametrize("took_no_jobs", [False, True])
+def test_a_canary_that_takes_no_jobs_holds_up_the_rest_unless_it_took_none_before(took_no_jobs):
+    canary = NodeState("c", SOAKING, good_starts=9, takes_no_jobs="why", took_no_jobs=took_no_jobs)
+    choice = choose({"canary": canary, "next": NodeState("c", ENLISTED)}, Limits(5), "d")
+    assert choice.waiting["canary"] == "not verified, since it takes no jobs: why"
+    assert (choice.steps, choice.soaking) == (({"next": "harden"}, []) if took_no_jobs else ({}, [0]))
+
+
+def test_a_node_that_takes_no_jobs_is_no_canary():
+    states = {"closed": NodeState("c", ENLISTED, takes_no_jobs="why"), "open": NodeState("c", ENLISTED, jobs=4)}
+    assert choose(states, Limits(5), "d").steps == {"open": "harden"}

@@ -14,7 +14,7 @@ LATENT_FAULT = (
     "[Service]\nExecStartPre=/bin/sh -c 'echo USE_PROCESS_GROUPS = false > /etc/condor/condor_config.local'\n"
     "ExecStartPre=/bin/sh -c 'echo restart >> /run/restarts'\n"
 )
-PURGE = "ExecStartPre=/bin/rm -f /etc/condor/config.d/99-roost-zz-closed.conf\n"
+PURGE = "ExecStartPre=/bin/sh -c 'rm -f /etc/condor/config.d/99-roost-zz-closed*'\n"
 
 
 @pytest.fixture

@@ -20,6 +20,8 @@ from ...module_utils._engine.rollout.state import (
 from .limits import Limits
 
 _GROWTH = 2
+_BACK_IN_SERVICE = 300
+"""Seconds. A site's health check can keep a node closed until it has run."""
 _UNDER_WAY = (HARDENING, HARDENED, CLOSED, MAINTAINING, RESTARTED, SOAKING)
 
 
@@ -44,6 +46,16 @@ class Choice:
         return not self.steps and not self.draining and not self.soaking
 
 
+def _turn(state: NodeState) -> tuple[int, ...]:
+    """Emptiest first, but for those that have failed to empty. A node that takes no jobs is a poor canary."""
+    return bool(state.takes_no_jobs), state.jobs > 0, state.gave_up_since is not None, state.jobs
+
+
+def _was_out_of_service(state: NodeState) -> bool:
+    """It holds up no other node. One that has stopped taking jobs since the change does, as the change may be why."""
+    return state.phase == SOAKING and bool(state.takes_no_jobs) and state.took_no_jobs
+
+
 class _Pass:
     def __init__(
         self, states: Mapping[str, NodeState], unseen: Collection[str], stalled: Collection[str], limits: Limits
@@ -53,11 +65,7 @@ class _Pass:
         self.closed = {*unseen, *(h for h, s in states.items() if s.closed_for is not None or s.closed_by_another)}
         self.closed_in = {group.name: len(group.hosts & self.closed) for group in limits.groups}
         self.patience = limits.soak_patience(states.values()) if limits.soak_jobs else 0
-        # Emptiest first, and last of all those that have already failed to empty.
-        order = sorted(
-            states,
-            key=lambda host: (states[host].jobs > 0, states[host].gave_up_since is not None, states[host].jobs, host),
-        )
+        order = sorted(states, key=lambda host: (*_turn(states[host]), host))
         self.states = {host: states[host] for host in order if host not in stalled}
         self.choice = Choice("", soaks=self.patience > 0 or limits.soak_required)
 
@@ -102,7 +110,12 @@ class _Pass:
     def advance_soaking(self, host: str, state: NodeState) -> None:
         limits, choice = self.limits, self.choice
         is_late = state.soaking_for >= self.patience
-        if state.good_starts >= limits.soak_jobs or (is_late and not limits.soak_required):
+        if state.takes_no_jobs:
+            choice.waiting[host] = f"not verified, since it takes no jobs: {state.takes_no_jobs}"
+            patience = _BACK_IN_SERVICE if limits.soak_timeout is None else limits.soak_timeout
+            if not state.took_no_jobs and state.soaking_for < patience:
+                choice.soaking.append(state.soaking_for)
+        elif state.good_starts >= limits.soak_jobs or (is_late and not limits.soak_required):
             choice.steps[host] = "accept"
         else:
             choice.waiting[host] = (
@@ -136,6 +149,7 @@ class _Pass:
         verified = sum((state.phase, state.campaign) == (DONE, self.choice.campaign) for state in ours)
         window = self.limits.canary if verified < self.limits.canary else _GROWTH * verified
         under_way = [s for s in self.all.values() if s.phase in _UNDER_WAY and not self.has_given_up(s)]
+        under_way = [state for state in under_way if not _was_out_of_service(state)]
         taken = len(under_way)
         held_by_busy = sum(state.jobs > 0 and bool(self.limits.disruption_for(state)) for state in under_way)
         for host, state in self.states.items():

@@ -121,6 +121,8 @@ def _note_waiting(
         entry, is_out = history[host], predicts or state.phase in (None, DONE)
         left = _would_do(state, limits, seen.predicted.get(host, ())) if is_out else None
         entry["waiting"] = (left if predicts else None) or choice.waiting.get(host) or entry["waiting"] or left
+        if state.takes_no_jobs and not entry["waiting"]:
+            entry["waiting"] = f"it takes no jobs: {state.takes_no_jobs}"
         if host == choice.halted_by or (choice.halted_by and choice.halted_by not in seen.states and state.stopped_by):
             entry.setdefault("failure", f"the rollout has stopped at {choice.halted_by}: {state.halted or 'see there'}")
 

@@ -30,6 +30,8 @@ class Progress(TypedDict):
 
 
 def _stage(state: NodeState, has_work: bool) -> str:
+    if state.takes_no_jobs:
+        return "waiting"
     if state.phase in (None, DONE):
         return "waiting" if has_work else "done"
     if state.phase == SOAKING:

@@ -1,12 +1,12 @@
 """The steps of a rollout on a fake node."""
 
-from _engine.model.condor_files import CLOSED_FILE
+from _engine.model import closing_files
 from _engine.rollout.state import NodeState
 from _engine.rollout.steps import StepRequest, take_step
 
 from fakes.condor import FOLDER
 
-CLOSED = f"{FOLDER}/{CLOSED_FILE}"
+CLOSED, POINTER = closing_files.SETTINGS, closing_files.pointer(FOLDER, "wn")
 
 
 def step(node, step, commands=None, check_mode=False, reason="why", **more):

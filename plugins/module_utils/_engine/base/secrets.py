@@ -19,7 +19,7 @@ only_keys part remedy repair_keys rule source systemd_version tickets unit user
 # Our own sentences, which may pass on a complaint of HTCondor's or systemd's.
 _SENTENCE_FIELDS = """
 blocked change changes closed_by_another complaint error exempt failures gaps halted harm kept limit limits msg notes
-postponed proof reason refusal running skip_reason stalled stopped_by stored summary value warnings
+postponed proof reason refusal running skip_reason stalled stopped_by stored summary takes_no_jobs value warnings
 """
 _SAFE, _SENTENCES = frozenset(_SAFE_FIELDS.split()), frozenset(_SENTENCE_FIELDS.split())
 

@@ -18,7 +18,6 @@ _SETTINGS_FILES = {
     "condor_settings": condor_files.SETTINGS_FILE,
     "pid_namespaces": condor_files.PID_NAMESPACES_FILE,
     "watch": condor_files.WATCH_FILE,
-    "rollout": condor_files.CLOSED_FILE,
 }
 _OWN_FILES = {
     "systemd_delegation": (f"{UNIT_FOLDER}/*.service.d/zz-roost.conf",),

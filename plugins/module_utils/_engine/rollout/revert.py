@@ -26,12 +26,17 @@ def _unmarked_lines(logins: Logins | None, adopted: Sequence[Edit]) -> list[str]
 
 
 def _forget_rollout(run: RoleRun, commands: SiteCommands | None) -> None:
+    gate = ClosingGate(run, commands)
+    gate.adopt_files()
     has_file = bool(run.workspace.recorded(closing.ROLE))
     if has_file or run.ledger.rollout.closed_at:
         if commands is None and not has_file:
             run.report.notes.append("a rollout closed this node with the site's command: give revert the same commands")
             return
-        ClosingGate(run, commands).open()
+        gate.open()
+        run.report.actions.append("reopen")
+    elif gate.is_left_closed():
+        gate.remove_files()
         run.report.actions.append("reopen")
     kept = RolloutNotes(maintained=run.ledger.rollout.maintained)  # The site's tasks are not undone.
     if run.ledger.rollout != kept:
@@ -40,7 +45,7 @@ def _forget_rollout(run: RoleRun, commands: SiteCommands | None) -> None:
 
 
 def revert(run: RoleRun, roles: Sequence[str], commands: SiteCommands | None) -> None:
-    adopted = {role: run.adopt_traces(role, role == closing.ROLE or not run.options.render_only) for role in roles}
+    adopted = {role: run.adopt_traces(role, not run.options.render_only) for role in roles}
     # Before the rule that names the job accounts is gone.
     unmarked = listed(_unmarked_lines(run.facts.node.logins, adopted.get("job_escapes", ())), 50)
     restore_roles(run, dict.fromkeys(roles, ()))

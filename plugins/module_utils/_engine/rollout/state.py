@@ -18,6 +18,10 @@ class NodeState(NamedTuple):
     """Seconds since we closed it."""
     reopened_behind_us: bool = False
     closed_by_another: str | None = None
+    takes_no_jobs: str | None = None
+    """Why, on a node that we do not hold closed. Such a node is not verified."""
+    took_no_jobs: bool = False
+    """Before the rollout changed it."""
     blocked: str | None = None
     """Why it must not be restarted even when it is empty."""
     gave_up_since: float | None = None

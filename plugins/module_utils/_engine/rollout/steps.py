@@ -33,6 +33,7 @@ _INTERRUPTED = (
     "the site's tasks were interrupted, so it is not known how far they got. Look at the node. "
     "roost_rollout_clear runs them again, unless roost_rollout_tasks_done says that they are done"
 )
+_TOOK_NO_JOBS = "takes no jobs"
 _MOST_NAMES = 100
 
 
@@ -100,6 +101,12 @@ class Rollout:
             state = state._replace(soaking_for=soaking_for, good_starts=good, failed_starts=failed, harm=harm)
         return state._replace(usual_gap=(notes.jobs_before or verify.jobs_so_far(self.run)).usual_gap)
 
+    def _with_service(self, state: NodeState) -> NodeState:
+        reason = self.closing.why_no_jobs()
+        if reason and self.closing.is_left_closed():
+            state = state._replace(pending=tuple(sorted({*state.pending, "reconfig"})))
+        return state._replace(takes_no_jobs=reason, took_no_jobs=_TOOK_NO_JOBS in self._baseline)
+
     def state(self) -> NodeState:
         facts, notes = self.run.facts, self.notes
         if facts.ownership.unknowns:
@@ -126,6 +133,8 @@ class Rollout:
             maintained=tuple(notes.maintained or ()),
             asked=None if phase == RESTARTED else asked,
         )
+        if is_up and closed_at is None:
+            state = self._with_service(state)
         return self._with_jobs(state)
 
     def status(self) -> None:
@@ -139,6 +148,8 @@ class Rollout:
         if self.notes.checkpoint is None:
             edits = {role: self.run.workspace.recorded(role) for role in ROLES}
             before, faults = verify.jobs_so_far(self.run), verify.baseline(self.run)
+            if self.notes.closed_at is None and self.closing.why_no_jobs():
+                faults.append(_TOOK_NO_JOBS)
             self._note(self.notes._replace(checkpoint=edits, baseline=faults, jobs_before=before))
         self._note(self.notes._replace(campaign=self.request.campaign, phase=HARDENING))
         self.answer["followup"] = "harden"
@@ -240,6 +251,10 @@ class Rollout:
         return verify.new_fault(self.run, self.notes.disruption if restarted else None)
 
     def verify(self) -> None:
+        if self.notes.closed_at is None and self.closing.is_left_closed():
+            self.closing.remove_files()
+            self.report.actions.append("reopen")
+            return  # What it needs next is chosen anew.
         try:
             fault = self._fault()
         except CouldNotProbeError as error:
@@ -251,15 +266,20 @@ class Rollout:
             return
         if self.notes.phase == RESTARTED:
             self.run.ledger.rollout = self.notes._replace(asked=None)
-        if self.request.soak:
-            since = self.notes.soak_since if self.notes.closed_at is None else None
-            self.run.ledger.rollout = self.notes._replace(soak_since=since or clock.now())
-            self._open(SOAKING)
-        else:
-            self._open(DONE)
+        since = self.notes.soak_since if self.notes.closed_at is None else None
+        self.run.ledger.rollout = self.notes._replace(soak_since=since or clock.now())
+        self._open(SOAKING)
+        if not self.request.soak:
             self._conclude()
 
-    def _conclude(self) -> None:
+    def _conclude(self, good_starts: int = 0) -> None:
+        """The one place where a node becomes verified."""
+        reason = self.closing.why_no_jobs()
+        if reason:
+            self._postpone("verdict", reason)
+            return
+        if good_starts:
+            self.report.actions.append(f"{counted(good_starts, 'real job')} started well")
         self._note(self.notes.without_attempt()._replace(phase=DONE, gave_up_at=None))
         self.report.actions.append("verified")
 
@@ -269,9 +289,7 @@ class Rollout:
         if harm:
             self._reject(harm)
             return
-        if good:
-            self.report.actions.append(f"{counted(good, 'real job')} started well")
-        self._conclude()
+        self._conclude(good)
 
     def reject(self) -> None:
         harm = verify.soak_verdict(self.run).harm

@@ -64,6 +64,9 @@ class Files:
     status, exists, is_file = staticmethod(os.stat), staticmethod(os.path.exists), staticmethod(os.path.isfile)
     is_folder, is_link = staticmethod(os.path.isdir), staticmethod(os.path.islink)
 
+    def real_path(self, path: str) -> str:
+        return os.path.realpath(path)
+
     def read(self, path: str, limit: int = _LARGEST) -> str | None:
         """None if there is no such file. Any other failure is raised."""
         try:

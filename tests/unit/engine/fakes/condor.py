@@ -15,6 +15,7 @@ DEFAULTS = {
     "BASE_CGROUP": "htcondor",
     "CGROUP_MEMORY_LIMIT_POLICY": "hard",
     "DAEMON_LIST": "MASTER STARTD",
+    "FULL_HOSTNAME": "wn",
     "LOCAL_CONFIG_DIR": FOLDER,
     "POLLING_INTERVAL": "5",
     "STARTD_ADDRESS_FILE": "/var/log/condor/.startd_address",
@@ -31,14 +32,17 @@ class FakeCondor:
         self.is_hung = self.dies_on_reconfig = False
 
     def _paths(self, skipped=""):
-        return [f"{FOLDER}/{name}" for name in self._node.files.names_in(FOLDER) if f"^{name}$" not in skipped]
+        texts = self._node.files.texts
+        for path in (f"{FOLDER}/{name}" for name in self._node.files.names_in(FOLDER) if f"^{name}$" not in skipped):
+            yield from (one for one in re.findall(r"include ifexist : (.*)", texts[path]) if one in texts)
+            yield path
 
     def read(self, environment=(), skipped=""):
         """By name, the raw value and its source. Raises ValueError at a line that is no setting."""
         settings = {}
         for path in self._paths(skipped):
             for number, line in enumerate(self._node.files.texts[path].splitlines(), 1):
-                if not line.startswith(("#", "if ", "endif")):
+                if not line.startswith(("#", "if ", "endif", "include ")):
                     name, value = map(str.strip, line.split("=", 1))
                     value = value.replace(f"$({name})", settings.get(name.upper(), ("",))[0]).strip()
                     settings[name.upper()] = (value, f"{path}, line {number}")

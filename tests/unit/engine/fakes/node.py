@@ -22,6 +22,7 @@ _CONTROLLERS = dict.fromkeys(("cgroup.controllers", "cgroup.subtree_control"), "
 _FILES = {
     UNIT_FILE: "[Service]\nDelegate=yes\nDelegateSubgroup=leaf\nOOMPolicy=continue\nKillMode=mixed\nTasksMax=99999\n",
     "/etc/condor/condor_config": "",
+    "/proc/self/mountinfo": "1 0 8:1 / / rw - xfs /dev/sda1 rw\n",
     f"{FOLDER}/10-lab": "NUM_CPUS = 8\n",
     **dict.fromkeys(("/run/systemd/system/.keep", "/var/lib/.keep"), ""),
     "/var/log/condor/.startd_address": "<127.0.0.1:9618>\n",

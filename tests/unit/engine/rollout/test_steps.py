@@ -3,14 +3,13 @@ from _engine.base.errors import RoostError
 from _engine.harden.gates.closing import ClosingGate, SiteCommands
 from _engine.harden.gates.restart import RestartGate
 from _engine.model import condor_files
-from _engine.model.condor_files import CLOSED_FILE
 from _engine.model.node import UNIFIED, Layout
 from _engine.observe.boot import GRUB_CONFIG
 from _engine.rollout.state import NodeState
 from _engine.system.deadline import Output
 
 from constructed import tree_of
-from rollouts import CLOSED, state, step
+from rollouts import CLOSED, POINTER, state, step
 
 
 def put_off(node, name="restart", commands=None):
@@ -21,7 +20,7 @@ def put_off(node, name="restart", commands=None):
 
 def test_from_closing_over_the_restart_to_reopening(node):
     node.start_job()
-    assert step(node, "close")["changes"] == [f"create {CLOSED}", "close to new jobs"]
+    assert step(node, "close")["changes"] == [f"create {CLOSED}", f"create {POINTER}", "close to new jobs"]
     assert node.files.texts[CLOSED].splitlines()[1:] == ["STARTD.WithinResourceLimits = false"]
     assert (state(node).phase, state(node).jobs, state(node).pending) == ("closed", 1, ("restart",))
     node.end_job()
@@ -83,7 +82,7 @@ def test_only_a_node_that_we_have_closed_is_restarted(node, name):
     [
         (lambda node: node.starter(100, 50, "slot1_1"), "it has running jobs"),
         (lambda node: node.condor.busy.append("slot1_1"), "it has running jobs"),
-        (lambda node: node.configure("# Puppet", name=CLOSED_FILE), "it is open again"),
+        (lambda node: node.files.remove(POINTER), "it is open again"),
         (lambda node: node.condor.slot.update(Draining=True), "someone else is draining it"),
         (lambda node: node.add(200, 1, 40, tree_of("slot1_2"), state="D"), "in D state"),
     ],

@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from ...base.errors import RefusedError, RoostError, UnreadableError
 from ...base.secrets import quoted_command, quoted_output
-from ...model import condor_files
+from ...base.text import listed
+from ...model import closing_files, condor_files
 from ...model.edits import Edit, OwnFile
 from ...model.startd_settings import EVERYTHING, START, WITHIN_LIMITS, StartdSettings, eviction_reach
+from ...rules.base import Hit
+from ...rules.unaudited import ledger_lost
 from ...system import clock
 from ...system.startd import Slot, Startd
 from ..run import RoleRun
+from .own_folder import is_own_folder
 from .reconfigure import attributes_of, check_files, reconfigure, startds_of
 
 ROLE = "rollout"
-_READ_BACK_SECONDS = 20
+_READ_BACK_SECONDS, _SILENT_SECONDS = 20, 300
 _SPELLING = {WITHIN_LIMITS: "WithinResourceLimits", START: START}
+_CLAUSE = re.compile(f"(SLOT_TYPE_[0-9]+_)?({WITHIN_LIMITS}|{START})")
+_NOT_RUNNING, _DRAINING = "its startd is not running", "someone else is draining it"
 _OWN_COMMANDS = "Give the rollout the site's own commands to close, to open and to ask."
 
 
@@ -44,6 +51,16 @@ def closing_settings(slots: Sequence[Slot], stored: StartdSettings) -> dict[str,
     return settings
 
 
+def _clauses_of(settings: StartdSettings) -> StartdSettings:
+    return {name: setting for name, setting in settings.items() if _CLAUSE.fullmatch(name)}
+
+
+def _has_stale_closing(startd: Startd) -> bool:
+    ours = [name for name, setting in _clauses_of(startd.running()).items() if closing_files.is_one(setting.source)]
+    in_files = startd.in_files()
+    return any(name not in in_files or in_files[name].raw != "false" for name in ours)
+
+
 class ClosingGate:
     def __init__(self, run: RoleRun, commands: SiteCommands | None) -> None:
         self._run = run
@@ -67,49 +84,108 @@ class ClosingGate:
             raise RoostError(f"the site's command ({quoted_command(command)}) failed: {quoted_output(done.complaint)}")
         return done.status
 
-    def is_closed(self) -> bool:
+    def _is_shut(self) -> bool:
+        """By whoever it may be."""
         if self._commands:
             return self._site(self._commands.is_closed, (0, 1)) == 0
         return all(slot.takes_no_job for slot in self.slots())
+
+    def _has_its_files(self) -> bool:
+        edits, read = self._run.workspace.recorded(ROLE), self._run.workspace.read
+        return bool(edits) and all(edit.apply(None) == read(edit.path) for edit in edits)
+
+    def is_closed(self) -> bool:
+        """By us. Without our files, a restart would open it."""
+        return self._is_shut() and (bool(self._commands) or self._has_its_files())
 
     def startd_disagrees(self) -> bool:
         """With the site's word that the node is closed. A cron job's attribute can take minutes to get there."""
         return bool(self._commands) and not all(one.shows_all_false("Requirements") for one in self._startds())
 
+    def _by_someone_else(self) -> str:
+        named: list[str] = []
+        with suppress(UnreadableError):
+            for startd in self._startds():
+                named += (f"{name} in {one.source}" for name, one in _clauses_of(startd.running()).items())
+        return "someone else has closed it" + (f" (see {listed(named)})" if named else "")
+
+    def _start_is_false(self) -> bool:
+        return all(startd.shows_all_false("Start") for startd in self._startds())
+
     def closed_by_another(self, closed_by_us: bool) -> str | None:
         """A restart would undo a drain or a condor_off."""
         if not startds_of(self._run):
-            return "its startd is not running"
+            return _NOT_RUNNING
         if closed_by_us and self._commands:  # The site's own way of closing may be a drain.
             return None
         if any(slot.is_draining or slot.activity == "Retiring" for slot in self.slots()):
-            return "someone else is draining it"
+            return _DRAINING
         if closed_by_us:
             return None
-        says_no = not self._commands and all(startd.shows_all_false("Start") for startd in self._startds())
-        return "someone else has closed it" if says_no or self.is_closed() else None
+        says_no = not self._commands and self._start_is_false()
+        return self._by_someone_else() if says_no or self._is_shut() else None
+
+    def why_no_jobs(self) -> str | None:
+        """For a node that we do not hold closed. None only if its running startd shows a slot that can take a job."""
+        if not startds_of(self._run):
+            return _NOT_RUNNING
+        slots = self.slots()
+        if any(slot.is_draining for slot in slots):
+            return _DRAINING
+        has_open_slot = any(not slot.takes_no_job and slot.activity != "Retiring" for slot in slots)
+        if not has_open_slot or self._start_is_false() or (self._commands and self._is_shut()):
+            return self._by_someone_else()
+        return None
+
+    def is_left_closed(self) -> bool:
+        """By a file of ours that has gone since the startd read it, such as another node's in a shared config.d."""
+        with suppress(UnreadableError):
+            return any(_has_stale_closing(startd) for startd in self._startds())
+        return False
+
+    def _host(self) -> str:
+        return self._run.condor.expanded("STARTD", ["FULL_HOSTNAME"]).get("FULL_HOSTNAME", "")
+
+    def _check_no_other_closing(self) -> None:
+        """The startd would read it along with ours, and stay closed when ours has gone."""
+        run = self._run
+        is_held = run.ledger.rollout.closed_at is not None
+        ours = [edit.path for edit in run.workspace.recorded(ROLE) if is_held]
+        for path in map(closing_files.for_all_nodes, run.facts.config.get("LOCAL_CONFIG_DIR").items):
+            if path not in ours and run.workspace.read(path) is not None:
+                cause = f"{path} is from an earlier release, and closes every node that reads it"
+                raise RefusedError(cause, "Finish the rollout of the node that wrote it, or remove it. Then run again.")
 
     def plan_closing(self) -> list[Edit]:
         """Refuses where no way is safe. The site's command may reconfigure, so the files are checked for it too."""
         check_files(self._run)
         if self._commands:
             return []
+        self._check_no_other_closing()
         settings = {}
         for startd in self._startds():
             settings.update(closing_settings(startd.slots(), startd.stored()))
-        path = f"{condor_files.folder_of(self._run.facts.config)}/{condor_files.CLOSED_FILE}"
-        return [OwnFile(path, condor_files.render(settings))]
+        return closing_files.edits(condor_files.folder_of(self._run.facts.config), self._host(), settings)
 
     def _switch(self, edits: Sequence[Edit]) -> None:
-        """The file and the startd stay in step: what the startd must not read is taken back."""
+        """The files and the startd stay in step: what the startd must not read is taken back."""
         run = self._run
         earlier = run.workspace.recorded(ROLE)
         run.workspace.apply(run.workspace.plan(ROLE, edits))
         try:
-            reconfigure(run)
+            with suppress(UnreadableError):  # It has been told, and is silent. The read-back waits for it.
+                reconfigure(run)
         except RefusedError:
             run.workspace.apply(run.workspace.plan(ROLE, earlier))
             raise
+
+    def _reads_back(self, condition: Callable[[], bool]) -> bool:
+        """At each reconfig the startd has a starter test Docker and Apptainer, and answers nobody meanwhile."""
+        with suppress(UnreadableError):
+            if clock.wait_for(condition, _READ_BACK_SECONDS):
+                return True
+        clock.wait_for(self.slots, _SILENT_SECONDS)
+        return condition()
 
     def close(self) -> None:
         edits = self.plan_closing()
@@ -117,15 +193,41 @@ class ClosingGate:
             self._site(self._commands.close)
         else:
             self._switch(edits)
-        if not clock.wait_for(self.is_closed, _READ_BACK_SECONDS):
+        if not self._reads_back(self.is_closed):
             raise RefusedError(
                 "the startd still takes jobs after closing: a setting of the site's overrides ours", _OWN_COMMANDS
             )
 
+    def _has_read_the_opening(self) -> bool:
+        return bool(self.slots()) and not self.is_left_closed()
+
+    def remove_files(self) -> None:
+        self._switch([])
+        if startds_of(self._run) and not self._run.check_mode and not self._reads_back(self._has_read_the_opening):
+            raise RoostError("the startd has not read that it is open again: see the StartLog, and run again")
+
     def open(self) -> None:
         """Takes back our own closing and no more."""
         run = self._run
-        check_files(run)
-        if self._commands and not run.workspace.recorded(ROLE) and not run.check_mode:
-            self._site(self._commands.open)
-        self._switch([])
+        try:
+            check_files(run)
+            if self._commands and not run.workspace.recorded(ROLE) and not run.check_mode:
+                self._site(self._commands.open)
+            self.remove_files()
+        except RefusedError as refusal:
+            raise RefusedError(f"it stays closed, because {refusal.cause}", refusal.remedy) from refusal
+
+    def adopt_files(self) -> None:
+        """For a node that has lost its ledger. A file that may be another node's is left alone."""
+        run, config = self._run, self._run.facts.node.config
+        if run.workspace.recorded(ROLE) or config is None:
+            return
+        folders, host = config.get("LOCAL_CONFIG_DIR").items, self._host()
+        paths = [closing_files.SETTINGS, *(closing_files.pointer(folder, host) for folder in folders)]
+        paths += [closing_files.for_all_nodes(folder) for folder in folders if is_own_folder(run.system, folder)]
+        texts = {path: run.workspace.read(path) or "" for path in paths}
+        found = [path for path in paths if texts[path].startswith(condor_files.HEADER)]
+        if found:
+            run.ledger.edits[ROLE] = [OwnFile(path, texts[path]) for path in found]
+            run.workspace.save()
+            run.report.find(ledger_lost, Hit(f"{ROLE}: the ledger had no record of {listed(found)}", ROLE))

@@ -10,7 +10,7 @@ from posixpath import basename
 
 from ...base.errors import RoostError, UnreadableError
 from ...base.text import listed
-from ...model import condor_files
+from ...model import closing_files, condor_files
 from ...model.edits import OwnFile
 from ...model.ledger import Judgement
 from ...model.node import Config
@@ -25,7 +25,7 @@ from ..run import RoleRun
 from ..wants import Loss, Refusal, Settings
 
 # These are judged on top of the other files of ours, or are not read by a starter at all.
-_LATER_FILES = (condor_files.PID_NAMESPACES_FILE, condor_files.WATCH_FILE, condor_files.CLOSED_FILE)
+_LATER_FILES = (condor_files.PID_NAMESPACES_FILE, condor_files.WATCH_FILE)
 _ABOUT_CGROUPS = re.compile("CGROUP|SWAP", re.IGNORECASE)
 
 
@@ -76,7 +76,7 @@ class _Gate:
     def _fingerprint(self, content: str) -> str:
         """A probe's result holds until the candidate, the version, the cgroups, the site's files or its jobs change."""
         facts, own = self.run.facts, (self.candidate.file_name, *_LATER_FILES)
-        paths = [path for path in facts.config.files if basename(path) not in own]
+        paths = [path for path in facts.config.files if basename(path) not in own and not closing_files.is_one(path)]
         paths += [wrapper.value for wrapper in facts.config.each("USER_JOB_WRAPPER") if wrapper.value]
         files = [self.run.workspace.read(path) for path in paths]
         tried = (content, facts.config.version, facts.layout.mode, facts.unit.loaded.get("Delegate"), files, JOBS)
