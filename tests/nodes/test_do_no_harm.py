@@ -158,7 +158,7 @@ def unread(site, text):
         pytest.param("trixie", "START = (Cpus > 0", "START (", id="expression"),
         pytest.param("forky", "this is no setting", "60-later", id="syntax", marks=slow),
         pytest.param("trixie", "POLLING_INTERVAL = soon", "POLLING_INTERVAL (", id="number", marks=slow),
-        pytest.param("forky", "PREEMPT = true", "could evict", id="eviction", marks=slow),
+        pytest.param("forky", "PREEMPT = true", "not ours: PREEMPT", id="eviction", marks=slow),
     ],
 )
 def test_a_mistake_that_the_startd_has_not_read(image, mistake, says):
@@ -184,6 +184,71 @@ def test_a_mistake_that_the_startd_has_not_read(image, mistake, says):
             )
             == "0"
         )
+
+
+SICK = "PREEMPT = NodeIsSick =?= true\n"
+HEALTH_CHECK = (
+    "STARTD_CRON_HEALTH_EXECUTABLE = /usr/local/bin/health\nSTARTD_CRON_HEALTH_PERIOD = 1s\n"
+    "STARTD_CRON_HEALTH_MODE = Periodic\n"
+)
+UNREAD_SETTINGS = {
+    "STARTD_ATTRS": "STARTD_ATTRS = $(STARTD_ATTRS) NodeIsSick",
+    "STARTD_CRON_JOBLIST": "STARTD_CRON_JOBLIST = $(STARTD_CRON_JOBLIST) HEALTH",
+    "STARTD_CRON_MAX_JOB_LOAD": "STARTD_CRON_MAX_JOB_LOAD = 5000",
+    "SCHEDD.LIMIT": "SCHEDD.LIMIT = 1",
+    "MOUNT_UNDER_SCRATCH": "MOUNT_UNDER_SCRATCH =",
+}
+
+
+def pending(part, step):
+    return " ".join(one["reason"] for one in part["pending_steps"] if one["step"] == step)
+
+
+@pytest.mark.parametrize("image", ["trixie", pytest.param("forky", marks=slow)])
+def test_settings_that_the_startd_has_not_read_keep_the_watch_pending(image):
+    settings = f"{EAGER}{SICK}NodeIsSick = true\n{HEALTH_CHECK}"
+    with unharmed(image, settings, {"health": "echo NodeIsSick = true"}) as site:
+        with unread(site, "\n".join(UNREAD_SETTINGS.values())):
+            reason = pending(site.play("harden", watch_enabled=True), "reconfig")
+            assert [name for name in UNREAD_SETTINGS if f"{name} ({LATER})" not in reason] == []
+        assert site.play("harden", watch_enabled=True)["changes"] == ["watch: reconfigure the startd"]
+
+
+@slow
+def test_an_edit_that_the_watchs_own_setting_hides_is_not_activated():
+    with unharmed("forky", f"{EAGER}{SICK}{HEALTH_CHECK}", {"health": "echo NodeIsSick = true"}) as site:
+        site.play("harden", watch_enabled=True)
+        with unread(site, UNREAD_SETTINGS["STARTD_CRON_JOBLIST"]):
+            for part in (site.play("harden", watch_enabled=True, watch_interval=60), site.play("revert")):
+                assert f"STARTD_CRON_JOBLIST ({LATER})" in pending(part, "reconfig")
+
+
+UNITS = "/etc/systemd/system"
+SHORT_LIFE = "printf '[Service]\\nRuntimeMaxSec=1\\n'"
+UNREAD_UNITS = {
+    f"{UNITS}/condor.service.d/life.conf": f"{SHORT_LIFE} > $path",
+    f"{UNITS}/condor.service": f"(cat /lib/systemd/system/condor.service; {SHORT_LIFE}) > $path; touch -d 2020-1-1 $path",
+    f"{UNITS}/service.d/life.conf": f"{SHORT_LIFE} > $path",
+    f"{UNITS}/system.slice.d/tasks.conf": "printf '[Slice]\\nTasksMax=1\\n' > $path",
+}
+
+
+@pytest.mark.parametrize(
+    ("image", "paths"),
+    [
+        pytest.param("trixie", list(UNREAD_UNITS)[:1], id="drop-in"),
+        pytest.param("el9", list(UNREAD_UNITS), id="el9", marks=slow),
+        pytest.param("forky", list(UNREAD_UNITS), id="forky", marks=slow),
+    ],
+)
+def test_units_that_systemd_has_not_read_keep_the_drop_in_pending(image, paths):
+    with unharmed(image, files=incidents.NO_DELEGATION) as site:
+        for path in paths:
+            site.node.run(f"path={path}; mkdir -p $(dirname $path); {UNREAD_UNITS[path]}")
+            assert pending(site.play("harden"), "reload").endswith(f"not ours, in {path}")
+            site.node.run(f"rm {path}")
+        assert site.play("harden")["changes"] == ["systemd_delegation: systemctl daemon-reload"]
+        assert site.node.run("systemctl show -P Delegate condor") == "yes"
 
 
 def assert_repairs_nothing(site):

@@ -19,11 +19,33 @@ harden/gates/reconfigure.py:
   tests: engine/harden/gates/test_reconfigure.py
   guards:
     - ["if broken:", "if False:"]
-    - ["if doubt:", "if False:"]
+    - ["if unsound:", "if False:"]
+    - ["if waiting and not is_closed_and_empty(run):", "if False:"]
+    - ["if _is_working(slots) or not", "if not"]
+    - [" or not _takes_no_job(run, startd, slots)", ""]
+    - ["return not facts.is_busy and", "return"]
+    - ["if has_backfill and", "if False and"]
     - ["if evicting:", "if False:"]
     - ["if doubts and not startds:", "if False:"]
-    - ["if not proc.is_alive(process):", "if False:"]
+    - ["if not run.system.proc.is_alive(process):", "if False:"]
     - ["() if run.check_mode else due", "due"]
+harden/gates/unread_edits.py:
+  tests: engine/harden/gates/test_reconfigure.py
+  guards:
+    - ["filter(run.workspace.holds_only_ours, filter(has_our_name, paths))", "filter(has_our_name, paths)"]
+    - ["if _MAP_FILE.fullmatch(name) and", "if False and"]
+model/unread_settings.py:
+  tests: engine/harden/gates/test_reconfigure.py
+  guards:
+    - ["if _raw(sites) != _raw(old):", "if False:"]
+    - ["elif site.unread:", "elif False:"]
+    - ["elif not any(path == old.source", "elif False and not any(path == old.source"]
+observe/unread_units.py:
+  tests: engine/harden/gates/test_units.py
+  guards:
+    - ["if self._is_edited(path, is_outdated)]", "if False]"]
+    - ["paths += self._new_fragment(name, fragment)", "pass"]
+    - ["paths += self._new_drop_ins(", "self._new_drop_ins("]
 harden/gates/restart.py:
   tests: engine/rollout
   guards:
@@ -41,6 +63,8 @@ harden/gates/reload.py:
   tests: engine/harden/gates/test_units.py
   guards:
     - ["if run.options.defer_reload:", "if False:"]
+    - ["if waiting and not is_closed_and_empty(run):", "if False:"]
+    - ["if not is_proven_empty:", "if False:"]
     - ["if run.facts.node.has_gpus and", "if False and"]
 harden/roles/cgroup_v2.py:
   tests: engine/harden/roles

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from ..base.errors import NotSeenError, RoostError
+from ..base.errors import NotSeenError, RefusedError, RoostError
 from ..base.text import listed
 from ..model.condor_files import USUAL_FOLDER
 from ..model.edits import Edit
@@ -19,7 +19,8 @@ from ..observe.survey import survey
 from ..ownership.exemptions import check_exemptions
 from ..ownership.facts import Facts
 from ..rules.base import Hit
-from ..rules.unaudited import ledger_lost, setting_refused, setting_unproven
+from ..rules.pending import Pending
+from ..rules.unaudited import action_refused, ledger_lost, setting_refused, setting_unproven
 from ..system.clients import System
 from ..system.condor import Condor
 from .endings import CouldNotProbeError
@@ -79,6 +80,10 @@ class RoleRun:
         subject = f"{self.role}:{refusal.about}" if refusal.about else self.role
         summary = f"{self.role}: {refusal.reason}"
         self.report.find(setting_refused, Hit(summary, subject, severity=refusal.severity, remedy=refusal.remedy))
+
+    def leave_pending(self, step: str, refusal: RefusedError) -> None:
+        self.report.find(action_refused, Hit(f"{self.role}: {refusal.cause}", self.role, remedy=refusal.remedy))
+        self.report.pending.append(Pending(self.role, step, refusal.cause))
 
     def could_not_probe(self, error: CouldNotProbeError) -> None:
         self.report.find(setting_unproven, Hit(f"{self.role}: could not probe: {error}", self.role))

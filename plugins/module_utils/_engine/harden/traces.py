@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from posixpath import dirname
+from posixpath import basename, dirname
 
 from ..base.stored import WATCH
 from ..model import condor_files
@@ -40,6 +41,15 @@ _SHARED_FILES = {
 }
 # Each file of ours has our header, but for the command, the fence's program and the watch's options.
 _MARKS = (condor_files.HEADER[1:], "roost_engine/", "roost_fence", '"ignore_rules"')
+_OUR_NAMES = re.compile(
+    r"99-roost-(settings|pid-namespaces|watch|zz-closed(-.+)?)\.conf|zz-roost\.conf"
+    r"|roost-(watch|signal-fence)\.(service|timer|conf)"
+)
+
+
+def has_our_name(path: str) -> bool:
+    """Of a file that HTCondor or systemd reads."""
+    return _OUR_NAMES.fullmatch(basename(path)) is not None
 
 
 def find_traces(files: Files, role: str, config_folders: Sequence[str]) -> list[Edit]:

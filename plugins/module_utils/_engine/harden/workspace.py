@@ -5,15 +5,17 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
-from posixpath import dirname
+from posixpath import basename, dirname
 from typing import NamedTuple
 
 from ..base import kernel_arguments
 from ..base.errors import RoostError
+from ..model.condor_files import CLOSED_FILE, HEADER
 from ..model.edits import BOOT_ENTRIES, Edit, OwnFile
 from ..model.ledger import Ledger
 from ..observe.boot import read_grubby
 from ..system.clients import System
+from .traces import has_our_name
 
 
 class Change(NamedTuple):
@@ -49,6 +51,19 @@ class Workspace:
 
     def recorded(self, role: str) -> list[Edit]:
         return list(self.ledger.edits.get(role, ()))
+
+    def holds_only_ours(self, path: str) -> bool:
+        """Whether a file is as the collection has written it, or is one of its own that it has taken away."""
+        edits = (edit for of_role in self.ledger.edits.values() for edit in of_role)
+        recorded = [edit for edit in edits if isinstance(edit, OwnFile) and edit.path == path]
+        if recorded:
+            would_be_written = self._check_mode and any(change.path == path for change in self.changes)
+            return would_be_written or self.read(path) == recorded[-1].content
+        if not has_our_name(path):
+            return False
+        # A rendered file is in no ledger. Nor is another node's closing in a shared folder, which is not ours.
+        text = self.read(path)
+        return text is None or (text.startswith(HEADER) and basename(path) != CLOSED_FILE)
 
     def plan(self, role: str, wanted: Sequence[Edit]) -> EditPlan:
         """Undo what the role no longer wants, newest first, and make what is missing."""

@@ -58,12 +58,12 @@ def folder_of(config: Config) -> str:
     return USUAL_FOLDER if USUAL_FOLDER in folders else folders[-1].rstrip("/")
 
 
+def file_of(source: str) -> str:
+    return source.partition(", line ")[0]
+
+
 def is_from(setting: Setting, file_name: str) -> bool:
-    return basename(setting.source.partition(", line ")[0]) == file_name
-
-
-def is_ours(source: str) -> bool:
-    return basename(source.partition(", line ")[0]).startswith("99-roost-")
+    return basename(file_of(setting.source)) == file_name
 
 
 def overriding(config: Config, file_name: str, settings: Mapping[str, str]) -> list[tuple[str, Setting]]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from . import condor_files
+from ..base.names import CRON_JOB, CRON_JOB_LIST
 
 READ_AT_START = re.compile(
     r"CGROUP_ALL_DAEMONS|DISABLE_SETUID|USE_GID_PROCESS_TRACKING|NUM_CPUS|MEMORY|NUM_SLOTS\w*|SLOT_TYPE_[0-9]+"
@@ -32,12 +32,7 @@ _OTHER_POLICY = (
 _TRIGGER, _EVICTING = _in_all_forms(_TRIGGERS), _in_all_forms(f"{_TRIGGERS} {_SHAPES}")
 _POLICY = _in_all_forms(f"{_TRIGGERS} {_SHAPES} {_OTHER_POLICY}")
 _REQUIRED = (START, "SUSPEND", "CONTINUE", "PREEMPT", "KILL", "WANT_SUSPEND", "WANT_VACATE", "MACHINEMAXVACATETIME")
-_CRON = re.compile(r"STARTD_CRON_(JOBLIST|\w+_(EXECUTABLE|ARGS|ENV|CWD|MODE|PERIOD|PREFIX|KILL|RECONFIG\w*))")
-_ANY_TEXT = re.compile(
-    rf"{READ_BY_STARTERS.pattern}|{_CRON.pattern}|USER_JOB_WRAPPER|MOUNT_UNDER_SCRATCH|NOBODY_SLOT_USER|SINGULARITY_\w+"
-    r"|DEDICATED_EXECUTE_ACCOUNT_REGEXP|\w+_HOOK_(JOB_EXIT|PREPARE_JOB\w*|UPDATE_JOB_INFO)|\w+_DEBUG|ROOST_\w+"
-    r"|(SLOT_TYPE_[0-9]+_|SLOT[0-9]+_)?STARTD_(JOB_|SLOT_)?(ATTRS|EXPRS)|(SCHEDD|SHADOW|NEGOTIATOR|SUBMIT)_\w+"
-)
+_PUBLISHING = re.compile(r"STARTD_CRON_\w+|(SLOT_TYPE_[0-9]+_|SLOT[0-9]+_)?STARTD_(JOB_|SLOT_)?(ATTRS|EXPRS)")
 _WORD = re.compile(r"[A-Z_][A-Z0-9_]*")
 _MACRO = re.compile(r"\$\w*\((?:STARTD\.)?(\w+)")
 _OF_ANOTHER_SLOT = re.compile(r"^SLOT[0-9]+(_[0-9]+)?_")
@@ -52,7 +47,7 @@ class StartdSetting(NamedTuple):
 
 
 StartdSettings = Mapping[str, StartdSetting]
-"""By upper-case name, without the startd's own prefix."""
+"""By upper-case name."""
 Evaluate = Callable[[Sequence[str]], Sequence["str | None"]]
 """The value of each ClassAd expression, or None for one that does not parse."""
 
@@ -89,22 +84,13 @@ def eviction_reach(settings: StartdSettings, attributes: Mapping[str, str], also
     return reach(live, settings, attributes)
 
 
-def unread(running: StartdSettings, in_files: StartdSettings) -> list[str]:
-    """The settings that a reconfig would change, from two summaries. Raw values count, as a macro can be random."""
-
-    def raw(settings: StartdSettings, name: str) -> list[str]:
-        return settings[name].raw.split() if name in settings else []
-
-    def is_in_files(name: str) -> bool:
-        """What comes from the startd's environment, or is detected, no file can change."""
-        return not any(name in one and one[name].source.startswith("<") for one in (running, in_files))
-
-    names = {name for name in (*running, *in_files) if "." not in name and is_in_files(name)}
-    changed = {name for name in names if raw(running, name) != raw(in_files, name)}
-    macros = {name: set(_MACRO.findall(in_files[name].raw.upper())) for name in names if name in in_files}
-    while dependent := {name for name in macros.keys() - changed if macros[name] & changed}:
-        changed |= dependent
-    return sorted(changed)
+def affected_by(changed: Iterable[str], stored: StartdSettings) -> list[str]:
+    """The changed settings without their prefixes, and all that use them as macros."""
+    affected = {name.rpartition(".")[2] for name in changed}
+    macros = {name: set(_MACRO.findall(setting.raw.upper())) for name, setting in stored.items()}
+    while dependent := {name for name in macros.keys() - affected if macros[name] & affected}:
+        affected |= dependent
+    return sorted(affected)
 
 
 def _named(name: str, settings: StartdSettings) -> str:
@@ -133,42 +119,28 @@ def _fits(new: str | None, sound: str | None) -> bool | None:
     return None if least is None else number is not None and min(1, least) <= number < 2**31
 
 
-def _is_macro(name: str, stored: StartdSettings) -> bool:
-    """A name of the site's own, which HTCondor reads only where another setting refers to it."""
-    return stored[name].default is None and any(name in _words(stored[other].raw) for other in stored.keys() - {name})
-
-
-def doubtful_change(
-    changed: Iterable[str], running: StartdSettings, stored: StartdSettings, evaluate: Evaluate
-) -> str | None:
-    """The first change that is not known to be one that the startd survives."""
-    for name in changed:
-        new, old = stored.get(name), running.get(name)
-        is_ours = any(one and condor_files.is_ours(one.source) for one in (new, old))
-        if READ_AT_START.fullmatch(name) and not is_ours:
-            return f"{_named(name, stored)} has changed, and decides which slots there are"
-        if new is None or not new.value or new.source == "<Default>" or _POLICY.fullmatch(name):
+def unsound_value(affected: Iterable[str], stored: StartdSettings, evaluate: Evaluate) -> str | None:
+    """The first setting that no longer parses as the boolean or the number that its default is."""
+    for name in affected:
+        new = stored.get(name)
+        if new is None or not new.value or not new.default or new.source == "<Default>" or _POLICY.fullmatch(name):
             continue
-        sound = new.default or (old and old.value)
-        value, sample = evaluate([new.value, sound or "undefined"])
-        fits = _fits(value, sample)
-        if fits is False:
+        value, sample = evaluate([new.value, new.default])
+        if _fits(value, sample) is False:
             return f"{_named(name, stored)} is no longer a sound {'boolean' if _number(sample) is None else 'number'}"
-        is_plain = not sound and (_fits(value, "true") or _fits(value, "1"))
-        if not (fits or is_plain or is_ours or _ANY_TEXT.fullmatch(name) or _is_macro(name, stored)):
-            return f"{_named(name, stored)} has changed, and its new value cannot be checked"
     return None
 
 
-def evicting_change(changed: Collection[str], stored: StartdSettings, attributes: Mapping[str, str]) -> str | None:
-    """The first change that has a say in what happens to a running job."""
-    reached = eviction_reach(stored, attributes, also=changed)
+def evicting_change(affected: Collection[str], stored: StartdSettings, attributes: Mapping[str, str]) -> str | None:
+    """The first of our own changes that the site's policy for running jobs depends on."""
+    reached = eviction_reach(stored, attributes, also=affected)
     can_evict = any(_TRIGGER.fullmatch(name) and name in stored and stored[name].value for name in reached)
     uses_watch = any(name.startswith("ROOST") for name in reached)
-    for name in changed:
-        # A cron job publishes attributes. Ours all begin with Roost.
-        is_watchs = name.startswith("STARTD_CRON_ROOST_")
-        publishes = _CRON.fullmatch(name) and name != "STARTD_CRON_JOBLIST" and (uses_watch if is_watchs else can_evict)
-        if name in reached or EVERYTHING in reached or publishes:
+    for name in affected:
+        if name == CRON_JOB_LIST or name.startswith(f"STARTD_CRON_{CRON_JOB}_"):
+            feeds_policy = uses_watch  # The attributes that it publishes all begin with Roost.
+        else:
+            feeds_policy = can_evict and bool(_PUBLISHING.fullmatch(name))
+        if name in reached or EVERYTHING in reached or feeds_policy:
             return _named(name, stored)
     return None

@@ -58,8 +58,17 @@ def properties_from(unit: Unit, directives: Iterable[Directive]) -> dict[str, st
     return {name: value for name, value in properties.items() if name in unit.loaded}
 
 
+def _is_outdated(unit: Unit) -> bool:
+    """systemd 252 does not notice a drop-in in a folder that is new."""
+    if unit.loaded.get("NeedDaemonReload") == "yes":
+        return True
+    drop_ins = {basename(_file_of(one)) for one in unit.stored if ".d/" in _file_of(one)}
+    loaded = unit.loaded.get("DropInPaths")
+    return loaded is not None and any(f"/{name}" not in loaded for name in drop_ins)
+
+
 def after_reload(unit: Unit) -> Mapping[str, str]:
-    return properties_from(unit, unit.stored) if unit.loaded.get("NeedDaemonReload") == "yes" else unit.loaded
+    return properties_from(unit, unit.stored) if _is_outdated(unit) else unit.loaded
 
 
 def is_sound(name: str, properties: Mapping[str, str]) -> bool:
@@ -86,7 +95,7 @@ def audited(unit: Unit, name: str) -> Iterator[Directive]:
     last = next((one for one in reversed(unit.stored) if one.name in AUDITED[name]), None)
     if name in unit.loaded:
         yield Directive(AUDITED[name][0], unit.loaded[name], last.source if last else "systemd's default")
-    if last and last.value and unit.loaded.get("NeedDaemonReload") == "yes":
+    if last and last.value and _is_outdated(unit):
         yield last._replace(source=f"{last.source}, after the next daemon-reload")
 
 

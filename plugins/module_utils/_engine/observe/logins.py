@@ -15,7 +15,6 @@ from . import unitfiles
 LINGER_RULE = "/etc/polkit-1/rules.d/10-roost-linger.rules"
 LINGER_FOLDER = "/var/lib/systemd/linger"
 _OOMD_POLICIES = ("ManagedOOMSwap", "ManagedOOMMemoryPressure")
-_LOGIND_FOLDERS = ("/etc/systemd", "/run/systemd", "/usr/local/lib/systemd", "/usr/lib/systemd")
 
 
 def parse_names(text: str | None) -> tuple[str, ...] | None:
@@ -34,9 +33,7 @@ def _access_files(files: Files) -> Iterator[AccessFiles]:
 
 
 def _read_files(files: Files) -> Logins:
-    main = [path for folder in _LOGIND_FOLDERS if files.exists(path := f"{folder}/logind.conf")][:1]
-    drop_ins = unitfiles.drop_ins(files, (f"{folder}/logind.conf.d" for folder in _LOGIND_FOLDERS))
-    stored = unitfiles.read(files, [*main, *drop_ins], "Login", ("RemoveIPC",))
+    stored = unitfiles.read(files, unitfiles.daemon_files(files, "logind.conf"), "Login", ("RemoveIPC",))
     has_polkit = files.exists("/usr/lib/polkit-1/polkitd")
     denied = re.search(r"var jobAccounts = (\[.*\]);", files.read(LINGER_RULE) or "") if has_polkit else None
     return Logins(

@@ -19,7 +19,7 @@ _PROPERTIES = (
     *NEEDED,
     *AUDITED,
     *("DelegateControllers", "Id", "LoadState", "ActiveState", "ControlGroup", "Slice", "MainPID"),
-    *("FragmentPath", "NeedDaemonReload"),
+    *("FragmentPath", "DropInPaths", "NeedDaemonReload"),
 )
 _PACKAGED = ("/usr/lib/systemd/system", "/lib/systemd/system")
 

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from ..model.node import Directive
 from ..system.files import Files
 
+DAEMON_FOLDERS = ("/etc/systemd", "/run/systemd", "/usr/local/lib/systemd", "/usr/lib/systemd")
+
 
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
     pending, first = "", 0
@@ -42,11 +44,17 @@ def drop_ins(files: Files, folders: Iterable[str]) -> list[str]:
 
 
 def drop_in_folders(unit: str, search_path: Sequence[str]) -> list[str]:
-    stem = unit.removesuffix(".service")
+    stem, _, kind = unit.rpartition(".")
     template = [f"{stem.partition('@')[0]}@"] if "@" in stem else []
     prefixes = [stem[: index + 1] for index in reversed(range(len(stem))) if stem[index] == "-"]
-    specific = [f"{folder}/{name}.service.d" for folder in search_path for name in (stem, *template, *prefixes)]
-    return specific + [f"{folder}/service.d" for folder in search_path]
+    specific = [f"{folder}/{name}.{kind}.d" for folder in search_path for name in (stem, *template, *prefixes)]
+    return specific + [f"{folder}/{kind}.d" for folder in search_path]
+
+
+def daemon_files(files: Files, name: str) -> list[str]:
+    """The files of logind.conf or system.conf, in the order in which they apply."""
+    main = [path for folder in DAEMON_FOLDERS if files.exists(path := f"{folder}/{name}")][:1]
+    return main + drop_ins(files, (f"{folder}/{name}.d" for folder in DAEMON_FOLDERS))
 
 
 def read(files: Files, paths: Iterable[str], section: str, wanted: Collection[str]) -> tuple[Directive, ...]:

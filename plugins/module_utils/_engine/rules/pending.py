@@ -27,11 +27,15 @@ INTO_V2 = Pending("cgroup_v2", "reboot", "the next boot has cgroup v2 with all c
 AUDIT_RULES = Pending("signal_audit", "reboot", "the audit rules are immutable until the next boot")
 
 
+def not_loaded(unit: str) -> str:
+    return f"systemd has not loaded the files of {unit} yet"
+
+
 def for_unit(facts: Facts, properties: Mapping[str, str], needs_reload: bool) -> Iterator[Pending]:
     """The properties are those that the service has, or will have after the reload."""
     unit, config, layout = facts.unit, facts.node.config, facts.layout
     if needs_reload:
-        yield Pending("systemd_delegation", "reload", f"systemd has not loaded the files of {unit.name} yet")
+        yield Pending("systemd_delegation", "reload", not_loaded(unit.name))
     service = unit.loaded.get("ControlGroup")
     in_top = any(one.cgroups.get(layout.unit_hierarchy) == service for one in facts.ownership.running(names.MASTER))
     uses_subgroup = layout.unified and config is not None and config.version in versions.CGROUP_BESIDE_STARTER

@@ -108,10 +108,11 @@ class Condor(NamedTuple):
     def output(self, tool: str, *arguments: str, share: float = 0.2) -> str:
         return self.command(tool, *arguments, share=share).checked(tool)
 
-    def without_file(self, config: Config, file_name: str) -> Condor:
-        """The tools as they would be if a file in config.d were not there. Nothing is written for that."""
+    def without_files(self, config: Config, file_names: Iterable[str]) -> Condor:
+        """The tools as they would be if these files in config.d were not there. Nothing is written for that."""
         top, skipped = config.files[0], "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"
-        text = f"CONFIG_ROOT = {dirname(top)}\ninclude : {top}\n{skipped} = ^{file_name}$|$({skipped})\n"
+        patterns = "".join(f"^{name}$|" for name in file_names)
+        text = f"CONFIG_ROOT = {dirname(top)}\ninclude : {top}\n{skipped} = {patterns}$({skipped})\n"
         return self.with_environment({"CONDOR_CONFIG": "/dev/stdin"})._replace(stdin=text)
 
     def _view(self, slot_type: str, also: Sequence[str]) -> StarterView:

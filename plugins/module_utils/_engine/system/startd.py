@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..base.errors import UnreadableError
-from ..model.node import Process, Program
+from ..model.condor_files import file_of
+from ..model.node import Config, Process, Program
 from ..model.startd_settings import StartdSetting, StartdSettings
 from ..ownership.starters import parse_options
 from .condor import Condor, dump_entries, local_name_option, parse_ads
 
-_SUMMARY = re.compile(r"^(?:# from (.+)|([\w.]+) (?:@=(\w+)\n((?:.*\n)*?)@\3|= ?(.*)))$", re.MULTILINE)
+_SUMMARY = re.compile(r"^(?:# from (.+)|([^\s#]\S*) (?:@=(\w+)\n((?:.*\n)*?)@\3|= ?(.*)))$", re.MULTILINE)
 _EXPRESSION = re.compile(r"/Expr\((.*)\)/", re.DOTALL)
 
 
@@ -64,15 +65,15 @@ def parse_settings(dump: str, prefixes: Sequence[str]) -> StartdSettings:
     return _without_prefixes(by_name, prefixes)
 
 
-def parse_summary(summary: str, prefixes: Sequence[str]) -> StartdSettings:
-    """The settings that differ from their defaults. Their macros are not expanded."""
+def parse_summary(summary: str) -> StartdSettings:
+    """The settings that differ from their defaults, with their prefixes. Their macros are not expanded."""
     by_name, source = {}, "<Default>"
     for heading, name, _, lines, value in _SUMMARY.findall(summary):
         if heading:
             source = heading
         else:
             by_name[name.upper()] = StartdSetting((lines or value).strip(), (lines or value).strip(), source)
-    return _without_prefixes(by_name, prefixes)
+    return by_name
 
 
 class Startd:
@@ -92,22 +93,40 @@ class Startd:
         return self.tools.output("condor_config_val", "-subsystem", "STARTD", *local_name, *query)
 
     def stored(self) -> StartdSettings:
+        """All that it would read now, without its own prefixes."""
         return parse_settings(self._ask_files("-dump", "-v"), self._identity)
 
+    def _address_file(self) -> str:
+        return self._ask_files("STARTD_ADDRESS_FILE").strip()
+
     def _address(self) -> str:
-        return self.tools.read_address(self._ask_files("STARTD_ADDRESS_FILE").strip())
+        return self.tools.read_address(self._address_file())
+
+    def last_read(self) -> float:
+        """When it last read its files. It writes its address anew each time."""
+        path = self._address_file()
+        return self.tools.deadline.call(path, lambda: self.tools.files.status(path).st_mtime)
 
     def running(self) -> StartdSettings:
         """A summary takes one query. A dump would take the startd a thousand."""
         address, pid = self._address(), str(self.process and self.process.pid)
         summary = self.tools.output("condor_config_val", "-address", address, "-startd", "-summary")
-        settings = parse_summary(summary, self._identity)
+        settings = parse_summary(summary)
         if not settings or self.tools.ask_startd(address, "PID").value != pid:
             raise UnreadableError(f"the startd {pid} does not tell what it has read")
         return settings
 
+    def running_default(self, name: str) -> StartdSetting | None:
+        """A summary leaves out a setting that a file has set to its default."""
+        answer = self.tools.output("condor_config_val", "-address", self._address(), "-startd", "-v", name)
+        found = (StartdSetting(raw, raw, file_of(notes["at"])) for _, raw, notes in dump_entries(answer))
+        return next(found, None)
+
     def in_files(self) -> StartdSettings:
-        return parse_summary(self._ask_files("-summary"), self._identity)
+        return parse_summary(self._ask_files("-summary"))
+
+    def without_files(self, config: Config, file_names: Iterable[str]) -> Startd:
+        return Startd(self.tools.without_files(config, file_names), None, self._local_name)
 
     def slots(self) -> list[Slot]:
         slots = parse_slots(self.tools.output("condor_status", "-direct", self._address(), "-json"))

@@ -53,6 +53,7 @@ class InlineDeadline(Deadline):
 class FakeFiles(Files):
     def __init__(self, texts):
         self.texts, self.folders, self.modes = texts, set(), {}
+        self._seen, self._times, self._now = {}, {}, 2e9
         self.full = ()
         """The folders in which nothing more can be written."""
 
@@ -63,11 +64,26 @@ class FakeFiles(Files):
         self.status(path)
         return io.BytesIO(encode(self.texts[path]))
 
+    def _notice_changes(self):
+        """Tests write to texts directly, so a change gets its time when somebody next looks."""
+        self._now += 1
+        for path, _ in self._seen.items() ^ self.texts.items():
+            self._times[path] = self._now
+            if (path in self._seen) != (path in self.texts):
+                self._times[dirname(path)] = self._now
+        self._seen = dict(self.texts)
+
+    def touch(self, path):
+        self.texts.setdefault(path, "")
+        self._notice_changes()
+        self._times[path] = self._now
+
     def status(self, path):
-        if path not in self.texts:
+        if not self.exists(path):
             raise FileNotFoundError(errno.ENOENT, "No such file", path)
-        size, mode = len(self.texts[path]), self.modes.get(path, 0o644)
-        return SimpleNamespace(st_size=size, st_mtime=2e9, st_mode=mode, st_ino=path, st_dev=0)
+        self._notice_changes()
+        size, mode, time = len(self.texts.get(path, "")), self.modes.get(path, 0o644), self._times.get(path, 0)
+        return SimpleNamespace(st_size=size, st_mtime=time, st_ctime=time, st_mode=mode, st_ino=path, st_dev=0)
 
     def _paths(self):
         return {level for path in (*self.texts, *self.folders) for level in names.lineage(path)}

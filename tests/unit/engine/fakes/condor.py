@@ -42,7 +42,7 @@ class FakeCondor:
         settings = {}
         for path in self._paths(skipped):
             for number, line in enumerate(self._node.files.texts[path].splitlines(), 1):
-                if not line.startswith(("#", "if ", "endif", "include ")):
+                if line and not line.startswith(("#", "if ", "endif", "include ")):
                     name, value = map(str.strip, line.split("=", 1))
                     value = value.replace(f"$({name})", settings.get(name.upper(), ("",))[0]).strip()
                     settings[name.upper()] = (value, f"{path}, line {number}")
@@ -56,6 +56,7 @@ class FakeCondor:
 
     def reconfigure(self):
         self.running = self.read()
+        self._node.files.touch(DEFAULTS["STARTD_ADDRESS_FILE"])
         if self.dies_on_reconfig:
             self._node.end(STARTD)
 
@@ -85,9 +86,13 @@ class FakeCondor:
         if "-config" in arguments:
             return "\n".join(["/etc/condor/condor_config", *self._paths()])
         if "-summary" in arguments:
-            return "".join(f"# from {at.partition(',')[0]}\n{name} = {raw}\n" for name, (raw, at) in settings.items())
+            told = ((name, raw, at) for name, (raw, at) in settings.items() if raw != self._defaults.get(name))
+            return "".join(f"# from {at.partition(',')[0]}\n{name} = {raw}\n" for name, raw, at in told)
         if "-dump" in arguments:
             return "".join(self._dump(settings, arguments, prefixes))
+        if "-v" in arguments:
+            raw, at = settings.get(arguments[-1]) or (self._defaults[arguments[-1]], "<Default>")
+            return f"{arguments[-1]} = {raw}\n # at: {at}\n"
         return self.value(settings, arguments[-1].upper(), *prefixes) or Output(1, "", "Not defined: it")
 
     def _ads(self):

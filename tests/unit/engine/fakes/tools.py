@@ -5,6 +5,7 @@ import re
 import shlex
 
 from _engine.base.kernel_arguments import split
+from _engine.system import clock
 from _engine.system.deadline import Output
 
 from constructed import SERVICE
@@ -12,6 +13,7 @@ from constructed import SERVICE
 UNIT_FILE = "/usr/lib/systemd/system/condor.service"
 ENTRY = "/boot/loader/entries/x.conf"
 DROP_INS = "/etc/systemd/system/condor.service.d"
+_STARTED = 2e9 + 10  # By the clock of the fake files, just after those that a node begins with.
 
 
 class FakeSystemd:
@@ -20,17 +22,21 @@ class FakeSystemd:
         self.active = {"condor.service", "dbus.service", "systemd-logind.service"}
         self.remove_ipc, self.restarts, self.version = True, 0, "252"
 
+    def _drop_ins(self):
+        return [f"{DROP_INS}/{name}" for name in self._node.files.names_in(DROP_INS)]
+
     def _stored(self):
-        files = self._node.files
-        paths = [UNIT_FILE, *(f"{DROP_INS}/{name}" for name in files.names_in(DROP_INS))]
+        files, paths = self._node.files, [UNIT_FILE, *self._drop_ins()]
         return dict(re.findall(r"^(\w+)=(.*)$", "".join(files.texts[path] for path in paths), re.MULTILINE))
 
     def reload(self):
-        self.service = self._stored()
+        self.service, self.drop_ins = self._stored(), self._drop_ins()
+        self._node.files.touch("/run/systemd/systemd-units-load")
 
     def _properties(self, unit):
         shown = {"Id": unit, "ActiveState": "active" if unit in self.active else "inactive", "Result": "success"}
-        if unit not in ("condor.service", "*.service"):
+        shown["ExecMainStartTimestampMonotonic"] = str(int((_STARTED - clock.now() + clock.monotonic()) * 1e6))
+        if unit not in ("condor.service", "*.service", "*"):
             return {**shown, "NeedDaemonReload": "no"}
         return {
             **shown,
@@ -40,6 +46,7 @@ class FakeSystemd:
             "ControlGroup": SERVICE,
             "Slice": "system.slice",
             "FragmentPath": UNIT_FILE,
+            "DropInPaths": " ".join(self.drop_ins),
             "MainPID": str(10 + 9000 * self.restarts),
             "NeedDaemonReload": "no" if self._stored() == self.service else "yes",
         }

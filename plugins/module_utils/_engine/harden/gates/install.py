@@ -50,7 +50,7 @@ class _Gate:
         """As it would be without our file."""
         config, name = self.run.facts.config, self.candidate.file_name
         wanted = list(for_starter(self.present_settings))
-        site = self.run.condor.without_file(config, name).read_config(wanted)
+        site = self.run.condor.without_files(config, [name]).read_config(wanted)
         if any(condor_files.is_from(one, name) for view in site.views for one in view.settings.values()):
             raise UnreadableError(f"the site's settings cannot be read without {name}: load it through config.d alone")
         return site

@@ -1,24 +1,30 @@
-"""The gate for reconfiguring the startd, which then reads all that anyone has changed in its files."""
+"""The gate for reconfiguring the startd, which then reads all that anyone has changed in its files.
+
+So it goes ahead only for our own changes, unless the node is closed and empty.
+"""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from functools import partial
 from signal import SIGHUP
 
-from ...base import names
+from ...base import names, versions
 from ...base.errors import RefusedError, RoostError, UnreadableError
+from ...base.text import listed
 from ...model import startd_settings
 from ...model.node import Process
 from ...model.startd_settings import StartdSettings
-from ...rules.base import Hit
-from ...rules.unaudited import action_refused
+from ...model.unread_settings import changed_names
 from ...system import clock
-from ...system.proc import Proc
 from ...system.startd import Slot, Startd
 from ..run import RoleRun
+from .unread_edits import edits_of_others
 
-_READ_BACK_SECONDS = 30
+_READ_BACK_SECONDS = 300  # At a reconfig the startd tests Docker and Apptainer, and answers nobody meanwhile.
+_BACKFILL = re.compile(r"SLOT_TYPE_[0-9]+_BACKFILL")
+MOST_NAMED = 20
 _CORRECT = "Correct that, and run again."
 _BY_HAND = "Correct that and run again. If it is as you want it, run condor_reconfig first."
 
@@ -52,22 +58,63 @@ def checked_files(startd: Startd) -> StartdSettings:
     return stored
 
 
-def _check(run: RoleRun, startd: Startd) -> list[str]:
-    stored = checked_files(startd)
+def _is_working(slots: Iterable[Slot]) -> bool:
+    return any(slot.activity not in ("Idle", "Benchmarking") for slot in slots)
+
+
+def _takes_no_job(run: RoleRun, startd: Startd, slots: Iterable[Slot]) -> bool:
+    if all(slot.takes_no_job for slot in slots):
+        return True
+    # A rollout may have closed it in the site's own way. That alone proves little: START may need to see the job.
+    return run.ledger.rollout.closed_at is not None and startd.shows_all_false("Requirements")
+
+
+def is_closed_and_empty(run: RoleRun) -> bool:
+    """No job runs here, and none can start. The startd is asked first, so that a job that slips in is seen."""
+    startds = startds_of(run)
     try:
-        running, slots = startd.running(), startd.slots()
-    except UnreadableError as error:
-        cause = f"it is not known what the startd would read anew: {error}"
-        raise RefusedError(cause, "See the StartLog, and that root may query the startd.") from error
-    changed = startd_settings.unread(running, startd.in_files())
-    doubt = startd_settings.doubtful_change(changed, running, stored, startd.evaluate)
-    if doubt:
-        raise RefusedError(f"the startd might exit on reading its files, since {doubt}", _BY_HAND)
-    is_busy = run.facts.is_busy or any(slot.activity not in ("Idle", "Benchmarking") for slot in slots)
-    evicting = is_busy and startd_settings.evicting_change(changed, stored, attributes_of(slots))
+        for startd in startds:
+            slots = startd.slots()
+            if _is_working(slots) or not _takes_no_job(run, startd, slots):
+                return False
+    except UnreadableError:
+        return False
+    facts = run.look()
+    may_start_one = not startds and bool(facts.ownership.running(names.MASTER))
+    return not facts.is_busy and not may_start_one
+
+
+def _check_own_changes(run: RoleRun, affected: list[str], stored: StartdSettings, slots: list[Slot]) -> None:
+    evicting = startd_settings.evicting_change(affected, stored, attributes_of(slots))
     if evicting:
         cause = f"the startd has not read {evicting} yet, which could evict, suspend or hold the running jobs"
         raise RefusedError(cause, "Run again when the node is empty. If that is wanted, run condor_reconfig first.")
+    has_backfill = any(_BACKFILL.fullmatch(name) and one.value.lower() == "true" for name, one in stored.items())
+    version = run.facts.config.version
+    if has_backfill and run.facts.node.has_gpus and version in versions.RECONFIG_DROPS_BACKFILL_GPUS:
+        cause = f"in HTCondor {versions.show(version)}, a reconfig takes the GPUs from the backfill slot"
+        upgrade = versions.upgrade(version, versions.RECONFIG_DROPS_BACKFILL_GPUS)
+        raise RefusedError(cause, f"{upgrade}, or run again when the node is empty.")
+
+
+def _check(run: RoleRun, startd: Startd) -> list[str]:
+    stored = checked_files(startd)
+    try:
+        running, in_files, slots = startd.running(), startd.in_files(), startd.slots()
+        changed = changed_names(running, in_files)
+        waiting = edits_of_others(run, startd, running, in_files, stored)
+    except UnreadableError as error:
+        cause = f"it is not known what the startd would read anew: {error}"
+        raise RefusedError(cause, "See the StartLog, and that root may query the startd.") from error
+    affected = startd_settings.affected_by(changed, stored)
+    unsound = startd_settings.unsound_value(affected, stored, startd.evaluate)
+    if unsound:
+        raise RefusedError(f"the startd might exit on reading its files, since {unsound}", _BY_HAND)
+    if waiting and not is_closed_and_empty(run):
+        cause = f"a reconfig would also activate changes that are not ours: {listed(waiting, MOST_NAMED)}"
+        raise RefusedError(cause, "Take them back or, if you want them now, run condor_reconfig. Then run again.")
+    if run.facts.is_busy or _is_working(slots):
+        _check_own_changes(run, affected, stored, slots)
     return changed
 
 
@@ -83,10 +130,11 @@ def check_files(run: RoleRun) -> list[tuple[Startd, list[str]]]:
     return [(startd, _check(run, startd)) for startd in startds]
 
 
-def _has_read(proc: Proc, process: Process, startd: Startd, changed: list[str]) -> bool:
-    if not proc.is_alive(process):
+def _has_read(run: RoleRun, process: Process, startd: Startd, changed: list[str]) -> bool:
+    if not run.system.proc.is_alive(process):
         raise RoostError(f"the startd {process.pid} exited when it was reconfigured: see the StartLog")
-    return not set(changed) <= set(startd_settings.unread(startd.running(), startd.in_files()))
+    run.system.deadline.restart()
+    return not set(changed) <= set(changed_names(startd.running(), startd.in_files()))
 
 
 def reconfigure(run: RoleRun, predicted: bool = False) -> bool:
@@ -98,7 +146,8 @@ def reconfigure(run: RoleRun, predicted: bool = False) -> bool:
     for startd, changed in () if run.check_mode else due:
         if startd.process:
             run.system.proc.signal_once(startd.process, SIGHUP)
-            clock.wait_for(partial(_has_read, run.system.proc, startd.process, startd, changed), _READ_BACK_SECONDS)
+            if not clock.wait_for(partial(_has_read, run, startd.process, startd, changed), _READ_BACK_SECONDS):
+                raise UnreadableError(f"the startd was told to read its files, and has not: {listed(changed)}")
     return bool(due)
 
 
@@ -107,4 +156,4 @@ def reconfigure_or_report(run: RoleRun, predicted: bool = False) -> None:
         if reconfigure(run, predicted and run.check_mode):
             run.report.actions.append("reconfigure the startd")
     except RefusedError as refusal:
-        run.report.find(action_refused, Hit(f"{run.role}: {refusal.cause}", run.role, remedy=refusal.remedy))
+        run.leave_pending("reconfig", refusal)

@@ -1,20 +1,29 @@
-"""The gate for making systemd and logind read their files again."""
+"""The gate for making systemd and logind read their files again, with all that anyone has changed in them.
+
+So it goes ahead only for our own changes, unless the node is closed and empty.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from posixpath import dirname
 
 from ...base import names
+from ...base.errors import RefusedError
+from ...base.text import listed
 from ...model import unit_settings
 from ...model.edits import Edit, OwnFile
 from ...model.node import Census
 from ...model.results import source_evidence
 from ...observe import unitfiles
+from ...observe.unread_units import LOGIND, unread_by_logind, unread_by_systemd
 from ...rules import pending
 from ...rules.base import Hit
 from ...rules.managed import setting_overridden
+from ...rules.pending import Pending
 from ..run import RoleRun
+from .reconfigure import MOST_NAMED, is_closed_and_empty
 
 
 def _runs_containers(census: Census) -> bool:
@@ -23,21 +32,45 @@ def _runs_containers(census: Census) -> bool:
     )
 
 
-def reload_systemd(run: RoleRun) -> bool:
-    """Reload if that is safe and wanted, and say whether it was."""
+def _refuse_edits_of_others(run: RoleRun, unread: Iterable[str], step: str, by_hand: str) -> None:
+    left_by_us = {dirname(change.path) for change in run.workspace.changes if change.after is None}
+    waiting = [path for path in unread if path not in left_by_us and not run.workspace.holds_only_ours(path)]
+    if waiting and not is_closed_and_empty(run):
+        cause = f"{step} would also activate changes that are not ours, in {listed(waiting, MOST_NAMED)}"
+        raise RefusedError(cause, f"Take them back or, if you want them now, run {by_hand}. Then run again.")
+
+
+def reload_systemd(run: RoleRun, is_proven_empty: bool = False) -> bool:
+    """Reload if that is safe and wanted, and say whether it was. Raises RefusedError where others' edits wait."""
     if run.options.defer_reload:
         run.report.notes.append("the daemon-reload was deferred, as requested")
         return False
     if run.facts.node.has_gpus and _runs_containers(run.facts.node.census):
         run.report.notes.append("the daemon-reload was deferred: it could take the GPUs from running containers")
         return False
+    if not is_proven_empty:
+        _refuse_edits_of_others(run, unread_by_systemd(run.system), "a daemon-reload", "systemctl daemon-reload")
     run.act("systemctl daemon-reload", run.system.systemd.daemon_reload)
     return True
 
 
+def reload_or_report(run: RoleRun, otherwise: str) -> bool:
+    try:
+        if reload_systemd(run):
+            return True
+        run.report.pending.append(Pending(run.role, "reload", otherwise))
+    except RefusedError as refusal:
+        run.leave_pending("reload", refusal)
+    return False
+
+
 def reload_logind(run: RoleRun) -> None:
-    """logind skips a line that it does not understand, and owns no job."""
-    run.act("reload systemd-logind", partial(run.system.systemd.hang_up, "systemd-logind.service"))
+    by_hand = f"systemctl kill --kill-who=main --signal=HUP {LOGIND}"
+    try:
+        _refuse_edits_of_others(run, unread_by_logind(run.system), "a reload of logind", by_hand)
+        run.act("reload systemd-logind", partial(run.system.systemd.hang_up, LOGIND))
+    except RefusedError as refusal:
+        run.leave_pending("reload", refusal)
 
 
 def edit_service(run: RoleRun, edits: Sequence[Edit]) -> None:
@@ -47,10 +80,10 @@ def edit_service(run: RoleRun, edits: Sequence[Edit]) -> None:
     directives = unit_settings.with_drop_in(unit, ours)
     properties: Mapping[str, str] = unit_settings.properties_from(unit, directives)
     needs_reload = run.converge(edits) or pending.unit_differs(run.facts)
-    if needs_reload and reload_systemd(run):
-        needs_reload, properties = False, properties if run.check_mode else run.look().unit.loaded
+    if needs_reload and reload_or_report(run, pending.not_loaded(unit.name)) and not run.check_mode:
+        properties = run.look().unit.loaded
     for name, value, _ in (one for one in ours if not unit_settings.is_sound(one.name, properties)):
         winner = [one for one in directives if one.name == name][-1]
         summary = f"{name}={value} is overridden by {name}={winner.value} ({winner.source})"
         run.report.find(setting_overridden, Hit(summary, name, evidence=source_evidence(winner)))
-    run.report.pending += pending.for_unit(run.facts, properties, needs_reload)
+    run.report.pending += pending.for_unit(run.facts, properties, needs_reload=False)

@@ -68,7 +68,7 @@ class RestartGate:
     def _restart(self) -> None:
         try:
             if pending.unit_differs(self._run.facts):
-                reload_systemd(self._run)
+                reload_systemd(self._run, is_proven_empty=True)
             self._run.act("restart HTCondor", partial(self._run.system.systemd.restart, self._run.facts.unit.name))
         except UnreadableError as error:
             raise RestartFailedError(str(error)) from error

@@ -19,11 +19,11 @@ from ...model.edits import Edit, OwnFile
 from ...model.unit_settings import UNIT_FOLDER
 from ...rules.base import Hit
 from ...rules.managed import setting_overridden
-from ...rules.pending import Pending
+from ...rules.pending import not_loaded
 from ...system.files import Files
 from ..run import RoleRun
 from .reconfigure import reconfigure_or_report
-from .reload import reload_systemd
+from .reload import reload_or_report
 
 
 def _withdraw_metrics(files: Files, kept: Sequence[Edit]) -> None:
@@ -57,8 +57,8 @@ def set_timer(run: RoleRun, edits: Sequence[Edit]) -> None:
     changed = any(dirname(change.path) == UNIT_FOLDER for change in run.workspace.changes)
     units = systemd.show(("NeedDaemonReload",), WATCH_TIMER, WATCH_SERVICE) if changed else (timer, service)
     outdated = (changed and was_running) or any(unit["NeedDaemonReload"] == "yes" for unit in units)
-    if outdated and not reload_systemd(run):
-        run.report.pending.append(Pending(run.role, "reload", f"systemd has not loaded the new {WATCH_TIMER} yet"))
+    if outdated:
+        reload_or_report(run, not_loaded(WATCH_TIMER))
     if not was_running:
         run.act(f"start {WATCH_TIMER}", partial(systemd.start, WATCH_TIMER))
 

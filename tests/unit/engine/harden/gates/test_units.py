@@ -8,6 +8,7 @@ from _engine.command.metrics import metrics_path
 from _engine.command.options import WatchOptions
 from _engine.harden.gates import audit_rules, fence
 from _engine.harden.roles import signal_audit, signal_fence, systemd_delegation, watch
+from _engine.harden.wants import LogindReload
 from _engine.system.trial_signals import Trial
 
 from fakes.tools import DROP_INS, FakeAuditctl, FakeBpftool
@@ -36,8 +37,52 @@ def test_no_reload_on_request_or_beside_containers_with_gpus(node):
     assert ("take the GPUs" in delegate(node)["notes"][0], node.ran("daemon-reload")) == (True, 0)
 
 
+UNREAD = {
+    "a new drop-in": (f"{DROP_INS}/limit.conf", "[Service]\nRuntimeMaxSec=1\n"),
+    "an edited drop-in": (f"{DROP_INS}/site.conf", "[Service]\nDelegate=no\nRuntimeMaxSec=1\n"),
+    "a deleted drop-in": (f"{DROP_INS}/other.conf", None),
+    "a copy of the unit": ("/etc/systemd/system/condor.service", "[Service]\nDelegate=no\n"),
+    "one for all services": ("/etc/systemd/system/service.d/all.conf", "[Service]\nRuntimeMaxSec=1\n"),
+    "systemd's own": ("/etc/systemd/system.conf.d/site.conf", "[Manager]\nDefaultTasksMax=9\n"),
+}
+
+
+@pytest.mark.parametrize(("path", "text"), UNREAD.values(), ids=UNREAD)
+def test_the_sites_unread_edit_keeps_the_reload_pending_until_the_node_is_closed_and_empty(node, path, text):
+    node.files.texts[f"{DROP_INS}/other.conf"] = "[Service]\nNice=1\n"
+    node.without_delegation().start_job()
+    node.files.write(path, text) if text else node.files.remove(path)
+    for _ in range(2):
+        result = delegate(node)
+        (reason,) = [one["reason"] for one in result["pending_steps"] if one["step"] == "reload"]
+        assert reason.endswith(f"not ours, in {path}")
+    node.end_job()
+    delegate(node)
+    assert node.ran("daemon-reload") == 0
+    node.configure("START = false")
+    assert delegate(node)["changes"] == ["systemctl daemon-reload"]
+
+
+def test_our_own_unread_files_are_loaded_beside_a_job(node):
+    node.without_delegation().start_job()
+    install_watch(node)
+    delegate(node, defer_reload=True)
+    assert "systemctl daemon-reload" in install_watch(node, WatchOptions(interval=60))["changes"]
+
+
+def test_logind_is_not_reloaded_over_the_sites_unread_edit(node):
+    node.start_job()
+    for _ in range(20):  # Time passes.
+        node.files.touch("/run/clock")
+    node.files.texts["/etc/systemd/logind.conf"] = "[Login]\nIdleAction=poweroff\n"
+    result = node.apply("job_escapes", lambda run: [LogindReload()])
+    assert (result["pending"], node.ran("kill")) == ("reload", 0)
+    assert result["pending_steps"][0]["reason"].endswith("/etc/systemd/logind.conf")
+
+
 def test_a_later_drop_in_that_wins_is_named(node):
     node.files.texts[f"{DROP_INS}/zzz.conf"] = "[Service]\nKillMode=process\n"
+    node.systemd.reload()
     assert "overridden by KillMode=process" in delegate(node)["findings"][0]["summary"]
 
 
@@ -55,7 +100,7 @@ def test_the_watch_from_its_start_to_its_revert(node):
 def test_a_refused_reconfig_reaches_the_report_and_is_made_up_for(node):
     node.configure("START = (", is_read=False)
     assert ([one["rule"] for one in install_watch(node)["findings"]], node.signals) == (["action-refused"], [])
-    node.configure("START = true", is_read=False)
+    node.configure("", is_read=False)
     assert install_watch(node)["changes"] == ["reconfigure the startd"]
 
 

@@ -1,0 +1,59 @@
+"""What a reconfig would change in a running startd, and whose change each is."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from .startd_settings import StartdSetting, StartdSettings
+
+
+class OwnFiles(NamedTuple):
+    """The collection's files of settings that nobody else has edited. Those that it has removed count too."""
+
+    assignments: Mapping[str, Mapping[str, str]]
+    """By path, and by upper-case name."""
+    unread: Collection[str]
+    """The paths of those that have changed since the startd last read its files."""
+
+
+class SiteFiles(NamedTuple):
+    """All the other files."""
+
+    settings: StartdSettings
+    """As they would be without our files."""
+    unread: Collection[str]
+    """The paths of those that have changed since the startd last read its files."""
+
+
+def _raw(setting: StartdSetting | None) -> str | None:
+    """Raw values count, as a macro can be random. An empty value hides a default, so it is not the same as none."""
+    return None if setting is None else setting.raw
+
+
+def changed_names(running: StartdSettings, in_files: StartdSettings) -> list[str]:
+    """Those that a reconfig would change, from two summaries. No file can change what the environment sets."""
+    both = (*running.items(), *in_files.items())
+    not_from_files = {name for name, setting in both if setting.source.startswith("<")}
+    names = {name for name, _ in both} - not_from_files
+    return sorted(name for name in names if _raw(running.get(name)) != _raw(in_files.get(name)))
+
+
+def files_behind(
+    name: str, old: StartdSetting | None, new: StartdSetting | None, own: OwnFiles, site: SiteFiles
+) -> Iterator[str]:
+    """The files of others that change this setting, or may. With none, the change is proven to be ours."""
+    sites = site.settings.get(name)
+    if old is None or old.source not in own.assignments:
+        if _raw(sites) != _raw(old):
+            yield next(setting.source for setting in (sites, old) if setting)
+        return
+    if new is not None and own.assignments.get(new.source, {}).get(name) == new.raw:
+        return
+    # Our value has hidden the site's, or has added to it. The startd no longer knows that, so the files' times decide.
+    if sites is not None and sites.source in site.unread:
+        yield sites.source
+    elif site.unread:
+        yield from site.unread
+    elif not any(path == old.source or name in own.assignments[path] for path in own.unread):
+        yield "a file that is gone, or a command's output"
