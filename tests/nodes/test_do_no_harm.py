@@ -200,8 +200,12 @@ UNREAD_SETTINGS = {
 }
 
 
+def changes(part):
+    return [one["change"] for one in part["changes"]]
+
+
 def pending(part, step):
-    return " ".join(one["reason"] for one in part["pending_steps"] if one["step"] == step)
+    return " ".join(one["reason"] for one in part["pending"] if one["step"] == step)
 
 
 @pytest.mark.parametrize("image", ["trixie", pytest.param("forky", marks=slow)])
@@ -211,7 +215,7 @@ def test_settings_that_the_startd_has_not_read_keep_the_watch_pending(image):
         with unread(site, "\n".join(UNREAD_SETTINGS.values())):
             reason = pending(site.play("harden", watch_enabled=True), "reconfig")
             assert [name for name in UNREAD_SETTINGS if f"{name} ({LATER})" not in reason] == []
-        assert site.play("harden", watch_enabled=True)["changes"] == ["watch: reconfigure the startd"]
+        assert changes(site.play("harden", watch_enabled=True)) == ["reconfigure the startd"]
 
 
 @slow
@@ -247,7 +251,7 @@ def test_units_that_systemd_has_not_read_keep_the_drop_in_pending(image, paths):
             site.node.run(f"path={path}; mkdir -p $(dirname $path); {UNREAD_UNITS[path]}")
             assert pending(site.play("harden"), "reload").endswith(f"not ours, in {path}")
             site.node.run(f"rm {path}")
-        assert site.play("harden")["changes"] == ["systemd_delegation: systemctl daemon-reload"]
+        assert changes(site.play("harden")) == ["systemctl daemon-reload"]
         assert site.node.run("systemctl show -P Delegate condor") == "yes"
 
 
