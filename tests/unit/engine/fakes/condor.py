@@ -84,7 +84,7 @@ class FakeCondor:
         if "-address" in arguments:
             settings, prefixes = {**self._startd(), "PID": (str(STARTD), "<Detected>")}, ["STARTD"]
         if "-config" in arguments:
-            return "\n".join(["/etc/condor/condor_config", *self._paths()])
+            return "\n".join(["/etc/condor/condor_config", *self._paths(), "/etc/condor/condor_config.local"])
         if "-summary" in arguments:
             told = ((name, raw, at) for name, (raw, at) in settings.items() if raw != self._defaults.get(name))
             return "".join(f"# from {at.partition(',')[0]}\n{name} = {raw}\n" for name, raw, at in told)

@@ -56,9 +56,11 @@ def edits_of_others(
                 old[name] = at_default
                 sources.add(at_default.source)
     own = _own_files(run, {*sources, *config.files}, last_read)
+    # HTCondor also lists a local file that need not exist.
+    sites_files = [path for path in config.files if not has_our_name(path) and run.system.files.exists(path)]
     site = SiteFiles(
         startd.without_files(config, map(basename, own.assignments)).in_files(),
-        _changed_since(run, (path for path in config.files if not has_our_name(path)), last_read),
+        _changed_since(run, sites_files, last_read),
     )
     for name in changed:
         if behind := list(files_behind(name, old[name], in_files.get(name), own, site)):
