@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..base import kernel_arguments
 from ..base.errors import RoostError
+from ..model import closing_files
 from ..model.condor_files import CLOSED_FILE, HEADER
 from ..model.edits import BOOT_ENTRIES, Edit, OwnFile
 from ..model.ledger import Ledger
@@ -54,15 +55,17 @@ class Workspace:
 
     def holds_only_ours(self, path: str) -> bool:
         """Whether a file is as the collection has written it, or is one of its own that it has taken away."""
+        text = self.read(path)
+        if text is None and closing_files.is_one(path):  # Whoever took it away, that only undoes our closing.
+            return True
         edits = (edit for of_role in self.ledger.edits.values() for edit in of_role)
         recorded = [edit for edit in edits if isinstance(edit, OwnFile) and edit.path == path]
         if recorded:
             would_be_written = self._check_mode and any(change.path == path for change in self.changes)
-            return would_be_written or self.read(path) == recorded[-1].content
+            return would_be_written or text == recorded[-1].content
         if not has_our_name(path):
             return False
         # A rendered file is in no ledger. Nor is another node's closing in a shared folder, which is not ours.
-        text = self.read(path)
         return text is None or (text.startswith(HEADER) and basename(path) != CLOSED_FILE)
 
     def plan(self, role: str, wanted: Sequence[Edit]) -> EditPlan:

@@ -52,7 +52,7 @@ def closing_settings(slots: Sequence[Slot], stored: StartdSettings) -> dict[str,
 
 
 def _clauses_of(settings: StartdSettings) -> StartdSettings:
-    return {name: setting for name, setting in settings.items() if _CLAUSE.fullmatch(name)}
+    return {name: setting for name, setting in settings.items() if _CLAUSE.fullmatch(name.rpartition(".")[2])}
 
 
 def _has_stale_closing(startd: Startd) -> bool:
@@ -158,10 +158,11 @@ class ClosingGate:
 
     def plan_closing(self) -> list[Edit]:
         """Refuses where no way is safe. The site's command may reconfigure, so the files are checked for it too."""
-        check_files(self._run)
         if self._commands:
+            check_files(self._run)
             return []
         self._check_no_other_closing()
+        check_files(self._run)
         settings = {}
         for startd in self._startds():
             settings.update(closing_settings(startd.slots(), startd.stored()))

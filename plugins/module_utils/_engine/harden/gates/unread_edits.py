@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from posixpath import basename
 
 from ...base.text import listed
-from ...model import condor_files
+from ...model import closing_files, condor_files
 from ...model.startd_settings import StartdSettings
 from ...model.unread_settings import OwnFiles, SiteFiles, changed_names, files_behind
 from ...system.startd import Startd
@@ -34,7 +34,9 @@ def _own_files(run: RoleRun, paths: Iterable[str], last_read: float) -> OwnFiles
     for path in filter(run.workspace.holds_only_ours, filter(has_our_name, paths)):
         settings = condor_files.assignments([run.workspace.read(path) or ""])
         assignments[path] = {name.upper(): value for name, value in settings.items()}
-    return OwnFiles(assignments, _changed_since(run, assignments, last_read))
+    # The line that includes a closing may have gone, which leaves no mark on the file with its settings.
+    closings = filter(closing_files.is_one, assignments)
+    return OwnFiles(assignments, {*_changed_since(run, assignments, last_read), *closings})
 
 
 def edits_of_others(
