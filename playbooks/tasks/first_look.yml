@@ -15,9 +15,13 @@
       systemd_delegation:
         enabled: "{{ roost_systemd_delegation_enabled | default(true) }}"
         defer_reload: "{{ roost_defer_reload | default(omit) }}"
+        accept_limits: "{{ roost_accept_limits | default(omit) }}"
+        memory_policy: "{{ roost_condor_settings_memory_policy | default(omit) }}"
       cgroup_v2:
         enabled: "{{ roost_cgroup_v2_enabled | default(true) }}"
         edit_boot: "{{ roost_rollout_may_reboot | default(false) | bool or roost_cgroup_v2_edit_boot | default(false) }}"
+        accept_limits: "{{ roost_accept_limits | default(omit) }}"
+        memory_policy: "{{ roost_condor_settings_memory_policy | default(omit) }}"
       condor_settings:
         enabled: "{{ roost_condor_settings_enabled | default(true) }}"
         base_cgroup: "{{ roost_condor_settings_base_cgroup | default(omit) }}"
@@ -27,11 +31,11 @@
         ignore_cache: "{{ roost_condor_settings_ignore_cache | default(omit) }}"
         slot_users: "{{ roost_condor_settings_slot_users | default(omit) }}"
         extra: "{{ roost_condor_settings_extra | default(omit) }}"
+        accept_limits: "{{ roost_accept_limits | default(omit) }}"
         render_only: "{{ roost_render_only | default(omit) }}"
       pid_namespaces:
-        enabled: "{{ roost_pid_namespaces_enabled | default(true) }}"
+        enabled: "{{ roost_pid_namespaces_enabled | default(false) }}"
         with_gpus: "{{ roost_pid_namespaces_with_gpus | default(omit) }}"
-        outright: "{{ roost_pid_namespaces_enabled is defined }}"
         render_only: "{{ roost_render_only | default(omit) }}"
       job_escapes:
         enabled: "{{ roost_job_escapes_enabled | default(false) }}"

@@ -114,6 +114,22 @@ options:
     default: 300
 """
 
+    ACCEPT_LIMITS = r"""
+options:
+  accept_limits:
+    description: Go ahead also where jobs would then get limits that they do not have now. Otherwise it declines.
+    type: bool
+    default: false
+"""
+
+    ASKED_MEMORY_POLICY = r"""
+options:
+  memory_policy:
+    description: What M(roost.htcondor.condor_settings) is given. V(hard) and V(custom) accept memory limits.
+    type: str
+    choices: [hard, custom, none, absent]
+"""
+
     DEFER_RELOAD = r"""
 options:
   defer_reload:

@@ -14,6 +14,8 @@ description:
 extends_documentation_fragment:
   - roost.htcondor._common
   - roost.htcondor._common.role
+  - roost.htcondor._common.accept_limits
+  - roost.htcondor._common.asked_memory_policy
 options:
   edit_boot:
     description: Make the change. Otherwise it is only described, so that an unplanned reboot switches no node.

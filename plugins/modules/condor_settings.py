@@ -8,13 +8,15 @@ module: condor_settings
 short_description: Prove and install HTCondor's containment settings
 version_added: 0.1.0
 description:
-  - Gives jobs a cgroup and a process group where the site's settings do not, and sets what the options ask for. An
-    option that is left out leaves the setting to the site.
+  - Gives jobs a cgroup where the site's settings do not, unless that would start a limit, and sets what the options
+    ask for.
+  - An option or an entry that is left out stays as an earlier run has set it. The value V(absent) removes it.
   - The settings are installed only if probe jobs end the same way with them as without, and if they arm no known
     fault of this HTCondor. They are written atomically, and read back as a starter sees them.
 extends_documentation_fragment:
   - roost.htcondor._common
   - roost.htcondor._common.role
+  - roost.htcondor._common.accept_limits
   - roost.htcondor._common.render_only
 options:
   base_cgroup:
@@ -23,24 +25,22 @@ options:
   memory_policy:
     description: C(CGROUP_MEMORY_LIMIT_POLICY).
     type: str
-    choices: [hard, custom, none]
+    choices: [hard, custom, none, absent]
   memory_limit_expr:
     description: C(CGROUP_HARD_MEMORY_LIMIT_EXPR) in MiB, for O(memory_policy=custom).
     type: str
   disable_swap:
-    description: C(DISABLE_SWAP_FOR_JOB).
-    type: bool
+    description: C(DISABLE_SWAP_FOR_JOB), as V(true), V(false) or V(absent).
+    type: raw
   ignore_cache:
-    description: C(CGROUP_IGNORE_CACHE_MEMORY).
-    type: bool
+    description: C(CGROUP_IGNORE_CACHE_MEMORY), as V(true), V(false) or V(absent).
+    type: raw
   slot_users:
     description: An existing account for each slot, by the slot's name.
     type: dict
-    default: {}
   extra:
     description: Other settings by name. Each value is one line, and can refer to other settings as C($(NAME)).
     type: dict
-    default: {}
 """
 
 EXAMPLES = r"""
@@ -86,6 +86,11 @@ findings:
   returned: success
   type: list
   elements: dict
+kept:
+  description: What an earlier run has set, and stays since this one was not given it.
+  returned: success
+  type: list
+  elements: str
 notes:
   description: >-
     What else an administrator should know.

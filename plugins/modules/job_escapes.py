@@ -9,7 +9,7 @@ short_description: Close cron, at and lingering to job accounts
 version_added: 0.1.0
 description:
   - Locks the declared accounts, and no others, out of cron, at and lingering, and turns off logind's C(RemoveIPC).
-    At least one account must be declared.
+    At least one account must be declared. A list that is left out stays as an earlier run has given it.
 extends_documentation_fragment:
   - roost.htcondor._common
   - roost.htcondor._common.role
@@ -56,6 +56,11 @@ findings:
   returned: success
   type: list
   elements: dict
+kept:
+  description: What an earlier run has set, and stays since this one was not given it.
+  returned: success
+  type: list
+  elements: str
 notes:
   description: >-
     What else an administrator should know.

@@ -20,9 +20,7 @@ options:
     type: bool
     default: false
   outright:
-    description: >-
-      Turn them on, with a warning, even if a probe job then ends in another way. The role passes V(false) unless
-      C(roost_pid_namespaces_enabled) is set.
+    description: Turn them on, with a warning, even if a probe job then ends in another way.
     type: bool
     default: true
     version_added: 0.2.0

@@ -20,9 +20,8 @@ extends_documentation_fragment:
   - roost.htcondor._common.role
 options:
   mode:
-    description: With V(observe), it only counts the signals that it would block.
+    description: With V(observe), it only counts the signals that it would block. At first V(enforce).
     type: str
-    default: enforce
     choices: [enforce, observe]
   object:
     description: The path, on the controller, of an object compiled from the role's C source.
@@ -72,6 +71,11 @@ findings:
   returned: success
   type: list
   elements: dict
+kept:
+  description: What an earlier run has set, and stays since this one was not given it.
+  returned: success
+  type: list
+  elements: str
 notes:
   description: >-
     What else an administrator should know.

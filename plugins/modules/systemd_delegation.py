@@ -13,6 +13,8 @@ description:
 extends_documentation_fragment:
   - roost.htcondor._common
   - roost.htcondor._common.role
+  - roost.htcondor._common.accept_limits
+  - roost.htcondor._common.asked_memory_policy
   - roost.htcondor._common.defer_reload
 """
 

@@ -10,6 +10,7 @@ version_added: 0.1.0
 description:
   - Puts the collection's own engine on the node as C(/usr/local/bin/roost). A timer audits the node with it, writes
     Prometheus metrics, and repairs on request. The startd publishes the last result in the machine's ClassAd.
+  - An option that is left out stays as an earlier run has set it.
 extends_documentation_fragment:
   - roost.htcondor._common
   - roost.htcondor._common.role
@@ -21,42 +22,35 @@ extends_documentation_fragment:
   - roost.htcondor._common.render_only
 options:
   interval:
-    description: Seconds from the end of one check to the start of the next, give or take a tenth.
+    description: Seconds from the end of one check to the start of the next, give or take a tenth. At first V(300).
     type: raw
-    default: 300
   check_timeout:
-    description: Seconds that a check's look at the node may take.
+    description: Seconds that a check's look at the node may take. At first V(60).
     type: raw
-    default: 60
   repair:
-    description: End orphans and remove stale cgroups before each check.
+    description: End orphans and remove stale cgroups before each check. At first V(false).
     type: bool
-    default: false
   min_age:
     description: Seconds. Whatever is younger is not repaired.
     type: raw
   grace:
-    description: Seconds between SIGTERM and SIGKILL.
+    description: Seconds between SIGTERM and SIGKILL. At first V(10).
     type: raw
-    default: 10
   max_jobs:
-    description: End nothing if the orphans come from more jobs than this.
+    description: End nothing if the orphans come from more jobs than this. At first V(50).
     type: int
-    default: 50
   ignore_rules:
     description: The ids of rules to leave out of C(roost audit), the metrics and the ClassAd.
     type: list
     elements: str
-    default: []
   textfile_dir:
     description: >-
       The folder of node_exporter's textfile collector. Otherwise C(/var/lib/prometheus/node-exporter) is used if it
-      exists, and C(/var/lib/node_exporter/textfile_collector) if not.
+      exists, and C(/var/lib/node_exporter/textfile_collector) if not. V(absent) goes back to that.
     type: str
   classad:
-    description: Publish the result through C(STARTD_CRON). The startd is reconfigured, if that is safe for its jobs.
+    description: Publish the result through C(STARTD_CRON). At first V(true).
     type: bool
-    default: true
 """
 
 EXAMPLES = r"""
@@ -100,6 +94,11 @@ findings:
   returned: success
   type: list
   elements: dict
+kept:
+  description: What an earlier run has set, and stays since this one was not given it.
+  returned: success
+  type: list
+  elements: str
 notes:
   description: >-
     What else an administrator should know.

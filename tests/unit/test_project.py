@@ -63,7 +63,7 @@ def test_a_roles_defaults_are_those_of_its_module(role):
     defaults = yaml.safe_load(text_of(f"roles/{role}/defaults/main.yml"))
     given = {name.removeprefix(f"roost_{role}_").removeprefix("roost_"): value for name, value in defaults.items()}
     shared = given.keys() - {"enabled", "report_dir"}
-    assert {name: given[name] for name in shared} == {name: spec[name].get("default", []) for name in shared}
+    assert {name: given[name] for name in shared} == {name: spec[name]["default"] for name in shared}
 
 
 def test_the_guards_of_the_mutation_run_are_in_the_code():

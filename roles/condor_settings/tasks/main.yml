@@ -4,6 +4,11 @@
   run_once: true
   when: roost_playbook is not defined
 
+- name: Say that the role is off
+  ansible.builtin.debug:
+    msg: The role condor_settings is off, and has changed nothing. To apply it, set roost_condor_settings_enabled to true.
+  when: not roost_condor_settings_enabled | bool
+
 - name: Prove and install HTCondor's containment settings
   roost.htcondor.condor_settings:
     base_cgroup: "{{ roost_condor_settings_base_cgroup | default(omit) }}"
@@ -13,6 +18,7 @@
     ignore_cache: "{{ roost_condor_settings_ignore_cache | default(omit) }}"
     slot_users: "{{ roost_condor_settings_slot_users | default(omit) }}"
     extra: "{{ roost_condor_settings_extra | default(omit) }}"
+    accept_limits: "{{ roost_accept_limits | default(omit) }}"
     render_only: "{{ roost_render_only | default(omit) }}"
   register: roost_condor_settings_result
   when: roost_condor_settings_enabled | bool

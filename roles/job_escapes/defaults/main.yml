@@ -1,5 +1,3 @@
 ---
 # meta/argument_specs.yml describes these, and those that have no default.
 roost_job_escapes_enabled: false
-roost_job_accounts: []
-roost_job_only_accounts: []

@@ -15,10 +15,8 @@ argument_specs:
           Accounts that run jobs: names, shell patterns, @groups, uids or uid ranges.
         type: list
         elements: str
-        default: []
       roost_job_only_accounts:
         description: >-
           Accounts that do nothing but run jobs, in the same form.
         type: list
         elements: str
-        default: []

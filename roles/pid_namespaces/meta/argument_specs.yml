@@ -7,9 +7,9 @@ argument_specs:
     options:
       roost_pid_namespaces_enabled:
         description: >-
-          If unset, they are turned on only where no probe job ends in another way. With true, they are turned on
-          anyway, with a warning, unless a job that ran would fail. With false, nothing is changed or undone.
+          Apply the role. A role that is off changes nothing, and undoes nothing.
         type: bool
+        default: false
       roost_pid_namespaces_with_gpus:
         description: >-
           Turn them on even if the node has GPUs.

@@ -12,9 +12,8 @@ argument_specs:
         default: false
       roost_signal_fence_mode:
         description: >-
-          With observe, it only counts the signals that it would block.
+          With observe, it only counts the signals that it would block. At first enforce.
         type: str
-        default: enforce
         choices: [enforce, observe]
       roost_signal_fence_object:
         description: >-

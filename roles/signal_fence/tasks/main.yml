@@ -4,6 +4,11 @@
   run_once: true
   when: roost_playbook is not defined
 
+- name: Say that the role is off
+  ansible.builtin.debug:
+    msg: The role signal_fence is off, and has changed nothing. To apply it, set roost_signal_fence_enabled to true.
+  when: not roost_signal_fence_enabled | bool
+
 - name: Keep a signal inside the sender's PID namespace
   roost.htcondor.signal_fence:
     mode: "{{ roost_signal_fence_mode | default(omit) }}"

@@ -15,3 +15,8 @@ argument_specs:
           Leave every daemon-reload pending.
         type: bool
         default: false
+      roost_accept_limits:
+        description: >-
+          Go ahead also where jobs would then get limits that they do not have now.
+        type: bool
+        default: false

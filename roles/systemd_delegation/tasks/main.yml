@@ -4,8 +4,15 @@
   run_once: true
   when: roost_playbook is not defined
 
+- name: Say that the role is off
+  ansible.builtin.debug:
+    msg: The role systemd_delegation is off, and has changed nothing. To apply it, set roost_systemd_delegation_enabled to true.
+  when: not roost_systemd_delegation_enabled | bool
+
 - name: Make systemd delegate cgroups to HTCondor
   roost.htcondor.systemd_delegation:
     defer_reload: "{{ roost_defer_reload | default(omit) }}"
+    accept_limits: "{{ roost_accept_limits | default(omit) }}"
+    memory_policy: "{{ roost_condor_settings_memory_policy | default(omit) }}"
   register: roost_systemd_delegation_result
   when: roost_systemd_delegation_enabled | bool

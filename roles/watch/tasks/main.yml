@@ -4,6 +4,11 @@
   run_once: true
   when: roost_playbook is not defined
 
+- name: Say that the role is off
+  ansible.builtin.debug:
+    msg: The role watch is off, and has changed nothing. To apply it, set roost_watch_enabled to true.
+  when: not roost_watch_enabled | bool
+
 - name: Check the exemptions, where no playbook of ours has
   when: roost_playbook is not defined
   block:

@@ -71,10 +71,24 @@ harden/roles/cgroup_v2.py:
   guards:
     - ["    if fault:", "    if False:"]
     - ["elif not edit_boot:", "elif False:"]
+    - ["elif limits := consent.refuses(started_by_cgroup_v2(facts), facts):", "elif limits := []:"]
+harden/roles/condor_settings.py:
+  tests: engine/harden/roles
+  guards:
+    - ["        if limits:", "        if False:"]
+    - ["in (*earlier.items(), *requested.items()):", "in requested.items():"]
+harden/limits.py:
+  tests: engine/harden/roles/test_limits.py
+  guards:
+    - ["if jobs and all(", "if all("]
+    - ["if before.boot.in_container and not", "if not"]
+    - ["if is_handed_down and", "if"]
+    - [" and _kernel_offers_memory(facts):", ":"]
 harden/roles/systemd_delegation.py:
   tests: engine/harden/roles
   guards:
     - ["elif not facts.is_busy:", "elif True:"]
+    - ["    if limits:", "    if False:"]
 harden/roles/watch.py:
   tests: engine/harden/roles
   guards:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..base import defaults
@@ -53,6 +54,17 @@ class WatchOptions(NamedTuple):
         if not policy["whole_commands"]:  # A file of the first release then stays as it is.
             del policy["whole_commands"]
         return json.dumps({"format": WATCH_FORMAT, **self._asdict(), "policy": policy}, indent=1) + "\n"
+
+    def by_name(self) -> dict[str, Any]:
+        """Its own fields and the policy's, side by side."""
+        stored = json.loads(self.to_text())
+        del stored["format"]
+        return {"whole_commands": False, **stored.pop("policy"), **stored}
+
+    @classmethod
+    def from_names(cls, named: Mapping[str, Any]) -> WatchOptions:
+        own = {name: named[name] for name in cls._fields if name in named}
+        return cls(Policy.parse(named), **{**own, "ignore_rules": tuple(own.get("ignore_rules", ()))}).checked()
 
     @classmethod
     def from_text(cls, text: str) -> WatchOptions:

@@ -17,6 +17,7 @@ from .gates.audit_rules import set_audit_rules
 from .gates.boot import edit_boot_entry, restore_boot_entry
 from .gates.fence import set_fence
 from .gates.install import install
+from .gates.new_limits import decline_limits, note_stricter_policy
 from .gates.reload import edit_service, reload_logind
 from .gates.timer import set_cron_job, set_timer
 from .roles import cgroup_v2, condor_settings, job_escapes, signal_audit, signal_fence, systemd_delegation, watch
@@ -33,7 +34,10 @@ def _note_startd_steps(run: RoleRun, want: wants.PendingForStartd) -> None:
 
 _GATES: dict[type, Callable[[RoleRun, Any], object]] = {
     wants.Note: lambda run, want: run.report.notes.append(want.text),
-    wants.Loss: lambda run, want: run.report.losses.append(want.words),
+    wants.Kept: lambda run, want: run.report.kept.append(f"{want.name} = {want.value}"),
+    wants.Loss: lambda run, want: run.report.losses.append(want.what),
+    wants.UnacceptedLimits: decline_limits,
+    wants.StricterMemoryPolicy: lambda run, _: note_stricter_policy(run),
     wants.Refusal: RoleRun.refuse,
     Pending: lambda run, want: run.report.pending.append(want),
     Hit: lambda run, want: run.report.find(setting_overridden, want),

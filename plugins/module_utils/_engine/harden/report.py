@@ -26,6 +26,8 @@ class RoleReport:
     findings: list[Finding] = field(default_factory=list)
     pending: list[Pending] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    """What an earlier run has set, and this one was not given."""
     losses: list[str] = field(default_factory=list)
     """What an earlier run had set, and this one takes away."""
     rendered: dict[str, str | None] = field(default_factory=dict)
@@ -37,7 +39,8 @@ class RoleReport:
     def result(self, role: str, changes: Sequence[Change], predicted: bool) -> RoleResult:
         verbs = {(True, False): "create", (False, True): "remove", (False, False): "edit"}
         edits = [f"{verbs[change.before is None, change.after is None]} {change.path}" for change in changes]
-        told = [f"{role}: {loss}" for loss in self.losses]
+        losses = [f"{loss} goes" for loss in self.losses]
+        told = [f"{role}: {loss}" for loss in losses]
         told += [f"{role}: {one['summary'].removeprefix(f'{role}: ')}. {one['remedy']}" for one in self.findings]
         caveat = " (unproven: check mode runs no probe)" if self.unproven else ""
         return {
@@ -49,7 +52,8 @@ class RoleReport:
             "pending": max((one.step for one in self.pending), key=STEPS.index, default="nothing"),
             "pending_steps": [one.described() for one in self.pending],
             "findings": self.findings,
-            "notes": self.losses + self.notes,
+            "notes": losses + self.notes,
+            "kept": self.kept,
             "warnings": [*told, *(f"{one.role}: a {one.step} is pending: {one.reason}" for one in self.pending)],
             "rendered": self.rendered,
             "diff": [

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
+from posixpath import basename
 from typing import NamedTuple, TypeVar
 
 from ..base.errors import NotSeenError, RefusedError, RoostError
 from ..base.text import listed
 from ..model.condor_files import USUAL_FOLDER
-from ..model.edits import Edit
+from ..model.edits import Edit, OwnFile
 from ..model.ledger import Ledger
 from ..model.policy import Policy
 from ..model.results import RoleResult
@@ -67,6 +68,14 @@ class RoleRun:
     @property
     def recorded(self) -> list[Edit]:
         return self.workspace.recorded(self.role)
+
+    def installed(self, file_name: str) -> str:
+        """One of the role's files as an earlier run has left it. A rendered one is wherever HTCondor finds it."""
+        for edit in self.recorded:
+            if isinstance(edit, OwnFile) and basename(edit.path) == file_name:
+                return edit.content or ""
+        loaded = self.facts.node.config.files if self.facts.node.config and self.options.render_only else ()
+        return "".join(self.workspace.read(path) or "" for path in loaded if basename(path) == file_name)
 
     def converge(self, wanted: Sequence[Edit]) -> bool:
         return self.workspace.apply(self.workspace.plan(self.role, wanted))

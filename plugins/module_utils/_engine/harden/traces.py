@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from posixpath import basename, dirname
 
-from ..base.stored import WATCH
+from ..base.stored import ACCOUNTS_FILE, WATCH
 from ..model import condor_files
 from ..model.edits import Edit, OwnFile, marked_edits
 from ..model.unit_settings import UNIT_FOLDER
@@ -23,7 +23,7 @@ _SETTINGS_FILES = {
 _OWN_FILES = {
     "systemd_delegation": (f"{UNIT_FOLDER}/*.service.d/zz-roost.conf",),
     "cgroup_v2": ("/etc/default/grub.d/zz-roost.cfg", *_V1_DROP_INS),
-    "job_escapes": ("/etc/systemd/logind.conf.d/zz-roost.conf", LINGER_RULE),
+    "job_escapes": ("/etc/systemd/logind.conf.d/zz-roost.conf", LINGER_RULE, ACCOUNTS_FILE),
     "signal_fence": (
         *("/usr/local/lib/roost/signal_fence.o", f"{UNIT_FOLDER}/roost-signal-fence.service"),
         f"{UNIT_FOLDER}/multi-user.target.d/roost-signal-fence.conf",

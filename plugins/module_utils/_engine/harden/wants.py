@@ -11,21 +11,38 @@ from ..model.edits import Edit
 from ..rules.base import Hit
 from ..rules.pending import Pending
 from .endings import ProbeResult
+from .limits import Limit
+
+ABSENT = "absent"
+"""As a variable's value, it removes what an earlier run has set."""
 
 
 class Note(NamedTuple):
     text: str
 
 
+class Kept(NamedTuple):
+    """What an earlier run has set, and stays since this one was not given its variable."""
+
+    name: str
+    value: str
+
+
 class Loss(NamedTuple):
-    """Something that an earlier run had set goes, perhaps only because its variable was forgotten."""
+    """What an earlier run had set, and goes."""
 
     what: str
-    kept_by: str | None
 
-    @property
-    def words(self) -> str:
-        return f"{self.what} goes" + (f". To keep it, set {self.kept_by}" if self.kept_by else "")
+
+class UnacceptedLimits(NamedTuple):
+    """A change that is left out, since the site has not accepted the limits that it would start."""
+
+    change: str
+    limits: Sequence[Limit]
+
+
+class StricterMemoryPolicy:
+    """The site has asked for it, and should know how many running jobs it would hold."""
 
 
 class Refusal(NamedTuple):
@@ -90,8 +107,6 @@ class Settings(NamedTuple):
     accepts_changes: bool = False
     """The site has asked for them outright. That never covers a job that ran and would fail."""
     severity_of_changes: str | None = None
-    kept_by: Callable[[str], str | None] = lambda _: None
-    """The variable that would keep a setting that goes."""
 
 
 class PendingForStartd(NamedTuple):
@@ -111,5 +126,20 @@ class LogindReload:
 
 
 # A Hit is a setting of ours that the site overrides.
-Want = Union[Note, Loss, Refusal, Pending, Hit, Rendered, Edits, Settings, PendingForStartd, CronJob, LogindReload]
+Want = Union[
+    Note,
+    Kept,
+    Loss,
+    Refusal,
+    UnacceptedLimits,
+    StricterMemoryPolicy,
+    Pending,
+    Hit,
+    Rendered,
+    Edits,
+    Settings,
+    PendingForStartd,
+    CronJob,
+    LogindReload,
+]
 Wants = Iterator[Want]

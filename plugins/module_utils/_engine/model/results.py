@@ -155,6 +155,7 @@ class RoleResult(_Skipped):
     pending_steps: list[PendingStep]
     findings: list[Finding]
     notes: list[str]
+    kept: list[str]
     warnings: list[str]
     rendered: dict[str, str | None]
     diff: list[dict[str, str]]

@@ -27,6 +27,13 @@ AUDITED = {
     "MemoryMax": ("MemoryMax",),
 }
 """Further properties that can cost jobs, each with the directives that set it. No role changes them."""
+WITHOUT_LIMITS = {
+    **dict.fromkeys(("MemoryMax", "MemoryHigh", "MemorySwapMax", "CPUQuotaPerSecUSec"), "infinity"),
+    **dict.fromkeys(("AllowedCPUs", "AllowedMemoryNodes", "DeviceAllow", "IPAddressDeny", "SocketBindDeny"), ""),
+    **dict.fromkeys(("IOReadBandwidthMax", "IOWriteBandwidthMax", "IOReadIOPSMax", "IOWriteIOPSMax"), ""),
+    "DevicePolicy": "auto",
+}
+"""The properties that bind all in the service's cgroup, each with its value where it binds nothing."""
 FEWEST_TASKS = 32767  # The lowest that HTCondor has ever shipped.
 TRUE = ("1", "yes", "y", "true", "t", "on")
 FALSE = ("0", "no", "n", "false", "f", "off")

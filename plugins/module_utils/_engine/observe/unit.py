@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from ..base import names
 from ..base.errors import UnreadableError
 from ..model.node import Census, Program, Unit
-from ..model.unit_settings import AUDITED, NEEDED
+from ..model.unit_settings import AUDITED, NEEDED, WITHOUT_LIMITS
 from ..system.clients import System
 from ..system.systemd import Systemd
 from . import unitfiles
@@ -18,6 +18,7 @@ from . import unitfiles
 _PROPERTIES = (
     *NEEDED,
     *AUDITED,
+    *WITHOUT_LIMITS,
     *("DelegateControllers", "Id", "LoadState", "ActiveState", "ControlGroup", "Slice", "MainPID"),
     *("FragmentPath", "DropInPaths", "NeedDaemonReload"),
 )

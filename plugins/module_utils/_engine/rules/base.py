@@ -11,6 +11,10 @@ from ..model.results import Evidence, Finding
 from ..ownership.facts import Facts
 
 HARDEN = "Run roost.htcondor.harden."
+HARDEN_WITH_LIMITS = (
+    "Set roost_accept_limits: true and run roost.htcondor.harden. Without that variable, it declines where jobs would "
+    "get limits that they do not have now, and says how many are over their request."
+)
 REPAIR = "Run roost.htcondor.repair, which leaves alone what is younger than roost_min_age."
 SHUT_OUT = (
     "Its cgroup is blocked, so the finding ends with the job. roost.htcondor.repair sees that the slot's next job "

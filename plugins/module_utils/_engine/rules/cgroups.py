@@ -144,7 +144,7 @@ def controller_missing(facts: Facts) -> Iterator[Hit]:
             )
 
 
-def _unenforcing_policies(facts: Facts) -> Iterator[Hit]:
+def unenforcing_policies(facts: Facts) -> Iterator[Hit]:
     config = facts.node.config
     for view in config.views if config else ():
         version = facts.config.version
@@ -171,11 +171,11 @@ def _unenforcing_policies(facts: Facts) -> Iterator[Hit]:
     CRITICAL,
     cause="Nothing stops a job from taking the whole node's memory: the policy sets no limit (since 10.5 that is so "
     "for soft, and for any misspelling), or a running job did not get one.",
-    remedy="Run roost.htcondor.harden. Jobs get their limit when they start, so the finding ends with "
-    "the last job that has none.",
+    remedy="Set roost_accept_limits: true and run roost.htcondor.harden. Jobs get their limit when they start, so the "
+    "finding ends with the last job that has none.",
 )
 def memory_unenforced(facts: Facts) -> Iterator[Hit]:
-    yield from {hit.subject: hit for hit in _unenforcing_policies(facts)}.values()
+    yield from {hit.subject: hit for hit in unenforcing_policies(facts)}.values()
     config = facts.node.config
     knows_soft = config and config.version in versions.SOFT_MEMORY_POLICY
     is_soft = config and knows_soft and config.get(_POLICY).value == "soft"

@@ -9,7 +9,7 @@ from ..base import names, versions
 from ..model.node import UNIFIED, Config, Setting
 from ..model.results import CRITICAL, INFO, WARNING, source_evidence
 from ..ownership.facts import Facts
-from .base import HARDEN, Hit, rule
+from .base import HARDEN_WITH_LIMITS, Hit, rule
 
 _BACKUP = re.compile(
     r"[._-](bak|backup|orig|old|save|disabled|off|swp|tmp|rej|dpkg-new|dpkg-bak|ucf-\w+|rpmorig)$", re.IGNORECASE
@@ -42,8 +42,8 @@ def base_cgroup_fault(base: str, version: versions.Version, unified: bool) -> st
     "base-cgroup-wrong",
     CRITICAL,
     cause="BASE_CGROUP is empty, or has a form that this version does not treat as it looks.",
-    remedy="Run roost.htcondor.harden, which sets BASE_CGROUP = htcondor. If the site's line wins all the same, "
-    "the node's administrator has to remove it.",
+    remedy=f"{HARDEN_WITH_LIMITS} If the site's line wins over BASE_CGROUP = htcondor, the node's administrator has to "
+    "remove it.",
 )
 def base_cgroup_wrong(facts: Facts) -> Iterator[Hit]:
     for setting in facts.config.each("BASE_CGROUP"):
@@ -58,7 +58,7 @@ def base_cgroup_wrong(facts: Facts) -> Iterator[Hit]:
     cause="Without a PID namespace, a job can see and signal the other jobs of its account, and its daemons outlive "
     "it wherever its cgroup fails.",
     remedy="Set roost_pid_namespaces_enabled: true and run roost.htcondor.harden. It warns if that changes how a job "
-    "ends; without the variable, it then leaves them off.",
+    "ends.",
 )
 def pid_namespaces_off(facts: Facts) -> Iterator[Hit]:
     broken, version = versions.PID_NAMESPACES_BROKEN_ON_V2, facts.config.version
@@ -89,7 +89,8 @@ def pid_namespaces_broken(facts: Facts) -> Iterator[Hit]:
     CRITICAL,
     cause="Jobs share a process group with each other and with HTCondor, so one kill(0, ...) reaches all jobs of "
     "that account.",
-    remedy=HARDEN,
+    remedy='Set roost_condor_settings_extra: {"USE_PROCESS_GROUPS": true} and run roost.htcondor.harden. Try your jobs '
+    "first: a script that ends in exec setsid then returns 0 at once.",
 )
 def process_groups_off(facts: Facts) -> Iterator[Hit]:
     for setting in facts.config.each("USE_PROCESS_GROUPS"):

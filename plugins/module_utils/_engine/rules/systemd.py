@@ -8,7 +8,7 @@ from ..base.text import listed
 from ..model import unit_settings
 from ..model.results import CRITICAL, INFO, WARNING, Evidence
 from ..ownership.facts import Facts
-from .base import HARDEN, Hit, rule
+from .base import HARDEN, HARDEN_WITH_LIMITS, Hit, rule
 
 
 def _shown(name: str, properties: Mapping[str, str]) -> str:
@@ -36,7 +36,7 @@ def _unsound(facts: Facts, name: str) -> Iterator[Hit]:
     CRITICAL,
     cause="systemd has not delegated the controllers to HTCondor. On cgroup v2 jobs then get no limits. On v1, "
     "starting any unit can move them out of their cgroups.",
-    remedy=HARDEN,
+    remedy=HARDEN_WITH_LIMITS,
 )
 def delegation_off(facts: Facts) -> Iterator[Hit]:
     return _unsound(facts, "Delegate")

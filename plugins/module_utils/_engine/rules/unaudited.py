@@ -6,7 +6,7 @@ from .base import Rule
 setting_refused = Rule(
     "setting-refused",
     WARNING,
-    "A role left a setting out, because it would break jobs on this node or cannot work here.",
+    "A role left a setting out, because it would break or limit jobs on this node, or cannot work here.",
     "The summary says what is in the way.",
 )
 setting_unproven = Rule(
@@ -19,12 +19,13 @@ setting_changes_outcomes = Rule(
     "setting-changes-outcomes",
     WARNING,
     "The site has asked for a setting with which some jobs end in another way than without it.",
-    "If that is not wanted, unset roost_pid_namespaces_enabled and run roost.htcondor.harden.",
+    "If that is not wanted, unset roost_pid_namespaces_enabled and run roost.htcondor.revert with "
+    "roost_revert_roles=pid_namespaces.",
 )
 action_refused = Rule(
     "action-refused",
     WARNING,
-    "The startd was not reconfigured, or the node not reopened, because that could have cost jobs.",
+    "A reconfig, a reload or a reopening was left out, because it could have cost jobs or activated others' edits.",
     "Each has its own remedy.",
 )
 ledger_lost = Rule(

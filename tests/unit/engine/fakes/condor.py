@@ -14,6 +14,7 @@ DEFAULTS = {
     **dict.fromkeys(("START", "CONTINUE", "WANT_VACATE", "USE_PROCESS_GROUPS"), "true"),
     "BASE_CGROUP": "htcondor",
     "CGROUP_MEMORY_LIMIT_POLICY": "hard",
+    "STARTER_HIDE_GPU_DEVICES": "true",
     "DAEMON_LIST": "MASTER STARTD",
     "FULL_HOSTNAME": "wn",
     "LOCAL_CONFIG_DIR": FOLDER,

@@ -20,7 +20,7 @@ from .tools import DROP_INS, UNIT_FILE, FakeSystemd
 
 _CONTROLLERS = dict.fromkeys(("cgroup.controllers", "cgroup.subtree_control"), "cpu io memory pids")
 _FILES = {
-    UNIT_FILE: "[Service]\nDelegate=yes\nDelegateSubgroup=leaf\nOOMPolicy=continue\nKillMode=mixed\nTasksMax=99999\n",
+    UNIT_FILE: "[Service]\nDelegate=yes\nDelegateSubgroup=leaf\nOOMPolicy=continue\nKillMode=mixed\nTasksMax=4194303\n",
     "/etc/condor/condor_config": "",
     "/proc/self/mountinfo": "1 0 8:1 / / rw - xfs /dev/sda1 rw\n",
     f"{FOLDER}/10-lab": "NUM_CPUS = 8\n",

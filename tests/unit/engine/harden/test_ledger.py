@@ -4,18 +4,21 @@ import pytest
 from _engine.base.errors import RoostError
 from _engine.base.names import ROLES
 from _engine.base.stored import HOME, LEDGER
-from _engine.harden.roles import job_escapes, systemd_delegation
+from _engine.harden.roles import job_escapes
 from _engine.model.edits import AddLine, OwnFile
 from _engine.model.policy import Accounts, Policy
 
 from constructed import STARTD
+from roles import delegate
 
 EDITS = [OwnFile("/etc/roost/a", "ours"), AddLine("/etc/at.deny", "alice")]
 
 
 def close_escapes(node):
     def decide(run):
-        return job_escapes.decide(run.facts, Accounts(("alice",)), run.recorded, node.users, node.files)
+        return job_escapes.decide(
+            run.facts, {"job_accounts": Accounts(("alice",))}, run.recorded, node.users, node.files
+        )
 
     return node.apply("job_escapes", decide)
 
@@ -34,7 +37,7 @@ def test_revert_keeps_later_edits_by_others(node, ledger_is_lost):
     before = node.site_files()
     assert close_escapes(node)["changes"][-1] == "reload systemd-logind"
     assert not close_escapes(node)["changed"]
-    node.apply("systemd_delegation", lambda run: systemd_delegation.decide(run.facts))
+    delegate(node)
     node.files.texts["/etc/at.deny"] += "guest\n"
     if ledger_is_lost:
         node.files.remove(LEDGER)
@@ -47,7 +50,7 @@ def test_an_unmarked_line_of_the_first_release_is_named(node, has_polkit):
     if has_polkit:
         node.files.texts["/usr/lib/polkit-1/polkitd"] = ""
     node.without_delegation()
-    node.apply("systemd_delegation", lambda run: systemd_delegation.decide(run.facts))
+    delegate(node)
     close_escapes(node)
     node.files.texts.update(dict.fromkeys(("/etc/at.deny", "/etc/cron.deny"), "alice\n"))
     node.files.remove(LEDGER)

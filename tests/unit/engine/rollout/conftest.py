@@ -1,6 +1,6 @@
 import pytest
-from _engine.harden.roles import systemd_delegation
 
+from roles import delegate
 from rollouts import step
 
 
@@ -9,6 +9,6 @@ def node(node):
     """It has been hardened, and a restart is pending."""
     step(node.without_delegation(), "enlist")
     assert step(node, "harden")["followup"] == "harden"
-    node.apply("systemd_delegation", lambda run: systemd_delegation.decide(run.facts))
+    delegate(node)
     step(node, "hardened")
     return node

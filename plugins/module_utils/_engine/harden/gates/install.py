@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from posixpath import basename
 
 from ...base.errors import RoostError, UnreadableError
+from ...base.secrets import quoted_command
 from ...base.text import listed
 from ...model import closing_files, condor_files
 from ...model.edits import OwnFile
@@ -22,7 +23,7 @@ from ...rules.unaudited import setting_changes_outcomes, setting_unproven
 from ..endings import BREAKS, CHANGES, PASSES, USELESS, WITHOUT_CGROUP, CouldNotProbeError, compare
 from ..probe import JOBS, for_starter, probe
 from ..run import RoleRun
-from ..wants import Loss, Refusal, Settings
+from ..wants import Refusal, Settings
 
 # These are judged on top of the other files of ours, or are not read by a starter at all.
 _LATER_FILES = (condor_files.PID_NAMESPACES_FILE, condor_files.WATCH_FILE)
@@ -213,4 +214,4 @@ def install(run: RoleRun, candidate: Settings) -> None:
     for change in (one for one in run.workspace.changes if basename(one.path) == candidate.file_name):
         before, after = (condor_files.assignments([text or ""]) for text in (change.before, change.after))
         for name in (name for name in before if name.upper() not in map(str.upper, after)):
-            run.report.losses.append(Loss(f"{name} = {before[name]}", candidate.kept_by(name)).words)
+            run.report.losses.append(f"{name} = {quoted_command(before[name])}")

@@ -17,7 +17,8 @@ from ...ownership.facts import Facts
 from ...rules import pending
 from ...rules.known_faults import armed_by_cgroup_v2
 from ...system.files import Files
-from ..wants import BootEdits, EarlierBootEdits, Note, Refusal, Wants
+from ..limits import Consent, started_by_cgroup_v2
+from ..wants import BootEdits, EarlierBootEdits, Note, Refusal, UnacceptedLimits, Wants
 
 FSTAB, _GRUB_DEFAULTS = "/etc/fstab", "/etc/default/grub"
 _V1_SERVICES = ("cgconfig.service", "cgred.service")
@@ -90,7 +91,17 @@ def _unmade(facts: Facts, edits: Sequence[Edit], files: Files) -> list[str]:
     return list(dict.fromkeys(edit.path for edit in edits if edit.apply(texts[edit.path]) != texts[edit.path]))
 
 
-def decide(facts: Facts, edit_boot: bool, recorded: Sequence[Edit], files: Files) -> Wants:
+def _move(facts: Facts, edits: Sequence[Edit], consent: Consent) -> Wants:
+    if pending.cgroups_are_right(facts):
+        yield BootEdits(edits)
+    elif limits := consent.refuses(started_by_cgroup_v2(facts), facts):
+        yield UnacceptedLimits("the move to cgroup v2", limits)
+    else:
+        yield BootEdits(edits)
+        yield pending.INTO_V2
+
+
+def decide(facts: Facts, edit_boot: bool, consent: Consent, recorded: Sequence[Edit], files: Files) -> Wants:
     if facts.boot.in_container:
         if not pending.cgroups_are_right(facts):
             yield Refusal("a container's cgroups are set by its host", "Move the host to cgroup v2.")
@@ -118,8 +129,7 @@ def decide(facts: Facts, edit_boot: bool, recorded: Sequence[Edit], files: Files
         steps += [f"edit {path}" for path in unmade if path not in (GRUB_SNIPPET, BOOT_ENTRIES)]
         yield Note(f"with roost_cgroup_v2_edit_boot, or in a rollout that may reboot, it would: {', '.join(steps)}")
     else:
-        yield BootEdits(wanted)
-        yield from [] if pending.cgroups_are_right(facts) else [pending.INTO_V2]
+        yield from _move(facts, wanted, consent)
 
 
 def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:

@@ -2,93 +2,90 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import NamedTuple
 
 from ...base import versions
-from ...base.errors import RoostError, UnreadableError
-from ...base.text import counted, listed
+from ...base.errors import OptionError, RoostError
+from ...base.secrets import quoted_command
+from ...base.text import listed
 from ...model import condor_files
 from ...model.condor_files import SETTINGS_FILE
 from ...model.edits import Edit
 from ...ownership.facts import Facts
 from ...rules.condor import base_cgroup_fault
-from ...system.condor import Condor
-from ...system.proc import Proc
 from ...system.users import Users
 from ..endings import BREAKS, CHANGES, USELESS, ProbeResult
-from ..wants import Edits, Loss, Note, PendingForStartd, Refusal, Settings, Wants
+from ..limits import POLICY, Consent, started_by_settings
+from ..wants import (
+    ABSENT,
+    Edits,
+    Kept,
+    PendingForStartd,
+    Refusal,
+    Settings,
+    StricterMemoryPolicy,
+    UnacceptedLimits,
+    Wants,
+)
 
-_POLICY = "CGROUP_MEMORY_LIMIT_POLICY"
+_BASE, _EXPRESSION = "BASE_CGROUP", "CGROUP_HARD_MEMORY_LIMIT_EXPR"
 _OPTIONS = {
-    "BASE_CGROUP": "base_cgroup",
-    _POLICY: "memory_policy",
-    "CGROUP_HARD_MEMORY_LIMIT_EXPR": "memory_limit_expr",
+    _BASE: "base_cgroup",
+    POLICY: "memory_policy",
+    _EXPRESSION: "memory_limit_expr",
     "DISABLE_SWAP_FOR_JOB": "disable_swap",
     "CGROUP_IGNORE_CACHE_MEMORY": "ignore_cache",
 }
+Requested = Mapping[str, "str | None"]
+"""By HTCondor's name. None removes a setting that an earlier run has set."""
 
 
 class RequestedSettings(NamedTuple):
-    """None leaves a setting to the site."""
+    """None leaves a setting as it is."""
 
     base_cgroup: str | None = None
     memory_policy: str | None = None
     memory_limit_expr: str | None = None
-    disable_swap: bool | None = None
-    ignore_cache: bool | None = None
+    disable_swap: bool | str | None = None
+    ignore_cache: bool | str | None = None
     slot_users: Mapping[str, object] = {}
     extra: Mapping[str, object] = {}
 
-    def settings(self) -> dict[str, str]:
+    def settings(self) -> Requested:
         if self.base_cgroup is not None and not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", self.base_cgroup):
-            raise RoostError(f"base_cgroup: {self.base_cgroup!r} is not a relative path of letters, digits, _, . and -")
-        if (self.memory_policy == "custom") != (self.memory_limit_expr is not None):
-            raise RoostError("memory_policy: custom and memory_limit_expr go together")
+            raise OptionError(
+                f"base_cgroup: {self.base_cgroup!r} is not a relative path of letters, digits, _, . and -"
+            )
         named = {name: getattr(self, option) for name, option in _OPTIONS.items()}
         for name in self.extra:
             plain = str(name).upper().rpartition(".")[2]
             if plain in named or plain == "USE_PID_NAMESPACES" or re.fullmatch(r"SLOT[0-9_]+_USER", plain):
-                raise RoostError(f"extra: {name} has an option or a role of its own, which checks it")
+                raise OptionError(f"extra: {name} has an option or a role of its own, which checks it")
         pairs = [*(item for item in named.items() if item[1] is not None), *self._slot_settings(), *self.extra.items()]
         settings = dict(condor_files.checked(name, value) for name, value in pairs)
         if len({name.upper() for name in settings}) != len(pairs):
             raise RoostError("a setting is given twice: HTCondor ignores the letter case of names")
-        return settings
+        if self.memory_policy not in (None, "custom"):
+            settings.setdefault(_EXPRESSION, ABSENT)
+        return {name: None if value == ABSENT else value for name, value in settings.items()}
 
     def _slot_settings(self) -> Iterator[tuple[str, object]]:
         for slot, user in self.slot_users.items():
             if not re.fullmatch(r"slot[0-9]+(_[0-9]+)?", str(slot), re.IGNORECASE):
-                raise RoostError(f"slot_users: {slot!r} is not a slot's name, such as slot1 or slot1_3")
+                raise OptionError(f"slot_users: {slot!r} is not a slot's name, such as slot1 or slot1_3")
             if not isinstance(user, str) or not re.fullmatch(r"[A-Za-z_][\w.-]*", user) or user in ("root", "condor"):
-                raise RoostError(f"slot_users: {user!r} is not the name of an account that can run jobs")
+                raise OptionError(f"slot_users: {user!r} is not the name of an account that can run jobs")
             yield f"{str(slot).upper()}_USER", user
 
 
-def _defaults(facts: Facts) -> dict[str, str]:
-    """A job cgroup and process groups, where the site lacks them or has them through our file alone."""
-    config = facts.config
-    ours = facts.managed.settings.get(SETTINGS_FILE, {})
-    faulty = {
-        "BASE_CGROUP": any(
-            base_cgroup_fault(one.value, config.version, facts.layout.unified) for one in config.each("BASE_CGROUP")
-        ),
-        "USE_PROCESS_GROUPS": any(one.is_false for one in config.each("USE_PROCESS_GROUPS")),
-    }
-    return {
-        name: value
-        for name, value in (("BASE_CGROUP", "htcondor"), ("USE_PROCESS_GROUPS", "true"))
-        if faulty[name] or name in ours or condor_files.is_from(config.get(name), SETTINGS_FILE)
-    }
-
-
-def _left_out(version: versions.Version, requested: Mapping[str, str], users: Users) -> Iterator[tuple[str, str]]:
+def _left_out(version: versions.Version, requested: Requested, users: Users) -> Iterator[tuple[str, str]]:
     """What this release never reads and accounts that do not exist, each with the reason."""
     for name, value in requested.items():
-        is_custom = (name, value) == (_POLICY, "custom")
+        if value is None:
+            continue
+        is_custom = (name, value) == (POLICY, "custom")
         read_by = versions.CUSTOM_MEMORY_POLICY if is_custom else versions.SETTINGS_READ_BY.get(name.upper())
         if read_by is not None and version not in read_by:
             yield name, f"HTCondor {versions.show(version)} does not read {name} = {value}"
@@ -99,46 +96,49 @@ def _left_out(version: versions.Version, requested: Mapping[str, str], users: Us
 
 
 def _lacking(settings: Mapping[str, str], result: ProbeResult) -> str | None:
-    if "BASE_CGROUP" in settings and not (result.in_job_cgroup or result.cgroup_was_off):
+    if _BASE in settings and not (result.in_job_cgroup or result.cgroup_was_off):
         return f"the probe job got no job cgroup: it ran in {result.cgroup}"
     if settings.get("USE_PROCESS_GROUPS") == "true" and not result.own_process_group:
         return "the probe job got no process group of its own"
     return None
 
 
-def _jobs_over_request(facts: Facts, proc: Proc, condor: Condor) -> str:
-    jobs = [job for job in facts.jobs if job.starter.slot]
-    try:
-        requests = {ad.slot: ad.memory_mb for ad in condor.read_slots(facts.config)[0]} if jobs else {}
-    except UnreadableError as error:
-        return f"it is not known how many jobs use more memory than they asked for: {error}"
-    used = ((job, sum(proc.resident_mb(process.pid) for process in job.processes)) for job in jobs)
-    over = [job.id or job.starter.slot for job, mb in used if mb > (requests.get(job.starter.slot or "") or math.inf)]
-    consequence = f" ({listed(over)}). They run on, but jobs like them will be held." if over else ""
-    return f"{len(over)} of {counted(len(jobs), 'running job')} use more memory than they asked for{consequence}"
+def _merged(earlier: Mapping[str, str], requested: Requested) -> dict[str, str]:
+    """In the earlier order, so that the same request gives the same file."""
+    by_upper_name: dict[str, tuple[str, str | None]] = {}
+    for name, value in (*earlier.items(), *requested.items()):
+        by_upper_name[name.upper()] = (name, value)
+    settings = {name: value for name, value in by_upper_name.values() if value is not None}
+    if (settings.get(POLICY) == "custom") != (_EXPRESSION in settings):
+        raise OptionError("memory_policy: custom and memory_limit_expr go together")
+    return settings
 
 
-def _kept_by(requested: Mapping[str, str], name: str) -> str | None:
-    option = _OPTIONS.get(name) or ("slot_users" if re.fullmatch(r"SLOT[0-9_]+_USER", name) else "extra")
-    return None if name in requested else f"roost_condor_settings_{option}"
+def _lacks_job_cgroups(facts: Facts) -> bool:
+    config = facts.config
+    return any(base_cgroup_fault(base.value, config.version, facts.layout.unified) for base in config.each(_BASE))
 
 
-def decide(facts: Facts, requested: Mapping[str, str], users: Users, proc: Proc, condor: Condor) -> Wants:
+def decide(facts: Facts, requested: Requested, earlier: Mapping[str, str], accept_limits: bool, users: Users) -> Wants:
     left_out = dict(_left_out(facts.config.version, requested, users))
     if left_out:
         remedy = "Upgrade HTCondor or add the account, or drop the setting."
         yield Refusal(f"left out: {listed(left_out.values())}", remedy)
     usable = {name: value for name, value in requested.items() if name not in left_out}
-    given = {name.upper() for name in usable}
-    settings = {**{name: value for name, value in _defaults(facts).items() if name not in given}, **usable}
-    if settings.get(_POLICY, "none") not in ("none", facts.config.get(_POLICY).value):
-        yield Note(_jobs_over_request(facts, proc, condor))
+    given = {name.upper() for name in requested}
+    yield from (Kept(name, quoted_command(value)) for name, value in earlier.items() if name.upper() not in given)
+    if _BASE not in given and _BASE not in earlier and _lacks_job_cgroups(facts):
+        usable = {_BASE: "htcondor", **usable}
+    settings = _merged(earlier, usable)
+    if _BASE in settings and _BASE not in earlier:
+        limits = Consent(accept_limits, settings.get(POLICY)).refuses(started_by_settings(facts, settings), facts)
+        if limits:
+            yield UnacceptedLimits(f"{_BASE} = {settings.pop(_BASE)}", limits)
+    if settings.get(POLICY, "none") not in ("none", facts.config.get(POLICY).value):
+        yield StricterMemoryPolicy()
     remedies = dict.fromkeys((BREAKS, CHANGES, USELESS), "Correct the setting, or what the probe reports.")
-    ours = facts.managed.settings.get(SETTINGS_FILE, {})
-    if ours.get("BASE_CGROUP", "htcondor") != "htcondor" and "BASE_CGROUP" not in requested:
-        yield Loss(f"BASE_CGROUP = {ours['BASE_CGROUP']}", _kept_by(requested, "BASE_CGROUP"))
-    yield Settings(SETTINGS_FILE, settings, lacking=_lacking, remedies=remedies, kept_by=partial(_kept_by, requested))
-    yield PendingForStartd(list(dict.fromkeys([*ours, *settings])))
+    yield Settings(SETTINGS_FILE, settings, lacking=_lacking, remedies=remedies)
+    yield PendingForStartd(list(dict.fromkeys([*earlier, *settings])))
 
 
 def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from posixpath import basename, dirname
 
 from ...base.errors import RoostError
+from ...base.stored import ACCOUNTS_FILE
 from ...base.text import listed
-from ...model import unit_settings
+from ...model import condor_files, unit_settings
 from ...model.condor_files import HEADER
 from ...model.edits import AddLine, DisableLine, Edit, OwnFile
 from ...model.node import AccessFiles, Account, Logins
-from ...model.policy import Accounts, Policy
+from ...model.policy import Accounts
 from ...model.results import source_evidence
 from ...observe.logins import LINGER_FOLDER, LINGER_RULE
 from ...ownership.facts import Facts
@@ -20,8 +21,11 @@ from ...rules.base import Hit
 from ...rules.escapes import admits
 from ...system.files import Files
 from ...system.users import Users
-from ..wants import Edits, LogindReload, Loss, Note, Refusal, Wants
+from ..wants import Edits, Kept, LogindReload, Loss, Note, Refusal, Wants
 
+LISTS = ("job_accounts", "job_only_accounts")
+Declared = Mapping[str, Accounts]
+"""By the name of their list."""
 LOGIND_DROP_IN = "/etc/systemd/logind.conf.d/zz-roost.conf"
 _CRONTABS = ("/var/spool/cron/crontabs", "/var/spool/cron")
 _POLKIT_RULE = """//{header}polkit.addRule(function (action, subject) {{
@@ -33,11 +37,19 @@ _POLKIT_RULE = """//{header}polkit.addRule(function (action, subject) {{
 """
 
 
-def declared_accounts(policy: Policy) -> Accounts:
-    accounts = Accounts(policy.job_accounts.entries + policy.job_only_accounts.entries)
-    if not accounts:
-        raise RoostError("job_escapes needs the accounts to close the ways to: set roost_job_accounts")
-    return accounts
+def _banned(edits: Iterable[Edit]) -> list[str]:
+    return list(dict.fromkeys(edit.line for edit in edits if isinstance(edit, (AddLine, DisableLine))))
+
+
+def _earlier_lists(given: Declared, recorded: Sequence[Edit], users: Users) -> Declared:
+    for edit in recorded:
+        if isinstance(edit, OwnFile) and edit.path == ACCOUNTS_FILE:
+            lists = condor_files.assignments([edit.content or ""])
+            return {name: Accounts(tuple(entries.split())) for name, entries in lists.items()}
+    # Without that file, a ban that no given list explains came from a list that is not given.
+    explained = {account.name for accounts in given.values() for account in users.matching(accounts, [])}
+    others = Accounts(tuple(name for name in _banned(recorded) if name not in explained))
+    return {name: others for name in LISTS if name not in given and others} if given else {LISTS[0]: others}
 
 
 def _locking_out(access: AccessFiles, names: Sequence[str]) -> list[Edit]:
@@ -65,7 +77,9 @@ def _remove_ipc(logins: Logins) -> Wants:
         yield LogindReload()
 
 
-def decide(facts: Facts, declared: Accounts, recorded: Sequence[Edit], users: Users, files: Files) -> Wants:
+def _close_ways(
+    facts: Facts, declared: Accounts, note: OwnFile, recorded: Sequence[Edit], users: Users, files: Files
+) -> Wants:
     logins, found = facts.logins, users.matching(declared, list(facts.node.accounts))
     accounts = [account for account in found if account.uid != 0 and account.name != "condor"]
     unmatched = [entry for entry in declared.entries if not any(map(Accounts((entry,)).match, accounts))]
@@ -74,8 +88,8 @@ def decide(facts: Facts, declared: Accounts, recorded: Sequence[Edit], users: Us
         yield Refusal(f"no account of this node matches {listed(unmatched)}", remedy)
     names = [account.name for account in accounts]
     wanted = [edit for edit in recorded if _still_wanted(edit, names, declared)]
-    freed = (edit.line for edit in recorded if isinstance(edit, (AddLine, DisableLine)) and edit not in wanted)
-    yield from (Loss(f"the ban of {name} from cron and at", "roost_job_accounts") for name in dict.fromkeys(freed))
+    freed = _banned(edit for edit in recorded if edit not in wanted)
+    yield from (Loss(f"the ban of {name} from cron and at") for name in freed)
     wanted += [edit for access in logins.access_files for edit in _locking_out(access, names)]
     # logind stops an account's own systemd once it does not linger, and a live job may be using that.
     busy = {process.uid for job in facts.jobs for process in job.processes}
@@ -89,11 +103,22 @@ def decide(facts: Facts, declared: Accounts, recorded: Sequence[Edit], users: Us
     stored = logins.remove_ipc_stored
     if (stored.value.lower() in unit_settings.TRUE) if stored else logins.remove_ipc is not False:
         wanted.append(OwnFile(LOGIND_DROP_IN, f"{HEADER}[Login]\nRemoveIPC=no\n"))
-    yield Edits(wanted)
+    yield Edits([*wanted, note])
     yield from _remove_ipc(logins)
     with_crontab = [name for name in names for folder in _CRONTABS if files.is_file(f"{folder}/{name}")]
     if with_crontab:
         yield Note(f"cron still runs the crontabs that {listed(with_crontab)} already had: see crontab -l -u NAME")
+
+
+def decide(facts: Facts, given: Declared, recorded: Sequence[Edit], users: Users, files: Files) -> Wants:
+    lists = {**_earlier_lists(given, recorded, users), **given}
+    entries = {name: " ".join(lists[name].entries) for name in LISTS if lists.get(name)}
+    if not entries:
+        raise RoostError("job_escapes needs the accounts to close the ways to: set roost_job_accounts")
+    yield from (Kept(name, value) for name, value in entries.items() if name not in given)
+    declared = Accounts(tuple(" ".join(entries.values()).split()))
+    note = OwnFile(ACCOUNTS_FILE, condor_files.render(entries))
+    yield from _close_ways(facts, declared, note, recorded, users, files)
 
 
 def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:

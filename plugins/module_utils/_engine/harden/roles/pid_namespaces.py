@@ -13,7 +13,7 @@ from ..wants import Note, Refusal, Settings, Wants
 
 _REMEDIES = {
     BREAKS: "Correct what the probe reports. A USER_JOB_WRAPPER must hand its environment on.",
-    CHANGES: "To have them all the same, set roost_pid_namespaces_enabled: true.",
+    CHANGES: "To have them all the same, set outright: true, as the role does.",
     USELESS: "Correct what the probe reports. No release is known to fix it.",
 }
 
@@ -52,5 +52,4 @@ def decide(facts: Facts, with_gpus: bool, outright: bool) -> Wants:
         yield Refusal(reason, "Try a GPU job with them, then set roost_pid_namespaces_with_gpus: true.", INFO)
     else:
         content = guarded_content(config.version)
-        asked = Settings(name, {"USE_PID_NAMESPACES": "true"}, lambda _: content, _lacking, _REMEDIES, outright, INFO)
-        yield asked._replace(kept_by=lambda _: None if outright else "roost_pid_namespaces_enabled")
+        yield Settings(name, {"USE_PID_NAMESPACES": "true"}, lambda _: content, _lacking, _REMEDIES, outright, INFO)

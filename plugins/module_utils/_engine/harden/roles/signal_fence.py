@@ -10,10 +10,11 @@ from ...model.unit_settings import unit_file, wanted_by
 from ...ownership.facts import Facts
 from ...system.bpftool import SWITCH, Bpftool, loading, pin_folder, switching
 from ...system.files import Files
-from ..wants import Edits, FenceEdits, Loss, Refusal, Wants
+from ..wants import Edits, FenceEdits, Kept, Refusal, Wants
 
 OBJECT = "/usr/local/lib/roost/signal_fence.o"
 UNIT = "roost-signal-fence.service"
+ENFORCE, OBSERVE = "enforce", "observe"
 
 
 def _obstacles(facts: Facts, files: Files, bpftool: Bpftool) -> Iterator[tuple[str, str]]:
@@ -31,14 +32,16 @@ def _obstacles(facts: Facts, files: Files, bpftool: Bpftool) -> Iterator[tuple[s
         yield "this bpftool has no autoattach", "Install the bpftool of Linux 6.2 or later."
 
 
-def decide(facts: Facts, program: str, enforce: bool, files: Files, bpftool: Bpftool) -> Wants:
+def decide(facts: Facts, program: str, mode: str | None, unit_installed: str, files: Files, bpftool: Bpftool) -> Wants:
     obstacles = list(_obstacles(facts, files, bpftool))
     if obstacles:
         yield Refusal(", and ".join(why for why, _ in obstacles), " ".join(how for _, how in obstacles))
         return
-    fence = facts.optional_roles.fence
-    if enforce and fence and fence.attached and not fence.enforcing:
-        yield Loss("mode = observe", "roost_signal_fence_mode")
+    if mode is None and unit_installed:
+        mode = ENFORCE if SWITCH in unit_installed else OBSERVE
+        if mode == OBSERVE:
+            yield Kept("mode", mode)
+    enforce = mode != OBSERVE
     folder = pin_folder(program)
     commands = [loading(OBJECT, folder)] + ([switching(folder, enforce)] if enforce else [])
     unit = (

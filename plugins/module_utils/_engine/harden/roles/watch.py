@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from posixpath import dirname
+from typing import Any
 
 from ...base.errors import RoostError
 from ...base.names import CRON_JOB, CRON_JOB_LIST, WATCH_SERVICE, WATCH_TIMER
@@ -20,13 +21,9 @@ from ...model.edits import Edit, OwnFile
 from ...model.unit_settings import unit_file, wanted_by
 from ...ownership.facts import Facts
 from ...system.files import Files
-from ..wants import CronJob, Loss, Refusal, Rendered, TimerEdits, Wants
+from ..wants import CronJob, Kept, Refusal, Rendered, TimerEdits, Wants
 
 PUBLISHER = "/usr/local/bin/roost-publish"  # Under SELinux, the startd may run only what is in a bin.
-_VARIABLES = {
-    **{name: f"roost_watch_{name}" for name in ("interval", "repair", "ignore_rules", "textfile_dir")},
-    **{name: f"roost_repair_{name}" for name in ("grace", "max_jobs")},
-}
 
 
 def _timer(options: WatchOptions) -> list[Edit]:
@@ -79,23 +76,32 @@ def installed_command(recorded: Sequence[Edit]) -> bytes | None:
     return next((encode(content or "") for content in contents), None)
 
 
-def _flat(options: WatchOptions) -> dict[str, object]:
-    stored = json.loads(options.to_text())
-    return {"whole_commands": False, **stored.pop("policy"), **stored}
+def _installed_options(recorded: Sequence[Edit]) -> WatchOptions:
+    for edit in recorded:
+        if isinstance(edit, OwnFile) and edit.path == WATCH:
+            with contextlib.suppress(RoostError):  # A damaged file holds none.
+                return WatchOptions.from_text(edit.content or "")
+    return WatchOptions()
 
 
-def _losses(options: WatchOptions, files: Files) -> Iterator[Loss]:
-    """The options that an earlier run was given, and that go back to their defaults."""
-    with contextlib.suppress(RoostError):  # A damaged file holds none.
-        earlier, new, default = map(_flat, (WatchOptions.load(files), options, WatchOptions()))
-        for name in (name for name in new if earlier[name] != new[name] == default[name]):
-            yield Loss(f"{name} = {json.dumps(earlier[name])}", _VARIABLES.get(name, f"roost_{name}"))
+def _kept(given: Mapping[str, Any], earlier: WatchOptions) -> Iterator[Kept]:
+    defaults = WatchOptions().by_name()
+    for name, value in earlier.by_name().items():
+        if name not in given and value != defaults[name]:
+            yield Kept(name, json.dumps(value))
 
 
 def decide(
-    facts: Facts, options: WatchOptions, command: bytes, publish: bool, render_only: bool, files: Files
+    facts: Facts, given: Mapping[str, Any], recorded: Sequence[Edit], command: bytes, render_only: bool, files: Files
 ) -> Wants:
-    yield from _losses(options, files)
+    """What is given are the options of watch.json by name, and classad."""
+    earlier, paths = _installed_options(recorded), [edit.path for edit in recorded]
+    options = WatchOptions.from_names({**earlier.by_name(), **given})
+    yield from _kept(given, earlier)
+    was_silent = PUBLISHER not in paths and any(path.endswith(WATCH_TIMER) for path in paths)
+    publish = given.get("classad", not was_silent)
+    if was_silent and "classad" not in given:
+        yield Kept("classad", "false")
     wanted: list[Edit] = [OwnFile(COMMAND, decode(command), 0o755), OwnFile(WATCH, options.to_text())]
     if facts.starting_a_unit_can_move_jobs:
         reason = "no timer, because on cgroup v1 without delegation each of its runs could move the jobs"

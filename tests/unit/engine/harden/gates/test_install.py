@@ -1,7 +1,7 @@
 import pytest
 from _engine.harden.endings import BREAKS, CHANGES, Ending, ProbeResult, compare
 from _engine.harden.probe import report_probe
-from _engine.harden.roles import condor_settings, pid_namespaces
+from _engine.harden.roles import pid_namespaces
 from _engine.model.condor_files import PID_NAMESPACES_FILE, SETTINGS_FILE
 from _engine.model.node import UNIFIED, Layout
 from _engine.system import clock
@@ -9,15 +9,9 @@ from _engine.system.deadline import Output
 
 from constructed import LEAF
 from fakes.condor import FOLDER
+from roles import settings
 
 OURS, NAMESPACES = f"{FOLDER}/{SETTINGS_FILE}", f"{FOLDER}/{PID_NAMESPACES_FILE}"
-
-
-def settings(node, requested, **options):
-    def decide(run):
-        return condor_settings.decide(run.facts, requested, node.users, node.system.proc, run.condor)
-
-    return node.apply("condor_settings", decide, **options)
 
 
 def namespaces(node, outright=False):
@@ -94,7 +88,7 @@ def test_a_setting_that_does_not_do_its_job_is_refused(node):
 def test_a_setting_that_arms_a_known_fault_is_left_out_and_taken_back(fake_node):
     node = fake_node("23.9.6")
     node.configure("BASE_CGROUP =\nUSE_PROCESS_GROUPS = false")
-    settings(node, {})
+    settings(node, {"USE_PROCESS_GROUPS": "true"})
     node.configure("SITE_HOOK_JOB_EXIT = /bin/true", name="60-hook")
     assert "left out BASE_CGROUP = htcondor" in said(settings(node, {}))
     assert node.files.texts[OURS].splitlines()[1:] == ["USE_PROCESS_GROUPS = true"]
@@ -155,17 +149,7 @@ def test_a_query_that_the_startd_denies_is_no_answer(node):
     assert "could not be asked" in settings(node, {"KILLING_TIMEOUT": "31"})["pending_steps"][0]["reason"]
 
 
-@pytest.mark.parametrize("check_mode", [True, False])
-@pytest.mark.parametrize("kept", [{}, {"B": "2"}])
-def test_each_forgotten_setting_is_named_with_its_value_and_its_variable(node, check_mode, kept):
-    settings(node, {"A": "one two", "DISABLE_SWAP_FOR_JOB": "true", **kept})
-    assert [line for line in settings(node, kept, check_mode=check_mode)["warnings"] if " goes" in line] == [
-        "condor_settings: A = one two goes. To keep it, set roost_condor_settings_extra",
-        "condor_settings: DISABLE_SWAP_FOR_JOB = true goes. To keep it, set roost_condor_settings_disable_swap",
-    ]
-
-
 def test_a_role_warns_of_what_it_declines(node):
     (warning,) = namespaces(node)["warnings"]
     assert warning.startswith("pid_namespaces: ")
-    assert "roost_pid_namespaces_enabled" in warning
+    assert "outright: true" in warning

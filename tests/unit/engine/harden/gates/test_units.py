@@ -7,21 +7,12 @@ from _engine.base.stored import WATCH
 from _engine.command.metrics import metrics_path
 from _engine.command.options import WatchOptions
 from _engine.harden.gates import audit_rules, fence
-from _engine.harden.roles import signal_audit, signal_fence, systemd_delegation, watch
+from _engine.harden.roles import signal_audit, signal_fence
 from _engine.harden.wants import LogindReload
 from _engine.system.trial_signals import Trial
 
 from fakes.tools import DROP_INS, FakeAuditctl, FakeBpftool
-
-
-def delegate(node, **options):
-    return node.apply("systemd_delegation", lambda run: systemd_delegation.decide(run.facts), **options)
-
-
-def install_watch(node, options=None, **how):
-    return node.apply(
-        "watch", lambda run: watch.decide(run.facts, options or WatchOptions(), b"zip", True, False, node.files), **how
-    )
+from roles import delegate, install_watch
 
 
 def test_the_drop_in_is_loaded_and_leaves_a_restart_pending(node):
@@ -67,7 +58,7 @@ def test_our_own_unread_files_are_loaded_beside_a_job(node):
     node.without_delegation().start_job()
     install_watch(node)
     delegate(node, defer_reload=True)
-    assert "systemctl daemon-reload" in install_watch(node, WatchOptions(interval=60))["changes"]
+    assert "systemctl daemon-reload" in install_watch(node, {"interval": 60})["changes"]
 
 
 def test_logind_is_not_reloaded_over_the_sites_unread_edit(node):
@@ -90,7 +81,7 @@ def test_the_watch_from_its_start_to_its_revert(node):
     before = node.site_files()
     assert install_watch(node)["changes"][-2:] == ["start roost-watch.timer", "reconfigure the startd"]
     assert (install_watch(node)["changed"], node.facts().optional_roles.watch) == (False, "success")
-    assert install_watch(node, WatchOptions(interval=60), defer_reload=True)["pending"] == "reload"
+    assert install_watch(node, {"interval": 60}, defer_reload=True)["pending"] == "reload"
     node.files.texts[metrics_path(node.files, WatchOptions())] = "old"
     node.revert("watch")
     assert (node.site_files(), WATCH_TIMER in node.systemd.active) == (before, False)
@@ -129,20 +120,29 @@ def bpftool(node, monkeypatch):
     return tool
 
 
-def put_up_fence(node, program="one", enforce=True):
+def put_up_fence(node, program="one", mode="enforce"):
     def decide(run):
-        return signal_fence.decide(run.facts, program, enforce, node.files, node.system.bpftool)
+        return signal_fence.decide(
+            run.facts, program, mode, run.installed(signal_fence.UNIT), node.files, node.system.bpftool
+        )
 
     return node.apply("signal_fence", decide)
 
 
 def test_the_fence_is_proven_replaced_and_taken_down(node, bpftool):
     before = node.site_files()
-    assert (put_up_fence(node, enforce=False)["changed"], bpftool.enforces) == (True, False)
+    assert (put_up_fence(node, mode="observe")["changed"], bpftool.enforces) == (True, False)
     assert put_up_fence(node, "two")["changes"][-1] == "unload the earlier signal fence"
     assert (put_up_fence(node, "two")["changed"], node.facts().optional_roles.fence.enforcing) == (False, True)
     node.revert("signal_fence")
     assert node.site_files() == before
+
+
+def test_the_fence_enforces_at_first_and_then_keeps_its_mode(node, bpftool):
+    assert (put_up_fence(node, mode=None)["kept"], bpftool.enforces) == ([], True)
+    put_up_fence(node, mode="observe")
+    again = put_up_fence(node, mode=None)
+    assert (again["changed"], again["kept"], bpftool.enforces) == (False, ["mode = observe"], False)
 
 
 def test_a_fence_that_fails_its_trial_is_not_left(node, bpftool):

@@ -10,6 +10,7 @@ from _engine.observe.boot import GRUB_CONFIG, GRUB_SNIPPET
 from _engine.system import clock
 
 from fakes.tools import ENTRY, FakeGrubby
+from roles import move_to_v2
 
 V1 = "systemd.unified_cgroup_hierarchy=0"
 V2 = "systemd.unified_cgroup_hierarchy=1"
@@ -55,7 +56,7 @@ def on_v1(node, grubby):
 
 
 def harden(node, edit_boot=True):
-    return node.apply("cgroup_v2", lambda run: cgroup_v2.decide(run.facts, edit_boot, run.recorded, node.files))
+    return move_to_v2(node, edit_boot)
 
 
 def test_grubby_changes_only_the_cgroup_arguments_and_takes_them_back(node):

@@ -5,7 +5,6 @@ from posixpath import basename
 import pytest
 from _engine.base.errors import RoostError
 from _engine.base.names import WATCH_TIMER
-from _engine.command.options import WatchOptions
 from _engine.harden.roles import (
     condor_settings,
     job_escapes,
@@ -16,12 +15,13 @@ from _engine.harden.roles import (
     watch,
 )
 from _engine.harden.roles.condor_settings import RequestedSettings
-from _engine.harden.wants import CronJob, Loss, ServiceEdits
+from _engine.harden.wants import CronJob, ServiceEdits
 from _engine.model.condor_files import WATCH_FILE
 from _engine.model.edits import AddLine, DisableLine, OwnFile
 from _engine.model.policy import Accounts
 
 from recordings import altered, recorded
+from roles import ACCEPTED
 
 
 def kinds(wants):
@@ -33,13 +33,12 @@ def paths(want):
 
 
 def settings_for(node, **requested):
-    condor = node.system.condor("/usr/bin", {})
-    return list(condor_settings.decide(node.facts(), requested, node.users, node.system.proc, condor))
+    return list(condor_settings.decide(node.facts(), requested, {}, True, node.users))
 
 
 def test_delegation_wants_only_what_the_service_lacks(node):
-    assert list(systemd_delegation.decide(node.facts())) == [ServiceEdits([])]
-    (want,) = systemd_delegation.decide(node.without_delegation().facts())
+    assert list(systemd_delegation.decide(node.facts(), "", ACCEPTED)) == [ServiceEdits([])]
+    (want,) = systemd_delegation.decide(node.without_delegation().facts(), "", ACCEPTED)
     assert want.edits[0].content.endswith("[Service]\nDelegate=yes\n")
 
 
@@ -56,20 +55,13 @@ def test_settings_mend_what_the_site_lacks_and_leave_out_what_cannot_work(fake_n
     node.configure("BASE_CGROUP =\nUSE_PROCESS_GROUPS = false")
     refusal, settings, _ = settings_for(node, CGROUP_IGNORE_CACHE_MEMORY="true", SLOT1_USER="eve", SLOT2_USER="bob")
     assert ("does not read CGROUP_IGNORE" in refusal.reason, "eve names no" in refusal.reason) == (True, True)
-    assert settings.values == {"BASE_CGROUP": "htcondor", "USE_PROCESS_GROUPS": "true", "SLOT2_USER": "bob"}
-
-
-def test_a_stricter_memory_policy_counts_the_jobs_over_their_request(node):
-    node.configure("CGROUP_MEMORY_LIMIT_POLICY = none")
-    node.start_job()
-    assert settings_for(node, CGROUP_MEMORY_LIMIT_POLICY="hard")[0].text.startswith("1 of 1 running job use more")
+    assert settings.values == {"BASE_CGROUP": "htcondor", "SLOT2_USER": "bob"}
 
 
 @pytest.mark.parametrize(
     ("requested", "says"),
     [
         ({"base_cgroup": "../x"}, "not a relative path"),
-        ({"memory_policy": "custom"}, "go together"),
         ({"slot_users": {"slot1": "root"}}, "can run jobs"),
         ({"extra": {"starter.use_pid_namespaces": True}}, "a role of its own"),
         ({"extra": {"include": "x"}}, "not the name"),
@@ -110,7 +102,7 @@ def test_pid_namespaces_are_guarded_against_the_broken_releases_on_both_sides():
 
 
 def escapes(node, *entries):
-    return list(job_escapes.decide(node.facts(), Accounts(entries), [], node.users, node.files))
+    return list(job_escapes.decide(node.facts(), {"job_accounts": Accounts(entries)}, [], node.users, node.files))
 
 
 def test_job_escapes_honours_allow_files_and_names_what_it_cannot_close(node):
@@ -129,7 +121,7 @@ def test_an_account_with_a_running_job_goes_on_lingering(node):
 
 
 def test_the_fence_names_each_obstacle(node):
-    (refusal,) = signal_fence.decide(node.facts(), "program", True, node.files, node.system.bpftool)
+    (refusal,) = signal_fence.decide(node.facts(), "program", None, "", node.files, node.system.bpftool)
     assert refusal.reason == "this kernel has no BTF, and the BPF security module is off, and bpftool is missing"
 
 
@@ -141,9 +133,7 @@ def test_audit_rules_need_auditd_and_a_kernel(node):
 
 def test_the_watch_has_no_timer_where_starting_a_unit_can_move_jobs(node):
     def decide(facts, render_only=False):
-        return list(
-            watch.decide(facts, WatchOptions(), b"zip", publish=True, render_only=render_only, files=node.files)
-        )
+        return list(watch.decide(facts, {}, [], b"zip", render_only, node.files))
 
     edits, cron_job = decide(node.facts())
     assert ({WATCH_TIMER, WATCH_FILE} < set(paths(edits)), cron_job) == (True, CronJob(wanted=True))
@@ -163,18 +153,5 @@ def test_a_last_line_without_a_newline_denies_nobody(node):
 def test_a_bpftool_is_asked_whether_it_can_attach(node):
     node.files.texts.update({"/sys/kernel/btf/vmlinux": "", "/sys/kernel/security/lsm": "bpf", "/usr/bin/bpftool": ""})
     node.deadline.tools["bpftool"] = lambda *_: "v7.1.0 prog { load | loadall } OBJ PATH"
-    (refusal,) = signal_fence.decide(node.facts(), "program", True, node.files, node.system.bpftool)
+    (refusal,) = signal_fence.decide(node.facts(), "program", None, "", node.files, node.system.bpftool)
     assert refusal.reason == "this bpftool has no autoattach"
-
-
-def test_the_watch_names_each_option_that_falls_back_to_its_default(node):
-    node.files.texts["/etc/roost/watch.json"] = WatchOptions(repair=True, interval=77).to_text()
-    wants = watch.decide(node.facts(), WatchOptions(interval=88), b"zip", False, False, node.files)
-    assert [want for want in wants if isinstance(want, Loss)] == [Loss("repair = true", "roost_watch_repair")]
-
-
-def test_job_escapes_names_each_ban_that_it_lifts(node):
-    wants = job_escapes.decide(
-        node.facts(), Accounts(("alice",)), [AddLine("/etc/at.deny", "bob")], node.users, node.files
-    )
-    assert Loss("the ban of bob from cron and at", "roost_job_accounts") in list(wants)

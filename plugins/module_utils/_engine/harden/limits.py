@@ -1,0 +1,107 @@
+"""Which limits on jobs a change would start. A job that has run without one may not survive it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import NamedTuple
+
+from ..base import versions
+from ..model import unit_settings
+from ..model.condor_files import SETTINGS_FILE
+from ..model.node import UNIFIED
+from ..ownership.facts import Facts
+from ..rules.cgroups import unenforcing_policies
+from ..rules.condor import base_cgroup_fault
+from ..rules.known_faults import on_v2, with_settings
+
+POLICY = "CGROUP_MEMORY_LIMIT_POLICY"
+
+
+class Limit(Enum):
+    MEMORY = "a limit on each job's memory"
+    SWAP = "a ban on swap"
+    GPUS = "the hiding of other jobs' GPUs"
+    SERVICE = "the limits of HTCondor's service, for its jobs too"
+
+
+class Consent(NamedTuple):
+    """The site's word."""
+
+    accept_limits: bool = False
+    memory_policy: str | None = None
+    """To ask for a memory limit is to accept it."""
+
+    def refuses(self, limits: set[Limit], facts: Facts) -> list[Limit]:
+        policy = self.memory_policy or facts.managed.settings.get(SETTINGS_FILE, {}).get(POLICY)
+        accepted = {Limit.MEMORY, Limit.SWAP} if policy in ("hard", "custom") else set()
+        return [] if self.accept_limits else [limit for limit in Limit if limit in limits - accepted]
+
+
+def _kernel_offers_memory(facts: Facts) -> bool:
+    if not facts.layout.unified:
+        return "memory" in facts.layout.job_hierarchies
+    roots = (cgroup for cgroup in facts.node.census.cgroups if (cgroup.hierarchy, cgroup.path) == (UNIFIED, "/"))
+    return any("memory" in root.words("cgroup.controllers") for root in roots)
+
+
+def _asked_for(facts: Facts) -> set[Limit]:
+    """What HTCondor's settings ask of a job's cgroup."""
+    config, is_v2 = facts.config, facts.layout.unified
+    limits = set()
+    if any(base.value for base in config.each("BASE_CGROUP")):
+        if len(list(unenforcing_policies(facts))) < len(config.views):
+            limits.add(Limit.MEMORY)
+            can_ban = is_v2 or config.version not in versions.IGNORED_ON_V1["DISABLE_SWAP_FOR_JOB"]
+            if can_ban and any(setting.is_true for setting in config.each("DISABLE_SWAP_FOR_JOB")):
+                limits.add(Limit.SWAP)
+        if facts.node.has_gpus and any(setting.is_true for setting in config.each("STARTER_HIDE_GPU_DEVICES")):
+            limits.add(Limit.GPUS)
+    return limits
+
+
+def _in_force(facts: Facts) -> set[Limit]:
+    """Those that are known to reach jobs now: from the running jobs, or because nothing is in their way."""
+    config, layout = facts.config, facts.layout
+    jobs = [job for job in facts.jobs if job.root and job.starter.slot]
+    if jobs and all(job.tree and job.tree.memory_limit for job in jobs):
+        return _asked_for(facts)
+    bases = (base.value for base in config.each("BASE_CGROUP"))
+    if layout.read_only or any(base_cgroup_fault(base, config.version, layout.unified) for base in bases):
+        return set()
+    is_handed_down = not layout.unified or unit_settings.is_sound("Delegate", facts.unit.loaded)
+    if is_handed_down and _kernel_offers_memory(facts):
+        return _asked_for(facts)
+    return _asked_for(facts) & {Limit.GPUS}  # It needs no controller.
+
+
+def _started(before: Facts, after: Facts) -> set[Limit]:
+    limits = _asked_for(after) - _in_force(before)
+    # A machine may get the controller with its next boot. A container has what its host gives it.
+    if before.boot.in_container and not _kernel_offers_memory(before):
+        limits -= {Limit.MEMORY, Limit.SWAP}
+    return limits
+
+
+def started_by_settings(facts: Facts, settings: Mapping[str, str]) -> set[Limit]:
+    return _started(facts, with_settings(facts, facts.config, settings))
+
+
+def started_by_delegation(facts: Facts) -> set[Limit]:
+    """On cgroup v1, HTCondor has the controllers without it."""
+    return _started(facts, facts) if facts.layout.unified else set()
+
+
+def started_by_cgroup_v2(facts: Facts) -> set[Limit]:
+    return _started(facts, on_v2(facts)) | started_by_subgroup(on_v2(facts), lifts_tasks_max=False)
+
+
+def started_by_subgroup(facts: Facts, lifts_tasks_max: bool) -> set[Limit]:
+    """With a delegated subgroup, jobs move from beside HTCondor's service into it."""
+    loaded = facts.unit.loaded
+    can_move = facts.config.version in versions.CGROUP_BESIDE_STARTER and "DelegateSubgroup" in loaded
+    if not (can_move and facts.layout.unified):
+        return set()
+    is_limited = any(loaded.get(name, none) != none for name, none in unit_settings.WITHOUT_LIMITS.items())
+    few_tasks = loaded.get("TasksMax", "infinity") not in ("infinity", unit_settings.NEEDED["TasksMax"])
+    return {Limit.SERVICE} if is_limited or (few_tasks and not lifts_tasks_max) else set()
