@@ -3,6 +3,7 @@
   hosts: all
   gather_facts: false
   vars:
+    roost_accept_limits: true
     roost_signal_audit_enabled: true
     roost_signal_fence_enabled: true
     roost_signal_fence_mode: observe

@@ -69,12 +69,23 @@ def refusals(part, rule="setting-refused"):
     return " ".join(f"{one['summary']}. {one['remedy']}" for one in findings(part, rule))
 
 
-def test_pid_namespaces_would_hide_a_failure_to_start():
+def test_pid_namespaces_are_left_off_without_the_sites_word():
     with unharmed("forky") as site:
-        said = refusals(site.play("harden"))
-        assert "a job that cannot be executed would end with exit code 0" in said
-        assert "roost_pid_namespaces_enabled: true" in said
-        assert site.play("harden")["changes"] == []
+        part = site.play("harden")
+        assert (part["changes"], refusals(part)) == ([], "")
+        assert "roost_pid_namespaces_enabled: true" in refusals(part, "pid-namespaces-off")
+
+
+def exit_code(site, script):
+    return condor.outcome(site.schedd, condor.queue_shell(site.schedd, script, user="bob"), "ExitCode")
+
+
+@pytest.mark.parametrize("image", ["trixie", pytest.param("forky", marks=slow)])
+def test_a_site_without_process_groups_keeps_that(image):
+    with unharmed(image, "USE_PROCESS_GROUPS = false\n", {"payload": "exit 3"}) as site:
+        assert exit_code(site, "exec setsid /usr/local/bin/payload") == ["3"]
+        assert "roost_condor_settings_extra" in refusals(site.play("harden"), "process-groups-off")
+        assert exit_code(site, "exec setsid /usr/local/bin/payload") == ["3"]
 
 
 @pytest.mark.parametrize(
@@ -84,9 +95,9 @@ def test_pid_namespaces_would_hide_a_failure_to_start():
 )
 def test_a_wrapper_that_drops_the_environment(wrapper):
     with unharmed("forky", WRAPPER, {"site-wrapper": wrapper}) as site:
-        for outright in ({}, {"pid_namespaces_enabled": True}):
-            assert "USER_JOB_WRAPPER must hand its environment on" in refusals(site.play("harden", **outright))
-            assert not site.node.succeeds(f"test -e {PID_NAMESPACES}")
+        said = refusals(site.play("harden", pid_namespaces_enabled=True))
+        assert "USER_JOB_WRAPPER must hand its environment on" in said
+        assert not site.node.succeeds(f"test -e {PID_NAMESPACES}")
 
 
 @slow
@@ -102,7 +113,7 @@ def test_a_wrapper_that_waits_for_the_job():
 def test_job_cgroups_would_arm_a_hooks_fault(hook, says):
     settings = f"BASE_CGROUP =\nSTARTER_JOB_HOOK_KEYWORD = SITE\nSITE_HOOK_{hook} = /usr/local/bin/hook\n"
     with unharmed("trixie", settings + "USE_PROCESS_GROUPS = false\n", {"hook": "cat >/dev/null"}) as site:
-        assert says in refusals(site.play("harden"))
+        assert says in refusals(site.play("harden", condor_settings_extra={"USE_PROCESS_GROUPS": True}))
         assert site.node.run("grep -hv '^#' /etc/condor/config.d/99-roost-*") == "USE_PROCESS_GROUPS = true"
 
 
@@ -227,11 +238,11 @@ def test_an_edit_that_the_watchs_own_setting_hides_is_not_activated():
                 assert f"STARTD_CRON_JOBLIST ({LATER})" in pending(part, "reconfig")
 
 
-UNITS = "/etc/systemd/system"
+UNITS, PACKAGED = "/etc/systemd/system", "/lib/systemd/system/condor.service"
 SHORT_LIFE = "printf '[Service]\\nRuntimeMaxSec=1\\n'"
 UNREAD_UNITS = {
     f"{UNITS}/condor.service.d/life.conf": f"{SHORT_LIFE} > $path",
-    f"{UNITS}/condor.service": f"(cat /lib/systemd/system/condor.service; {SHORT_LIFE}) > $path; touch -d 2020-1-1 $path",
+    f"{UNITS}/condor.service": f"(cat {PACKAGED}; {SHORT_LIFE}) > $path; touch -d 2020-1-1 $path",
     f"{UNITS}/service.d/life.conf": f"{SHORT_LIFE} > $path",
     f"{UNITS}/system.slice.d/tasks.conf": "printf '[Slice]\\nTasksMax=1\\n' > $path",
 }

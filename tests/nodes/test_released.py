@@ -51,13 +51,14 @@ def upgraded(own_node):
     return node, before
 
 
-def test_its_rollout_is_finished_and_its_pid_namespaces_are_taken_back(upgraded):
+def test_its_rollout_is_finished_and_its_pid_namespaces_stay(upgraded):
     node, _ = upgraded
     part = playbooks.run("rollout", rollout_restart=True, rollout_poll=1, **ROLES).host(node)
     assert (part["rollout"]["steps"][-2:], pool.takes_jobs(node)) == (["reopen", "verified"], True)
     assert findings(part, "managed-file-changed", "ledger-lost") == []
-    assert node.run("condor_config_val USE_PID_NAMESPACES || true") in ("", "false")
-    assert condor.start_job(node).finish() == 0
+    assert node.run("condor_config_val USE_PID_NAMESPACES") == "true"
+    cluster = condor.queue_shell(node, "exit 3")
+    assert condor.outcome(node, cluster, "ExitCode") == ["3"]
 
 
 def test_all_that_it_did_is_reverted(upgraded):

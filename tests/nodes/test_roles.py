@@ -26,7 +26,7 @@ def harden_settings(node, requested):
 from _engine.harden.fulfil import fulfil
 from _engine.harden.roles.condor_settings import decide
 from _engine.harden.run import RunOptions, run_role
-work = lambda run: fulfil(run, decide(run.facts, {requested!r}, run.system.users, run.system.proc, run.condor))
+work = lambda run: fulfil(run, decide(run.facts, {requested!r}, {{}}, False, run.system.users))
 result = run_role(system(), "condor_settings", policy(), RunOptions(), work)[0]"""
     return engine.call(node, source)
 
@@ -76,7 +76,8 @@ def test_the_probe_tells_what_a_job_experiences_under_the_wrapper_and_runs_no_ho
 )
 def test_untidy_site_files_give_the_same_settings(node, text):
     node.write(SITE, text)
-    assert harden_settings(node, {})["findings"] == []
+    assert len(findings(engine.audit(node), "base-cgroup-wrong", "process-groups-off")) == 2
+    assert harden_settings(node, {"USE_PROCESS_GROUPS": "true"})["findings"] == []
     assert node.run(f"grep -v '^#' {OURS}").splitlines() == ["BASE_CGROUP = htcondor", "USE_PROCESS_GROUPS = true"]
     assert findings(engine.audit(node), "base-cgroup-wrong", "process-groups-off", "setting-overridden") == []
 
@@ -127,6 +128,21 @@ def test_a_stricter_policy_counts_the_jobs_over_their_request_and_a_purge_is_not
     assert findings(engine.audit(node), "managed-file-changed") == []
     node.run(f"rm {OURS}")
     assert f"{OURS}, written by" in findings(engine.audit(node), "managed-file-changed")[0]["summary"]
+
+
+@pytest.mark.slow
+def test_a_run_keeps_what_it_is_not_given_and_absent_removes_one_setting(node):
+    given = {"condor_settings_disable_swap": True, "condor_settings_extra": {"ROOST_TEST_A": 1, "ROOST_TEST_B": 2}}
+    playbooks.run("harden", "-l", node.name, watch_enabled=True, watch_repair=True, exempt_accounts=["bob"], **given)
+    before = memo.files_of(node)
+    again = playbooks.run("harden", "-l", node.name, watch_enabled=True)
+    assert (memo.files_of(node), again.host(node)["changes"]) == (before, [])
+    summary = again.output.partition("roost.htcondor.harden: ")[2]
+    assert [kept for kept in ("DISABLE_SWAP_FOR_JOB = true", "repair = true", "bob") if kept not in summary] == []
+
+    removing = "-eroost_condor_settings_disable_swap=absent"
+    playbooks.run("harden", "-l", node.name, removing, condor_settings_extra={"ROOST_TEST_A": "absent"})
+    assert node.run(f"grep -v '^#' {OURS}") == "ROOST_TEST_B = 2"
 
 
 @pytest.mark.slow

@@ -61,12 +61,12 @@ def test_a_denied_query_is_not_read_as_a_setting_that_is_unset(own_node):
 
 @pytest.mark.slow
 def test_where_the_probe_cannot_have_a_cgroup_a_real_job_shows_it_and_the_rollout_ends(own_node):
-    node = own_node(files={SITE: "BASE_CGROUP =\nUSE_PROCESS_GROUPS = false\n", **incidents.NO_DELEGATION})
+    node = own_node(files={SITE: "BASE_CGROUP =\n", **incidents.NO_DELEGATION})
     node.write("/usr/local/bin/starter", OLD_STARTER, "755")
     node.write(f"{SITE}-starter", "STARTER = /usr/local/bin/starter\n")
     condor.restart(node)
     hardened = playbooks.run("harden", "-l", node.name).host(node)
-    assert node.run("condor_config_val BASE_CGROUP USE_PROCESS_GROUPS").split() == ["htcondor", "true"]
+    assert node.run("condor_config_val BASE_CGROUP") == "htcondor"
     assert "a real job must show it" in findings(hardened, "setting-unproven")[0]["summary"]
 
     rolled = playbooks.run("rollout", "-l", node.name, rollout_restart=True).host(node)

@@ -78,10 +78,9 @@ def test_roles_speak_in_a_playbook_of_the_site(user, node):
     def run(*arguments):
         return words(user.run("ansible-playbook", "-i", user.inventory, "site.yml", *arguments))
 
-    assert "Upgrade HTCondor to 25.0.11" in run("-eroost_condor_settings_disable_swap=true")
-    goes = "DISABLE_SWAP_FOR_JOB = true goes. To keep it, set roost_condor_settings_disable_swap"
-    assert goes in words(user.play("harden", "--check")[1])
-    assert goes in run()
+    assert "The role pid_namespaces is off, and has changed nothing" in run("-eroost_condor_settings_disable_swap=true")
+    said = run("-eroost_pid_namespaces_enabled=true", "-eroost_condor_settings_disable_swap=absent")
+    assert ("Upgrade HTCondor to 25.0.11" in said, "DISABLE_SWAP_FOR_JOB = true goes" in said) == (True, True)
 
 
 def test_three_slices_under_ansible_runner_are_merged(user):
