@@ -59,3 +59,34 @@ releases:
         - name: collector
           description: The execute nodes that an HTCondor collector knows
           namespace: null
+  0.3.0:
+    release_date: "2026-12-29"
+    changes:
+      release_summary: >-
+        A default run activates only the collection's own changes, and changes nothing that a job could notice.
+      breaking_changes:
+        - >-
+          Job cgroups, delegation, the move to cgroup v2 and the repair of missing controllers are declined where they
+          would start a limit that is not in force. To have them as before, set roost_accept_limits to true. What is
+          installed stays.
+        - >-
+          harden leaves a site's USE_PROCESS_GROUPS = false. To override it as before, add USE_PROCESS_GROUPS with the
+          value true to roost_condor_settings_extra. Where an earlier release has overridden it, that stays.
+        - >-
+          PID namespaces are installed only with roost_pid_namespaces_enabled set to true, so set that for new nodes
+          that should have them. Those that are installed stay. To remove them, run revert with
+          roost_revert_roles=pid_namespaces.
+        - >-
+          A variable that is not given leaves what an earlier run has set. To remove a setting, give it the value
+          absent where you used to delete its line. To clear a stored list, give an empty one. To turn off the timer's
+          repairs, set roost_watch_repair to false.
+        - >-
+          A reconfig or a reload stays pending while an edit of the site's waits, unless the node is closed and empty.
+          A rollout cannot close such a node. Run condor_reconfig or systemctl daemon-reload after your own edits.
+      minor_changes:
+        - A role that is off says so where a playbook or a tag names it.
+      bugfixes:
+        - A daemon-reload, a reload of logind or a reconfig no longer activates the site's unread edits beside a job.
+        - No reconfig takes the GPUs from running backfill jobs, on the releases of HTCondor that have that fault.
+        - A reconfig counts as done only once the startd has read the files, however long its tests of Docker take.
+        - On systemd 252, a drop-in that has not been loaded is still pending in the next run.

@@ -120,6 +120,7 @@ options:
     description: Go ahead also where jobs would then get limits that they do not have now. Otherwise it declines.
     type: bool
     default: false
+    version_added: 0.3.0
 """
 
     ASKED_MEMORY_POLICY = r"""
@@ -128,6 +129,7 @@ options:
     description: What M(roost.htcondor.condor_settings) is given. V(hard) and V(custom) accept memory limits.
     type: str
     choices: [hard, custom, none, absent]
+    version_added: 0.3.0
 """
 
     DEFER_RELOAD = r"""

@@ -1,6 +1,6 @@
 """This release, where it keeps things, and in which formats. docs/architecture.md describes them."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 COMMAND = "/usr/local/bin/roost"
 HOME = "/var/lib/roost"
 LEDGER, LEDGER_FORMAT = f"{HOME}/ledger.json", 1
