@@ -2,7 +2,7 @@
 ownership/attribute.py:
   tests: engine/ownership engine/repair
   guards:
-    - ["set() if unknowns else family", "family"]
+    - ["if self.is_in_doubt:", "if False:"]
     - ["if self.unknowns:", "if False:"]
     - ["if starter.doubt or (tree.base", "if (tree.base"]
     - [" or starter.is_named_by(tree.key):", ":"]
@@ -16,7 +16,7 @@ ownership/attribute.py:
     - [" and all(process.uid != 0 for process in others.get(place, ()))", ""]
     - [" and p.pid not in from_daemons", ""]
     - ["daemons = outside_trees(census.programs, trees)", "daemons = census.programs"]
-    - ["if possible_starters:", "if False:"]
+    - ["if self.possible_starters:", "if False:"]
     - ["*witnesses.about_moved_starters(moved, starters),", ""]
 ownership/blocked.py:
   tests: engine/repair
@@ -39,7 +39,8 @@ ownership/witnesses.py:
 ownership/starters.py:
   tests: engine/rules/test_sites.py
   guards:
-    - [" and program.folder in _SYSTEM_FOLDERS", ""]
+    - [" and program.folder in folders", ""]
+    - [" and words[-1] in (program.arguments or ())[:3]", ""]
 ownership/family.py:
   tests: engine/ownership
   guards:

@@ -20,9 +20,12 @@ def _decode(value):
 
 
 def recorded(name, policy=None):
-    """Each has one live job with a daemon, after the starter of another was killed."""
+    """Those of 23.9.6 and 25.14.1 have one live job with a daemon, after the starter of another was killed."""
     data = json.loads((Path(__file__).parent / "snapshots" / f"{name}.json").read_text())
-    return facts_of(_decode(data["node"]), _decode(data["details"]), policy)
+    node, details = _decode(data["node"]), _decode(data["details"])
+    # The recordings hold the startd's history only as runs.
+    owners = tuple(dict.fromkeys(run.owner for run in details.ended_runs))
+    return facts_of(node._replace(past_job_accounts=owners), details, policy)
 
 
 def altered(facts, details=None, settings=None, **parts):

@@ -310,6 +310,8 @@ class Node(NamedTuple):
     config: Config | None = None
     unit: Unit | None = None
     accounts: Mapping[int, Account] = {}
+    past_job_accounts: tuple[str, ...] = ()
+    """The names under which jobs have run here, the latest first."""
     boot: Boot | None = None
     logins: Logins | None = None
     managed: Managed | None = None

@@ -19,6 +19,7 @@ from ..system.condor import Condor, find_tools, is_always_read
 from ..system.deadline import BlockedError
 from .boot import read_boot
 from .census import CensusTaker
+from .history import read_past_job_accounts
 from .logins import read_logins
 from .managed import read_managed
 from .optional_roles import read_optional_roles
@@ -102,7 +103,8 @@ class Observer:
         await_host = deadline.alongside("systemd", partial(_read_host, system, census, leader, whole))
         await_ours = deadline.alongside("our files", partial(_read_ours, system)) if whole else _Ours
         config = _part(unknowns, "config", lambda: self._config(folder, leader, whole))
-        node = self.with_busy_slots(self.with_accounts(Node(census, config=config)))
+        node = Node(census, config=config, past_job_accounts=read_past_job_accounts(system, config))
+        node = self.with_busy_slots(self.with_accounts(node))
         absent = _part(unknowns, "accounts", lambda: self._absent_exemptions(node))
         host, ours = _part(unknowns, "systemd", await_host) or _Host(), _part(unknowns, "ledger", await_ours) or _Ours()
         return node._replace(
@@ -156,7 +158,9 @@ class Observer:
         uids = {process.uid for process in census.processes.values()} | {cgroup.owner for cgroup in census.cgroups}
         named = dict.fromkeys(["condor", *slot_users(node.config).values(), *policy.declared_names])
         wanted: list[int | str] = [*sorted(uids), *named]
-        answers = self.system.users.look_up_all(wanted, policy.names_groups)
+        # A past account that has a process is among the uids, so the others need not answer.
+        past = [name for name in node.past_job_accounts if name not in named]
+        answers = self.system.users.look_up_all([*wanted, *past], policy.names_groups)
         missing = [who for who in wanted if who not in answers]
         unknowns = (Unknown("accounts", f"the look-up of {listed(missing)} gave no answer"),) if missing else ()
         accounts = {account.uid: account for account in answers.values() if account}

@@ -27,11 +27,12 @@ def read_program(proc: Proc, process: Process) -> Program | None:
     """The program, if this candidate is HTCondor's or a startd's child. It can block."""
     path = proc.exe(process.pid)
     folder, exe = posixpath.split(path) if path else ("", None)
-    if not (exe or "").startswith("condor_") and proc.exe_name(process.ppid) != STARTD:
+    is_startds_child = proc.exe_name(process.ppid) == STARTD
+    if not (exe or "").startswith("condor_") and not is_startds_child:
         return None
     arguments: tuple[str, ...] | None = None
     environment: Mapping[str, str] = {}
-    if exe in (STARTER, STARTD, MASTER):
+    if exe in (STARTER, STARTD, MASTER) or is_startds_child:
         try:
             arguments = tuple(proc.strings(process.pid, "cmdline")) or None
             environment = configuring(proc.strings(process.pid, "environ"))

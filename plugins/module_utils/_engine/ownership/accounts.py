@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from ..model.node import Account, Config, Node
 from ..model.policy import Policy
+from .starters import Starter
 from .trees import Tree
 
 SLOT_NAME = re.compile(r"\$\(STARTER_SLOT_NAME\)", re.IGNORECASE)
@@ -35,11 +36,14 @@ def daemon_uids(node: Node) -> set[int]:
     return {0, condor_uid(node)}
 
 
-def job_uids(node: Node, trees: Iterable[Tree], policy: Policy) -> frozenset[int]:
+def job_uids(node: Node, trees: Iterable[Tree], starters: Iterable[Starter], policy: Policy) -> frozenset[int]:
+    """Older releases leave job cgroups to root, and any cgroup goes with its job, so its owner is only one source."""
     uids = {cgroup.owner for tree in trees for cgroup in tree.cgroups}
-    configured = set(slot_users(node.config).values())
+    in_slots = {starter.pid for starter in starters if starter.slot}
+    uids.update(process.uid for process in node.census.processes.values() if process.ppid in in_slots)
+    named = {*slot_users(node.config).values(), *node.past_job_accounts}
     for uid in {process.uid for process in node.census.processes.values()} | node.accounts.keys():
         account = account_of(node, uid)
-        if account.name in configured or policy.job_accounts.match(account) or policy.job_only_accounts.match(account):
+        if account.name in named or policy.job_accounts.match(account) or policy.job_only_accounts.match(account):
             uids.add(uid)
     return frozenset(uids - daemon_uids(node))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from ..base.names import MASTER, SCHEDD, STARTD
 from ..model.node import Census, Node, Process, Program, Unknown
 from ..model.policy import Policy
 from . import witnesses
-from .accounts import account_of, job_uids
+from .accounts import account_of, daemon_uids, job_uids
 from .family import Family
 from .starters import Starter, find_starters
 from .trees import Tree, find_trees
@@ -24,6 +24,7 @@ _OLDER_THAN_CLAIMANT = "it is older than the starter that has its job cgroup now
 _OLDER_THAN_ALL = "it is in HTCondor's service, below none of its daemons, and older than every starter"
 _PUT_THERE = "it is in a job's cgroup, but is root's, or may come from a root process that is no recognised starter"
 _OUTSIDE_JOBS = "it is a job account's, and outside every job"
+_UNKNOWN_ACCOUNT = "it is in HTCondor's service and below none of its daemons, but its account is not known to run jobs"
 
 
 class Verdict(Enum):
@@ -172,6 +173,44 @@ def _split(processes: Sequence[Process], pids: Collection[int]) -> tuple[list[Pr
     return [one for one in processes if one.pid in pids], [one for one in processes if one.pid not in pids]
 
 
+class _Proof(NamedTuple):
+    """Tells, among the processes of one place, which have outlived their job."""
+
+    family: Family
+    is_in_doubt: bool
+    proven: Collection[tuple[int, int]]
+    kept: Collection[int]
+    """Root's processes in job trees, and the descendants of those and of keepers."""
+    possible_starters: Sequence[Process]
+
+    def ended(self, members: Sequence[Process], owners: Sequence[Starter]) -> set[int]:
+        """Those that none of these starters can have begun."""
+        if self.is_in_doubt:
+            return set()
+        return self.family.older_lines(members, _oldest([owner.process for owner in owners]), self.proven)
+
+    def orphans(self, members: Sequence[Process], ended: set[int]) -> set[int]:
+        """Those of the ended that no other root process can have begun either."""
+        if self.possible_starters:
+            ended = ended & self.family.older_lines(members, _oldest(self.possible_starters), self.proven)
+        return ended.difference(self.kept)
+
+
+def _strays_in_tree(
+    census: Census, proof: _Proof, tree: Tree, members: Sequence[Process], claimants: Sequence[Starter]
+) -> Iterator[Strays]:
+    ended = proof.ended(members, claimants)
+    orphans, suspects = _split([process for process in members if process.pid in ended], proof.orphans(members, ended))
+    if orphans:
+        yield _strays(census, Verdict.ORPHAN, tree, _OLDER_THAN_CLAIMANT if claimants else _UNCLAIMED, orphans)
+    if suspects:
+        yield _strays(census, Verdict.SUSPECT, tree, _PUT_THERE, suspects)
+
+
+def _groups(census: Census, verdict: Verdict, place: str, proof: str, processes: Sequence[Process]) -> list[Strays]:
+    return [_strays(census, verdict, place, proof, group) for group in _by_account(processes)]
+
+
 def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = ()) -> Ownership:
     """Judge every process. Those proven to be orphans earlier in this run stay so when their parent has ended."""
     census = node.census
@@ -179,11 +218,11 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
     trees = find_trees(census, node.unit.name if node.unit else names.DEFAULT_UNIT)
     tree_of = _members_of_trees(census, trees)
     daemons = outside_trees(census.programs, trees)
-    starters = find_starters(daemons)
+    starters = find_starters(daemons, node.config)
     owners = [starter.process for starter in starters] + [daemon.process for daemon in daemons if daemon.exe == SCHEDD]
     ancestor_of = family.nearest(owners)
     claims = _claims(trees, starters, tree_of, ancestor_of)
-    uids = job_uids(node, trees, policy)
+    uids = job_uids(node, trees, starters, policy)
 
     own_line = set(family.line_of(census.own_pid))
     loose = [p for pid, p in census.processes.items() if not (pid in ancestor_of or p.ended or pid in own_line)]
@@ -214,42 +253,31 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
     placed_by_root = [process for members in in_tree.values() for process in members if process.uid == 0]
     kept = {*family.nearest([*keepers.keys() - set(owners), *placed_by_root]), *(one.pid for one in placed_by_root)}
     possible_starters = [process for process in placed_by_root if family.has_children(process)]
-
-    def ended_among(members: Sequence[Process], owners: Sequence[Starter]) -> set[int]:
-        oldest = _oldest([owner.process for owner in owners])
-        return set() if unknowns else family.older_lines(members, oldest, proven)
-
-    def nobodys_among(members: Sequence[Process], ended: set[int]) -> set[int]:
-        if possible_starters:
-            ended = ended & family.older_lines(members, _oldest(possible_starters), proven)
-        return ended - kept
+    proof = _Proof(family, bool(unknowns), proven, kept, possible_starters)
 
     verdicts = dict.fromkeys(ancestor_of, Verdict.JOB)
-    strays = []
+    strays: list[Strays] = []
     for tree in trees:
-        members, claimants = in_tree.get((tree.base, tree.key), []), claims[tree.id]
-        if claimants:
+        members = in_tree.get((tree.base, tree.key), [])
+        if claims[tree.id]:
             verdicts.update((process.pid, Verdict.JOB) for process in members)
-        ended = ended_among(members, claimants)
-        orphans, suspects = _split(
-            [process for process in members if process.pid in ended], nobodys_among(members, ended)
-        )
-        if orphans:
-            proof = _OLDER_THAN_CLAIMANT if claimants else _UNCLAIMED
-            strays.append(_strays(census, Verdict.ORPHAN, tree, proof, orphans))
-        if suspects:
-            strays.append(_strays(census, Verdict.SUSPECT, tree, _PUT_THERE, suspects))
+        strays += _strays_in_tree(census, proof, tree, members, claims[tree.id])
 
     in_place = _by_place(census, services, [process for process in outside if process.uid in uids])
-    from_daemons = family.nearest([daemon.process for daemon in daemons]) if in_place else {}
+    from_daemons = family.nearest([daemon.process for daemon in daemons])
     for place, members in sorted(in_place.items()):
         # A schedd starts jobs without a starter, and a root process that is not recognised may be a schedd.
         provable = place in services and all(daemon.exe != SCHEDD for daemon in services[place])
         provable = provable and all(process.uid != 0 for process in others.get(place, ()))
-        ended = ended_among([p for p in members if provable and p.pid not in from_daemons], starters)
-        orphans, suspects = _split(members, nobodys_among(members, ended))
-        strays += [_strays(census, Verdict.ORPHAN, place, _OLDER_THAN_ALL, group) for group in _by_account(orphans)]
-        strays += [_strays(census, Verdict.SUSPECT, place, _OUTSIDE_JOBS, group) for group in _by_account(suspects)]
+        ended = proof.ended([p for p in members if provable and p.pid not in from_daemons], starters)
+        orphans, suspects = _split(members, proof.orphans(members, ended))
+        strays += _groups(census, Verdict.ORPHAN, place, _OLDER_THAN_ALL, orphans)
+        strays += _groups(census, Verdict.SUSPECT, place, _OUTSIDE_JOBS, suspects)
+
+    not_users = daemon_uids(node)
+    for service in () if unknowns else sorted(services):
+        left = [one for one in others.get(service, ()) if one.uid not in not_users and one.pid not in from_daemons]
+        strays += _groups(census, Verdict.SUSPECT, service, _UNKNOWN_ACCOUNT, left)
 
     for found in strays:
         verdicts.update((process.pid, found.verdict) for process in found.processes)

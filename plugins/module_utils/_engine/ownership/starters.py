@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from posixpath import dirname
 from typing import NamedTuple
 
 from ..base import names
 from ..base.names import STARTD, STARTER
-from ..model.node import Process, Program
+from ..model.node import Config, Process, Program
 
 _OPTIONS_WITH_VALUE = (
     *("-a", "-a2", "-append", "-slot-name", "-local-name", "-header"),
     *("-job-cluster", "-job-proc", "-job-input-ad", "-job-keyword"),
 )
-# What a startd runs as root for scratch volumes, images and GPUs. One that holds a job would show as a keeper.
+# What a startd runs as root for volumes, images, GPUs and remote queries. One that holds a job would show as a keeper.
 _HELPERS = (
     *("lvm", "losetup", "dmsetup", "cryptsetup", "mke2fs", "mkfs.xfs", "mount", "umount", "blockdev"),
-    *("docker", "condor_gpu_discovery", "condor_gpu_utilization", "condor_procd"),
+    *("docker", "podman", "condor_gpu_discovery", "condor_gpu_utilization", "condor_procd", "condor_history"),
 )
 _SYSTEM_FOLDERS = ("/usr/bin", "/usr/sbin", "/bin", "/sbin", "/usr/libexec/condor")
 _SLOT = re.compile(r"[^\s/@]*[^\s/@0-9._][^\s/@]*[0-9]")
@@ -72,13 +73,27 @@ def _describe(program: Program, parent_exe: str | None) -> Starter:
     return Starter(program, options, pid, slot, prefix, doubt)
 
 
-def find_starters(daemons: Sequence[Program]) -> list[Starter]:
+def _is_known_helper(program: Program, startd: Program) -> bool:
+    installation = dirname(startd.folder)
+    folders = (*_SYSTEM_FOLDERS, f"{installation}/bin", f"{installation}/libexec")
+    return program.exe in _HELPERS and program.folder in folders
+
+
+def _runs_docker(program: Program, config: Config | None) -> bool:
+    """DOCKER can be a script, or begin with sudo. Either way the configured file is among the first arguments."""
+    words = config.get("DOCKER").value.split() if config else []
+    return bool(words) and program.exe != STARTER and words[-1] in (program.arguments or ())[:3]
+
+
+def find_starters(daemons: Sequence[Program], config: Config | None) -> list[Starter]:
     by_pid = {program.process.pid: program for program in daemons}
     starters = []
     for program in daemons:
         parent = by_pid.get(program.process.ppid)
         parent_exe = parent.exe if parent and parent.process.started <= program.process.started else None
-        is_helper = parent_exe == STARTER or (program.exe in _HELPERS and program.folder in _SYSTEM_FOLDERS)
+        is_helper = (
+            parent_exe == STARTER or _runs_docker(program, config) or (parent and _is_known_helper(program, parent))
+        )
         only_lists_abilities = (program.arguments or ())[1:] == ("-classad",)
         if (program.exe == STARTER or parent_exe == STARTD) and not is_helper and not only_lists_abilities:
             starter = _describe(program, parent_exe)

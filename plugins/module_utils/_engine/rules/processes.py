@@ -14,6 +14,8 @@ from ..ownership.facts import Facts
 from ..ownership.jobs import Job
 from .base import REPAIR, SHUT_OUT, Hit, rule
 
+NEED_JOB_ACCOUNTS = ("suspect-process", "cron-open", "at-open", "linger-open")
+"""The rules that cannot look while job-accounts-unknown stands."""
 _EXEMPT = "The repair leaves it alone, since {}. Ask its owner to end it."
 _NO_WAY_BACK = "It has no cgroup to go back to. Run roost.htcondor.harden for the next jobs."
 _ROOTS = "No repair ends it. Ask who put it there, then move it out of the job's cgroup or end it by hand."
@@ -57,6 +59,19 @@ def orphan_process(facts: Facts) -> Iterator[Hit]:
 )
 def suspect_process(facts: Facts) -> Iterator[Hit]:
     return _strays(facts, Verdict.SUSPECT)
+
+
+@rule(
+    "job-accounts-unknown",
+    INFO,
+    cause="No account is declared, runs a job, owns a job's cgroup or is in the startd's history. So what jobs have "
+    "left under cron, at or a login cannot be seen, and nothing in HTCondor's service can be proven an orphan.",
+    remedy="List the accounts in roost_job_accounts and run roost.htcondor.audit. With STARTD_HISTORY set, it also "
+    "ends when a job has run under its owner's account.",
+)
+def job_accounts_unknown(facts: Facts) -> Iterator[Hit]:
+    if not facts.ownership.job_uids and not facts.policy.job_accounts and not facts.policy.job_only_accounts:
+        yield Hit("no job account is known, so what jobs leave outside their cgroups may not be seen")
 
 
 @rule(

@@ -33,6 +33,7 @@ _WANTED = (
     ),
     *("DEDICATED_EXECUTE_ACCOUNT_REGEXP", "EXECUTE_LOGIN_IS_DEDICATED", "SLOT[0-9_]+_USER", "NOBODY_SLOT_USER"),
     *(".*JOB_HOOK_KEYWORD", ".*_HOOK_(JOB_EXIT|PREPARE_JOB|PREPARE_JOB_BEFORE_TRANSFER|UPDATE_JOB_INFO)", "ROOST_.*"),
+    "STARTER_ALLOW_RUNAS_OWNER",
 )
 _ENTRY = re.compile(
     r"^([\w.]+) (?:@=(\w+)\n((?:.*\n)*?)@\2|= ?(.*(?:\n(?! # at: ).*)*?))(\n # at: .*(?:\n #.*)*)$", re.MULTILINE

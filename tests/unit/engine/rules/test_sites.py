@@ -74,7 +74,14 @@ def test_one_account_for_a_partitionable_slot(node):
 
 
 @pytest.mark.parametrize(
-    ("exe", "folder", "is_known"), [("lvm", "/usr/sbin", 1), ("lvm", "/srv", 0), ("sh", "/bin", 0)]
+    ("exe", "folder", "is_known"),
+    [
+        ("lvm", "/usr/sbin", 1),
+        ("condor_history", "/usr/bin", 1),
+        ("podman", "/usr/bin", 1),
+        ("lvm", "/srv", 0),
+        ("sh", "/bin", 0),
+    ],
 )
 def test_the_startds_own_helpers_raise_no_doubt_unless_they_hold_a_job(node, exe, folder, is_known):
     facts = node.facts()
@@ -87,6 +94,25 @@ def test_the_startds_own_helpers_raise_no_doubt_unless_they_hold_a_job(node, exe
     assert bool(unknowns()) != is_known
     node.add(301, 300, 61, tree_of("slot1_1"))
     assert unknowns()
+
+
+@pytest.mark.parametrize(
+    ("docker", "command", "is_known"),
+    [
+        ("sudo /usr/bin/docker", "sudo /usr/bin/docker images", True),
+        ("sudo docker", "sudo docker images", True),
+        ("/srv/docker.py", "python3 /srv/docker.py images", True),
+        ("/srv/docker.sh", "bash -e /srv/docker.sh images", True),
+        ("/srv/docker.sh", "bash /srv/starter.sh -f -a slot1_1", False),
+    ],
+)
+def test_what_the_site_has_set_as_docker_is_no_starter(node, docker, command, is_known):
+    node.configure(f"DOCKER = {docker}")
+    exe, *arguments = command.split()
+    node.program(300, STARTD, 60, exe, arguments)
+    assert bool(node.facts().unknowns) != is_known
+    node.add(301, 300, 61, tree_of("slot1_1"))
+    assert node.facts().unknowns
 
 
 def test_backfill_is_a_starter_without_a_slot(node):
