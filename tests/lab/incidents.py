@@ -60,6 +60,24 @@ def blocked_cgroup(node: Node, base: str, slot: str = "slot1_8") -> str:
     return path
 
 
+def shut_out_job(node: Node) -> tuple[Job, str]:
+    """Incident D as 23.0.8 has it: the slot's next job runs in the service, beside the cgroup that it could not enter.
+
+    The lab's releases would clear that cgroup, so they are kept from touching it while that job starts.
+    It needs an idle node with controllers. Returns the job and the cgroup.
+    """
+    earlier = condor.start_job(node)
+    earlier.finish()
+    node.wait_until(
+        f"rmdir /sys/fs/cgroup{earlier.cgroup} /sys/fs/cgroup{earlier.tree}; ! ls /sys/fs/cgroup{earlier.tree}"
+    )
+    path = blocked_cgroup(node, earlier.base, "slot1_1")
+    node.write("/etc/condor/config.d/50-no-cgroup", "BASE_CGROUP =\n")
+    job = condor.start_job(node)
+    node.run("rm /etc/condor/config.d/50-no-cgroup")
+    return job, path
+
+
 def orphan(node: Node, body: str = DAEMON, *, user: str = "alice", schedd: Node | None = None) -> Job:
     """Incident E: the job's starter is killed, and what the body started is left."""
     job = condor.start_job(node, body, user=user, schedd=schedd)

@@ -23,6 +23,15 @@ ownership/blocked.py:
   guards:
     - ["if not is_older_than_claimants(facts, tree):", "if False:"]
     - ["if tree.is_invalid or tree.leaf:", "if False:"]
+ownership/containers.py:
+  tests: engine/repair/test_containers.py
+  guards:
+    - [" if payload.starter_in(node.census) is None]", "]"]
+    - ["starter.started <= self.root.started", "starter.started < self.root.started"]
+    - ["if ownership.unknowns or not alone:", "if not alone:"]
+    - ["if not payload.container.has_sandbox:", "if False:"]
+    - ["if any(process.started <= payload.root.started for process in elsewhere):", "if False:"]
+    - ["return policy.exemption(", "return None and policy.exemption("]
 ownership/jobs.py:
   tests: engine/repair
   guards:

@@ -30,6 +30,15 @@ repair/gate.py:
     - [" and proc.is_alive(job.root)", ""]
     - ["return not names.is_within(proc.cgroups(job.root.pid).get(UNIFIED, tree.path), tree.path)", "return True"]
     - ["if not tree.key.startswith(names.flatten(names.PROBE_FOLDER_PREFIX)):", "if False:"]
+    - ["        self._judge_again()\n        self._each", "        self._each"]
+    - ["census = self._judge_again()", "census = self._node.census"]
+    - ["() if self.unknowns else find_leftovers", "find_leftovers"]
+    - [" if not one.reason_to_spare]", "]"]
+repair/containers.py:
+  tests: engine/repair/test_containers.py
+  guards:
+    - ["if check_mode or not repairs:", "if not repairs:"]
+    - ["record(system.deadline, system.files, repairs, facts.policy.whole_commands)", "pass"]
 repair/plan.py:
   tests: engine/repair
   guards:
@@ -41,7 +50,7 @@ repair/plan.py:
     - [" and not options.suspects:", " and False:"]
     - ["key_of(strays) not in options.only_keys", "False"]
     - ["or _too_young(_age(facts, strays), facts.policy)", ""]
-    - ["if len(plan.end) > options.max_jobs:", "if False:"]
+    - ["if jobs > options.max_jobs:", "if False:"]
     - ["facts.policy.exemption(owners, [tree.path])", "None"]
     - ["tree.is_populated and tree.id not in emptied", "False"]
     - ["or _too_young(_tree_age(facts, tree), facts.policy)", ""]
@@ -51,6 +60,9 @@ repair/plan.py:
     - [" or claimants != (job.starter,):", ":"]
     - ["reason or _reason_to_keep(facts, tree, blocked_key(facts, tree), options, emptied)", "reason"]
     - ["if cgroup_rules.would_start_memory_limits(facts) and not options.accept_limits:", "if False:"]
+    - ["container_key(leftover) not in options.only_keys", "False"]
+    - ["or _too_young(facts.node.census.age(leftover.payload.root), facts.policy)", ""]
+    - ["plan.end, plan.containers = [], []", "plan.end = []"]
 repair/orphans.py:
   tests: engine/repair
   guards:

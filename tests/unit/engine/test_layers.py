@@ -29,6 +29,8 @@ GATES = {
     "pin": {"repair/gate.py"},
     "signal_once": {"repair/gate.py", "harden/gates/reconfigure.py"},
     "cgroups.remove": {"repair/gate.py"},
+    "terminate_container": {"repair/gate.py"},
+    "remove_container": {"repair/gate.py"},
     "daemon_reload": {"harden/gates/reload.py"},
     "hang_up": {"harden/gates/reload.py"},
     "systemd.restart": {"harden/gates/restart.py"},

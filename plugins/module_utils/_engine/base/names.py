@@ -54,6 +54,12 @@ def is_container(name: str) -> bool:
     return _CONTAINER.fullmatch(name) is not None
 
 
+def container_id(path: str) -> str | None:
+    """Of the outermost container that holds this cgroup. Each of Docker's cgroup drivers has the id in the name."""
+    match = re.search("[0-9a-f]{64}", path)
+    return match[0] if match else None
+
+
 def service_of(path: str) -> str | None:
     """The cgroup of the system service that holds this one."""
     for ancestor in lineage(path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..base import names
 from ..base.errors import RoostError
 from ..model.node import Process
 from ..model.policy import Policy
@@ -47,21 +48,40 @@ def jobs(system: System, policy: Policy, with_global_ids: bool) -> JobList:
     return {"jobs": [_whole(facts, job) for job in facts.jobs], "unknowns": unknown_parts(facts.unknowns)}
 
 
+def _tie(facts: Facts, process: Process, job: Job) -> str:
+    if process.pid in facts.ownership.ancestor_of:
+        return f"it descends from starter {job.starter.pid}"
+    if job.container:
+        return f"it is in the container {job.container.container.name}"
+    return "it is in that job's cgroup"
+
+
+def _stray_verdict(facts: Facts, process: Process) -> tuple[str, str] | None:
+    for strays in facts.ownership.strays:
+        if process in strays.processes:
+            group = strays_in_words(strays, describe_strays(facts.node, facts.details, strays))
+            return strays.verdict.value, f"{strays.proof}. Its group: {group}"
+    for payload, _, reason in facts.leftover_containers:
+        if process in payload.processes:
+            said = f"it is in the container of job {payload.container.job_id}, whose starter is gone"
+            return (Verdict.SUSPECT.value, f"{said}, but {reason}") if reason else (Verdict.ORPHAN.value, said)
+    return None
+
+
 def _why(facts: Facts, process: Process, job: Job | None) -> tuple[str, str]:
     ownership, pid = facts.ownership, process.pid
     if job and pid == job.starter.pid:
         return "other", f"it is the starter of {job.label}"
     if job:
-        descends = pid in ownership.ancestor_of
-        how = f"it descends from starter {job.starter.pid}" if descends else "it is in that job's cgroup"
-        return "job", f"it belongs to {job.label}: {how}"
+        return "job", f"it belongs to {job.label}: {_tie(facts, process, job)}"
     if ownership.unknowns:
         return "unknown", "this node's starters cannot be established"
-    for strays in (strays for strays in ownership.strays if process in strays.processes):
-        group = strays_in_words(strays, describe_strays(facts.node, facts.details, strays))
-        return strays.verdict.value, f"{strays.proof}. Its group: {group}"
+    if as_stray := _stray_verdict(facts, process):
+        return as_stray
     if ownership.verdicts.get(pid) is Verdict.JOB:
         return "job", "it descends from this node's schedd, or from a starter"
+    if facts.details.unknowns and names.container_id(facts.node.census.job_cgroup(pid) or ""):
+        return "unknown", "it is in a container, and Docker could not be asked whose that is"
     return "other", "it has ended" if process.ended else "nothing ties it to a job, live or ended"
 
 

@@ -7,7 +7,7 @@ from posixpath import dirname
 
 from ..audit.run import audit
 from ..base.errors import OptionError
-from ..model.results import Repair
+from ..model.results import Repair, together
 from ..repair.counters import read_counters
 from ..repair.plan import CgroupOptions, OrphanOptions
 from ..repair.run import run_repair
@@ -25,15 +25,7 @@ def repair_both(
     first = run_repair(system, options.policy, OrphanOptions(options.grace, options.max_jobs), dry_run, warn)
     after_it = CgroupOptions(assume_ended=set(first["repair_keys"]) if dry_run else ())
     second = run_repair(system, options.policy, after_it, dry_run)
-    return {
-        "dry_run": dry_run,
-        "changed": first["changed"] or second["changed"],
-        "refusal": first["refusal"],
-        "unknowns": first["unknowns"] or second["unknowns"],
-        "repairs": first["repairs"] + second["repairs"],
-        "spared": first["spared"] + second["spared"],
-        "survivors": first["survivors"] + second["survivors"],
-    }
+    return {"dry_run": dry_run, **together(first, second)}
 
 
 def _timers_repairs(system: System, options: WatchOptions) -> tuple[list[Repair], str | None]:

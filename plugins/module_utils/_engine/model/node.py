@@ -9,6 +9,7 @@ from ..base.secrets import quoted_command
 
 UNIFIED = ""
 """The name of the only hierarchy of cgroup v2. Those of v1 go by their folder in /sys/fs/cgroup."""
+_UNLIMITED = 1 << 62  # cgroup v1 spells "no limit" as a huge number.
 
 
 class Unknown(NamedTuple):
@@ -86,6 +87,22 @@ class Cgroup(NamedTuple):
     def counter(self, file: str, name: str) -> int:
         words = self.words(file)
         return int(words[words.index(name) + 1]) if name in words else 0
+
+    def _bytes(self, *files: str) -> int | None:
+        values = (self.files.get(file, "") for file in files)
+        return next((int(value) for value in values if value.isdigit() and int(value) < _UNLIMITED), None)
+
+    @property
+    def memory_limit(self) -> int | None:
+        return self._bytes("memory.max", "memory.limit_in_bytes")
+
+    @property
+    def memory_used(self) -> int | None:
+        return self._bytes("memory.current", "memory.usage_in_bytes")
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.files.get("cgroup.freeze") == "1" or self.files.get("freezer.state", "THAWED") != "THAWED"
 
 
 class Layout(NamedTuple):
@@ -360,9 +377,14 @@ class EndedRun(NamedTuple):
 
 
 class Container(NamedTuple):
+    """A running container that has HTCondor's label and HTCondor's form of name."""
+
+    id: str
     name: str
     job_id: str
     starter_pid: int
+    has_sandbox: bool
+    """That starter's scratch folder is mounted in it."""
 
 
 class Details(NamedTuple):

@@ -60,6 +60,7 @@ class AboutProcesses(TypedDict, total=False):
     user: str | None
     job: str | None
     slot: str | None
+    container: str
     command: str
     age_seconds: int
     cpu_seconds: float
@@ -71,7 +72,6 @@ class Evidence(AboutProcesses, total=False):
     """Each rule gives some of these."""
 
     exempt: str | None
-    container: str
     job_cgroup: str | None
     waiting_in: list[str]
     populated: bool
@@ -226,6 +226,17 @@ class NodeResult(TypedDict, total=False):
 
 def unknown_parts(unknowns: Iterable[Unknown]) -> list[UnknownPart]:
     return [{"part": part, "reason": reason} for part, reason in dict.fromkeys(unknowns)]
+
+
+def together(first: Repairs, second: Repairs) -> Repairs:
+    return {
+        "changed": first["changed"] or second["changed"],
+        "refusal": first["refusal"] or second["refusal"],
+        "unknowns": first["unknowns"] + [one for one in second["unknowns"] if one not in first["unknowns"]],
+        "repairs": first["repairs"] + second["repairs"],
+        "spared": first["spared"] + second["spared"],
+        "survivors": first["survivors"] + second["survivors"],
+    }
 
 
 def failures_among(repairs: Iterable[Repair]) -> list[Repair]:

@@ -11,9 +11,11 @@ from ..base.text import decode
 from ..model.condor_log import Line, logged_jobs, parse_line
 from ..model.node import Config, Container, Details, LoggedJob, Node, Process, Unknown
 from ..ownership.attribute import Ownership, Verdict
+from ..ownership.containers import docker_daemons, find_payloads
 from ..system import clock
 from ..system.clients import System
 from ..system.deadline import Deadline
+from ..system.docker import Docker
 from ..system.files import Files
 from ..system.proc import Proc
 from .history import read_ended_runs
@@ -25,7 +27,6 @@ _TELLING = re.compile(rb"Starting a |Running job |Create_Process succ|Process ex
 _RECENT_SECONDS = 3600
 # With 0 or 99 it has exited because it was told to.
 _STARTD_DEATH = re.compile(r"The STARTD \(pid [0-9]+\) (died due to .*|was killed .*|exited with status (?!0$|99$).*)")
-_CONTAINER = re.compile(r"HTCJob([0-9]+)_([0-9]+)_.*_PID([0-9]+)")
 
 
 def read_commands(deadline: Deadline, proc: Proc, processes: Sequence[Process]) -> dict[int, str]:
@@ -75,20 +76,13 @@ def _read_stuck(deadline: Deadline, proc: Proc, waiting: Sequence[Process]) -> d
     return {pid: places.get(pid) or "" for pid in stuck}
 
 
-def read_leftover_containers(deadline: Deadline, proc: Proc, node: Node) -> tuple[Container, ...]:
+def read_containers(system: System, node: Node) -> tuple[Container, ...]:
+    census = node.census
+    has_containers = any(cgroup.pids and names.container_id(cgroup.path) for cgroup in census.cgroups)
     # Asking a Docker that is not running would start it.
-    if not any(process.name == "dockerd" and process.uid == 0 for process in node.census.processes.values()):
+    if not (system.proc.is_root and has_containers and docker_daemons(census)):
         return ()
-    docker = (node.config.get("DOCKER").value.split() if node.config else []) or ["docker"]
-
-    def running() -> list[Container]:
-        listing = deadline.output(docker[-1], "ps", "--filter=label=org.htcondorproject=True", "--format={{.Names}}")
-        matches = filter(None, map(_CONTAINER.fullmatch, listing.split()))
-        return [Container(match[0], f"{match[1]}.{match[2]}", int(match[3])) for match in matches]
-
-    alone = [container for container in running() if proc.exe_name(container.starter_pid) != names.STARTER]
-    # A job that ended in between has no container the second time.
-    return tuple(sorted(set(alone).intersection(running()))) if alone else ()
+    return Docker.of(system.deadline, node.config).running()
 
 
 def notable_strays(ownership: Ownership) -> list[Process]:
@@ -105,7 +99,17 @@ def read_evidence(system: System, node: Node, ownership: Ownership) -> Details:
     payloads = [process for process in node.census.processes.values() if process.ppid in pids and process.uid != 0]
     suffixes = [strays.tree.slot for strays in ownership.strays if strays.tree and strays.tree.slot]
     suffixes += [starter.log_suffix for starter in starters if starter.slot]
+    containers: tuple[Container, ...] = ()
+    unknowns: tuple[Unknown, ...] = ()
+    try:
+        containers = read_containers(system, node)
+    except UnreadableError as error:
+        unknowns = (Unknown("docker", str(error)),)
+    for payload in find_payloads(node.census, containers):
+        payloads += [*payload.processes[:2], max(payload.processes, key=lambda process: process.cpu_ticks)]
     return Details(
+        containers=containers,
+        unknowns=unknowns,
         commands=read_commands(system.deadline, system.proc, notable_strays(ownership) + payloads),
         logged_jobs=read_logged_jobs(system, node.config, suffixes) if node.config else {},
     )
@@ -124,16 +128,11 @@ def _in_d_state(node: Node, ownership: Ownership) -> list[Process]:
 
 
 def add_symptoms(details: Details, system: System, node: Node, ownership: Ownership) -> Details:
-    """What only the audit needs: Docker, the startd's deaths and history, and whether a process is stuck."""
+    """What only the audit needs: the startd's deaths and history, and whether a process is stuck."""
     deadline, proc = system.deadline, system.proc
     details = details._replace(startd_deaths=_read_startd_deaths(system, node, ownership))
     try:
         details = details._replace(ended_runs=read_ended_runs(system, node.config))
     except (UnreadableError, OSError) as error:
-        details = details._replace(unknowns=(Unknown("startd_history", str(error)),))
-    try:
-        if proc.is_root:
-            details = details._replace(containers=read_leftover_containers(deadline, proc, node))
-    except UnreadableError as error:
-        details = details._replace(unknowns=(*details.unknowns, Unknown("docker", str(error))))
+        details = details._replace(unknowns=(*details.unknowns, Unknown("startd_history", str(error))))
     return details._replace(stuck=_read_stuck(deadline, proc, _in_d_state(node, ownership)))

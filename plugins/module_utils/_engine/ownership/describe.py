@@ -11,6 +11,7 @@ from ..model.node import Details, Node, Process
 from ..model.results import AboutProcesses, JobEntry, ProcessRow
 from .accounts import account_of
 from .attribute import Strays
+from .containers import Payload
 from .jobs import Job, origin_of
 
 MOST_ROWS = 20
@@ -46,7 +47,7 @@ def process_tree(node: Node, details: Details, processes: Sequence[Process], mos
 
 
 def describe_job(node: Node, details: Details, job: Job) -> JobEntry:
-    tree = job.tree
+    main = job.cgroups[0] if job.cgroups else None
     return {
         "id": job.id,
         "global_id": job.global_id,
@@ -54,28 +55,49 @@ def describe_job(node: Node, details: Details, job: Job) -> JobEntry:
         "user": job.user,
         "starter_pid": job.starter.pid,
         "root_pid": job.root.pid if job.root else None,
-        "cgroup": tree.path if tree else None,
-        "suspended": bool(tree and tree.is_frozen),
-        "memory_bytes": tree.memory_used if tree else None,
-        "memory_limit_bytes": tree.memory_limit if tree else None,
+        "cgroup": main.path if main else None,
+        "suspended": any(cgroup.is_frozen for cgroup in job.cgroups),
+        "memory_bytes": main.memory_used if main else None,
+        "memory_limit_bytes": main.memory_limit if main else None,
         "pid_count": len(job.processes),
         "processes": process_tree(node, details, job.processes),
     }
 
 
-def describe_strays(node: Node, details: Details, strays: Strays) -> AboutProcesses:
-    busiest = max(strays.processes, key=lambda process: process.cpu_ticks)
-    uids = dict.fromkeys(process.uid for process in strays.processes)
+def _describe_group(node: Node, details: Details, processes: Sequence[Process]) -> AboutProcesses:
+    """Of processes that are given oldest first."""
+    busiest = max(processes, key=lambda process: process.cpu_ticks)
+    uids = dict.fromkeys(process.uid for process in processes)
     return {
         "user": listed(account_of(node, uid).name for uid in uids),
+        "command": details.commands.get(busiest.pid) or busiest.name,
+        "age_seconds": round(node.census.age(processes[0])),
+        "cpu_seconds": cpu_seconds(node, processes),
+        "processes": process_tree(node, details, processes),
+    }
+
+
+def describe_strays(node: Node, details: Details, strays: Strays) -> AboutProcesses:
+    return {
+        **_describe_group(node, details, strays.processes),
         "job": origin_of(strays, node, details),
         "slot": strays.tree.slot if strays.tree else None,
-        "command": details.commands.get(busiest.pid) or busiest.name,
-        "age_seconds": round(node.census.age(strays.processes[0])),
-        "cpu_seconds": cpu_seconds(node, strays.processes),
         "proof": strays.proof,
-        "processes": process_tree(node, details, strays.processes),
     }
+
+
+def describe_leftover(node: Node, details: Details, payload: Payload) -> AboutProcesses:
+    return {
+        **_describe_group(node, details, payload.processes),
+        "container": payload.container.name,
+        "job": payload.container.job_id,
+        "proof": f"its container's starter {payload.container.starter_pid} is gone",
+    }
+
+
+def leftover_in_words(payload: Payload) -> str:
+    container = payload.container
+    return f"the container of job {container.job_id}, with {counted(len(payload.processes), 'process')}"
 
 
 def strays_in_words(strays: Strays, described: AboutProcesses) -> str:

@@ -12,6 +12,7 @@ from ..base.kernel_arguments import FORCE_V1, cgroup_effect
 from ..model.node import Boot, Config, Details, Layout, Logins, Managed, Node, OptionalRoles, Unit, Unknown
 from ..model.policy import Policy
 from .attribute import Ownership
+from .containers import Leftover, find_leftovers
 from .jobs import Job, list_jobs
 
 Part = TypeVar("Part")
@@ -39,6 +40,10 @@ class Facts(NamedTuple):
     @property
     def unknowns(self) -> tuple[Unknown, ...]:
         return (*self.ownership.unknowns, *self.node.unknowns, *self.details.unknowns)
+
+    @property
+    def leftover_containers(self) -> list[Leftover]:
+        return find_leftovers(self.node, self.ownership, self.policy, self.details.containers)
 
     @property
     def is_busy(self) -> bool:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..base import names
-from ..model.node import Details, LoggedJob, Node, Process, SlotAd
+from ..model.node import Cgroup, Details, LoggedJob, Node, Process, SlotAd
 from .accounts import account_of, daemon_uids
 from .attribute import Ownership, Strays, Verdict
+from .containers import Payload, find_payloads
 from .starters import Starter
 from .trees import Tree
 
@@ -29,6 +30,15 @@ class Job(NamedTuple):
     in_container: bool
     shut_out_of: Tree | None = None
     """The tree of its slot, if the job has begun outside it and it takes no process."""
+    container: Payload | None = None
+    """Of a Docker job. Its root is the container's first process, and it has no tree."""
+
+    @property
+    def cgroups(self) -> tuple[Cgroup, ...]:
+        """The one that carries the limits comes first."""
+        if self.container:
+            return (self.container.cgroup,)
+        return self.tree.cgroups if self.tree else ()
 
     @property
     def label(self) -> str:
@@ -68,6 +78,18 @@ def _trees_of(
     return None if is_leftover else tree, tree
 
 
+def _in_docker(node: Node, job: Job, payload: Payload) -> Job:
+    return job._replace(
+        id=job.id or payload.container.job_id,
+        user=account_of(node, payload.root.uid).name,
+        root=payload.root,
+        tree=None,
+        processes=(*job.processes, *payload.processes),
+        shut_out_of=None,
+        container=payload,
+    )
+
+
 def list_jobs(node: Node, ownership: Ownership, details: Details) -> list[Job]:
     processes = node.census.processes
     members: dict[int, list[Process]] = {}
@@ -79,6 +101,8 @@ def list_jobs(node: Node, ownership: Ownership, details: Details) -> list[Job]:
             members.setdefault(owner, []).append(processes[pid])
 
     not_users = daemon_uids(node)
+    payloads = {payload.starter_in(node.census): payload for payload in find_payloads(node.census, details.containers)}
+    by_starter = {starter.pid: payload for starter, payload in payloads.items() if starter}
     jobs = []
     for starter in ownership.live_starters:
         if starter.program.exe != names.STARTER:
@@ -93,7 +117,8 @@ def list_jobs(node: Node, ownership: Ownership, details: Details) -> list[Job]:
         tree, shut_out_of = _trees_of(node, ownership, starter, root)
         in_container = logged is not None and logged.in_container
         global_id = ad.global_id if ad else None
-        jobs.append(Job(starter, job_id, global_id, user, root, tree, tuple(own), in_container, shut_out_of))
+        job = Job(starter, job_id, global_id, user, root, tree, tuple(own), in_container, shut_out_of)
+        jobs.append(_in_docker(node, job, by_starter[starter.pid]) if starter.pid in by_starter else job)
     return sorted(jobs, key=lambda job: (job.starter.process.started, job.starter.pid))
 
 

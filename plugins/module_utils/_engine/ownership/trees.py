@@ -8,8 +8,6 @@ from typing import NamedTuple
 from ..base import names
 from ..model.node import Census, Cgroup, Layout
 
-_UNLIMITED = 1 << 62  # cgroup v1 spells "no limit" as a huge number.
-
 
 class Tree(NamedTuple):
     """All the cgroups of one slot under one base: <U>, <U>.slice and condor<U>, in each hierarchy."""
@@ -46,7 +44,7 @@ class Tree(NamedTuple):
 
     @property
     def is_frozen(self) -> bool:
-        return any(cgroup.files.get("cgroup.freeze") == "1" for cgroup in self.cgroups) or self.is_frozen_on_v1
+        return any(cgroup.is_frozen for cgroup in self.cgroups)
 
     @property
     def is_frozen_on_v1(self) -> bool:
@@ -78,17 +76,9 @@ class Tree(NamedTuple):
         main = self.main
         return not (self.cgroups[1:] or main.hierarchy or main.pids or main.descendants) and main.name == self.key
 
-    def _bytes(self, *files: str) -> int | None:
-        values = (self.main.files.get(file, "") for file in files)
-        return next((int(value) for value in values if value.isdigit() and int(value) < _UNLIMITED), None)
-
     @property
     def memory_limit(self) -> int | None:
-        return self._bytes("memory.max", "memory.limit_in_bytes")
-
-    @property
-    def memory_used(self) -> int | None:
-        return self._bytes("memory.current", "memory.usage_in_bytes")
+        return self.main.memory_limit
 
 
 def _foreign_cgroups(census: Census, layout: Layout, unit: str) -> set[str]:

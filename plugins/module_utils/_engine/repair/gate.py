@@ -1,22 +1,25 @@
-"""The gate for signals to strays and for removing job cgroups. Each act rests on a proof that is newer than its pin."""
+"""The gate for ending strays and containers, and for removing job cgroups. Each act rests on a fresh proof."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from signal import SIGKILL
 
 from ..base import names
-from ..model.node import UNIFIED, Process, Unknown
+from ..base.errors import UnreadableError
+from ..model.node import UNIFIED, Census, Container, Process, Unknown
 from ..observe.observer import Observer
 from ..observe.survey import settle
 from ..ownership.attribute import Ownership, Strays, Verdict
+from ..ownership.containers import Leftover, find_leftovers, find_payloads
 from ..ownership.facts import Facts
 from ..ownership.jobs import Job
 from ..ownership.trees import Tree
 from ..system import clock
 from ..system.cgroups import Cgroups
+from ..system.docker import Docker
 from ..system.pin import Pins, most_pins
 from ..system.proc import Proc
 from .plan import reason_to_spare
@@ -134,6 +137,48 @@ def _chase(observer: Observer, tree: Tree, ownership: Ownership, known_pids: set
                     return
                 if inside:
                     pin.send(SIGKILL)
+
+
+class ContainerGate:
+    """Has Docker end the planned containers, for as long as each can be proven again."""
+
+    def __init__(self, observer: Observer, facts: Facts, planned: Sequence[Leftover]) -> None:
+        self._observer, self._node = observer, facts.node
+        self._docker = Docker.of(observer.system.deadline, facts.node.config)
+        self._remaining = [leftover.payload.container for leftover in planned]
+        self.reached: set[str] = set()
+        self.complaints: dict[str, str] = {}
+        """Both by the container's id."""
+        self.unknowns: tuple[Unknown, ...] = ()
+
+    def _judge_again(self) -> Census:
+        observer = self._observer
+        observer.system.deadline.restart()
+        node, ownership = settle(observer, observer.with_busy_slots(observer.with_new_census(self._node)))
+        self.unknowns += ownership.unknowns + tuple(one for one in node.unknowns if one.part == "accounts")
+        leftovers = () if self.unknowns else find_leftovers(node, ownership, observer.policy, self._remaining)
+        self._remaining = [one.payload.container for one in leftovers if not one.reason_to_spare]
+        return node.census
+
+    def _each(self, act: Callable[[Container], None], containers: Sequence[Container]) -> None:
+        for container in containers:
+            self.reached.add(container.id)
+            try:
+                act(container)
+            except UnreadableError as error:
+                self.complaints[container.id] = str(error)
+
+    def terminate(self) -> None:
+        self._judge_again()
+        self._each(self._docker.terminate_container, self._remaining)
+
+    def remove(self) -> None:
+        """Also those that have ended on SIGTERM, which would lie on the disk until the startd's next start."""
+        asked = self._remaining
+        census = self._judge_again()
+        running = [payload.container for payload in find_payloads(census, asked)]
+        ended = [container for container in asked if container not in running and not self.unknowns]
+        self._each(self._docker.remove_container, self._remaining + ended)
 
 
 class RemovalGate:

@@ -31,7 +31,7 @@ _UNKILLABLE = (
 _OUTRAN = "It was still there when the time was up. Run the repair again."
 
 
-def _await_end(proc: Proc, processes: Sequence[Process], seconds: float) -> bool:
+def await_end(proc: Proc, processes: Sequence[Process], seconds: float) -> bool:
     until = clock.monotonic() + seconds
     waiting = list(processes)
     while waiting and clock.monotonic() < until:
@@ -64,7 +64,7 @@ def _kill(system: System, gate: SignalGate) -> None:
 
 def _escalate(system: System, gate: SignalGate, grace: float) -> None:
     gate.send(SIGTERM, SIGCONT)
-    is_over = gate.unknowns or _await_end(system.proc, gate.processes, grace)
+    is_over = gate.unknowns or await_end(system.proc, gate.processes, grace)
     # Otherwise SIGKILL is next, which judges anyway.
     if is_over or not all(map(gate.is_unclaimed, gate.remaining)):
         gate.judge_again()
@@ -74,10 +74,10 @@ def _escalate(system: System, gate: SignalGate, grace: float) -> None:
             return
         doomed = all(process.kill_pending for process in gate.processes) and attempt > 0
         if doomed:
-            _await_end(system.proc, gate.processes, _DYING_SECONDS)
+            await_end(system.proc, gate.processes, _DYING_SECONDS)
         else:
             _kill(system, gate)
-            _await_end(system.proc, gate.processes, 0.1)
+            await_end(system.proc, gate.processes, 0.1)
         gate.judge_again()
         if doomed and all(process.kill_pending for process in gate.processes):
             return

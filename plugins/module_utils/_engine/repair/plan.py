@@ -15,6 +15,7 @@ from ..model.policy import Policy
 from ..ownership.accounts import account_of, daemon_uids
 from ..ownership.attribute import Ownership, Strays, Verdict
 from ..ownership.blocked import blocked_trees, reason_to_leave_blocked
+from ..ownership.containers import Leftover
 from ..ownership.facts import Facts
 from ..ownership.jobs import Job
 from ..ownership.trees import Tree
@@ -22,6 +23,7 @@ from ..rules import cgroups as cgroup_rules
 from ..rules import processes as process_rules
 
 NOT_REVIEWED = "it is not among the reviewed findings"
+_OVER_MAX_JOBS = "the node is over max_jobs"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class OrphanPlan:
     end: list[Strays] = field(default_factory=list)
     spared: list[tuple[Strays, str]] = field(default_factory=list)
     unkillable: list[Strays] = field(default_factory=list)
+    containers: list[Leftover] = field(default_factory=list)
+    spared_containers: list[tuple[Leftover, str]] = field(default_factory=list)
     refusal: str | None = None
 
 
@@ -67,6 +71,10 @@ class CgroupPlan:
 def key_of(strays: Strays) -> str:
     rule = process_rules.orphan_process if strays.verdict is Verdict.ORPHAN else process_rules.suspect_process
     return printable(rule.key(strays.key))
+
+
+def container_key(leftover: Leftover) -> str:
+    return printable(process_rules.leftover_container.key(leftover.key))
 
 
 def stale_key(facts: Facts, tree: Tree) -> str:
@@ -127,6 +135,20 @@ def blind_spots(facts: Facts) -> bool:
     return bool(facts.ownership.unknowns) or any(unknown.part == "accounts" for unknown in facts.node.unknowns)
 
 
+def _plan_containers(facts: Facts, options: OrphanOptions, plan: OrphanPlan) -> None:
+    for leftover in () if blind_spots(facts) else facts.leftover_containers:
+        unreviewed = options.only_keys is not None and container_key(leftover) not in options.only_keys
+        reason = (
+            leftover.reason_to_spare
+            or (NOT_REVIEWED if unreviewed else None)
+            or _too_young(facts.node.census.age(leftover.payload.root), facts.policy)
+        )
+        if reason:
+            plan.spared_containers.append((leftover, reason))
+        else:
+            plan.containers.append(leftover)
+
+
 def plan_orphans(facts: Facts, options: OrphanOptions) -> OrphanPlan:
     plan = OrphanPlan()
     for strays in () if blind_spots(facts) else facts.ownership.strays:
@@ -141,13 +163,16 @@ def plan_orphans(facts: Facts, options: OrphanOptions) -> OrphanPlan:
             plan.spared.append((strays, reason))
         else:
             (plan.unkillable if is_unkillable(strays) else plan.end).append(strays)
-    if len(plan.end) > options.max_jobs:
+    _plan_containers(facts, options, plan)
+    jobs = len(plan.end) + len(plan.containers)
+    if jobs > options.max_jobs:
         plan.refusal = (
-            f"nothing was ended: the orphans come from {counted(len(plan.end), 'job')}, and max_jobs is "
+            f"nothing was ended: the orphans come from {counted(jobs, 'job')}, and max_jobs is "
             f"{options.max_jobs}. Review the audit, then raise it."
         )
-        plan.spared += [(strays, "the node is over max_jobs") for strays in plan.end]
-        plan.end = []
+        plan.spared += [(strays, _OVER_MAX_JOBS) for strays in plan.end]
+        plan.spared_containers += [(leftover, _OVER_MAX_JOBS) for leftover in plan.containers]
+        plan.end, plan.containers = [], []
     return plan
 
 

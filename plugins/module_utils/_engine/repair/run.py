@@ -8,13 +8,13 @@ from typing import Union
 
 from ..base.text import as_json, printable
 from ..model.policy import Policy
-from ..model.results import Repair, RepairResult, unknown_parts
+from ..model.results import Repair, RepairResult, together, unknown_parts
 from ..observe.observer import Observer
 from ..observe.survey import survey
 from ..ownership.exemptions import check_exemptions, describe_exemptions, idle_exemptions
 from ..ownership.facts import Facts
 from ..system.clients import System
-from . import cgroups, orphans
+from . import cgroups, containers, orphans
 from .counters import count_repairs
 from .plan import CgroupOptions, OrphanOptions, blind_spots, plan_cgroups, plan_orphans
 from .record import tell_syslog
@@ -33,7 +33,9 @@ def _brief(entries: list[Repair]) -> list[Repair]:
 
 def repair_as_seen(observer: Observer, facts: Facts, options: Options, check_mode: bool) -> RepairResult:
     if isinstance(options, OrphanOptions):
-        done = orphans.carry_out(observer, facts, plan_orphans(facts, options), options.grace, check_mode)
+        plan = plan_orphans(facts, options)
+        processes = orphans.carry_out(observer, facts, plan, options.grace, check_mode)
+        done = together(processes, containers.carry_out(observer, facts, plan, options.grace, check_mode))
     else:
         done = cgroups.carry_out(observer, facts, plan_cgroups(facts, options), check_mode)
     count_repairs(observer.system.files, done["repairs"])

@@ -95,6 +95,7 @@ def judge(
         facts.ownership.tree_of
     )
     running = [job for job in facts.jobs if job.starter.slot and census.start_time(job.starter.process) >= since]
+    running = [job for job in running if job.container is None]
     roots = {job.label: job.root for job in running if job.root and census.age(job.root) >= _SETTLED_SECONDS}
     outside = [label for label, root in roots.items() if root.pid not in facts.ownership.tree_of]
     harm = f"after the change, {listed(outside)} got no cgroup" if needs_cgroups and outside else None

@@ -180,7 +180,7 @@ def memory_unenforced(facts: Facts) -> Iterator[Hit]:
     knows_soft = config and config.version in versions.SOFT_MEMORY_POLICY
     is_soft = config and knows_soft and config.get(_POLICY).value == "soft"
     jobs = facts.jobs if facts.layout and not is_soft else ()
-    started = {job.root.pid: job for job in jobs if job.root and job.starter.slot}
+    started = {job.root.pid: job for job in jobs if job.root and job.starter.slot and not job.container}
     limited = {pid for pid, job in started.items() if job.tree and job.tree.memory_limit}
     unlimited = [pid for pid in started if pid not in limited or pid not in facts.ownership.tree_of]
     shut_out = [pid for pid in unlimited if started[pid].shut_out_of]

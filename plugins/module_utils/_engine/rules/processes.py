@@ -9,7 +9,7 @@ from ..base.text import counted, listed
 from ..model.node import Process
 from ..model.results import CRITICAL, INFO, WARNING, Evidence
 from ..ownership.attribute import Verdict
-from ..ownership.describe import describe_strays, strays_in_words
+from ..ownership.describe import describe_leftover, describe_strays, leftover_in_words, strays_in_words
 from ..ownership.facts import Facts
 from ..ownership.jobs import Job
 from .base import REPAIR, SHUT_OUT, Hit, rule
@@ -17,6 +17,7 @@ from .base import REPAIR, SHUT_OUT, Hit, rule
 NEED_JOB_ACCOUNTS = ("suspect-process", "cron-open", "at-open", "linger-open")
 """The rules that cannot look while job-accounts-unknown stands."""
 _EXEMPT = "The repair leaves it alone, since {}. Ask its owner to end it."
+_STOP_BY_HAND = "The repair leaves it alone, since {}. Ask whose it is, and then run docker stop {}."
 _NO_WAY_BACK = "It has no cgroup to go back to. Run roost.htcondor.harden for the next jobs."
 _ROOTS = "No repair ends it. Ask who put it there, then move it out of the job's cgroup or end it by hand."
 
@@ -78,15 +79,17 @@ def job_accounts_unknown(facts: Facts) -> Iterator[Hit]:
     "leftover-container",
     WARNING,
     cause="A docker-universe job's container is Docker's child, so it runs on when its starter is killed.",
-    remedy="Stop it with docker stop.",
+    remedy=REPAIR,
 )
 def leftover_container(facts: Facts) -> Iterator[Hit]:
-    for container in facts.details.containers:
+    for payload, key, reason in facts.leftover_containers:
         yield Hit(
-            f"the container of job {container.job_id} is running, and its starter {container.starter_pid} is not",
-            f"{facts.node.census.boot_id}:{container.name}",
-            remedy=f"Run docker stop {container.name}.",
-            evidence={"container": container.name, "job": container.job_id},
+            f"{leftover_in_words(payload)}, is running, and its starter {payload.container.starter_pid} is not",
+            key,
+            [process.pid for process in payload.processes],
+            payload.cgroup.path,
+            remedy=reason and _STOP_BY_HAND.format(reason, payload.container.name),
+            evidence=cast(Evidence, describe_leftover(facts.node, facts.details, payload)),
         )
 
 
@@ -106,7 +109,7 @@ def _strayed_to(facts: Facts, job: Job, processes: Sequence[Process]) -> dict[in
 
 def escaped_processes(facts: Facts, job: Job) -> list[Process]:
     """Those of the payload that are outside the job cgroups."""
-    if job.root is None or job.starter.slot is None:
+    if job.root is None or job.starter.slot is None or job.container:
         return []
     outside, payload = _strayed_to(facts, job, job.processes), {job.root.pid}
     for process in sorted(job.processes, key=lambda process: (process.started, process.pid)) if outside else ():

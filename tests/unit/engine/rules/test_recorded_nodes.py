@@ -2,11 +2,8 @@
 
 import pytest
 from _engine.audit.run import judge
-from _engine.model.node import Container, Managed, OptionalRoles, SignalAudit, Unknown
-from _engine.observe import details
-from _engine.rules.base import BY_HAND
+from _engine.model.node import Managed, OptionalRoles, SignalAudit, Unknown
 from _engine.rules.catalog import RULES
-from _engine.system.proc import Proc
 
 from recordings import altered, recorded
 
@@ -34,23 +31,6 @@ def test_an_unreadable_part_is_unknown_and_the_rest_is_reported(part):
     facts = altered(recorded("23.9.6-v2"), **{part: None}, unknowns=(Unknown(part, "why"),))
     assert judge(facts)["status"] == "unknown"
     assert len(summaries(facts, "orphan-process")) == 1
-
-
-def test_constructed_container_of_an_ended_job():
-    class Docker:
-        def output(self, *argv):
-            return "HTCJob7_1_slot1_2_PID4194303\nunrelated\n"
-
-    facts = recorded("23.9.6-v2")
-    assert details.read_leftover_containers(Docker(), Proc(), facts.node) == ()
-    census = facts.node.census
-    running = facts.node._replace(census=census._replace(processes={1: census.processes[1]._replace(name="dockerd")}))
-    containers = details.read_leftover_containers(Docker(), Proc(), running)
-    assert containers == (Container("HTCJob7_1_slot1_2_PID4194303", "7.1", 4194303),)
-    findings = judge(altered(facts, facts.details._replace(containers=containers)))["findings"]
-    assert [one["remedy"] for one in findings if one["rule"] == "leftover-container"] == [
-        f"Run docker stop {containers[0].name}. {BY_HAND}"
-    ]
 
 
 def test_constructed_el8_whose_systemd_lacks_properties():

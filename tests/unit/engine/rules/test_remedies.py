@@ -28,16 +28,6 @@ def test_the_boot_entry_is_corrected(node):
     assert remedies(node, "next-boot-differs") == []
 
 
-def test_the_container_is_stopped(node):
-    running = {"HTCJob7_1_slot1_2_PID4000"}
-    node.add(50, 1, 1, "/system.slice/docker.service", uid=0, name="dockerd")
-    node.deadline.tools["docker"] = lambda words, _: (
-        "\n".join(running) if words[0] == "ps" else running.remove(words[1])
-    )
-    node.deadline.command(*re.match(r"Run (.*?)\. ", remedies(node, "leftover-container")[0])[1].split())
-    assert remedies(node, "leftover-container") == []
-
-
 def test_an_hour_passes_without_a_death_of_the_startd(node, monkeypatch):
     now = int(clock.now())
     node.configure("MASTER_LOG = /var/log/condor/MasterLog")
