@@ -164,7 +164,6 @@ from ..module_utils._engine.model.results import NodeResult
 
 def work(params: _adapter.Params, check_mode: bool) -> NodeResult:
     query = Query.parse(params["job"], params["since"], params["until"], params["timezone"])
-    query = query._replace(whole_commands=bool(params["whole_commands"]))
     return explain(_adapter.system_for(params), query, params["log_dir"])
 
 

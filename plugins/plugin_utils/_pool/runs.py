@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ...module_utils._engine.explain.job_log import FAILED_START_HOLD_CODES, FAILED_START_VACATE_CODES
+from ...module_utils._engine.explain.schedd_runs import FAILED_START_HOLD_CODES, FAILED_START_VACATE_CODES
 
 Ad = Mapping[str, Any]
 ATTRIBUTES = (

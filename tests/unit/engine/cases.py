@@ -1,12 +1,22 @@
-"""The real logs of tests/cases."""
+"""The real logs of tests/cases, and explain on them."""
 
 import json
+import os
 import tarfile
+import tempfile
 from functools import cache
 from pathlib import Path
 
+from _engine.base.text import as_json
+from _engine.explain.query import Query
+from _engine.explain.run import explain
+from _engine.system.clients import System
+
+from fakes.clients import InlineDeadline
+
 FOLDER = Path(__file__).parents[2] / "cases"
 VERSIONS = [path.name.removeprefix("lab-").removesuffix(".tar.xz") for path in sorted(FOLDER.glob("lab-*.tar.xz"))]
+COPIED = 1798761600  # 2027-01-01. syslog's lines have no year.
 
 
 @cache
@@ -22,3 +32,22 @@ def lab_jobs(version, name="lab"):
 
 def node_logs(version, name="lab"):
     return {path[5:]: text for path, text in lab_files(version, name).items() if path.startswith("node/")}
+
+
+def lts_logs(name):
+    return {path.partition("/")[2]: text for path, text in lab_files(name, "lts").items()}
+
+
+def explained(files, job=None):
+    """As it leaves the module, with secrets hidden."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in files.items():
+            Path(folder, name).write_text(text)
+            os.utime(Path(folder, name), (COPIED, COPIED))
+        return as_json(explain(System(InlineDeadline()), Query.parse(job, None, None), folder))
+
+
+def check(died, cause, in_summary, in_evidence=()):
+    assert died["cause"] == cause, died
+    assert in_summary in died["summary"], died
+    assert [words for words in in_evidence if not any(words in line for line in died["evidence"])] == [], died

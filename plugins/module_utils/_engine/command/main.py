@@ -85,7 +85,6 @@ def _explain(options: WatchOptions, given: argparse.Namespace) -> Answer:
     from ..explain.run import explain
 
     query = Query.parse(given.job, given.since, given.until, given.timezone)
-    query = query._replace(whole_commands=options.policy.whole_commands)
     result = explain(_system(defaults.EXPLAIN_TIMEOUT), query, given.log_dir)
     return result, show.explain, show.UNKNOWN if result["unknowns"] else show.OK
 

@@ -13,9 +13,9 @@ from ..base.errors import UnreadableError
 from ..base.text import listed
 from ..model.node import Unknown
 from ..system.clients import System
-from . import events, start_log
+from . import events, history, start_log
 from .causes import Event
-from .events import HistoryEntry
+from .history import HistoryEntry
 from .lines import time_of_line
 from .logfile import LogFile, TimeOf
 from .query import EVER
@@ -39,7 +39,7 @@ class Source(Generic[Result]):
         self.name, self.title, self.telling, self.time_of, self.read = name, title, telling, time_of, read
 
 
-HISTORY = Source("history", "startd_history", events.HISTORY_TELLING, events.history_time, events.history_entries)
+HISTORY = Source("history", "startd_history", history.TELLING, history.history_time, history.history_entries)
 SYSLOG: Source[Event] = Source("system", "syslog", events.SYSTEM_TELLING, time_of_line, events.system_kills)
 AUDIT: Source[Event] = Source("audit", "audit log", events.AUDIT_TELLING, events.audit_time, events.kills)
 REPAIRS: Source[Event] = Source("repairs", "repair record", re.compile(b'"pids"'), events.repair_time, events.repairs)
@@ -54,6 +54,7 @@ class Archive:
         self._sources, self._copied, self.unit = sources, copied, sources.unit
         self._deadline, self._files, self._systemd = system.deadline, system.files, system.systemd
         self._faults: list[str] = []
+        self._history: list[HistoryEntry] | None = None
         self.unknowns = [Unknown("logs", f"{path} is not a file that can be read") for path in sources.unreadable]
         self.reach: dict[str, float | None] = dict.fromkeys((HISTORY.title, "StarterLog"))
         """By source, its oldest line. For the StarterLogs, the time from which all slots are covered."""
@@ -87,10 +88,23 @@ class Archive:
         """Any account can log under that name."""
         return self._journal(since - LONGEST_JOB, EVER, f"SYSLOG_IDENTIFIER={daemon}", "_UID=0")
 
+    def history(self, since: float) -> list[HistoryEntry]:
+        """It is read once, from the start of the window."""
+        if self._history is None:
+            self._history, _ = self.events_in(HISTORY, since, lambda _: True)
+        return [entry for entry in self._history if entry.time >= since]
+
+    def _shadow_logs(self, reader: RunReader) -> list[Found]:
+        paths = self._sources.others.get("shadow", [])
+        logs = self._each("ShadowLog", lambda _: reader.shadow_log(map(self._open, paths)), paths[:1])
+        if paths:
+            self.reach["ShadowLog"] = next((found.first for found in logs), None)
+        return logs
+
     def runs(self, search: Search) -> Found:
-        history, _ = self.events_in(HISTORY, search.since, lambda _: True)
-        corrections = {(one.job, one.pid): one for one in history if isinstance(one, HistoryEntry)}
-        reader, sources = RunReader(search, self._copied, corrections), self._sources
+        self.history(search.since)
+        records = {(one.job, one.pid): one for one in self._history or () if one.pid}
+        reader, sources = RunReader(search, self._copied, records), self._sources
         logs = self._each(
             "StarterLog", lambda log: reader.starter_log(log, map(self._open, sources.starter[log])), [*sources.starter]
         )
@@ -103,6 +117,7 @@ class Archive:
         firsts = [found.first for found in logs if found.first]
         rotated = [found.first for found in logs if found.first and found.is_rotated]
         self.reach["StarterLog"] = max(rotated) if rotated else min(firsts, default=None)
+        logs += self._shadow_logs(reader)
         return Found(
             [run for found in logs for run in found.runs], [one for found in logs for one in found.sightings], None
         )

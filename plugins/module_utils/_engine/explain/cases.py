@@ -1,24 +1,24 @@
-"""Joins each run with what the StartLog and the other logs say of its end."""
+"""Gathers the runs that are asked about, each with what the other logs say of its end."""
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .archive import AUDIT, REPAIRS, SYSLOG, Archive
-from .causes import EARLIEST, HIDDEN_KILL, JOURNAL_LAG, LATEST, Case, Event
+from .causes import EARLIEST, JOURNAL_LAG, LATEST, Case, Event
 from .events import RepairRecord, ServiceKill
+from .joins import distinct, join_history, join_start_log, join_submit_side
 from .query import EVER, Query
-from .run_logs import Search, Sighting
-from .runs import Run
-from .start_log import Activation, StartLog, Step
+from .record import Origin, Run
+from .run_logs import Search
+from .start_log import StartLog
 from .starter_log import Kind
 
 IsAlive = Callable[[Run], bool]
-_FROM_THE_SCHEDD = (Kind.HELD, Kind.REMOVED, Kind.VACATED)
-_PASSING = (Kind.SHADOW_LOST, Kind.UNKNOWN_FAILURE, Kind.STOPPED, Kind.VACATED)
-_SAME_RUN = 120
+_PASSING = (Kind.SHADOW_LOST, Kind.STOPPED, Kind.VACATED)
 
 
 class Gathered(NamedTuple):
@@ -27,7 +27,9 @@ class Gathered(NamedTuple):
     foreign: list[Run]
     """Those with the same id from another schedd."""
     unread: list[Run]
-    """The StartLog has them as ending normally, which it does however the job ended."""
+    """Only the startd has them, with nothing amiss. It does not know whether a job ended well."""
+    unlimited: int
+    """How many ran although their memory limit could not be set."""
 
 
 def _is_wanted(query: Query, run: Run) -> bool:
@@ -35,86 +37,11 @@ def _is_wanted(query: Query, run: Run) -> bool:
     if run.began > query.until or (is_over and run.last_seen < query.since):
         return False
     if run.job is None:
-        is_job = run.has_banner or run.pid is not None or bool(set(run.troubles) - {Kind.STOPPED})
+        is_job = run.has_banner or run.pid is not None or run.is_blank or bool(set(run.troubles) - {Kind.STOPPED})
         return is_job and (query.job is None or run.has_banner)
-    return query.names(run.job) and (query.job is not None or not run.is_success or run.status == HIDDEN_KILL)
-
-
-def _add_activation(run: Run, activation: Activation) -> None:
-    run.job, run.slot, run.user = run.job or activation.job, run.slot or activation.slot, run.user or activation.user
-    asked, run.next_startd = activation.asked, activation.next_startd
-    if asked and run.said(Kind.STOPPED, Kind.HELD) and not run.details(Kind.VACATED, Kind.HELD):
-        run.mark(Kind.HELD if asked.step is Step.HELD else Kind.VACATED, asked.line, asked.detail)
-
-
-def _from_start_log(activation: Activation) -> Run:
-    end, began = activation.end, activation.began
-    run = Run("StartLog", activation.slot, began, end.time if end else began, activation.starter_pid)
-    run.succeeded_at, run.last_line = activation.over_by, (end.line if end else activation.line).partition(": ")[2]
-    if activation.line:
-        run.mark(Kind.JOB, activation.line)
-    if activation.was_stopped and activation.asked:
-        run.mark(Kind.STOPPED, activation.asked.line)
-    _add_activation(run, activation)
-    return run
-
-
-def _join_start_log(runs: list[Run], sightings: Iterable[Sighting], start_log: StartLog, query: Query) -> list[Run]:
-    """Returns the runs that only the StartLog has."""
-    for run in runs:
-        activation = start_log.activation_of(run.began, run.starter_pid, run.job, run.slot)
-        if activation:
-            _add_activation(run, activation)
-    seen = {
-        start_log.activation_of(moment, one.starter_pid, one.job, one.slot)
-        for one in sightings
-        for moment in (one.began, one.last_seen)
-    }
-    pids = {run.starter_pid for run in runs}
-    return [
-        _from_start_log(one)
-        for one in start_log.activations
-        if one not in seen
-        and query.names(one.job)
-        and one.began <= query.until
-        and (one.job or (one.end and one.end.status != 0 and one.starter_pid not in pids))
-    ]
-
-
-def _join_event_log(runs: Sequence[Run]) -> list[Run]:
-    """Where a starter's log has the same run, the event log adds the schedd's reason to it."""
-    of_starters: dict[str | None, list[Run]] = {}
-    for run in (run for run in runs if run.starter_pid and run.job):
-        of_starters.setdefault(run.job, []).append(run)
-
-    def is_joined(run: Run) -> bool:
-        others = () if run.starter_pid else of_starters.get(run.job, ())
-        same = min(others, key=lambda other: abs(other.began - run.began), default=None)
-        if same is None or not same.began - _SAME_RUN <= run.began <= same.last_seen + LATEST:
-            return False
-        if same.is_success and not run.is_success:
-            return False
-        for kind in _FROM_THE_SCHEDD if same.troubles else ():
-            for said in run.marks.get(kind, ()):
-                same.mark(kind, *said)
-        return True
-
-    return [run for run in runs if not is_joined(run)]
-
-
-def _distinct(runs: Sequence[Run], sightings: Iterable[Sighting]) -> list[Run]:
-    """A mail thread quotes the same lines again and again. The copy that tells most is kept."""
-    partial = {run.starter_pid for run in runs if run.starter_pid and not run.troubles and not run.is_success}
-    whole = [one for one in sightings if one.is_success and one.starter_pid in partial]
-
-    def is_part_of_a_success(run: Run) -> bool:
-        tells_nothing = run.starter_pid in partial and not run.is_success and not run.troubles and not run.was_signalled
-        spans = (one for one in whole if tells_nothing and one.starter_pid == run.starter_pid)
-        return any(one.began - 1 <= run.began and run.last_seen <= one.last_seen + 1 for one in spans)
-
-    fullest_last = sorted(runs, key=lambda run: (run.job is not None, len(run.marks), run.starter_status is not None))
-    by_end = {(int(run.ended), run.pid or run.starter_pid or run.job): run for run in fullest_last}
-    return [run for run in by_end.values() if not is_part_of_a_success(run)]
+    if query.job is None:  # A job that the startd refused never came to a slot, and is sent elsewhere.
+        return not run.is_success and not run.said(Kind.REFUSED)
+    return query.names(run.job)
 
 
 def _case(run: Run, start_log: StartLog, start_log_reach: float | None) -> Case:
@@ -123,19 +50,33 @@ def _case(run: Run, start_log: StartLog, start_log_reach: float | None) -> Case:
     restarts = start_log.startd_began[bisect_right(start_log.startd_began, run.last_seen) :]
     unrecorded = [start_log_reach] if start_log_reach and start_log_reach > run.last_seen + EARLIEST else []
     over_by = min(run.succeeded_at or EVER, next(iter(restarts + unrecorded), EVER))
-    end = start_log.end_of(run.starter_pid, run.last_seen, run.succeeded_at or EVER)
+    end = start_log.end_of(run.starter_pid, run.last_seen, run.succeeded_at or EVER) or run.recorded_end
     if end and end.status != 0:
         return Case(run, run.exited or end.time, end.time, end)
     return Case(run, run.ended, end.time if end else run.last_seen if run.starter_status else over_by, quiet_end=end)
 
 
+def _has_nothing_amiss(case: Case) -> bool:
+    run = case.run
+    if run.origin is Origin.HISTORY:
+        return run.has_own_exit and not run.troubles and not case.starter_end
+    return run.origin is Origin.START_LOG and case.quiet_end is not None and not run.troubles
+
+
+def _runs(archive: Archive, query: Query, start_log: StartLog) -> tuple[list[Run], int]:
+    stays = Counter(one.slot for one in start_log.activations if query.job and query.names(one.job))
+    found = archive.runs(Search(query.job, query.since, query.until, lambda run: _is_wanted(query, run), stays))
+    runs = join_start_log(distinct(found.runs, found.sightings), found.sightings, start_log, query)
+    entries = [one for one in archive.history(query.since) if query.names(one.job) and one.began <= query.until]
+    runs = join_history(join_submit_side(runs, found.sightings), found.sightings, entries)
+    in_window = (one for one in found.sightings if query.since <= one.last_seen and one.began <= query.until)
+    return runs, sum(one.was_unlimited for one in in_window if query.names(one.job))
+
+
 def gather(archive: Archive, query: Query, is_alive: IsAlive) -> Gathered:
     start_log = archive.start_log(query.since)
-    slots = {one.slot for one in start_log.activations if query.job and query.names(one.job)}
-    found = archive.runs(Search(query.job, query.since, query.until, lambda run: _is_wanted(query, run), slots))
-    runs = _distinct(found.runs, found.sightings)
-    runs = _join_event_log(runs + _join_start_log(runs, found.sightings, start_log, query))
-    gathered = Gathered([], [], [], [])
+    runs, unlimited = _runs(archive, query, start_log)
+    gathered = Gathered([], [], [], [], unlimited)
     for run in (run for run in runs if query.names(run.job)):
         case = _case(run, start_log, archive.reach["StartLog"])
         is_open = not (case.starter_end or case.quiet_end or run.starter_status is not None or run.succeeded_at)
@@ -145,9 +86,10 @@ def gather(archive: Archive, query: Query, is_alive: IsAlive) -> Gathered:
         elif is_open and not has_failed and is_alive(run):
             gathered.running.append(run)
         elif query.since <= (case.ended if has_failed and is_open else case.over_by) + 1 and case.ended <= query.until:
-            is_unread = run.log == "StartLog" and case.quiet_end and not run.troubles
-            gathered.unread.extend([run] if is_unread else [])
-            gathered.cases.extend([] if is_unread and query.job is None else [case])
+            if _has_nothing_amiss(case):
+                gathered.unread.append(run)
+            if query.job or not _has_nothing_amiss(case):
+                gathered.cases.append(case)
     gathered.cases.sort(key=lambda case: (case.ended, case.run.began, case.run.pid or 0))
     return gathered
 

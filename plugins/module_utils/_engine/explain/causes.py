@@ -2,31 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from posixpath import basename
-from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV
+from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV
 from typing import NamedTuple, Union
 
 from ..base import names
-from .events import HistoryEntry, Kill, OomdKill, OomKill, RepairRecord, Sender, ServiceKill
-from .runs import Run
+from .events import Kill, OomdKill, OomKill, RepairRecord, Sender, ServiceKill
+from .record import SUBMIT_SIDE, Origin, Run
 from .start_log import BY_ADMINISTRATOR, BY_SUBMITTER, StarterEnd
 from .starter_log import Kind
 
-Event = Union[HistoryEntry, OomKill, OomdKill, ServiceKill, Kill, RepairRecord]
+Event = Union[OomKill, OomdKill, ServiceKill, Kill, RepairRecord]
 
 EARLIEST = 60
 """Seconds before a logged exit in which its cause is looked for. A large process is slow to die."""
 LATEST = 2
 JOURNAL_LAG = 30
 """The kernel's lines get their time when they are read, and a node that is short of memory reads them late."""
-HIDDEN_KILL = 137
-"""The exit code with which a shell or Docker passes on that its child died on signal 9."""
 _SHADOW_LOST = 2
 """A starter's exit code."""
 _CRASHES = (SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV)
 _FROM_SUBMITTER = "it was ended from the submit side: removed or held, which a node cannot tell apart"
+_SILENT_HOLD = ". A hold for its disk looks the same"
+# The schedd adds the user's name to the reason of condor_rm and condor_hold. DAGMan removes its own jobs.
+_BY_A_PERSON = re.compile(r"via condor_(?:rm|hold)|Python-initiated|removed because <OtherJob|.*\(by user [^()]*\)\.?$")
+_ASKED_FOR = "Nothing went wrong: that was asked for."
 _HTCONDOR = ("condor_starter", "condor_startd", "condor_procd", "condor_master")
 _RECORD = "Set roost_signal_audit_enabled: true and run roost.htcondor.harden, to learn the sender next time."
 
@@ -37,9 +40,9 @@ _NOT_RECORDED = (
 ADVICE = {
     "memory-limit": "Raise the job's request_memory.",
     "node-out-of-memory": "Run roost.htcondor.audit: look for jobs without a limit, and for orphans.",
-    "out-of-memory": "The kernel's log says whose limit was reached. Keep it: make the journal persistent.",
+    "out-of-memory": "Compare its peak memory with its request_memory. The node's kernel log says whose limit it was.",
     "systemd-oomd": "Take the jobs out of systemd-oomd's care, or disable it.",
-    "removed-or-evicted": "The ShadowLog on the submit host and the StartLog say who asked for that.",
+    "removed-or-evicted": "The job's event log has the reason, and so has condor_q -hold or condor_history -long.",
     "starter-died": "Run roost.htcondor.repair for what the job left behind.",
     "process-group-kill": "Ask the job's owner to start payloads with setsid, or set roost_signal_fence_enabled: true.",
     "killed-by-itself": "Ask the job's owner.",
@@ -109,7 +112,7 @@ def _by_kernel(case: Case) -> Diagnosis | None:
     oom = [event for event in case.events if isinstance(event, OomKill)]
     # A job can survive the OOM kill of one of its processes, so the cgroup alone is not enough.
     noticed = case.run.said(Kind.OVER_LIMIT, Kind.NODE_FULL, Kind.OOM)
-    was_killed = noticed or case.run.status == HIDDEN_KILL
+    was_killed = noticed or case.run.passed_on_signal == SIGKILL
     pids = {kill.pid for kill in oom if kill.pid == case.victim or (was_killed and case.is_its_cgroup(kill.cgroup))}
     own = [kill for kill in oom if kill.pid in pids]
     if not own:
@@ -141,8 +144,10 @@ def _by_starters_memory_lines(case: Case) -> Diagnosis | None:
         words = "HTCondor says that it reached its own memory limit"
         words += ", and held it" if said(Kind.HELD) or any("hold" in line for line in said(Kind.OVER_LIMIT)) else ""
         return Diagnosis("memory-limit", words, said(Kind.OOM, Kind.OVER_LIMIT))
-    oom = said(Kind.OOM)
-    return Diagnosis("out-of-memory", "the kernel killed it for lack of memory", oom) if oom else None
+    if said(Kind.OOM):
+        words = "the kernel killed it for lack of memory" + (", and it was held" if said(Kind.HELD) else "")
+        return Diagnosis("out-of-memory", words, said(Kind.OOM, Kind.HELD))
+    return None
 
 
 def _kill_of(case: Case) -> Kill | None:
@@ -167,7 +172,9 @@ def _by_starters_death(case: Case) -> Diagnosis | None:
     crash, lost = run.said(Kind.CRASHED), run.said(Kind.STARTER_LOST)
     if not (end or crash or lost or run.starter_status):
         return None
-    evidence = run.said(Kind.JOB) + crash + lost + run.said(Kind.UNKNOWN_FAILURE) + ([end.line] if end else [])
+    was_killed = end is not None and end.signal is not None and end.signal not in _CRASHES
+    last_words = [] if was_killed or crash else [said.line for said in run.last_words]
+    evidence = run.said(Kind.JOB) + crash + lost + last_words + ([end.line] if end else [])
     evidence = (evidence or [f"{run.log}: {run.last_line}"]) + [repair.line for repair in case.later_repairs]
     kill = _kill_of(case)
     if kill:
@@ -197,7 +204,7 @@ def _by_lost_shadow(case: Case) -> Diagnosis | None:
     run, end = case.run, case.starter_end
     if run.said(Kind.SHADOW_FAILED):
         words = f"its shadow failed with an exception{_reason(run, Kind.SHADOW_FAILED)}"
-        return Diagnosis("shadow-failed", words, run.said(Kind.SHADOW_FAILED, Kind.UNKNOWN_FAILURE))
+        return Diagnosis("shadow-failed", words, run.said(Kind.SHADOW_FAILED))
     if not run.said(Kind.GAVE_UP) and _SHADOW_LOST not in (run.starter_status, end and end.status):
         return None
     evidence = run.said(Kind.SHADOW_LOST, Kind.GAVE_UP) + ([end.line] if end else [])
@@ -214,23 +221,52 @@ def _vacate_words(detail: str) -> str:
     return f"it was evicted: {reason}" if reason else "it was evicted"
 
 
-def _by_htcondor(case: Case) -> Diagnosis | None:
+def _by_removal(run: Run) -> Diagnosis:
+    """Only a reason that names a person or a command shows that somebody asked. A policy's can be any text."""
+    evidence, reason = run.said(Kind.REMOVED, Kind.VACATED), _reason(run, Kind.REMOVED)
+    if all(map(_BY_A_PERSON.match, run.details(Kind.REMOVED))):
+        return Diagnosis(
+            "removed-or-evicted", f"it was removed{reason}", evidence, advice=_ASKED_FOR, was_asked_for=True
+        )
+    advice = "Keep the job within that policy, or ask whoever set it: the job's owner or the site."
+    return Diagnosis("removed-or-evicted", f"a policy removed it{reason}", evidence, advice=advice)
+
+
+def _by_eviction(run: Run) -> Diagnosis:
+    evidence = run.said(Kind.VACATED) or run.said(Kind.STOPPED)
+    told = [_vacate_words(detail) for detail in run.details(Kind.VACATED) if not detail.startswith(("0 ", "1023 "))]
+    by_node = next((words for words in told if words != _FROM_SUBMITTER), None)
+    # The ShadowLog and the history say no more of a job that failed and was held for it, nor does the StartLog.
+    knows_of_failures = run.origin in (Origin.STARTER, Origin.EVENT_LOG)
+    if by_node:
+        is_harmless = run.origin is not Origin.HISTORY
+        return Diagnosis(
+            "removed-or-evicted", by_node, evidence, None, _ASKED_FOR if is_harmless else None, is_harmless
+        )
+    if told:
+        words = _FROM_SUBMITTER + _SILENT_HOLD
+    elif run.said(Kind.VACATED):
+        words = f"it was evicted{_reason(run, Kind.VACATED).replace('0 reason=', '').rstrip(': ')}"
+    elif run.origin is Origin.SHADOW_LOG:
+        words = "it was evicted, which is all that a shadow says of a job that failed and was held, too"
+    else:
+        words = f"HTCondor removed, held or evicted it{_SILENT_HOLD}"
+    return Diagnosis("removed-or-evicted", words, evidence, was_asked_for=knows_of_failures)
+
+
+def _by_htcondor(case: Case) -> Diagnosis:
     run = case.run
     if run.said(Kind.HELD):
-        reason = _reason(run, Kind.HELD)
-        return Diagnosis("held", f"it was held{reason}", run.said(Kind.HELD), was_asked_for="via condor_hold" in reason)
-    evidence = run.said(Kind.REMOVED, Kind.VACATED) or run.said(Kind.STOPPED)
-    if not evidence:
-        return None
-    told = [_vacate_words(detail) for detail in run.details(Kind.VACATED) if not detail.startswith(("0 ", "1023 "))]
-    removed = [f"it was removed{_reason(run, Kind.REMOVED)}"] if run.said(Kind.REMOVED) else []
-    known = [words for words in told if words != _FROM_SUBMITTER] + removed + told
-    vague = f"it was evicted{_reason(run, Kind.VACATED).replace('0 reason=', '').rstrip(': ')}"
-    words = next(iter(known), vague if run.said(Kind.VACATED) else "HTCondor removed, held or evicted it")
-    # In the StartLog, a job that failed and was held for it looks the same.
-    is_harmless = run.log != "StartLog" or words != _FROM_SUBMITTER
-    advice = "Nothing went wrong: that was asked for." if known and words != _FROM_SUBMITTER else None
-    return Diagnosis("removed-or-evicted", words, evidence, advice=advice, was_asked_for=is_harmless)
+        reasons = run.details(Kind.HELD)
+        is_asked = bool(reasons) and all(map(_BY_A_PERSON.match, reasons))
+        return Diagnosis("held", f"it was held{_reason(run, Kind.HELD)}", run.said(Kind.HELD), was_asked_for=is_asked)
+    if run.said(Kind.DISK_FULL):
+        words, advice = (
+            f"it was evicted{_reason(run, Kind.DISK_FULL)}",
+            "Free or extend the thin pool of the jobs' disks.",
+        )
+        return Diagnosis("removed-or-evicted", words, run.said(Kind.DISK_FULL), advice=advice)
+    return _by_removal(run) if run.said(Kind.REMOVED) else _by_eviction(run)
 
 
 def _by_failed_output(case: Case) -> Diagnosis | None:
@@ -275,45 +311,97 @@ def _by_failed_start(case: Case) -> Diagnosis | None:
         words = f"the transfer of its input failed{_reason(run, Kind.INPUT_FAILED)}"
         lines = sorted(run.marks[Kind.INPUT_FAILED], key=lambda said: not said.detail)
         return Diagnosis("input-transfer-failed", words, [one.line for one in lines[:3]] + run.said(Kind.NOT_STARTED))
-    reason = (
-        _reason(run, Kind.NOT_STARTED) or _reason(run, Kind.CRASHED, Kind.HELD) or _reason(run, Kind.UNKNOWN_FAILURE)
-    )
-    evidence = run.said(Kind.UNKNOWN_FAILURE, Kind.NOT_STARTED, Kind.CRASHED)
-    words = f"the starter could not start it{reason}"
-    return Diagnosis("start-failed", words, evidence) if run.said(Kind.NOT_STARTED) else None
+    if run.said(Kind.REFUSED):
+        advice = "The node's StartLog says why. The schedd tries the job again."
+        return Diagnosis("start-failed", "the startd refused it", run.said(Kind.REFUSED), advice=advice)
+    return _by_failed_container(run) if run.said(Kind.CONTAINER_FAILED) else _by_failed_process(run)
+
+
+def _by_failed_container(run: Run) -> Diagnosis:
+    reason = _reason(run, Kind.CONTAINER_FAILED) + _reason(run, Kind.HELD)
+    advice = "Check the job's image and its container's options. condor_q -hold has the runtime's own message."
+    evidence = run.said(Kind.CONTAINER_FAILED, Kind.HELD)
+    return Diagnosis("start-failed", f"its container could not be started{reason}", evidence, advice=advice)
+
+
+def _by_failed_process(run: Run) -> Diagnosis:
+    evidence = run.said(Kind.NOT_STARTED, Kind.CRASHED)
+    reason = _reason(run, Kind.NOT_STARTED) or _reason(run, Kind.CRASHED, Kind.HELD)
+    if reason:
+        return Diagnosis("start-failed", f"the starter could not start it{reason}", evidence)
+    if run.last_words:
+        words = f"the starter could not start it. Its last complaint was: {run.last_words[-1].detail.strip()}"
+        return Diagnosis("start-failed", words, [said.line for said in run.last_words] + evidence)
+    advice = "The log gives no reason. condor_q -hold or the job's event log may have it."
+    return Diagnosis("start-failed", "the starter could not start it", evidence, advice=advice)
 
 
 def _by_unknown_signal(run: Run, audited: bool) -> Diagnosis:
-    evidence = run.said(Kind.UNKNOWN_FAILURE, Kind.OUTPUT_FAILED, Kind.CRASHED, Kind.GAVE_UP)
+    evidence = run.said(Kind.OUTPUT_FAILED, Kind.CRASHED, Kind.GAVE_UP)
     if run.signal not in (9, None):
-        return Diagnosis(
-            "unknown", "no log says why", evidence, advice="See the job's output. Most such signals are a crash."
-        )
+        return Diagnosis("unknown", "no log says why", evidence, advice=_advice_on(run.signal))
     if audited:
         words = "the sender is unknown: no audit record names this process"
         return Diagnosis("unknown", words, evidence, advice=_NOT_RECORDED)
     return Diagnosis("unknown", "the sender is unknown: there are no audit records of signals", evidence)
 
 
+def _advice_on(signal: int | None) -> str:
+    if signal == SIGKILL:
+        return f"See the kernel's log. {_RECORD}"
+    if signal in _CRASHES:
+        return "See the job's output. That signal is usually a crash."
+    return "See the job's output. Look for a time-out in its scripts, and for whatever else signals its account."
+
+
+def _by_success(run: Run) -> Diagnosis:
+    if run.said(Kind.CHECKPOINTED):
+        words, advice = "it took a checkpoint, and left its slot to go on from there", "Nothing went wrong."
+        return Diagnosis("exited", words, run.said(Kind.CHECKPOINTED), advice=advice)
+    words = "it was interactive, and its user logged out" if run.was_interactive else "it ended by itself"
+    if run.said(Kind.NO_LIMIT):
+        advice = "Nothing killed it. Run roost.htcondor.audit to learn why the limit could not be set."
+        return Diagnosis(
+            "exited", f"{words}, but it ran without its memory limit", run.said(Kind.NO_LIMIT), advice=advice
+        )
+    return Diagnosis("exited", words)
+
+
+def _missing_milestone(run: Run) -> tuple[str, str]:
+    """What is missing, and where to look."""
+    if run.origin is Origin.START_LOG:
+        return "only the StartLog has it, which does not say how a job ended", "Get the slot's StarterLog."
+    if run.origin is Origin.HISTORY:
+        lacks = "has no exit of the job's" if run.exited is None else "does not say whether its output was sent"
+        return f"only startd_history has it, which {lacks}", "Get the slot's StarterLog."
+    if run.starter_status is None:
+        waiting = " while the starter and the shadow are out of touch" if run.said(Kind.SHADOW_LOST) else ""
+        advice = "Unless it was still running then, see the StartLog, the journal, and whether the node was rebooted."
+        return f"its log stops before the run is over{waiting}", advice
+    advice = "Read those lines, and the job's event log."
+    if run.exited is None:
+        return "its log does not have the job's own exit", advice
+    if run.troubles:
+        return "its log has a failure, and does not show what came of it", advice
+    if not run.output_was_sent:
+        return "its log does not show that its output was sent", advice
+    return "its log does not show the run from its start", "Get the whole log, with its rotations."
+
+
 def _without_evidence(case: Case) -> Diagnosis:
     """No ending is innocent by default."""
     run = case.run
     lines = run.said(*run.troubles)
-    if run.is_success and run.status != HIDDEN_KILL:
-        return Diagnosis("exited", "it ended by itself")
-    if run.status == HIDDEN_KILL:
-        return Diagnosis("unknown", "no log says who sent that", lines, advice=f"See the kernel's log. {_RECORD}")
-    if run.log == "StartLog":
-        words, advice = "only the StartLog has it, which does not say how a job ended", "Get the slot's StarterLog."
-    elif run.starter_status is None:
-        waiting = " while the starter and the shadow are out of touch" if run.said(Kind.SHADOW_LOST) else ""
-        words = f"its log stops before the run is over{waiting}"
-        advice = "Unless it was still running then, see the StartLog, the journal, and whether the node was rebooted."
-    elif lines:
-        return Diagnosis("unknown", "its log has a failure that is not known here", lines, advice="Read those lines.")
-    else:
-        words, advice = "its log does not show the run from start to end", "Get the whole log, with its rotations."
-    return Diagnosis("unknown", words, [*lines, f"{run.log}: {run.last_line}"], advice=advice)
+    if run.is_success:
+        return _by_success(run)
+    if run.passed_on_signal:
+        return Diagnosis("unknown", "no log says who sent that", lines, advice=_advice_on(run.passed_on_signal))
+    if run.may_not_have_launched:
+        words = "that is how Apptainer says that it could not launch a container, though a job can exit with it too"
+        advice = "Apptainer's own message is in the job's standard error."
+        return Diagnosis("unknown", words, run.said(Kind.IN_APPTAINER), advice=advice)
+    words, advice = _missing_milestone(run)
+    return Diagnosis("unknown", words, [*lines, *run.complaints.values(), f"{run.log}: {run.last_line}"], advice=advice)
 
 
 def _with_lost_startd(run: Run, found: Diagnosis) -> Diagnosis:
@@ -327,10 +415,11 @@ def _with_lost_startd(run: Run, found: Diagnosis) -> Diagnosis:
     )
 
 
+_FAILED_START = (Kind.NOT_ENTERED, Kind.NOT_STARTED, Kind.CONTAINER_FAILED, Kind.REFUSED, Kind.INPUT_FAILED)
 # What comes first in a log is the cause. The rest is how HTCondor cleans up after it.
-_BY_FIRST_LINE = {
-    **dict.fromkeys((Kind.NOT_ENTERED, Kind.NOT_STARTED, Kind.INPUT_FAILED), _by_failed_start),
-    **dict.fromkeys((Kind.HELD, Kind.REMOVED, Kind.VACATED, Kind.STOPPED), _by_htcondor),
+_BY_FIRST_LINE: dict[Kind, Callable[[Case], Diagnosis | None]] = {
+    **dict.fromkeys(_FAILED_START, _by_failed_start),
+    **dict.fromkeys((Kind.HELD, Kind.REMOVED, Kind.VACATED, Kind.STOPPED, Kind.DISK_FULL), _by_htcondor),
     **dict.fromkeys((Kind.GAVE_UP, Kind.SHADOW_FAILED), _by_lost_shadow),
     **dict.fromkeys((Kind.CRASHED, Kind.STARTER_LOST), _by_starters_death),
     Kind.OUTPUT_FAILED: _by_failed_output,
@@ -340,19 +429,21 @@ _BY_FIRST_LINE = {
 def _by_first_failure(case: Case) -> Diagnosis | None:
     run, kinds = case.run, list(case.run.marks)
     before_death = kinds[: kinds.index(Kind.EXITED)] if run.was_signalled else kinds
-    # In an event log, the eviction comes before the hold that it was for.
-    by_hold = [kind for kind in kinds if kind in (Kind.NOT_STARTED, Kind.INPUT_FAILED, Kind.OUTPUT_FAILED)]
-    ordered = by_hold + before_death if run.starter_pid is None and run.details(Kind.HELD) else before_death
-    found = next(filter(None, (_BY_FIRST_LINE[kind](case) for kind in ordered if kind in _BY_FIRST_LINE)), None)
+    diagnoses = list(filter(None, (_BY_FIRST_LINE[kind](case) for kind in before_death if kind in _BY_FIRST_LINE)))
+    if run.origin in SUBMIT_SIDE:  # There the eviction comes before the failure that it was for.
+        diagnoses.sort(key=lambda one: (one.was_asked_for, one.cause in ("held", "removed-or-evicted")))
+    found = diagnoses[0] if diagnoses else None
     was_killed_too = case.service_kills or (case.starter_end and case.starter_end.signal)
-    return None if found and found.was_asked_for and was_killed_too else found
+    # A starter is also told to stop after its job has ended, so the exit must show which came first.
+    lacks_exit = run.origin is Origin.STARTER and run.starter_status == 0 and run.started and run.exited is None
+    return None if found and found.was_asked_for and (was_killed_too or lacks_exit) else found
 
 
 def diagnose(case: Case, audited: bool) -> Diagnosis:
     run = case.run
     from_outside = run.was_signalled or case.starter_end is not None
     steps = (
-        *((_by_kernel, _by_oomd) if from_outside or run.said(Kind.OOM) or run.status == HIDDEN_KILL else ()),
+        *((_by_kernel, _by_oomd) if from_outside or run.said(Kind.OOM) or run.passed_on_signal == SIGKILL else ()),
         _by_starters_memory_lines,
         _by_first_failure,
         *((_by_repair, _by_sender) if run.was_signalled else (_by_lost_shadow, _by_starters_death, _by_service)),

@@ -1,4 +1,4 @@
-"""What others saw of a job's end: the startd's history, the kernel, systemd, auditd and the repairs."""
+"""What others saw of a job's end: the kernel, systemd, auditd and the repairs."""
 
 from __future__ import annotations
 
@@ -12,10 +12,8 @@ from ..base.text import decode
 from .lines import system_line
 
 SYSTEM_TELLING = re.compile(rb"oom-kill:|ut of memory|systemd-oomd|SIGKILL|code=killed|timed out")
-HISTORY_TELLING = re.compile(rb"\*\*\* |Exit(?:BySignal|Signal|Code) =|JobPid =")
 AUDIT_TELLING = re.compile(rb"type=(?:SYSCALL|OBJ_PID)")
 
-_BANNER = re.compile(r"\*\*\* .*ClusterId = ([0-9]+) ProcId = ([0-9]+) .*CompletionDate = ([0-9]{1,10})")
 _OOM_SUMMARY = re.compile(r"oom-kill:constraint=\w+,.*?(?:oom_memcg=([^,]*),)?task_memcg=([^,]*),.*,pid=([0-9]+),")
 _OOM_VICTIM = re.compile(r"(Memory cgroup out|Out) of memory[^:]*: Kill(?:ed)? process ([0-9]+)")
 _OOMD = re.compile(r"(?:Killed|Marked) (/\S*) (?:for killing )?due to")
@@ -31,15 +29,6 @@ _NO_SESSION = "4294967295"
 _X86_64, _I386 = "c000003e", "40000003"
 _KILL = {_X86_64: "62", _I386: "37", "c00000b7": "129", "c0000015": "37"}
 _SIGNAL_THIRD = {_X86_64: ("234", "297"), _I386: ("270", "335"), "c00000b7": ("131", "240"), "c0000015": ("250", "322")}
-
-
-class HistoryEntry(NamedTuple):
-    time: float
-    job: str
-    pid: int
-    signal: int | None
-    code: int | None
-    line: str
 
 
 class OomKill(NamedTuple):
@@ -99,29 +88,8 @@ def audit_time(text: str, written_by: float) -> float | None:
     return float(match[2]) if match else None
 
 
-def history_time(text: str, written_by: float) -> float | None:
-    match = _BANNER.match(text)
-    return (int(match[3]) or None) if match else None
-
-
 def repair_time(text: str, written_by: float) -> float | None:
     return next((repair.time for repair in repairs([text], written_by)), None)
-
-
-def history_entries(lines: Iterable[str], written_by: float) -> Iterator[HistoryEntry]:
-    """Those of the startd's history that are not a plain success. A banner ends each job's ad."""
-    ad: dict[str, str] = {}
-    for text in lines:
-        banner = _BANNER.match(text)
-        if banner is None:
-            ad.update([text.partition(" = ")[::2]])
-            continue
-        name = "ExitSignal" if ad.get("ExitBySignal") == "true" else "ExitCode"
-        if re.fullmatch(r"[0-9]{1,9} [1-9][0-9]{0,2}", f"{ad.get('JobPid')} {ad.get(name)}"):
-            signal, code = (int(ad[name]), None) if name == "ExitSignal" else (None, int(ad[name]))
-            line = f"startd_history: {name} = {ad[name]}"
-            yield HistoryEntry(int(banner[3]), f"{banner[1]}.{banner[2]}", int(ad["JobPid"]), signal, code, line)
-        ad = {}
 
 
 def system_kills(lines: Iterable[str], written_by: float) -> Iterator[OomKill | OomdKill | ServiceKill]:

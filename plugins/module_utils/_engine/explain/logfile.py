@@ -7,6 +7,7 @@ import importlib
 import io
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import IO, NamedTuple, Optional
 
 from ..base.errors import UnreadableError
@@ -18,11 +19,20 @@ TimeOf = Callable[[str, float], Optional[float]]
 
 _CHUNK = 1 << 20
 _PEEK = 1 << 14
+_SCAN = 1 << 18
+"""Small enough to stay in the processor's cache."""
+_HOUR = 3600
+"""Local time runs backwards by that much each autumn."""
 _CODECS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma", b"\x28\xb5\x2f\xfd": "compression.zstd"}
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 # Of "signal=15", cut off, "signal=1" would be left.
 _CUT_SIGNAL = re.compile(rb"(?<=signal=)[1-6]$")
 _DAY_FIRST = re.compile(rb"^([0-9]{1,2})/([0-9]{1,2})(?=[/ ])", re.MULTILINE)
+
+
+class Hit(NamedTuple):
+    offset: int
+    text: str
 
 
 class LogFile(NamedTuple):
@@ -80,8 +90,26 @@ class LogFile(NamedTuple):
             raise UnreadableError(f"{self.path} cannot be read to its end: {error}") from error
         return chunk
 
-    def holds(self, needle: bytes) -> bool:
-        return any(needle in block for block in self.blocks())
+    def hits(self, needle: bytes) -> Iterator[Hit]:
+        """The first and the last line with the needle in each part of the file. This is the search's inner loop."""
+        buffer, kept, offset = bytearray(_SCAN), 0, 0
+        with self._open() as file, memoryview(buffer) as view:
+            while count := self._read_into(file, view[kept:]):
+                size = kept + count
+                first = buffer.find(needle, 0, size)
+                for found in (first, buffer.rfind(needle, 0, size)) if first >= 0 else ():
+                    start, end = buffer.rfind(b"\n", 0, found) + 1, buffer.find(b"\n", found, size)
+                    yield Hit(offset + start, decode(bytes(view[start : end if end >= 0 else size])).rstrip())
+                kept = min(size - 1 - buffer.rfind(b"\n", 0, size), _PEEK)
+                buffer[:kept], offset = buffer[size - kept : size], offset + size - kept
+
+    def _read_into(self, file: IO[bytes], room: memoryview) -> int:
+        if self.codec is None:
+            count: int = file.readinto(room)  # type: ignore[attr-defined]
+            return count
+        chunk = self._read(file, len(room))
+        room[: len(chunk)] = chunk
+        return len(chunk)
 
     def all_lines(self, start: int = 0) -> Iterator[str]:
         for block in self.blocks(start, _PEEK):
@@ -96,11 +124,26 @@ class LogFile(NamedTuple):
                 position = block.index(b"\n", match.start())
                 yield decode(block[first:position]).lstrip("\0\ufeff").rstrip()
 
+    def hits_between(self, needle: bytes, since: float, until: float, time_of: TimeOf) -> Iterator[tuple[float, Hit]]:
+        """Each dated line with the needle, from a little before the one time to a little after the other."""
+        offset = self.offset_before(since, time_of)
+        for block in self.blocks(offset, _PEEK * 4):
+            end = 0
+            while (found := block.find(needle, end)) >= 0:
+                start, end = block.rfind(b"\n", 0, found) + 1, block.index(b"\n", found)
+                text = decode(block[start:end]).rstrip()
+                moment = time_of(text, self.modified)
+                if moment is not None and moment > until + _HOUR:
+                    return
+                if moment is not None:
+                    yield moment, Hit(offset + start, text)
+            offset += len(block)
+
     def time_at(self, offset: int, time_of: TimeOf) -> float | None:
         """That of the first dated line after the offset."""
         for count, block in enumerate(self.blocks(offset, _PEEK)):
-            for raw in block.split(b"\n")[1 if offset and not count else 0 :]:
-                moment = time_of(decode(raw).lstrip("\ufeff"), self.modified)
+            for raw in islice(io.BytesIO(block), 1 if offset and not count else 0, None):
+                moment = time_of(decode(raw).lstrip("\ufeff").rstrip("\n"), self.modified)
                 if moment is not None:
                     return moment
             if count > 16:
@@ -113,8 +156,7 @@ class LogFile(NamedTuple):
         while high - low > _PEEK:
             middle = (low + high) // 2
             seen = self.time_at(middle, time_of)
-            # Local time runs backwards for an hour each autumn.
-            low, high = (middle, high) if seen is not None and seen < moment - 3600 else (low, middle)
+            low, high = (middle, high) if seen is not None and seen < moment - _HOUR else (low, middle)
         return low
 
     def last_before(self, offset: int, needle: bytes) -> int:

@@ -11,7 +11,7 @@ from posixpath import dirname
 from ..audit.run import judge
 from ..base import names
 from ..base.errors import RoostError
-from ..base.harmless import harmless_line
+from ..base.secrets import quoted_line
 from ..base.text import counted, listed
 from ..model.node import Unknown
 from ..model.policy import Policy
@@ -25,14 +25,17 @@ from ..system.clients import System
 from . import sources
 from .archive import Archive
 from .cases import Gathered, IsAlive, add_events, gather
-from .causes import ADVICE, HIDDEN_KILL, Case, Diagnosis, diagnose
+from .causes import ADVICE, Case, Diagnosis, diagnose
 from .patterns import COINCIDENCE, Diagnosed, find_patterns, may_be_siblings_doing
-from .query import Query, show_time
+from .query import EVER, Query, show_time
+from .record import Run
 from .run_logs import Search
-from .runs import Run
+from .runs import MOST_COMPLAINTS
 from .starter_log import Kind
 
 MOST_EXITS = 200
+NOT_FOUND = "job"
+"""The part that is unknown where no log has the job."""
 _USUAL_LOGS = {"STARTER_LOG": "StarterLog", "STARTD_LOG": "StartLog", "STARTD_HISTORY": "startd_history"}
 _LONGEST_LINE = 500
 _SLOW_START = 60
@@ -41,33 +44,41 @@ _SLOW_START = 60
 def _neighbours(archive: Archive, diagnosed: Diagnosed) -> list[Run]:
     times = [case.ended for case, diagnosis in diagnosed if may_be_siblings_doing(case, diagnosis)]
 
-    def is_near(run: Run) -> bool:
-        first, end = bisect_left(times, run.ended - 2), bisect_right(times, run.ended + COINCIDENCE)
-        return run.status is not None and first < end
+    def is_near(moment: float) -> bool:
+        return bisect_left(times, moment - 2) < bisect_right(times, moment + COINCIDENCE)
 
-    return archive.runs(Search(None, times[0] - COINCIDENCE, times[-1] + 2, is_near)).runs if times else []
+    def is_neighbour(run: Run) -> bool:
+        return run.status is not None and is_near(run.ended)
+
+    if not times:
+        return []
+    return archive.runs(Search(None, times[0] - COINCIDENCE, times[-1] + 2, is_neighbour, exits_at=is_near)).runs
 
 
 def _ending(run: Run, cause: str) -> str:
     if run.was_signalled:
         return f"died on signal {run.signal}" if run.signal else "died on a signal"
-    if run.status == HIDDEN_KILL:
-        return f"exited with status {run.status}, which passes on a kill of its payload with signal 9,"
+    if run.passed_on_signal:
+        kill = f"a kill of its payload with signal {run.passed_on_signal}"
+        return f"exited with status {run.status}, which passes on {kill},"
     if run.status is not None:
         return f"exited with status {run.status}"
+    if run.was_interactive:
+        return "ended"
+    if cause == "unknown":
+        return "was last seen"
     if run.never_started and (run.has_banner or cause in ("cgroup-busy", "start-failed", "input-transfer-failed")):
         return "did not start"
-    return "was last seen" if cause == "unknown" else "ended"
+    return "ended"
 
 
-def _exit(case: Case, diagnosis: Diagnosis, whole_commands: bool) -> JobExit:
-    def shown(text: str) -> str:
-        return (text if whole_commands else harmless_line(text))[:_LONGEST_LINE]
-
+def _exit(case: Case, diagnosis: Diagnosis) -> JobExit:
     run = case.run
     who = f"job {run.job}" if run.job else f"the job with pid {run.pid}" if run.pid else "a job"
     where = (f" of {run.user}" if run.user else "") + (f" in {run.slot}" if run.slot else "")
-    ending = f"{_ending(run, diagnosis.cause)} at {show_time(case.ended)}: {shown(diagnosis.words)}"
+    ending = (
+        f"{_ending(run, diagnosis.cause)} at {show_time(case.ended)}: {quoted_line(diagnosis.words[:_LONGEST_LINE])}"
+    )
     return {
         "job": run.job,
         "pid": run.pid,
@@ -76,7 +87,7 @@ def _exit(case: Case, diagnosis: Diagnosis, whole_commands: bool) -> JobExit:
         "cause": diagnosis.cause,
         "summary": f"{who}{where} {ending}",
         "advice": diagnosis.advice or ADVICE[diagnosis.cause],
-        "evidence": list(dict.fromkeys(map(shown, (*run.said(Kind.EXITED), *diagnosis.evidence)))),
+        "evidence": list(dict.fromkeys(line[:_LONGEST_LINE] for line in (*run.said(Kind.EXITED), *diagnosis.evidence))),
         "sender": diagnosis.sender._asdict() if diagnosis.sender else None,
         "time": show_time(case.ended),
         "started": show_time(run.started) if run.started else None,
@@ -95,15 +106,44 @@ def _findings(diagnosed: Diagnosed) -> Iterator[Finding]:
         yield job_died.finding(Hit(f"{counted(count, 'job')}: {cause}", cause, severity=severity, remedy=advice[cause]))
 
 
-def _notes(query: Query, gathered: Gathered, count: int) -> list[str]:
-    notes = [f"only the last {MOST_EXITS} of {count:,} exits are listed"] if count > MOST_EXITS else []
+def _complaint_notes(diagnosed: Diagnosed) -> list[str]:
+    """Lines of failure that are not known here, from runs whose end is known without them."""
+    notes = {}
+    for case, diagnosis in diagnosed:
+        for first_words, line in case.run.complaints.items():
+            if line not in diagnosis.evidence:
+                notes[first_words] = (
+                    f"job {case.run.job} also logged this, which did not end it: {quoted_line(line[:_LONGEST_LINE])}"
+                )
+    return list(notes.values())[-MOST_COMPLAINTS:]
+
+
+def _notes(query: Query, gathered: Gathered, diagnosed: Diagnosed) -> list[str]:
+    notes = []
+    if len(diagnosed) > MOST_EXITS:
+        notes.append(f"only the last {MOST_EXITS} of {len(diagnosed):,} exits are listed")
     if query.job and gathered.running:
-        running = listed(f"job {run.job} (pid {run.pid})" for run in gathered.running)
+        running = listed(f"job {run.job}" + (f" (pid {run.pid})" if run.pid else "") for run in gathered.running)
         notes.append(f"no end is logged yet for {running}")
+    if gathered.unlimited:
+        notes.append(f"the memory limit of {counted(gathered.unlimited, 'run')} could not be set: run the audit")
+    if query.job:
+        notes += _complaint_notes([pair for pair in diagnosed if pair[0].run.is_success])
     if gathered.foreign:
         submitters = sorted({str(run.submitter) for run in gathered.foreign})
         notes.append(f"a job {query.job} from {listed(submitters)} is left out")
     return notes
+
+
+def _not_found(query: Query, archive: Archive) -> Unknown:
+    """That is no good news: it may have run elsewhere, or before the logs begin."""
+    reaches = [
+        (source, archive.reach.get(source)) for source in ("StarterLog", "StartLog", "startd_history", "ShadowLog")
+    ]
+    back_to = ", ".join(f"{source} to {show_time(moment)}" for source, moment in reaches if moment)
+    window = " in that window" if query.until < EVER or (query.since > -EVER and not query.schedd) else ""
+    logs = f"The logs reach back: {back_to}" if back_to else "There are no logs of jobs"
+    return Unknown(NOT_FOUND, f"job {query.job} was not found{window}. {logs}")
 
 
 def explain_logs(query: Query, archive: Archive, is_alive: IsAlive) -> NodeResult:
@@ -114,18 +154,20 @@ def explain_logs(query: Query, archive: Archive, is_alive: IsAlive) -> NodeResul
     patterns, findings = find_patterns(diagnosed, _neighbours(archive, diagnosed)), list(_findings(diagnosed))
     if gathered.unread:
         runs = f"{counted(len(gathered.unread), 'run')} in {listed(sorted({str(run.slot) for run in gathered.unread}))}"
-        reason = f"it is missing for {runs}. The StartLog shows a starter that exited normally, and no more"
+        reason = f"it is missing for {runs}. The startd saw nothing amiss, which does not show that a job ended well"
         archive.unknowns.append(Unknown("StarterLog", reason))
+    if query.job and not gathered.cases and not gathered.running:
+        archive.unknowns.append(_not_found(query, archive))
     unknowns = unknown_parts(archive.unknowns)
     return {
         "status": status_of(unknowns, findings),
         "unknowns": unknowns,
         "findings": findings,
-        "exits": [_exit(*pair, query.whole_commands) for pair in diagnosed[-MOST_EXITS:]],
+        "exits": [_exit(*pair) for pair in diagnosed[-MOST_EXITS:]],
         "exit_count": len(diagnosed),
         "patterns": patterns,
         "sources": [{"source": name, "since": show_time(at) if at else None} for name, at in archive.reach.items()],
-        "notes": _notes(query, gathered, len(diagnosed)),
+        "notes": _notes(query, gathered, diagnosed),
     }
 
 
@@ -133,7 +175,7 @@ def _explain_folder(system: System, query: Query, log_dir: str) -> NodeResult:
     found = system.deadline.call(log_dir, partial(sources.in_folder, system.files, log_dir))
     archive = Archive(found, system, copied=True)
     result = explain_logs(query, archive, lambda _: False)
-    if not archive.unknowns and not any(archive.reach.values()):
+    if all(one.part == NOT_FOUND for one in archive.unknowns) and not any(archive.reach.values()):
         raise RoostError(f"log_dir: no line in {log_dir} is in the format of a log that can be read here")
     return result
 

@@ -19,6 +19,7 @@ _OF_OTHER_DAEMONS = re.compile(r"(?!(Event|Job|User)Log)[A-Z]\w+Log(\..*)?|\..*|
 _KINDS = (
     ("starter", re.compile(r"StarterLog.*")),
     ("startd", re.compile(r"StartLog")),
+    ("shadow", re.compile(r"ShadowLog")),
     ("history", re.compile(r"startd_history")),
     ("audit", re.compile(r"audit\.log")),
     ("system", re.compile(r"messages|kern\.log|syslog|(journal|dmesg)(\.txt|\.log)?")),
@@ -31,7 +32,7 @@ class Sources:
     starter: dict[str, list[str]] = field(default_factory=dict)
     """By the path of each StarterLog, its files."""
     others: dict[str, list[str]] = field(default_factory=dict)
-    """By kind: startd, history, audit, system or repairs."""
+    """By kind: startd, shadow, history, audit, system or repairs."""
     excerpts: list[str] = field(default_factory=list)
     """Files of any other name. They may hold lines of any log, and small ones may have been through a mail."""
     unreadable: list[str] = field(default_factory=list)

@@ -15,8 +15,8 @@ from .lines import daemon_line
 BY_SUBMITTER, BY_ADMINISTRATOR = "1009", "1010"
 """HTCondor's vacate codes, which 24.3 and later give the starter too."""
 TELLING = re.compile(
-    rb"Remote (?:job ID|owner)|Starter [p0-9]|starter exited|STARTING UP|deactivate_claim\(|received VACATE|is TRUE"
-    rb"|-> Preempting|hutdown|reempting claim based|rain"
+    rb"Remote (?:job ID|owner)|Starter [p0-9]|starter exited|STARTING UP|deactivate_claim|received VACATE|is TRUE"
+    rb"|-> Preempting|Retiring -> Busy|hutdown|reempting claim based|rain"
 )
 _SLACK = 2
 
@@ -28,6 +28,7 @@ class Step(Enum):
     STARTER_BORN = auto()
     ASKED = auto()
     DEACTIVATED = auto()
+    WITHDRAWN = auto()
     HELD = auto()
     PREEMPTING = auto()
     STARTER_ENDED = auto()
@@ -48,11 +49,13 @@ _ROWS = (
     (Step.ASKED, "1013 reason=HTCondor was shut down", r"Got SIG(?:QUIT|TERM)\. +Performing \w+ shutdown"),
     (Step.ASKED, "1014 reason=the node was drained", r"Initiating \w+ draining"),
     (Step.ASKED, "1018 reason=another job took its slot", r"State change: preempting claim based on"),
+    (Step.WITHDRAWN, "", r"State change: slot is no longer draining|Changing activity: Retiring -> Busy"),
+    (Step.WITHDRAWN, "", r"Called deactivate_claim_forcibly"),  # It ended by itself, or was removed at once.
     (Step.HELD, "the node's WANT_HOLD was true", r"State change: WANT_HOLD is TRUE"),
     (Step.PREEMPTING, "", r"Changing state and activity: Claimed/(?:Busy|Retiring|Suspended) -> Preempting"),
 )
 _SLOT = r"(?:([A-Za-z_]+[0-9][0-9_]*)(?:\[[0-9.]+\])?: )?"
-_PATTERNS = [(step, detail, re.compile(_SLOT + pattern)) for step, detail, pattern in _ROWS]
+_PATTERNS = [(step, detail, re.compile(f"{_SLOT}(?:{pattern})")) for step, detail, pattern in _ROWS]
 
 
 class SlotEvent(NamedTuple):
@@ -88,7 +91,7 @@ class Activation:
     line: str = ""
     starter_pid: int | None = None
     asked: SlotEvent | None = None
-    """The first wish that the job should go. It may still retire in peace."""
+    """The wish that stopped the job, or else the first that still stands. It may yet retire in peace."""
     was_stopped: bool = False
     end: StarterEnd | None = None
     over_by: float | None = None
@@ -178,6 +181,7 @@ class StartLog:
 
     def activation_of(self, moment: float, pid: int | None, job: str | None, slot: str | None) -> Activation | None:
         """That of a starter which was alive at the moment."""
+        slot = slot and slot.partition("@")[0]
         for name in (name for name in (pid, job, slot) if name in self._times):
             index = bisect_right(self._times[name], moment + _SLACK)
             for one in reversed(self._by_name[name][max(0, index - 3) : index]):
@@ -194,9 +198,14 @@ class StartLog:
 
 
 def _note(activation: Activation, event: SlotEvent) -> None:
-    if event.step is Step.STARTER_BORN:
+    step = event.step
+    if step is Step.STARTER_BORN:
         activation.starter_pid = int(event.detail)
-        return
-    if event.step is Step.HELD or (event.step is not Step.PREEMPTING and activation.asked is None):
-        activation.asked = event
-    activation.was_stopped |= event.step is not Step.ASKED and activation.asked is not None
+    elif step is Step.HELD or (step is Step.DEACTIVATED and not activation.was_stopped):
+        activation.asked, activation.was_stopped = event, True
+    elif step is Step.WITHDRAWN and not activation.was_stopped:
+        activation.asked = None
+    elif step is Step.ASKED:
+        activation.asked = activation.asked or event
+    elif step is Step.PREEMPTING and activation.asked:
+        activation.was_stopped = True

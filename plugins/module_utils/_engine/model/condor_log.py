@@ -16,6 +16,7 @@ _PREFIX = re.compile(
 JOB_START = re.compile(r"Starting a \w+ universe job with ID: ([0-9]+\.[0-9]+)")
 JOB_USER = re.compile(r"Running job (?:\w+ )*?as user (\S+)")
 JOB_PID = re.compile(r"Create_Process succeeded, pid=([0-9]{1,9})")
+SSHD_START = re.compile(r"(?:About|Using wrapper \S+) to exec \S+ -i -e -f \S+/\.condor_ssh_to_job_[0-9]+/sshd_config")
 STARTER_EXIT = re.compile(r"\*\*\*\* .* EXITING WITH STATUS (-?[0-9]+)")
 
 

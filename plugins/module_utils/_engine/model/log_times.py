@@ -28,6 +28,8 @@ def _stamp(group: str) -> str:
     return (
         rf"\[?(?:{group}[0-9]{{9,10}}(?:\.[0-9]+)?)|(?:{_WEEKDAY})?{group}{'|'.join(_DATES)})(?: +|[T:_-])"
         rf"{group}{_CLOCK}){group}[.,][0-9]+)?{group} [AP]M)?{group}{_ZONE})?{group} 20[0-9]{{2}}(?![0-9]))?)\]?"
+        # D_SUB_SECOND puts its digits after all of a site's format, also after a final space.
+        rf"{group}[ :|-]{{0,3}}\.[0-9]{{3,6}})?"
     )
 
 
@@ -55,9 +57,12 @@ def _at(year: int, rest: tuple[int, int, int, int, int], zone: str | None) -> fl
 @lru_cache(maxsize=64)
 def _moment(stamp: str, written_by: float, _zone: object) -> float | None:
     match = _PARTS.fullmatch(stamp)
-    if match is None or match[1]:
-        return float(match[1]) if match else None
-    _, date, clock, fraction, half, zone, late_year = match.groups()
+    if match is None:
+        return None
+    epoch, date, clock, fraction, half, zone, late_year, late_fraction = match.groups()
+    fraction = float("0." + re.sub("[^0-9]", "", fraction or late_fraction or "0"))
+    if epoch:
+        return float(epoch) + fraction
     year, month, day = _date(date)
     hour, minute, second = map(int, clock.split(":") if ":" in clock else (clock[:2], clock[2:4], clock[4:]))
     rest = (month, day, hour % 12 + 12 * (half == " PM") if half else hour, minute, second)
@@ -67,7 +72,7 @@ def _moment(stamp: str, written_by: float, _zone: object) -> float | None:
         moment = moment if year or moment <= written_by + 86400 else _at(latest - 1, rest, zone)
     except (ValueError, OverflowError):
         return None
-    return moment + float(f".{fraction[1:]}" if fraction else 0)
+    return moment + fraction
 
 
 def moment_of(stamp: str, written_by: float) -> float | None:

@@ -13,37 +13,66 @@ AT_ONCE = 60
 NOT_STARTED = "did not start"
 # What a shell says of a command that it cannot execute, cannot find, or saw killed.
 _NOT_THE_JOBS_OWN = {126: "could not execute its command", 127: "did not find its command", 137: "was killed"}
-_SIGTERM = 15
+_SIGTERM, _LAST_SIGNAL = 15, 64
+_DECADES = 10**9
+RESCHEDULE = 107
+"""A starter's exit code when its job has taken a checkpoint and is to go on elsewhere."""
+_NO_FAULT_OF_THE_STARTER = (0, 2 << 8, RESCHEDULE << 8)  # With 2, it has lost its shadow.
 _ATTRIBUTES = re.compile(
     rb"\n(?:\*\*\* .*|(Owner|JobPid|RemoteHost|CompletionDate|RemoteWallClockTime|StarterExitStatus|JobDuration"
-    rb"|Exit(?:BySignal|Signal|Code)|VacateReasonCode|BadputCausedBy\w+) = \"?([^\"\n]{0,255}))"
+    rb"|Exit(?:BySignal|Signal|Code)|InteractiveJob|VacateReasonCode|BadputCausedBy\w+) = \"?([^\"\n]{0,255}))"
 )
 
 
-def _number(ad: Mapping[str, str], name: str) -> int:
+def number_in(ad: Mapping[str, str], name: str) -> int:
     match = re.match(r"[0-9]{1,12}", ad.get(name, ""))
     return int(match[0]) if match else 0
 
 
+def exit_behind(signal: int | None, code: int | None) -> tuple[int | None, int | None]:
+    """The starter takes any exit code of a Docker job above 128 for a signal, also where there is no such signal."""
+    if signal is not None and _LAST_SIGNAL < signal < 128:
+        return None, signal + 128
+    return signal, code
+
+
+def exit_of(ad: Mapping[str, str]) -> tuple[int | None, int | None]:
+    """The signal or the exit code. Either can be left from an earlier run elsewhere, unless the job has run."""
+    if ad.get("ExitBySignal") == "true":
+        return exit_behind(number_in(ad, "ExitSignal") or None, None)
+    return None, number_in(ad, "ExitCode") if "ExitCode" in ad else None
+
+
+def has_run(ad: Mapping[str, str]) -> bool:
+    """A failed docker create leaves its own pid and exit, and a duration that is counted from 1970."""
+    return ("JobPid" in ad or "JobDuration" in ad) and number_in(ad, "JobDuration") < _DECADES
+
+
+def was_evicted(ad: Mapping[str, str]) -> bool:
+    return "true" in (ad.get("BadputCausedByDraining"), ad.get("BadputCausedByPreemption"))
+
+
 def _run(ad: Mapping[str, str]) -> EndedRun:
-    """Its JobStatus says nothing about the job, and its exit can be left from an earlier run elsewhere."""
-    ended, life = _number(ad, "CompletionDate"), _number(ad, "RemoteWallClockTime")
-    run = EndedRun(ended - life, ad.get("Owner", ""), ad.get("RemoteHost", "").partition("@")[0], _number(ad, "JobPid"))
-    starter, is_brief = _number(ad, "StarterExitStatus"), _number(ad, "JobDuration") < AT_ONCE
-    signal = _number(ad, "ExitSignal") if ad.get("ExitBySignal") == "true" else None
-    code = _number(ad, "ExitCode") if signal is None else 0
-    was_evicted = "true" in (ad.get("BadputCausedByDraining"), ad.get("BadputCausedByPreemption"))
-    has_run = bool(run.pid) or "JobDuration" in ad
-    if not has_run and not was_evicted and ad.get("VacateReasonCode") != "1009":
-        return run._replace(failure=NOT_STARTED)
-    if not has_run or (is_brief and (was_evicted or signal == _SIGTERM or ("VacateReasonCode" in ad and signal))):
+    """Its JobStatus says nothing about the job."""
+    ended, life = number_in(ad, "CompletionDate"), number_in(ad, "RemoteWallClockTime")
+    slot = ad.get("RemoteHost", "").partition("@")[0]
+    run = EndedRun(ended - life, ad.get("Owner", ""), slot, number_in(ad, "JobPid"))
+    if not has_run(ad):
+        was_stopped = was_evicted(ad) or ad.get("VacateReasonCode") == "1009"
+        return run._replace(tells_nothing=True) if was_stopped else run._replace(failure=NOT_STARTED)
+    signal, code = exit_of(ad)
+    is_brief = number_in(ad, "JobDuration") < AT_ONCE
+    was_stopped = was_evicted(ad) or signal == _SIGTERM or code == 128 + _SIGTERM
+    # An interactive job is given the exit of its sshd.
+    if ad.get("InteractiveJob") == "true" or (is_brief and (was_stopped or ("VacateReasonCode" in ad and signal))):
         return run._replace(tells_nothing=True)
-    if starter not in (0, 2 << 8) and life < AT_ONCE:  # With 2, it has lost its shadow.
+    if number_in(ad, "StarterExitStatus") not in _NO_FAULT_OF_THE_STARTER and life < AT_ONCE:
         return run._replace(failure="lost their starter at once")
-    if is_brief and (signal or code in _NOT_THE_JOBS_OWN):
-        how = f"died at once on signal {signal}" if signal else f"exited at once with {code}"
-        return run._replace(failure=how + (f", as a shell does that {_NOT_THE_JOBS_OWN[code]}" if code else ""))
-    return run._replace(own_code=code if is_brief else 0)
+    if is_brief and signal:
+        return run._replace(failure=f"died at once on signal {signal}")
+    if is_brief and code and code in _NOT_THE_JOBS_OWN:
+        return run._replace(failure=f"exited at once with {code}, as a shell does that {_NOT_THE_JOBS_OWN[code]}")
+    return run._replace(own_code=(code or 0) if is_brief else 0)
 
 
 def ended_runs(tail: bytes, is_whole: bool) -> Iterator[EndedRun]:

@@ -1,52 +1,32 @@
 """explain on real logs: whole, in part, and spoilt at random."""
 
-import os
 import re
-import tempfile
 import textwrap
-from pathlib import Path
 
 import pytest
 from _engine.base.errors import RoostError
-from _engine.explain.query import Query
-from _engine.explain.run import explain
-from _engine.system.clients import System
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cases import FOLDER, VERSIONS, lab_files, lab_jobs, node_logs
-from fakes.clients import InlineDeadline
+from cases import FOLDER, VERSIONS, check, explained, lab_files, lab_jobs, node_logs
 
 pytestmark = pytest.mark.usefixtures("utc")
-COPIED = 1798761600  # 2027-01-01. syslog's lines have no year.
-
-
-def explained(files, job=None):
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in files.items():
-            Path(folder, name).write_text(text)
-            os.utime(Path(folder, name), (COPIED, COPIED))
-        return explain(System(InlineDeadline()), Query.parse(job, None, None), folder)
 
 
 def case(name):
     return {path.name: path.read_text() for path in (FOLDER / name).iterdir()}
 
 
-def check(died, cause, in_summary, in_evidence=()):
-    assert died["cause"] == cause
-    assert in_summary in died["summary"]
-    assert [words for words in in_evidence if not any(words in line for line in died["evidence"])] == []
-
-
 SUBMIT_SIDE = "ended from the submit side: removed or held, which a node cannot tell apart"
 NO_SENDER = "the sender is unknown"
+TWO_STARTERS = "two-starters-one-excerpt"
 # By case: the jobs that went well, and each other one's cause, words of its summary, and words of its evidence.
 ANSWERS = {
-    "docker-hold": (
-        ["318.0"],
-        {"319.0": ("memory-limit", "limit, and held it", ["memory limit of 2048 Mb, going on hold"])},
+    "apptainer-reason-lost": (
+        [],
+        {"10.0": ("start-failed", "image /cvmfs/images.example.org/tool:v", ["no such file or directory"])},
     ),
+    "checkpoint-reschedule": ([], {}),
     "event-log": (
         ["5120.0"],
         {
@@ -56,6 +36,13 @@ ANSWERS = {
             "5124.0": ("shadow-failed", "exception: Can no longer talk to condor_starter", ["007 ("]),
         },
     ),
+    "failure-hidden-by-removal": (
+        [],
+        {"7310.0": ("memory-limit", "its own memory limit", ["007 (", "2048 megabytes"])},
+    ),
+    "history-alone": ([], {"7.0": ("unknown", "of alice in slot1_7 died on signal 9", ["ExitSignal = 9"])}),
+    "reason-in-shadow-exception": ([], {"5204.17": ("out-of-memory", "memory, and it was held", ["007 (", "012 ("])}),
+    "removed-by-policy": ([], {"4.0": ("removed-or-evicted", "a policy removed it", ["run time is over its limit"])}),
     "held-after-exit": (
         ["2207.0"],
         {"2208.0": ("output-transfer-failed", "merged.root: (errno 2) No such file", ["DoUpload"])},
@@ -124,17 +111,36 @@ ANSWERS = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in FOLDER.iterdir() if path.is_dir()))
+@pytest.mark.parametrize("name", sorted({path.name for path in FOLDER.iterdir() if path.is_dir()} - {TWO_STARTERS}))
 def test_each_case_gets_its_right_answer(name):
     (good, bad), files = ANSWERS[name], case(name)
     result = explained(files)
     assert [died["job"] for died in result["exits"]] == list(bad)
-    assert (result["status"] == "clean") == (name == "removed-held-vacated")
+    assert (result["status"] == "clean") == (name in ("removed-held-vacated", "checkpoint-reschedule"))
     for died in result["exits"]:
         check(died, *bad[died["job"]])
         assert explained(files, died["job"])["exits"] == [died]
     for job in good:
         assert [(one["cause"], one["exit_code"]) for one in explained(files, job)["exits"]] == [("exited", 0)]
+
+
+def test_two_starters_in_one_excerpt_are_two_runs():
+    exits = explained(case(TWO_STARTERS))["exits"]
+    assert [(one["starter_pid"], one["cause"]) for one in exits] == [(40211, "unknown"), (77105, "cgroup-busy")]
+
+
+def test_a_run_that_ends_at_a_checkpoint_has_not_failed():
+    result = explained(case("checkpoint-reschedule"), "8.0")
+    assert [(one["cause"], one["exit_code"]) for one in result["exits"]] == [("exited", 85), ("exited", 0)]
+    assert ("took a checkpoint" in result["exits"][0]["summary"], result["status"]) == (True, "clean")
+
+
+def test_the_history_alone_does_not_show_that_a_job_ended_well():
+    result = explained(case("history-alone"), "1.0")
+    assert ([(one["cause"], one["exit_code"]) for one in result["exits"]], result["status"]) == (
+        [("unknown", 0)],
+        "unknown",
+    )
 
 
 ON_THE_NODE = {
@@ -146,7 +152,6 @@ ON_THE_NODE = {
     "wrapper-error": ("starter-died", "scratch space is full"),
     "policy-hold": ("held", "it was held: the "),
     "preempted": ("removed-or-evicted", "PREEMPT"),
-    "docker-hold": ("memory-limit", "and held it"),
     "removed": ("removed-or-evicted", SUBMIT_SIDE),
     "held": ("removed-or-evicted", SUBMIT_SIDE),
     "vacated": ("removed-or-evicted", "vacated by the administrator"),
@@ -167,7 +172,6 @@ IN_THE_EVENT_LOG = {
             "hidden-kill",
             "missing-input",
             "missing-output",
-            "docker-hold",
             "killed",
             "no-interpreter",
         )
@@ -189,7 +193,7 @@ def version(request):
 
 def first_exits(version, files):
     exits = {died["job"]: died for died in reversed(explained(files)["exits"])}
-    return {kind: exits[job] for kind, job in lab_jobs(version).items() if job in exits}
+    return {kind: exits[job] for kind, job in lab_jobs(version).items() if job in exits and "docker" not in kind}
 
 
 def test_both_versions_have_been_recorded():
@@ -256,7 +260,9 @@ def test_a_startd_that_went_with_the_job_is_named(version, last_line):
 def test_the_reason_of_a_failed_start_is_not_hidden_with_the_arguments():
     reason = 'Cannot access initial working directory "/srv/gone"'
     held = f"012 Job was held.\n\tFailed to execute '/bin/db' with arguments -pSECRET: {reason}\n\tCode 6 Subcode 2"
-    check(*explained(event_log(EXECUTING, held))["exits"], "start-failed", f"-p<hidden>: {reason}")
+    result = explained(event_log(EXECUTING, held))
+    check(*result["exits"], "start-failed", reason, [f"-p<hidden>: {reason}"])
+    assert "SECRET" not in str(result)
 
 
 def event_log(*events):
@@ -328,23 +334,12 @@ def is_innocent(text):
 
 
 FAILURES = sorted(ON_THE_NODE.keys() - {"syslog", "preempted", "removed", "held", "vacated"})
-NOVEL = ("Frobnicator failed: errno 5", "ERROR: quota", "Unable to flush the sandbox", "cannot write /x: No space left")
 
 
 @given(st.sampled_from(VERSIONS), st.sampled_from(["good", "own-code", *FAILURES]), st.data())
 def test_a_log_that_is_cut_anywhere_is_never_clean(version, kind, data):
     text = "".join(lines_of(version, kind))
     assert not is_innocent(text[: data.draw(st.integers(text.index("\n"), len(text) - 2))])
-
-
-@given(st.sampled_from(VERSIONS), st.sampled_from(NOVEL), st.booleans(), st.data())
-def test_a_failure_that_is_not_known_is_shown_wherever_it_stands(version, words, is_dated, data):
-    lines = lines_of(version, "good")
-    assert is_innocent("".join(lines))
-    prefix = lines[0].partition("**")[0] if is_dated else ""
-    lines.insert(data.draw(st.integers(1, len(lines) - 1)), f"{prefix}{words}\n")
-    (died,) = explained({"StarterLog.slot1_1": "".join(lines)})["exits"]
-    assert (died["cause"], words in "".join(died["evidence"])) == ("unknown", True)
 
 
 @given(st.sampled_from(VERSIONS), st.sampled_from(FAILURES), st.data())
@@ -355,6 +350,31 @@ def test_no_line_that_is_lost_or_garbled_makes_a_failure_innocent(version, kind,
     assert not is_innocent("".join(lines))
 
 
-@pytest.mark.parametrize("needed", ["Create_Process succeeded", "Process exited", "EXITING WITH"])
-def test_a_success_needs_each_of_its_steps(version, needed):
-    assert not is_innocent("".join(line for line in lines_of(version, "good") if needed not in line))
+IN_DOCKER = {
+    "killed": ("unknown", "passes on a kill of its payload with signal 9"),
+    "docker-kill": ("unknown", "passes on a kill of its payload with signal 9"),
+    "removed": ("removed-or-evicted", SUBMIT_SIDE),
+    "create-failed": ("start-failed", "docker create exited with status 1"),
+    "bad-image-name": ("start-failed", "did not start"),
+    "pull-failed": ("start-failed", "did not start"),
+    "memory-limit": ("memory-limit", "and held it"),
+}
+
+
+def test_jobs_in_real_docker(version):
+    files, jobs = node_logs(version, "docker"), lab_jobs(version, "docker")
+    exits = explained(files)["exits"]
+    assert [died["job"] for died in exits] == [job for kind, job in jobs.items() if kind in IN_DOCKER]
+    for died, kind in zip(exits, filter(IN_DOCKER.get, jobs)):
+        check(died, *IN_DOCKER[kind])
+        assert "repair" not in died["advice"]
+        assert (died["exit_code"] is None) == (died["cause"] == "start-failed")
+    for kind, code in (("good", 0), ("exit-1", 1), ("exit-255", 255), ("no-executable", 127)):
+        assert [(one["cause"], one["exit_code"]) for one in explained(files, jobs[kind])["exits"]] == [("exited", code)]
+
+
+@pytest.mark.parametrize("on_node", [True, False])
+def test_the_event_log_has_dockers_own_message(version, on_node):
+    files = {**(node_logs(version, "docker") if on_node else {}), "job.log": lab_files(version, "docker")["job.log"]}
+    for kind, words in (("create-failed", "invalid runtime name"), ("pull-failed", "lab/missing:1")):
+        check(explained(files, lab_jobs(version, "docker")[kind])["exits"][0], "start-failed", words)

@@ -11,6 +11,7 @@ import time
 
 import pytest
 from _engine.base.errors import RoostError
+from _engine.base.text import as_json
 from _engine.explain import events, runs
 from _engine.explain.excerpt import unquoted_lines
 from _engine.explain.query import Query
@@ -95,11 +96,12 @@ def explained(tmp_path):
         for name, content in files.items():
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
             os.utime(tmp_path / name, (NOON + 60, NOON + 60))
-        return explain(
+        result = explain(
             System(InlineDeadline()),
             Query.parse(*map(options.get, ("job", "since", "until", "timezone"))),
             options.get("log_dir", str(tmp_path)),
         )
+        return as_json(result)
 
     return explained
 
@@ -216,10 +218,9 @@ def test_under_htcondors_init_only_the_history_shows_the_signal(explained):
     assert (brief(result), result["patterns"]) == ([("12.0", 501, 9, "process-group-kill")], [])
 
 
-def test_a_docker_job_exits_under_another_pid(explained):
-    assert brief(explained({"StarterLog.slot1_1": run_log(DONE.replace("501", "502"))}, job=12)) == [
-        ("12.0", 502, None, "exited")
-    ]
+def test_the_exit_of_a_process_that_was_not_started_as_the_job_is_not_the_jobs(explained):
+    result = explained({"StarterLog.slot1_1": run_log(DONE.replace("501", "502"))}, job=12)
+    assert (brief(result), result["exits"][0]["exit_code"]) == ([("12.0", 501, None, "unknown")], None)
 
 
 def test_lines_that_came_through_grep_and_are_quoted_twice(explained):

@@ -1,0 +1,133 @@
+"""Puts what the submit side logs of a job together into runs. The event log and the ShadowLog tell the same story."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ..model.startd_history import exit_behind
+from .record import Exit, Origin, Run
+from .starter_log import Kind
+
+FAILED_START_HOLD_CODES = (6, 7, 8, 9, 10, 14, 19, 23, 35, 43, 45, 48, 49)
+# From 1026 on they are the startd's reasons to refuse a job, for all of which older releases give 1006.
+FAILED_START_VACATE_CODES = (1003, 1006, 1020, 1021, 1024, *range(1026, 1037))
+_BY_CODE = {
+    **dict.fromkeys((*FAILED_START_HOLD_CODES, *FAILED_START_VACATE_CODES), Kind.NOT_STARTED),
+    **dict.fromkeys((12, 13, 32, 33), Kind.TRANSFER_FAILED),
+    1002: Kind.SHADOW_FAILED,
+    1007: Kind.CRASHED,
+    1008: Kind.STARTER_LOST,
+    1012: Kind.STARTER_LOST,
+}
+# A starter's error comes as a hold, an eviction, a remote error or a shadow exception, by release and by luck.
+_BY_REASON = [
+    (kind, re.compile(rf"(?:Error from \S+(?: on \S+)?: )?(?:{pattern})"))
+    for kind, pattern in (
+        (Kind.OVER_LIMIT, r"(?:Docker j|J)ob has gone over (?:cgroup )?memory limit"),
+        (Kind.OOM, r"Job has encountered an out-of-memory"),
+        (Kind.NOT_STARTED, r"Failed to execute '|Failed to open '.*' as standard|Singularity test failed"),
+        (Kind.NOT_STARTED, r"Cannot pull image|Error running docker job|Unable to find image"),
+        (Kind.OUTPUT_FAILED, r"Transfer output files failure|Repeated attempts to transfer output failed"),
+        (Kind.OUTPUT_FAILED, r"STARTER at \S+ failed to send file"),
+        (Kind.INPUT_FAILED, r"Transfer input files failure|Failed to transfer files|SHADOW at \S+ failed to send file"),
+    )
+]
+_ERRORS = (Kind.SHADOW_FAILED, Kind.CRASHED)
+_ENDINGS = (Kind.VACATED, Kind.STOPPED, Kind.HELD, Kind.REMOVED)
+_AFTERMATH = 30
+_AT_ONCE = 2
+
+
+class JobEvent(NamedTuple):
+    time: float
+    job: str
+    kind: Kind
+    line: str
+    reason: str = ""
+    code: int | None = None
+    """Of a hold or an eviction."""
+    slot: str | None = None
+    signal: int | None = None
+    status: int | None = None
+    leaves: bool = False
+    """After it, the job has left its slot."""
+
+
+def _cause_behind(run: Run, event: JobEvent) -> Kind | None:
+    by_reason = next((kind for kind, pattern in _BY_REASON if pattern.match(event.reason)), None)
+    kind = by_reason or _BY_CODE.get(event.code or 0)
+    if kind is Kind.TRANSFER_FAILED:
+        return Kind.INPUT_FAILED if run.never_started else Kind.OUTPUT_FAILED
+    return kind
+
+
+def _take_failure(run: Run, event: JobEvent, line: str) -> None:
+    kind, cause = event.kind, _cause_behind(run, event)
+    if kind in (Kind.INPUT_FAILED, Kind.OUTPUT_FAILED) and run.said(Kind.VACATED):  # The removal broke it off.
+        return
+    if kind is Kind.HELD:  # Where the starter's error has the hold's words, it was its way to ask for the hold.
+        run.forget(*(error for error in _ERRORS if any(said in event.reason for said in run.details(error))))
+    if cause:
+        run.mark(cause, line, event.reason)
+    if {kind, cause} & {Kind.NOT_STARTED, Kind.INPUT_FAILED}:  # The shadow logs the start before the starter has tried.
+        run.started = None
+    if kind is not cause:
+        run.mark(kind, line, f"{event.code or 0} reason={event.reason}" if kind is Kind.VACATED else event.reason)
+
+
+def _take(run: Run, event: JobEvent) -> None:
+    line = f"{run.log}: {event.line}"
+    run.last_seen, run.last_line, run.slot = event.time, event.line, run.slot or event.slot
+    if event.kind is Kind.STARTED:
+        run.started = run.started or event.time
+    elif event.kind is Kind.EXITED:  # It is logged only once the output has arrived.
+        run.forget(Kind.SHADOW_LOST, Kind.OUTPUT_FAILED)
+        run.set_exit(Exit(event.time, *exit_behind(event.signal, event.status), line))
+        run.output_was_sent = True
+    elif event.kind is Kind.SHADOW_BACK:
+        run.forget(Kind.SHADOW_LOST)
+    elif event.kind is not Kind.ROUTINE:
+        _take_failure(run, event, line)
+    if event.leaves:
+        run.starter_status = 0
+
+
+def _continues(run: Run, event: JobEvent) -> bool:
+    """An eviction or an error is followed by the hold or the removal that it led to."""
+    if run.starter_status is None and event.kind is Kind.STARTED:
+        return run.origin is Origin.EVENT_LOG and not run.troubles  # There a restart after a checkpoint is logged too.
+    if run.starter_status is None:
+        return True
+    if not event.leaves or event.kind is Kind.EXITED or event.time > run.last_seen + _AFTERMATH:
+        return False
+    has_failed = any(kind not in _ENDINGS for kind in (*run.troubles, event.kind))
+    if has_failed and event.time <= run.last_seen + _AT_ONCE:
+        return True
+    if run.said(Kind.HELD, Kind.REMOVED):
+        return event.kind is Kind.STOPPED
+    # Where the eviction has a code, that says whether a removal was its reason.
+    code = next(iter(run.details(Kind.VACATED)), "0").split()[0]
+    return event.kind is not Kind.REMOVED or (code in ("0", "1009", "1023") and not has_failed)
+
+
+def runs_in(log: str, origin: Origin, events: Iterable[JobEvent]) -> Iterator[Run]:
+    """A job that was held or removed while it was idle has a run that never started."""
+    latest: dict[str, Run] = {}
+    ended: dict[str, tuple[int | None, int | None]] = {}
+    for event in events:
+        if event.job in latest and not _continues(latest[event.job], event):
+            over = latest.pop(event.job)
+            over.succeeded_at = event.time
+            yield over
+        run = latest.setdefault(event.job, Run(log, None, event.time, event.time, origin=origin, job=event.job))
+        _take(run, event)
+        if run.exited is not None:
+            # A schedd that died before it had stored the job's end logs that end again.
+            is_repeat = run.started is None and ended.get(event.job) == (run.signal, run.status)
+            ended[event.job] = (run.signal, run.status)
+            del latest[event.job]
+            if not is_repeat:
+                yield run
+    yield from latest.values()
