@@ -6,7 +6,7 @@ import pytest
 
 from lab import condor, incidents, lifecycle, playbooks, pool
 from lab.sharing import share
-from nodes.test_do_no_harm import EAGER, LATER, ROLLOUT, SITE, unharmed
+from nodes.test_do_no_harm import EAGER, LATER, ROLLOUT, SITE, refusals, unharmed
 
 pytestmark = pytest.mark.slow
 
@@ -91,6 +91,22 @@ def test_with_a_shared_config_d_closing_closes_one_node_and_opening_opens_one(im
         assert run.host(nodes[1])["rollout"]["steps"][-2:] == ["reopen", "verified"]
         assert [condor.start_job(node, schedd=manager).finish() for node in nodes] == [0, 0]
         assert nodes[1].run("condor_config_val -config | grep -c closed || true") == "0"
+
+
+def test_the_canarys_settings_reach_no_other_node_and_the_remedy_works():
+    wanted = {"condor_settings_extra": {"JOB_RENICE_INCREMENT": 7}, "watch_enabled": True, "rollout_soak_jobs": 0}
+    with sharing("trixie", linked) as (manager, (canary, other)):
+        job = condor.start_job(other, schedd=manager)
+        said = refusals(playbooks.run("rollout", "-l", canary.name, **wanted).host(canary))
+        assert said.count("could reach other nodes") == 2
+        assert other.run(f"ls {CONFIG_D}/ | grep -c roost || true") == "0"
+
+        canary.run(f"rm {CONFIG_D}; echo 'LOCAL_CONFIG_DIR = /nfs/config.d, {CONFIG_D}' >> /etc/condor/condor_config")
+        canary.run(f"mkdir {CONFIG_D}")
+        reconfigure(canary)
+        assert refusals(playbooks.run("rollout", "-l", canary.name, **wanted).host(canary)) == ""
+        assert [node.run("condor_config_val JOB_RENICE_INCREMENT") for node in (canary, other)] == ["7", "0"]
+        assert job.finish() == 0
 
 
 def test_a_node_that_an_earlier_release_closed_along_with_another_is_verified_only_once_it_is_open():

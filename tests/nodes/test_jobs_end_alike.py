@@ -58,8 +58,9 @@ def check_that_jobs_end_alike(node):
     node.write(WRAPPER, '#!/bin/sh\n"$@"\n', "755")
     before = endings.of_each_kind(node, node, KINDS)
     assert (before["well"].split()[:3], before["code"].split()[:3]) == (ended_with(0), ended_with(3))
-    for playbook in ("harden", "rollout"):
-        part = playbooks.run(playbook, "-l", node.name).host(node)
+    # A soak would only wait, since no job comes meanwhile.
+    for playbook, variables in (("harden", {}), ("rollout", {"rollout_soak_timeout": 0})):
+        part = playbooks.run(playbook, "-l", node.name, **variables).host(node)
         assert endings.of_each_kind(node, node, KINDS) == before, f"after {playbook}"
         if part["pending"]:
             condor.restart(node)

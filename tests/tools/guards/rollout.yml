@@ -3,22 +3,33 @@ harden/gates/closing.py:
   tests: engine/rollout
   guards:
     - [" and reached.isdisjoint((name, EVERYTHING))", ""]
-    - ["if not self._reads_back(self.is_closed):", "if False:"]
-    - [" and not self._reads_back(self._has_read_the_opening)", " and False"]
-    - ["        clock.wait_for(self.slots, _SILENT_SECONDS)\n", ""]
+    - ["if not self._reads_back_closed():", "if False:"]
+    - ["clock.wait_for(self.slots, _SILENT_SECONDS)", "pass"]
     - [" and (bool(self._commands) or self._has_its_files())", ""]
     - ["        self._check_no_other_closing()\n", ""]
-    - [" if is_own_folder(run.system, folder)", ""]
+    - [" if is_own_folder(run.system.files, folder)", ""]
     - ["if not has_open_slot or ", "if "]
     - [" or self._start_is_false() or ", " or "]
     - [" or (self._commands and self._is_shut())", ""]
     - ["if any(slot.is_draining for slot in slots):", "if False:"]
     - ['if any(slot.is_draining or slot.activity == "Retiring" for slot in self.slots()):', "if False:"]
-harden/gates/own_folder.py:
-  tests: engine/rollout/test_closing.py
+harden/shared_folder.py:
+  tests: engine/harden/test_shared_folder.py
   guards:
     - ["mount.kind in _ON_THE_NODE and ", ""]
     - [" and is_part_of_the_system", ""]
+harden/gates/install.py:
+  tests: engine/harden/test_shared_folder.py
+  guards:
+    - ["if gate.is_left_to_the_site(content):", "if False:"]
+harden/roles/watch.py:
+  tests: engine/harden/test_shared_folder.py
+  guards:
+    - ["None if cron_job in recorded else refusal_if_shared(files, folder, WATCH_FILE)", "None"]
+harden/run.py:
+  tests: engine/harden/test_shared_folder.py
+  guards:
+    - [" and is_own_folder(files, one)", ""]
 plugin_utils/_rollout/choose.py:
   tests: test_choose.py
   guards:
@@ -35,6 +46,7 @@ rollout/steps.py:
     - ["reason = self.request.reason or next", "reason = next"]
     - [" or next(unread, None)", ""]
     - [" or is_upgraded", ""]
+    - ["reload_systemd(self.run)", "pass"]
     - ["            self._postpone(\"verdict\", reason)\n            return\n", "            pass\n"]
     - ["        if harm:\n            self._reject(harm)\n            return\n", ""]
     - ["if not self.closing.closed_by_another(closed_by_us=False):", "if False:"]
@@ -46,8 +58,9 @@ rollout/soak.py:
     - ["if run.pid in in_cgroup or not needs_cgroups", "if True"]
     - ["if needs_cgroups and outside else None", "if False else None"]
 rollout/verify.py:
-  tests: engine/rollout/test_soak.py
+  tests: engine/rollout
   guards:
+    - ["if _has_unread_cron_job(run):", "if False:"]
     - ["if one.failure or one.pid not in unexplained", "if True"]
 rollout/revert.py:
   tests: engine/harden/test_ledger.py

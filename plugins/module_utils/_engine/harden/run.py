@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Sequence
-from functools import partial
 from posixpath import basename
 from typing import NamedTuple, TypeVar
 
@@ -26,6 +25,7 @@ from ..system.clients import System
 from ..system.condor import Condor
 from .endings import CouldNotProbeError
 from .report import RoleReport
+from .shared_folder import is_own_folder
 from .traces import find_traces, folders_made_for, has_traces
 from .wants import Refusal
 from .workspace import Workspace
@@ -104,7 +104,10 @@ class RoleRun:
         """
         config, files = self.facts.node.config, self.system.files
         folders = config.get("LOCAL_CONFIG_DIR").items if config else [USUAL_FOLDER]
-        find = partial(find_traces, files, role, folders if with_settings else ())
+
+        def find() -> list[Edit]:
+            return find_traces(files, role, [one for one in folders if with_settings and is_own_folder(files, one)])
+
         edits = [] if self.workspace.recorded(role) else self.system.deadline.call(f"the files of {role}", find)
         if edits:
             self.ledger.edits[role] = edits

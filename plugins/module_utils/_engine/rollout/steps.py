@@ -15,6 +15,7 @@ from ..harden.endings import CouldNotProbeError
 from ..harden.fulfil import restore_roles
 from ..harden.gates.closing import ClosingGate, SiteCommands
 from ..harden.gates.reconfigure import reconfigure, startds_of
+from ..harden.gates.reload import reload_systemd
 from ..harden.gates.restart import RestartFailedError, RestartGate, obstacle
 from ..harden.run import RoleRun
 from ..model.ledger import Maintenance, RolloutNotes
@@ -255,6 +256,8 @@ class Rollout:
             self.closing.remove_files()
             self.report.actions.append("reopen")
             return  # What it needs next is chosen anew.
+        if self.notes.closed_at is None and "reload" in verify.pending_steps(self.run):
+            reload_systemd(self.run)  # It refuses while an edit of the site's waits, and so the node is not done.
         try:
             fault = self._fault()
         except CouldNotProbeError as error:

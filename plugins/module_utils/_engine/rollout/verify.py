@@ -12,11 +12,13 @@ from ..explain.query import Query
 from ..explain.run import explain
 from ..harden.endings import CouldNotProbeError
 from ..harden.gates.closing import ClosingGate
+from ..harden.gates.reconfigure import startds_of
 from ..harden.probe import probe
 from ..harden.run import RoleRun
 from ..model import condor_files
 from ..model.ledger import JobsBefore
 from ..model.results import CRITICAL, JobExit
+from ..model.unread_settings import changed_names
 from ..observe.details import read_logged_jobs
 from ..observe.history import read_ended_runs
 from ..observe.startd_steps import pending_for_startd
@@ -36,10 +38,26 @@ _NOT_THE_NODES = ("removed-or-evicted", "shadow-lost")
 _WITHOUT_CGROUPS = {"base-cgroup-wrong", "job-hook-unsafe", "cgroup-read-only"}
 
 
+def _has_unread_cron_job(run: RoleRun) -> bool:
+    """That of the role watch."""
+    paths = [edit.path for edit in run.workspace.recorded("watch") if edit.path.endswith(condor_files.WATCH_FILE)]
+    for startd in startds_of(run) if paths else ():
+        in_files = startd.in_files()
+        unread = in_files.keys() & changed_names(startd.running(), in_files)
+        if any(in_files[name].source in paths for name in unread):
+            return True
+    return False
+
+
 def pending_steps(run: RoleRun) -> list[str]:
     ours = run.facts.managed.settings.get(condor_files.SETTINGS_FILE, {})
     steps = (*pending.of_node(run.facts), *pending_for_startd(run.facts, run.condor, run.system.files, ours))
-    return sorted({one.step for one in steps} - ({"reload"} if run.options.defer_reload else set()))
+    found = {one.step for one in steps}
+    if _has_unread_cron_job(run):
+        found.add("reconfig")
+    if run.options.defer_reload:
+        found.discard("reload")
+    return sorted(found)
 
 
 def faults(run: RoleRun) -> list[str]:

@@ -78,6 +78,9 @@ class FakeNode(Builder):
         if is_read:
             self.condor.reconfigure()
 
+    def mount(self, point, kind):
+        self.files.texts["/proc/self/mountinfo"] += f"9 1 0:50 / {point} rw shared:1 - {kind} source rw\n"
+
     def without_delegation(self):
         self.files.texts[f"{DROP_INS}/site.conf"] = "[Service]\nDelegate=no\n"
         self.systemd.reload()

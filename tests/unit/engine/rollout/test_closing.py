@@ -1,10 +1,9 @@
 """Closing where config.d is shared, and the evidence that a node takes jobs again."""
 
 import pytest
-from _engine.base.errors import RefusedError, RoostError
+from _engine.base.errors import RoostError
 from _engine.base.stored import LEDGER
 from _engine.harden.gates.closing import SiteCommands
-from _engine.harden.gates.own_folder import check_own_folder
 from _engine.model import closing_files, condor_files
 from _engine.model.edits import OwnFile
 from _engine.system import clock
@@ -12,16 +11,13 @@ from _engine.system.deadline import Output
 
 from constructed import STARTD
 from fakes.condor import FOLDER
+from fakes.tools import DROP_INS
+from roles import delegate, install_watch
 from rollouts import CLOSED, POINTER, state, step
 
 FOR_ALL = closing_files.for_all_nodes(FOLDER)
 ANOTHERS = closing_files.pointer(FOLDER, "other")
 SHUT = condor_files.render({"STARTD.WithinResourceLimits": "false"})
-MOUNTS = "/proc/self/mountinfo"
-
-
-def mount(node, point, kind):
-    node.files.texts[MOUNTS] += f"9 1 0:50 / {point} rw shared:1 - {kind} source rw\n"
 
 
 def test_what_goes_in_config_d_closes_no_other_node(node, fake_node):
@@ -34,7 +30,7 @@ def test_what_goes_in_config_d_closes_no_other_node(node, fake_node):
 
 @pytest.mark.parametrize("ledger_is_lost", [False, True])
 def test_revert_opens_this_node_and_no_other(node, ledger_is_lost):
-    mount(node, FOLDER, "nfs4")
+    node.mount(FOLDER, "nfs4")
     step(node, "close")
     node.files.texts[ANOTHERS] = node.files.texts[POINTER]
     if ledger_is_lost:
@@ -47,7 +43,7 @@ def test_revert_opens_this_node_and_no_other(node, ledger_is_lost):
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_revert_takes_an_unrecorded_file_of_an_earlier_release_only_from_the_nodes_own_folder(node, is_shared):
     if is_shared:
-        mount(node, FOLDER, "nfs4")
+        node.mount(FOLDER, "nfs4")
     node.configure(SHUT.strip(), name=condor_files.CLOSED_FILE)
     node.revert("rollout")
     assert (FOR_ALL in node.files.texts, bool(state(node).takes_no_jobs)) == (is_shared, is_shared)
@@ -133,39 +129,69 @@ def silent_after_each_reconfig(node, monkeypatch, seconds):
     monkeypatch.setattr(clock, "sleep", pass_time)
 
 
-def test_a_startd_that_is_long_silent_after_a_reconfig_is_waited_for(node, monkeypatch):
+def site_commands(node):
+    def shell(words, _):
+        if words[1] == "ask":  # Like a question to the startd itself, it fails while that is silent.
+            return Output(int(node.condor.is_hung or "START" not in node.condor.running), "", "")
+        node.configure("START = false" if words[1] == "close" else "# open")
+        return ""
+
+    node.deadline.tools["sh"] = shell
+    return SiteCommands("close", "open", "ask")
+
+
+@pytest.mark.parametrize("by_the_site", [False, True])
+def test_a_startd_that_is_long_silent_after_a_reconfig_is_waited_for(node, monkeypatch, by_the_site):
+    commands = site_commands(node) if by_the_site else None
     silent_after_each_reconfig(node, monkeypatch, 200)
-    assert step(node, "close")["changes"][-1] == "close to new jobs"
-    assert step(node, "give_up")["changes"][-1] == "reopen"
+    assert step(node, "close", commands)["changes"][-1] == "close to new jobs"
+    assert step(node, "verify", commands)["changes"][-2:] == ["reopen", "verified"]
 
 
 def test_a_node_whose_startd_has_not_read_the_opening_is_still_held(node, monkeypatch):
     step(node, "close")
     monkeypatch.setattr(node.condor, "reconfigure", lambda: None)
-    with pytest.raises(RoostError):
+    with pytest.raises(RoostError, match="was told to read its files"):
         step(node, "give_up")
     assert state(node).closed_for is not None
 
 
-@pytest.mark.parametrize(
-    ("point", "kind", "is_own"),
-    [
-        ("/etc", "ext4", True),
-        ("/home", "nfs4", True),
-        ("/etc/condor/config", "nfs4", True),
-        ("/", "nfs", False),
-        ("/etc/condor", "cvmfs", False),
-        (FOLDER, "xfs", False),
-    ],
-)
-def test_which_folder_is_the_nodes_own(node, point, kind, is_own):
-    mount(node, point, kind)
+def test_a_sites_edit_keeps_a_busy_node_open(node):
+    node.start_job()
+    node.configure("STARTD_ATTRS = Sick", is_read=False)
+    with pytest.raises(RoostError, match=rf"STARTD_ATTRS \({FOLDER}/50-site\)"):
+        step(node, "close")
+    assert (node.signals, CLOSED in node.files.texts, state(node).closed_for) == ([], False, None)
 
-    def passes(run):
-        try:
-            check_own_folder(run, FOLDER)
-        except RefusedError as refusal:
-            return refusal.cause.startswith(f"{FOLDER} is on the {kind} mount {point},") and "refused"
-        return "own"
 
-    assert node.run("rollout", passes)[1] == ("own" if is_own else "refused")
+@pytest.mark.parametrize("name", ["give_up", "stop", "verify"])
+def test_a_sites_edit_keeps_a_closed_node_closed_only_until_it_is_empty(node, name):
+    node.start_job()
+    step(node, "close")
+    node.configure("STARTD_ATTRS = Sick", is_read=False)
+    with pytest.raises(RoostError, match=rf"it stays closed, because .* STARTD_ATTRS \({FOLDER}/50-site\)"):
+        step(node, name)
+    assert (len(node.signals), CLOSED in node.files.texts) == (1, True)
+    node.end_job()
+    assert ("reopen" in step(node, name)["changes"], state(node).takes_no_jobs) == (True, None)
+
+
+def test_a_node_whose_cron_job_waits_behind_a_sites_edit_goes_no_further(node):
+    node.configure("STARTD_ATTRS = Sick", is_read=False)
+    install_watch(node)
+    assert "reconfig" in state(node).pending
+    with pytest.raises(RoostError, match="STARTD_ATTRS"):
+        step(node, "hardened")
+    node.files.remove(f"{FOLDER}/50-site")
+    assert (step(node, "hardened")["changes"], "reconfig" in state(node).pending) == (["reconfigure the startd"], False)
+
+
+def test_nor_is_one_verified_whose_drop_in_waits_behind_a_sites_edit(fake_node):
+    node = fake_node().without_delegation()
+    step(node, "harden")
+    node.files.texts[f"{DROP_INS}/later.conf"] = "[Service]\nRuntimeMaxSec=1\n"
+    delegate(node)
+    step(node, "hardened")
+    with pytest.raises(RoostError, match=r"later\.conf"):
+        step(node, "verify")
+    assert (state(node).phase, "reload" in state(node).pending) == ("hardened", True)

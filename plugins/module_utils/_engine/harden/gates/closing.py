@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from ...rules.unaudited import ledger_lost
 from ...system import clock
 from ...system.startd import Slot, Startd
 from ..run import RoleRun
-from .own_folder import is_own_folder
+from ..shared_folder import is_own_folder
 from .reconfigure import attributes_of, check_files, reconfigure, startds_of
 
 ROLE = "rollout"
@@ -56,9 +56,8 @@ def _clauses_of(settings: StartdSettings) -> StartdSettings:
 
 
 def _has_stale_closing(startd: Startd) -> bool:
-    ours = [name for name, setting in _clauses_of(startd.running()).items() if closing_files.is_one(setting.source)]
-    in_files = startd.in_files()
-    return any(name not in in_files or in_files[name].raw != "false" for name in ours)
+    ours = {name for name, setting in startd.running().items() if closing_files.is_one(setting.source)}
+    return bool(ours) and not ours <= startd.in_files().keys()
 
 
 class ClosingGate:
@@ -174,19 +173,22 @@ class ClosingGate:
         earlier = run.workspace.recorded(ROLE)
         run.workspace.apply(run.workspace.plan(ROLE, edits))
         try:
-            with suppress(UnreadableError):  # It has been told, and is silent. The read-back waits for it.
-                reconfigure(run)
+            reconfigure(run)
         except RefusedError:
             run.workspace.apply(run.workspace.plan(ROLE, earlier))
             raise
 
-    def _reads_back(self, condition: Callable[[], bool]) -> bool:
+    def _await_answer(self) -> None:
         """At each reconfig the startd has a starter test Docker and Apptainer, and answers nobody meanwhile."""
+        if startds_of(self._run):
+            clock.wait_for(self.slots, _SILENT_SECONDS)
+
+    def _reads_back_closed(self) -> bool:
         with suppress(UnreadableError):
-            if clock.wait_for(condition, _READ_BACK_SECONDS):
+            if clock.wait_for(self.is_closed, _READ_BACK_SECONDS):
                 return True
-        clock.wait_for(self.slots, _SILENT_SECONDS)
-        return condition()
+        self._await_answer()
+        return self.is_closed()
 
     def close(self) -> None:
         edits = self.plan_closing()
@@ -194,27 +196,24 @@ class ClosingGate:
             self._site(self._commands.close)
         else:
             self._switch(edits)
-        if not self._reads_back(self.is_closed):
+        if not self._reads_back_closed():
             raise RefusedError(
                 "the startd still takes jobs after closing: a setting of the site's overrides ours", _OWN_COMMANDS
             )
 
-    def _has_read_the_opening(self) -> bool:
-        return bool(self.slots()) and not self.is_left_closed()
-
     def remove_files(self) -> None:
         self._switch([])
-        if startds_of(self._run) and not self._run.check_mode and not self._reads_back(self._has_read_the_opening):
-            raise RoostError("the startd has not read that it is open again: see the StartLog, and run again")
 
     def open(self) -> None:
         """Takes back our own closing and no more."""
         run = self._run
         try:
             check_files(run)
-            if self._commands and not run.workspace.recorded(ROLE) and not run.check_mode:
+            if not self._commands or run.workspace.recorded(ROLE):
+                self.remove_files()
+            elif not run.check_mode:
                 self._site(self._commands.open)
-            self.remove_files()
+                self._await_answer()
         except RefusedError as refusal:
             raise RefusedError(f"it stays closed, because {refusal.cause}", refusal.remedy) from refusal
 
@@ -225,7 +224,7 @@ class ClosingGate:
             return
         folders, host = config.get("LOCAL_CONFIG_DIR").items, self._host()
         paths = [closing_files.SETTINGS, *(closing_files.pointer(folder, host) for folder in folders)]
-        paths += [closing_files.for_all_nodes(folder) for folder in folders if is_own_folder(run.system, folder)]
+        paths += [closing_files.for_all_nodes(folder) for folder in folders if is_own_folder(run.system.files, folder)]
         texts = {path: run.workspace.read(path) or "" for path in paths}
         found = [path for path in paths if texts[path].startswith(condor_files.HEADER)]
         if found:

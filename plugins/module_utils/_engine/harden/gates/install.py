@@ -23,6 +23,7 @@ from ...rules.unaudited import setting_changes_outcomes, setting_unproven
 from ..endings import BREAKS, CHANGES, PASSES, USELESS, WITHOUT_CGROUP, CouldNotProbeError, compare
 from ..probe import JOBS, for_starter, probe
 from ..run import RoleRun
+from ..shared_folder import refusal_if_shared
 from ..wants import Refusal, Settings
 
 # These are judged on top of the other files of ours, or are not read by a starter at all.
@@ -154,6 +155,17 @@ class _Gate:
         judgement = self.judge(self.present_settings, self.present)
         return judgement is not None and judgement.outcome != USELESS and not self.allows(judgement)
 
+    def is_left_to_the_site(self, content: str) -> bool:
+        """In a folder that other nodes may read, no file is written, and none is taken for ours."""
+        run = self.run
+        if self.render_only or (content == self.present and run.recorded):
+            return False
+        folder = condor_files.folder_of(run.facts.config)
+        refusal = refusal_if_shared(run.system.files, folder, self.candidate.file_name)
+        if refusal and content != self.present:
+            run.refuse(refusal)
+        return refusal is not None
+
     def put(self, settings: Mapping[str, str], content: str) -> None:
         run, name = self.run, self.candidate.file_name
         if self.render_only:
@@ -194,6 +206,8 @@ def _install(run: RoleRun, candidate: Settings) -> None:
         _withdraw(run, candidate.file_name)
         return
     content = candidate.render(settings)
+    if gate.is_left_to_the_site(content):
+        return
     judgement = gate.judge(settings, content)
     if judgement:
         gate.tell(judgement)

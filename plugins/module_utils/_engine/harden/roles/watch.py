@@ -21,6 +21,7 @@ from ...model.edits import Edit, OwnFile
 from ...model.unit_settings import unit_file, wanted_by
 from ...ownership.facts import Facts
 from ...system.files import Files
+from ..shared_folder import refusal_if_shared
 from ..wants import CronJob, Kept, Refusal, Rendered, TimerEdits, Wants
 
 PUBLISHER = "/usr/local/bin/roost-publish"  # Under SELinux, the startd may run only what is in a bin.
@@ -110,7 +111,14 @@ def decide(
         return
     wanted += [*_timer(options), *_metrics_folder(options, files), *([_publisher()] if publish else [])]
     if publish and not render_only:
-        wanted.append(OwnFile(f"{condor_files.folder_of(facts.config)}/{WATCH_FILE}", _cron_job(options)))
+        folder = condor_files.folder_of(facts.config)
+        cron_job = OwnFile(f"{folder}/{WATCH_FILE}", _cron_job(options))
+        refusal = None if cron_job in recorded else refusal_if_shared(files, folder, WATCH_FILE)
+        if refusal:
+            yield refusal
+            yield TimerEdits([*wanted, *(edit for edit in recorded if edit.path == cron_job.path)])
+            return
+        wanted.append(cron_job)
     yield TimerEdits(wanted)
     yield Rendered(WATCH_FILE, _cron_job(options) if publish else None) if render_only else CronJob(publish)
 

@@ -1,0 +1,48 @@
+"""Whether other nodes may read a folder too. A setting in a shared config.d reaches their next job, unproven."""
+
+from __future__ import annotations
+
+from posixpath import dirname
+from typing import NamedTuple
+
+from ..base import names
+from ..base.stored import HOME
+from ..system.files import Files
+from .wants import Refusal
+
+_ON_THE_NODE = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "overlay", "tmpfs", "rootfs")
+_OF_THE_SYSTEM = ("/", "/etc", "/opt", "/usr", "/usr/local")
+_REMEDY = (
+    "Keep config.d on the node's own disk, and list the shared folder before it in LOCAL_CONFIG_DIR. "
+    "Or set roost_render_only: true, and install the file for all nodes yourself."
+)
+
+
+class _Mount(NamedTuple):
+    point: str
+    kind: str
+
+
+def _mount_of(files: Files, path: str) -> _Mount:
+    real, found = files.real_path(path), _Mount("", "unknown")
+    for line in (files.read("/proc/self/mountinfo") or "").splitlines():
+        fields, _, described = line.partition(" - ")
+        point = fields.split(" ")[4].replace("\\040", " ")
+        if names.is_within(real, point) and len(point) >= len(found.point):
+            found = _Mount(point, described.partition(" ")[0])
+    return found
+
+
+def is_own_folder(files: Files, folder: str) -> bool:
+    """A mount of its own can be bound into several containers, whatever its kind."""
+    mount = _mount_of(files, folder)
+    is_part_of_the_system = mount.point in _OF_THE_SYSTEM or mount == _mount_of(files, dirname(HOME))
+    return mount.kind in _ON_THE_NODE and is_part_of_the_system
+
+
+def refusal_if_shared(files: Files, folder: str, file_name: str) -> Refusal | None:
+    if is_own_folder(files, folder):
+        return None
+    mount = _mount_of(files, folder)
+    where = f"{folder} is on the {mount.kind} mount {mount.point}"
+    return Refusal(f"{file_name} was not written: {where}, so it could reach other nodes too", _REMEDY)
