@@ -9,6 +9,7 @@ short_description: Mend the cgroups of HTCondor's jobs
 version_added: 0.1.0
 description:
   - Removes the empty cgroups of ended jobs, deepest first, and looks for a starter again before each removal.
+  - Where a leftover cgroup has kept a running job out, removes its sub-cgroups, so that the slot's next job gets in.
   - Enables missing controllers in cgroups that HTCondor owns, and on request puts live jobs back into their
     cgroups.
   - It never signals a process. Run M(roost.htcondor.orphan_repair) first.

@@ -10,6 +10,7 @@ version_added: 0.1.0
 description:
   - Sends SIGTERM, waits, sends SIGKILL and verifies. Each process is pinned and proven to be an orphan again before
     each signal.
+  - Has Docker end the containers of jobs whose starter is gone.
   - If the starters cannot be established, it changes nothing and returns the status V(unknown).
   - Each repair is recorded first, in syslog and in C(/var/lib/roost/repairs.jsonl).
 extends_documentation_fragment:

@@ -10,6 +10,7 @@ from . import controller, inventory, logs, nodes, outcomes, report, rollout
 BENCHMARKS = {
     "audit": nodes.audit,
     "repair": nodes.repair,
+    "removal": nodes.removal,
     "jobs": nodes.jobs,
     "command": nodes.command,
     "quiet": controller.quiet,

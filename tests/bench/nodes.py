@@ -79,6 +79,20 @@ result = [time.perf_counter() - started - 1, sum(one["outcome"] == "done" for on
     yield Figure("5,000 orphans and 500 stale cgroups, beyond the grace period", took, "s", 5)
 
 
+def removal() -> Figures:
+    seconds = {}
+    for count in (300, 3000):
+        with lifecycle.temporary("bench", Spec(files=CALM)) as node:
+            live = condor.start_job(node)
+            (stale,) = _stale(live.base, 1)
+            node.run(f"mkdir /sys/fs/cgroup{stale}; cd /sys/fs/cgroup{stale}; mkdir $(seq {count})")
+            source = f"{_LOAD}\npopulate([{live.cgroup!r}], {count})\nresult = time_removal(repair)"
+            seconds[count], outcomes = engine.call(node, source)
+            _expect("the outcomes", outcomes, ["done"])
+        yield Figure(f"{count:,} sub-cgroups beside as many processes, CPU time", seconds[count], "s")
+    yield Figure("growth for 10 times as many", seconds[3000] / seconds[300], "x", 10)
+
+
 def jobs() -> Figures:
     with lifecycle.temporary("bench", Spec(files=CALM)) as node:
         playbooks.module(node, "watch")

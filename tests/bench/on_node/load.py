@@ -83,3 +83,9 @@ def measure(audit: Callable[[], object]) -> dict[str, object]:
             times.setdefault(name, []).append(time.perf_counter() - started)
     medians = {name: statistics.median(values) for name, values in times.items()}
     return {**medians, "peak_mb": peak / 1024, "result_kb": len(json.dumps(part)) / 1000, "part": part}
+
+
+def time_removal(repair: Callable[[str], dict[str, list[dict[str, str]]]]) -> tuple[float, list[str]]:
+    before = sum(os.times()[:4])
+    outcomes = [one["outcome"] for one in repair("cgroups")["repairs"]]
+    return sum(os.times()[:4]) - before, outcomes

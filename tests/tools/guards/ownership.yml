@@ -17,6 +17,7 @@ ownership/attribute.py:
     - [" and p.pid not in from_daemons", ""]
     - ["daemons = outside_trees(census.programs, trees)", "daemons = census.programs"]
     - ["if self.possible_starters:", "if False:"]
+    - ["census.processes, in_services)", "census.processes, ())"]
     - ["*witnesses.about_moved_starters(moved, starters),", ""]
 ownership/blocked.py:
   tests: engine/repair

@@ -25,7 +25,7 @@ repair/gate.py:
     - ["if inside:", "if True:"]
     - ["partial(self._may_remove, tree)", "lambda _: True"]
     - ["began < self._fresh_until and ", ""]
-    - [" and tree.key not in name", ""]
+    - [" and (last_pid == self._last_pid or not is_a_starters)", ""]
     - ["proc.is_alive(job.starter.process) and ", ""]
     - [" and proc.is_alive(job.root)", ""]
     - ["return not names.is_within(proc.cgroups(job.root.pid).get(UNIFIED, tree.path), tree.path)", "return True"]

@@ -68,7 +68,7 @@ class Ownership(NamedTuple):
     strays: Sequence[Strays]
     job_uids: frozenset[int]
     possible_starters: Sequence[Process]
-    """Root's processes in job trees that have children. Each may be a starter that was moved, under any name."""
+    """Root's parents in job trees, and those of a job account's process in the service. Each may be a moved starter."""
     doubts: tuple[Doubt, ...]
     unknowns: tuple[Unknown, ...]
     """The doubts, and what the census could not read. While there is one, nothing is an orphan and nothing is stale."""
@@ -252,7 +252,12 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
 
     placed_by_root = [process for members in in_tree.values() for process in members if process.uid == 0]
     kept = {*family.nearest([*keepers.keys() - set(owners), *placed_by_root]), *(one.pid for one in placed_by_root)}
+    in_place = _by_place(census, services, [process for process in outside if process.uid in uids])
+    in_services = {process.pid for service in services for process in in_place.get(service, ())}
     possible_starters = [process for process in placed_by_root if family.has_children(process)]
+    possible_starters += (
+        one for one in witnesses.find_keepers(census.processes, in_services) if one.pid not in recognised
+    )
     proof = _Proof(family, bool(unknowns), proven, kept, possible_starters)
 
     verdicts = dict.fromkeys(ancestor_of, Verdict.JOB)
@@ -263,7 +268,6 @@ def attribute(node: Node, policy: Policy, proven: Collection[tuple[int, int]] = 
             verdicts.update((process.pid, Verdict.JOB) for process in members)
         strays += _strays_in_tree(census, proof, tree, members, claims[tree.id])
 
-    in_place = _by_place(census, services, [process for process in outside if process.uid in uids])
     from_daemons = family.nearest([daemon.process for daemon in daemons])
     for place, members in sorted(in_place.items()):
         # A schedd starts jobs without a starter, and a root process that is not recognised may be a schedd.

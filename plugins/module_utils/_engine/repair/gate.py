@@ -188,7 +188,7 @@ class RemovalGate:
         self._observer = observer
         self._node, self.ownership = facts.node, facts.ownership
         self._stale = {tree.id for tree in facts.ownership.stale_trees}
-        self._fresh_until = 0.0
+        self._fresh_until, self._last_pid = 0.0, 0
 
     def is_stale(self, tree: Tree) -> bool:
         observer = self._observer
@@ -200,13 +200,16 @@ class RemovalGate:
         return tree.id in self._stale
 
     def _may_remove(self, tree: Tree, name: str) -> bool:
-        """A look lists all processes, and a job can leave thousands of sub-cgroups, so those share a look.
+        """A look lists all processes, and a job can leave thousands of sub-cgroups, so several rmdirs share a look.
 
-        It lasts as long as it took, which keeps the whole linear. The cgroups that a starter makes never share one.
+        It lasts as long as it took, which keeps the whole linear. For a cgroup that a starter makes, it also lasts
+        only while no process is born.
         """
-        began = clock.monotonic()
-        if began < self._fresh_until and tree.key not in name:
+        began, last_pid = clock.monotonic(), self._observer.system.proc.last_pid()
+        is_a_starters = name == f"{tree.key}.scope" or any(name == cgroup.name for cgroup in tree.cgroups)
+        if began < self._fresh_until and (last_pid == self._last_pid or not is_a_starters):
             return tree.id in self._stale
+        self._last_pid = last_pid
         is_stale, ended = self.is_stale(tree), clock.monotonic()
         self._fresh_until = ended + min(max(_FRESH_SECONDS, ended - began), _LONGEST_FRESH_SECONDS)
         return is_stale

@@ -86,6 +86,9 @@ class Proc:
     def uptime(self) -> float:
         return time.clock_gettime(time.CLOCK_BOOTTIME)
 
+    def last_pid(self) -> int:
+        return int(read_bytes("/proc/loadavg").split()[-1])
+
     def own_pid_namespace(self) -> str:
         return os.readlink("/proc/self/ns/pid")
 

@@ -149,6 +149,9 @@ class FakeProc(Proc):
     def uptime(self):
         return 1e6
 
+    def last_pid(self):
+        return list(self._node.processes)[-1]
+
     def own_pid_namespace(self):
         return "pid:[1]"
 

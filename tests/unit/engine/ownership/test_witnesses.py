@@ -74,6 +74,13 @@ def test_under_another_name_it_still_keeps_all_that_is_younger(node, moved_to, j
     assert (node.verdicts()[102], orphans_in(ownership_of(node))) == ("suspect", {200})
 
 
+def test_so_does_one_in_another_unit_whose_job_has_no_cgroup(node):
+    node.add(100, 1, 50, ELSEWHERE, uid=0)
+    node.add(101, 100, 51)
+    node.add(102, 1, 52)
+    assert node.verdicts() == {200: "orphan", 101: "suspect", 102: "suspect"}
+
+
 def test_a_busy_slot_without_a_recognised_starter(node):
     assert "busy in slot1_5" in reasons(node, busy_slots=(SlotAd("slot1_5", None, None, None, 0),))
 
@@ -195,8 +202,8 @@ def test_hiding_information_never_makes_more_orphans(slots, leftovers, hidings, 
 @given(st.lists(st.sampled_from(PLACES), min_size=3, max_size=3), st.booleans(), st.booleans(), st.booleans())
 def test_wherever_a_live_job_is_moved_its_daemon_is_no_orphan(places, is_renamed, is_adopted, has_startd):
     starter_in, job_in, daemon_in = places
-    # Outside all trees, under another name and below no startd, a starter is any root process with a child.
-    assume(not (is_renamed and is_adopted) or "@" in starter_in + job_in)
+    # Under another name, below no startd and with its job in nothing of HTCondor's, it is like any root process.
+    assume(not (is_renamed and is_adopted) or "@" in starter_in or job_in.startswith(SERVICE))
     node = Builder()
     node.cgroup(ONE)
     node.starter(100, 50, "slot1_1", ppid=1 if is_adopted else STARTD, cgroup=starter_in)

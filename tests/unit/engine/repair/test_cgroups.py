@@ -120,8 +120,10 @@ def test_a_cgroup_that_is_busy_for_a_moment_is_no_failure(node):
     assert (repair(node)["survivors"], TWO in node.cgroups) == ([], False)
 
 
-def test_sub_cgroups_share_a_listing_of_the_processes(node):
-    node.cgroup(TWO, descendants=2000)
+@pytest.mark.parametrize(("trees", "sub_cgroups"), [(1, 2000), (500, 0)])
+def test_cgroups_share_a_listing_of_the_processes(node, trees, sub_cgroups):
+    for slot in range(trees):
+        node.cgroup(tree_of(f"slot1_{slot}"), descendants=sub_cgroups)
     listings, listing = [], node.system.proc.listing
     node.system.proc.listing = lambda: listings.append(1) or listing()
     assert (repair(node)["changed"], len(listings) < 200) == (True, True)

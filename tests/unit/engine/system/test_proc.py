@@ -49,3 +49,9 @@ def test_a_real_process_while_it_lives_and_after():
         False,
         None,
     )
+
+
+def test_the_last_pid_moves_on_with_each_birth():
+    before = proc.Proc().last_pid()
+    subprocess.run(["true"], check=True)
+    assert proc.Proc().last_pid() != before
