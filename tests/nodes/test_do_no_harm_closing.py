@@ -33,10 +33,10 @@ def linked(manager, nodes):
         node.run(f"rm -r {CONFIG_D}; ln -s /nfs/config.d {CONFIG_D}")
 
 
-def last_of_several(manager, nodes):
+def read_only_and_last(manager, nodes):
     for node in nodes:
         share(manager, "/srv/config.d", node, "/nfs/config.d")
-        node.run(f"mv {CONFIG_D} /etc/condor/own.d")
+        node.run(f"mv {CONFIG_D} /etc/condor/own.d; mount -o remount,bind,ro /nfs/config.d")
         node.run("echo 'LOCAL_CONFIG_DIR = /etc/condor/own.d, /nfs/config.d/' >> /etc/condor/condor_config")
 
 
@@ -70,7 +70,7 @@ def open_after_a_reconfig(nodes):
 
 @pytest.mark.parametrize(
     ("image", "layout"),
-    [("trixie", mounted), ("forky", linked), ("trixie", last_of_several), ("forky", served_by_a_node)],
+    [("trixie", mounted), ("forky", linked), ("trixie", read_only_and_last), ("forky", served_by_a_node)],
 )
 def test_with_a_shared_config_d_closing_closes_one_node_and_opening_opens_one(image, layout):
     with sharing(image, layout) as (manager, nodes):

@@ -16,8 +16,9 @@ harden/gates/closing.py:
 harden/shared_folder.py:
   tests: engine/harden/test_shared_folder.py
   guards:
-    - ["mount.kind in _ON_THE_NODE and ", ""]
-    - [" and is_part_of_the_system", ""]
+    - ["mount.kind not in _ON_THE_NODE or ", ""]
+    - [" or not is_part_of_the_system", ""]
+    - ["if names.is_within(files.real_path(folder), export):", "if False:"]
 harden/gates/install.py:
   tests: engine/harden/test_shared_folder.py
   guards:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from posixpath import dirname
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from .wants import Refusal
 
 _ON_THE_NODE = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "overlay", "tmpfs", "rootfs")
 _OF_THE_SYSTEM = ("/", "/etc", "/opt", "/usr", "/usr/local")
+_EXPORTS = "/var/lib/nfs/etab"
 _REMEDY = (
     "Keep config.d on the node's own disk, and list the shared folder before it in LOCAL_CONFIG_DIR. "
     "Or set roost_render_only: true, and install the file for all nodes yourself."
@@ -33,16 +35,24 @@ def _mount_of(files: Files, path: str) -> _Mount:
     return found
 
 
-def is_own_folder(files: Files, folder: str) -> bool:
+def _why_shared(files: Files, folder: str) -> str | None:
     """A mount of its own can be bound into several containers, whatever its kind."""
     mount = _mount_of(files, folder)
     is_part_of_the_system = mount.point in _OF_THE_SYSTEM or mount == _mount_of(files, dirname(HOME))
-    return mount.kind in _ON_THE_NODE and is_part_of_the_system
+    if mount.kind not in _ON_THE_NODE or not is_part_of_the_system:
+        return f"is on the {mount.kind} mount {mount.point}"
+    for export in re.findall(r"^/\S*", files.read(_EXPORTS) or "", re.MULTILINE):
+        if names.is_within(files.real_path(folder), export):
+            return f"is in the NFS export {export}"
+    return None
+
+
+def is_own_folder(files: Files, folder: str) -> bool:
+    return _why_shared(files, folder) is None
 
 
 def refusal_if_shared(files: Files, folder: str, file_name: str) -> Refusal | None:
-    if is_own_folder(files, folder):
+    why = _why_shared(files, folder)
+    if why is None:
         return None
-    mount = _mount_of(files, folder)
-    where = f"{folder} is on the {mount.kind} mount {mount.point}"
-    return Refusal(f"{file_name} was not written: {where}, so it could reach other nodes too", _REMEDY)
+    return Refusal(f"{file_name} was not written: {folder} {why}, so it could reach other nodes too", _REMEDY)

@@ -27,6 +27,12 @@ def test_which_folder_is_the_nodes_own(node, point, kind, is_own):
     assert is_own_folder(node.files, FOLDER) == is_own
 
 
+@pytest.mark.parametrize(("export", "is_own"), [("/home", True), ("/etc/condor", False)])
+def test_one_that_the_node_exports_is_not(node, export, is_own):
+    node.files.texts["/var/lib/nfs/etab"] = f"/srv\t*(ro,sync)\n{export}\t192.0.2.0/24(rw,sync)\n"
+    assert is_own_folder(node.files, FOLDER) == is_own
+
+
 @pytest.mark.parametrize(
     ("apply", "name"), [(lambda node: settings(node, WANTED), SETTINGS_FILE), (install_watch, WATCH_FILE)]
 )

@@ -145,6 +145,15 @@ class ClosingGate:
     def _host(self) -> str:
         return self._run.condor.expanded("STARTD", ["FULL_HOSTNAME"]).get("FULL_HOSTNAME", "")
 
+    def _folder(self) -> str:
+        """One of the node's own if there is any, since a shared one is often read-only."""
+        config, files = self._run.facts.config, self._run.system.files
+        usual = condor_files.folder_of(config)
+        for folder in (usual, *reversed(config.get("LOCAL_CONFIG_DIR").items)):
+            if is_own_folder(files, folder):
+                return folder.rstrip("/")
+        return usual
+
     def _check_no_other_closing(self) -> None:
         """The startd would read it along with ours, and stay closed when ours has gone."""
         run = self._run
@@ -165,7 +174,7 @@ class ClosingGate:
         settings = {}
         for startd in self._startds():
             settings.update(closing_settings(startd.slots(), startd.stored()))
-        return closing_files.edits(condor_files.folder_of(self._run.facts.config), self._host(), settings)
+        return closing_files.edits(self._folder(), self._host(), settings)
 
     def _switch(self, edits: Sequence[Edit]) -> None:
         """The files and the startd stay in step: what the startd must not read is taken back."""
