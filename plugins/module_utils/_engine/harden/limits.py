@@ -21,8 +21,13 @@ POLICY = "CGROUP_MEMORY_LIMIT_POLICY"
 class Limit(Enum):
     MEMORY = "a limit on each job's memory"
     SWAP = "a ban on swap"
+    SHARES = "shares of the CPU and a stricter count of memory"
     GPUS = "the hiding of other jobs' GPUs"
     SERVICE = "the limits of HTCondor's service, for its jobs too"
+
+
+_NEED_CONTROLLERS = {Limit.MEMORY, Limit.SWAP, Limit.SHARES}
+_ACCEPTED_BY_POLICY = {"hard": _NEED_CONTROLLERS, "custom": _NEED_CONTROLLERS, "none": {Limit.SHARES}}
 
 
 class Consent(NamedTuple):
@@ -30,11 +35,11 @@ class Consent(NamedTuple):
 
     accept_limits: bool = False
     memory_policy: str | None = None
-    """To ask for a memory limit is to accept it."""
+    """To ask for a policy is to accept what comes with it."""
 
     def refuses(self, limits: set[Limit], facts: Facts) -> list[Limit]:
         policy = self.memory_policy or facts.managed.settings.get(SETTINGS_FILE, {}).get(POLICY)
-        accepted = {Limit.MEMORY, Limit.SWAP} if policy in ("hard", "custom") else set()
+        accepted = _ACCEPTED_BY_POLICY.get(policy or "", set())
         return [] if self.accept_limits else [limit for limit in Limit if limit in limits - accepted]
 
 
@@ -50,6 +55,7 @@ def _asked_for(facts: Facts) -> set[Limit]:
     config, is_v2 = facts.config, facts.layout.unified
     limits = set()
     if any(base.value for base in config.each("BASE_CGROUP")):
+        limits.add(Limit.SHARES)  # A site's own policy on MemoryUsage then sees more, such as the page cache.
         if len(list(unenforcing_policies(facts))) < len(config.views):
             limits.add(Limit.MEMORY)
             can_ban = is_v2 or config.version not in versions.IGNORED_ON_V1["DISABLE_SWAP_FOR_JOB"]
@@ -72,14 +78,14 @@ def _in_force(facts: Facts) -> set[Limit]:
     is_handed_down = not layout.unified or unit_settings.is_sound("Delegate", facts.unit.loaded)
     if is_handed_down and _kernel_offers_memory(facts):
         return _asked_for(facts)
-    return _asked_for(facts) & {Limit.GPUS}  # It needs no controller.
+    return _asked_for(facts) - _NEED_CONTROLLERS
 
 
 def _started(before: Facts, after: Facts) -> set[Limit]:
     limits = _asked_for(after) - _in_force(before)
     # A machine may get the controller with its next boot. A container has what its host gives it.
     if before.boot.in_container and not _kernel_offers_memory(before):
-        limits -= {Limit.MEMORY, Limit.SWAP}
+        limits -= _NEED_CONTROLLERS
     return limits
 
 

@@ -31,24 +31,29 @@ def test_job_cgroups_are_declined_with_the_count_of_jobs_over_their_request(node
     node.configure(f"BASE_CGROUP = {base}")
     start_job_without_a_limit(node)
     said = declined(settings(node, requested, accept_limits=False))
-    assert "a limit on each job's memory: 1 of 1 running job use more" in said
+    assert "would start a limit on each job's memory" in said
+    assert "1 of 1 running job use more" in said
     assert OURS not in node.files.texts
 
 
 @pytest.mark.parametrize(
-    ("site", "requested", "accept_limits"),
-    [("", {}, True), ("", {POLICY: "hard"}, False), ("", {POLICY: "none"}, False), (f"{POLICY} = soft", {}, False)],
+    ("requested", "accept_limits"), [({}, True), ({POLICY: "hard"}, False), ({POLICY: "none"}, False)]
 )
-def test_job_cgroups_come_with_the_sites_word_or_without_a_limit_and_then_stay(node, site, requested, accept_limits):
-    node.configure(f"BASE_CGROUP =\n{site}")
+def test_job_cgroups_come_with_the_sites_word_and_then_stay(node, requested, accept_limits):
+    node.configure("BASE_CGROUP =")
     assert declined(settings(node, requested, accept_limits)) == ""
     assert "BASE_CGROUP = htcondor" in node.files.texts[OURS]
     assert not settings(node, {}, accept_limits=False)["changed"]
 
 
+def test_without_a_memory_limit_job_cgroups_still_need_the_sites_word(node):
+    node.configure(f"BASE_CGROUP =\n{POLICY} = none\nPREEMPT = MemoryUsage > Memory")
+    assert "would start shares of the CPU and a stricter count of memory:" in declined(settings(node, {}, False))
+
+
 def test_one_slot_type_with_a_limit_is_enough(node):
     node.configure(f"BASE_CGROUP =\n{POLICY} = none\nSLOT_TYPE_2 = cpus=1\nSLOT_TYPE_2.{POLICY} = hard")
-    assert "memory" in declined(settings(node, {}, accept_limits=False))
+    assert "a limit on each job's memory" in declined(settings(node, {}, accept_limits=False))
 
 
 def test_a_memory_policy_does_not_accept_the_hiding_of_gpus(node):
@@ -95,7 +100,7 @@ def test_delegation_is_declined_and_the_rest_of_the_drop_in_is_not(node):
         (lambda node: None, ACCEPTED),
         (lambda node: None, Consent(memory_policy="hard")),
         (lambda node: settings(node, {POLICY: "hard"}), NO_WORD),
-        (lambda node: node.configure(f"{POLICY} = none"), NO_WORD),
+        (lambda node: settings(node, {POLICY: "none"}), NO_WORD),
         (lambda node: node.configure("BASE_CGROUP ="), NO_WORD),
         (lambda node: node.start_job(), NO_WORD),
     ],
@@ -125,8 +130,8 @@ def test_jobs_are_not_moved_under_the_limits_of_the_service(node, limit):
     ("hierarchies", "site", "starts"),
     [
         (("cpu", "memory"), "", set()),
-        (("cpu",), "", {Limit.MEMORY}),
-        (("cpu", "memory"), "BASE_CGROUP = /htcondor", {Limit.MEMORY}),
+        (("cpu",), "", {Limit.MEMORY, Limit.SHARES}),
+        (("cpu", "memory"), "BASE_CGROUP = /htcondor", {Limit.MEMORY, Limit.SHARES}),
         (("cpu", "memory"), "DISABLE_SWAP_FOR_JOB = true", {Limit.SWAP}),
     ],
 )
