@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import condor, engine, image, incidents, inventory, lifecycle
+from . import condor, engine, image, incidents, inventory, lifecycle, own_htcondor
 from .demo import demo
 from .host import LabError, require
 from .node import Node, running_nodes
@@ -37,6 +37,8 @@ def _node(name: str) -> Node:
 def _run(argv: list[str]) -> int:
     """Give the command a lab of its own, and take that down whatever becomes of the command."""
     require()
+    if folder := own_htcondor.source():  # The command may change its directory.
+        os.environ[own_htcondor.VARIABLE] = str(folder)
     state = tempfile.mkdtemp(prefix="roost-lab-", dir="/var/tmp")
     os.environ["ROOST_LAB_STATE"] = state
     inventory.write()

@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from . import el9
+from . import el9, own_htcondor
 from .host import LabError, cache_dir, progress, require, run
 
 _DOCKER = "docker.io,docker-cli,busybox-static"
@@ -27,7 +27,7 @@ _PACKAGES = (
     "systemd-sysv,dbus,udev,libpam-systemd,openssh-server,sudo,iproute2,procps,python3,"
     "minicondor,cron,at,auditd,bpftool,fuse3,polkitd,linux-image-cloud-amd64"
 )
-_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 _CUSTOMISE = Path(__file__).with_name("customise.sh")
 
 
@@ -69,12 +69,12 @@ def ssh_key() -> Path:
 
 def bootstrap(suite: str, target: Path, *options: str, sources: Sequence[str] = ()) -> None:
     require("mmdebstrap", "unshare")
-    if not _KEYRING.exists():
-        raise LabError(f"{_KEYRING} is missing: install the package debian-archive-keyring")
+    if not KEYRING.exists():
+        raise LabError(f"{KEYRING} is missing: install the package debian-archive-keyring")
     if suite == "forky":  # A mirror's copy of a testing suite can be past its date. It is still signed.
         options += ('--aptopt=Acquire::Check-Valid-Until "false"',)
     # In its own mount namespace, an interrupted build leaves no mount behind.
-    run("unshare", "--mount", "mmdebstrap", f"--keyring={_KEYRING}", *options, suite, target, mirror(), *sources)
+    run("unshare", "--mount", "mmdebstrap", f"--keyring={KEYRING}", *options, suite, target, mirror(), *sources)
 
 
 def _with_apptainer(image: Path) -> Path:
@@ -93,10 +93,23 @@ def _with_apptainer(image: Path) -> Path:
 
 
 def root_file_system(name: str) -> Path:
+    folder = own_htcondor.source()
+    image = _with_debians_htcondor(name)
+    if folder is None:
+        return image
+
+    def build(target: Path) -> None:
+        run("cp", "-a", image, target / "root")
+        own_htcondor.install(folder, target / "root")
+
+    return cached(f"{name}-own", image.parent.name + own_htcondor.recipe(folder), build) / "root"
+
+
+def _with_debians_htcondor(name: str) -> Path:
     if name not in IMAGES:
         raise LabError(f"there is no image {name!r}: choose from {', '.join(IMAGES)}")
     if name == "apptainer":
-        return _with_apptainer(root_file_system("forky"))
+        return _with_apptainer(_with_debians_htcondor("forky"))
     suite, further = IMAGES[name]
     wanted = f"{_PACKAGES},{further}".rstrip(",")
     public_key = ssh_key().with_suffix(".pub").read_text().strip()
