@@ -10,6 +10,8 @@ license:
   - GPL-3.0-or-later
   - MIT  # uPlot, in the report's page.
 tags: [linux, system, monitoring, htcondor, cgroups, systemd]
+# Galaxy refuses a collection without this key. The domain is reserved for examples: whoever publishes sets the address.
+repository: https://git.example.org/roost/htcondor
 dependencies: {}
 build_ignore:
   - .*
