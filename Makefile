@@ -3,13 +3,15 @@
 SHELL := bash
 .SHELLFLAGS := -o pipefail -c
 WORK := $(CURDIR)/.work
-SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=ROOST_LAB_CACHE,ROOST_LAB_MIRROR)
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=ROOST_LAB_CACHE,ROOST_LAB_HTCONDOR,ROOST_LAB_MIRROR)
 BIN := $(WORK)/main/bin
 UV := $(WORK)/uv/bin/uv
 UV_VERSION := 0.13.15
 AXE := $(WORK)/axe/package/axe.min.js
 AXE_VERSION := 4.14.1
 PROMTOOL := $(WORK)/prometheus/usr/bin/promtool
+# HTCondor's Python package as the LTS series have it. The main environment has the newest.
+BINDINGS := $(patsubst tests/requirements/%.txt,$(WORK)/%/htcondor2,$(wildcard tests/requirements/bindings-*.txt))
 PACKAGES := chromium chromium-driver clang debian-archive-keyring e2fsprogs git iproute2 mmdebstrap netcat-openbsd openssh-client \
 	python3-venv qemu-system-x86 systemd-container
 
@@ -110,7 +112,7 @@ docs: packages $(WORK)/main/ready
 	$(ENVIRONMENT) python -m tools.reference
 	$(ENVIRONMENT) python -m tools.screenshot
 
-setup: packages $(AXE) $(PROMTOOL) $(WORK)/main/ready $(WORK)/oldest-ansible/ready $(WORK)/oldest-python/ready
+setup: packages $(AXE) $(PROMTOOL) $(WORK)/main/ready $(WORK)/oldest-ansible/ready $(WORK)/oldest-python/ready $(BINDINGS)
 
 packages:
 	@if [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(PACKAGES) 2>&1 | sort -u)" != installed ]; then \
@@ -140,6 +142,13 @@ $(WORK)/%/ready: tests/requirements/%.txt | $(UV)
 	done
 	touch $@
 
+$(WORK)/%/htcondor2: tests/requirements/%.txt | $(WORK)/main/ready
+	$(UV) pip sync --quiet --python $(BIN)/python --target $(@D) $<
+	touch $@
+
 lock: $(UV)
 	$(foreach set,main oldest-ansible oldest-python,PATH="$(PYENV)$(PATH)" $(UV) pip compile --quiet --upgrade \
 		--no-header --no-annotate --python $(PYTHON_$(set)) tests/requirements/$(set).in -o tests/requirements/$(set).txt;)
+	for file in tests/requirements/bindings-*.in; do \
+		$(UV) pip compile --quiet --upgrade --no-header --no-annotate $$file -o $${file%.in}.txt; \
+	done

@@ -15,7 +15,7 @@
     # ansible-lint takes the option until for the keyword.
     - name: Ask the schedds  # noqa: jinja[spacing]
       roost.htcondor.pool_history:
-        pool: "{{ roost_pool | default(omit) }}"
+        pool: "{{ roost_pool | default(htcondor_pool) | default(omit) }}"
         job: "{{ roost_explain_job | default(omit) }}"
         since: "{{ roost_explain_since | default(omit) }}"
         until: "{{ roost_explain_until | default(omit) }}"
@@ -28,7 +28,8 @@
       register: roost_pool_history
       when:
         - roost_explain_log_dir is not defined
-        - roost_pool | default('') | length > 0 or roost_explain_owner is defined or roost_explain_constraint is defined
+        - roost_pool | default(htcondor_pool) | default('') | length > 0
+          or roost_explain_owner is defined or roost_explain_constraint is defined
 
     - name: Read the logs  # noqa: jinja[spacing]
       roost.htcondor.job_exit_info:

@@ -10,6 +10,7 @@
     compare_with: "{{ roost_compare_with | default(omit) }}"
     merge: "{{ roost_merge_reports | default([]) if roost_playbook == 'merge' else omit }}"
     pool: "{{ roost_pool | default(omit) }}"
+    timeout: "{{ roost_timeout | default(omit) }}"
   run_once: true
   register: roost_report
 

@@ -10,6 +10,8 @@ from typing import Any
 
 from ansible.utils.display import Display
 
+from ..module_utils._engine.base import defaults
+from ..module_utils._engine.base.durations import seconds
 from ..module_utils._engine.base.errors import RoostError
 from ..module_utils._engine.base.stored import REPORT_FOLDER
 from ..module_utils._engine.base.text import printable
@@ -52,11 +54,11 @@ def _hosts_of_play(playbook: str, task_vars: dict[str, Any]) -> Iterator[tuple[s
         yield name, host_part(playbook, task_vars["hostvars"][name], rollout.get(name))
 
 
-def _with_pool(request: Request, pool: str | None, task_vars: dict[str, Any]) -> Request:
+def _with_pool(request: Request, pool: str | None, timeout: float, task_vars: dict[str, Any]) -> Request:
     asked = task_vars.get("roost_pool_history", {}).get("json") if request.playbook == "explain" else None
     plan = task_vars.get("roost_rollout_plan", {}) if request.playbook in ("rollout", "progress") else {}
     schedds, progress = json.loads(asked) if asked else None, plain(plan.get("progress"))
-    return replace(request, lists=both_lists(pool, task_vars), schedds=schedds, progress=progress)
+    return replace(request, lists=both_lists(pool, timeout, task_vars), schedds=schedds, progress=progress)
 
 
 class ActionModule(ControllerAction):
@@ -71,6 +73,7 @@ class ActionModule(ControllerAction):
         "wanted_hosts": {"type": "list", "elements": "str"},
         "slices": {"type": "int"},
         "pool": {"type": "str"},
+        "timeout": {"type": "raw", "default": defaults.TIMEOUT},
         "prune_older_than": {"type": "raw"},
         "csv_period": {"type": "str", "default": HistoryOptions().csv_period, "choices": list(PERIODS)},
         "merge": {"type": "list", "elements": "path"},
@@ -116,7 +119,7 @@ class ActionModule(ControllerAction):
         if options["validate_only"]:
             return self._begin(request, options, task_vars)
         if options["merge"] is None:
-            request = _with_pool(request, options["pool"], task_vars)
+            request = _with_pool(request, options["pool"], seconds("timeout", options["timeout"]), task_vars)
             tally, summary = write_report(request, _hosts_of_play(request.playbook, task_vars))
         else:
             tally, summary = merge_reports(request, options["merge"])

@@ -28,9 +28,7 @@ class ActionModule(ControllerAction):
         if not options["pool"]:
             raise RoostError("roost_explain_owner and roost_explain_constraint need roost_pool")
         query = Query.parse(options["job"], options["since"], options["until"], options["timezone"]).with_window()
-        question = Question(
-            query._replace(whole_commands=options["whole_commands"]), options["owner"], options["constraint"]
-        )
+        question = Question(query, options["owner"], options["constraint"])
         history = ask_pool(options["pool"], question, seconds("timeout", options["timeout"]))
         hosts, nodes = plain(task_vars["ansible_play_hosts_all"]), {run["node"] for run in history["runs"]}
         # Where a run may be missing, any node could have had it.

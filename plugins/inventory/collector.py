@@ -14,6 +14,7 @@ description:
   - A host gets C(htcondor_version), C(htcondor_system), C(htcondor_cores), C(htcondor_gpus), C(htcondor_startds),
     C(htcondor_attributes) and, with what the role C(watch) publishes, C(htcondor_roost). It is put in the group
     C(roost_STATUS), and in C(roost_RULE) for each of its findings, with underscores for dashes.
+  - All hosts get C(htcondor_pool), so that the playbook C(explain) asks this pool's schedds.
   - Values are never evaluated. A machine whose name is no host name is left out, with a warning.
   - If the collector cannot be asked, Ansible exits with an error. It does not go on with an empty pool.
 requirements:
@@ -28,9 +29,16 @@ options:
     required: true
     choices: [roost.htcondor.collector]
   pool:
-    description: The collector, as C(HOST) or C(HOST:PORT).
+    description: The collector, as C(HOST) or C(HOST:PORT). Of several, with commas, the first that answers counts.
     type: str
     required: true
+  timeout:
+    description: Seconds that the collector may take to answer. Several collectors share them.
+    type: raw
+    default: 60
+    vars:
+      - name: roost_timeout
+    version_added: 0.3.0
   constraint:
     description: A ClassAd expression. A machine is included if any of its slots matches.
     type: str
@@ -68,6 +76,7 @@ from ansible.errors import AnsibleError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.utils import unsafe_proxy
 
+from ..module_utils._engine.base.durations import seconds
 from ..module_utils._engine.base.errors import RoostError
 from ..module_utils._engine.base.text import listed, printable
 from ..module_utils._engine.rules.catalog import RULES
@@ -95,7 +104,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         cached = plain(self._cache.get(key)) if self.get_option("cache") and may_read_cache else None
         if cached and cached["asked"] == asked:
             return dict(cached["machines"])
-        machines = ask_collector(plain(pool), selection)
+        machines = ask_collector(plain(pool), selection, seconds("timeout", self.get_option("timeout")))
         if self.get_option("cache"):
             self._cache[key] = {"asked": asked, "machines": machines}
         return machines
@@ -113,6 +122,12 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         self._add_host_to_composed_groups(self.get_option("groups"), {}, name, strict)
         self._add_host_to_keyed_groups(self.get_option("keyed_groups"), {}, name, strict)
 
+    def _name_the_pool(self) -> None:
+        """With several pools in one inventory it is empty: one's schedds would rule out the others' nodes."""
+        pool = self.get_option("pool")
+        earlier = self.inventory.groups["all"].get_vars().get("htcondor_pool", pool)
+        self.inventory.set_variable("all", "htcondor_pool", pool if earlier == pool else "")
+
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
         try:
@@ -127,6 +142,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
             raise SystemExit(1) from error
         self.inventory.add_group(GROUP)
         self.inventory.set_variable(GROUP, "htcondor_is_whole_pool", not self.get_option("constraint"))
+        self._name_the_pool()
         refused = [name for name in machines if not is_host_name(name) or name in self.inventory.groups]
         if refused:
             shown = listed(ascii(name[:60]) for name in refused)

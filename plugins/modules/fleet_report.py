@@ -54,6 +54,11 @@ options:
     description: A collector, whose execute nodes are compared with the inventory.
     type: str
     version_added: 0.2.0
+  timeout:
+    description: Seconds that O(pool) may take to answer.
+    type: raw
+    default: 60
+    version_added: 0.3.0
   prune_older_than:
     description: An age such as V(90d). Older dated reports, and older detail in the pool's state, are removed.
     type: raw

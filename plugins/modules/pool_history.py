@@ -15,7 +15,7 @@ extends_documentation_fragment:
   - roost.htcondor._common.commands
 options:
   pool:
-    description: The collector, as a host with an optional port.
+    description: The collector, as a host with an optional port. Of several, with commas, the first that answers counts.
     type: str
   job:
     description: A job's id in quotes, a cluster's number, or a GlobalJobId.
@@ -36,7 +36,7 @@ options:
     description: Only the jobs for which this ClassAd expression is true.
     type: str
   timeout:
-    description: Seconds that one schedd may take.
+    description: Seconds that the collector, and each schedd, may take.
     type: raw
     default: 300
 """

@@ -47,6 +47,10 @@ class Stranger:
         self._environment["ANSIBLE_SSH_ARGS"] = f"-F {self.folder}/ssh_config"
         self._environment["ANSIBLE_PIPELINING"] = "true"
 
+    def use_bindings(self, series: str) -> None:
+        """Those of an LTS series, such as 24.0, or else the newest."""
+        self._environment["PYTHONPATH"] = "" if series == "newest" else str(CHECKOUT / f".work/bindings-{series}")
+
     def install(self, source: str) -> None:
         if source == "git":
             self.run("ansible-galaxy", "collection", "install", f"git+file://{self.clone()}")

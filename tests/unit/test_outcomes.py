@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import RoostError
+from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.text import as_json
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.explain.query import EVER, Query
 from ansible_collections.roost.htcondor.plugins.plugin_utils._pool import bindings, schedds
 from ansible_collections.roost.htcondor.plugins.plugin_utils._pool.outcomes import standouts
@@ -19,7 +20,7 @@ from tools.fleet import host
 classad = bindings.load("classad2")
 CAUSES = {
     **dict.fromkeys(("good", "own-code", "hidden-kill"), "exited"),
-    **dict.fromkeys(("missing-input", "missing-output", "policy-hold", "docker-hold", "held"), "held"),
+    **dict.fromkeys(("missing-input", "missing-output", "policy-hold", "held"), "held"),
     **dict.fromkeys(("preempted", "vacated"), "evicted"),
     "crash": "signal-11",
     "killed": "signal-9",
@@ -167,7 +168,7 @@ def asked(monkeypatch):
     kinds = SimpleNamespace(Schedd=1, Startd=2)
     fake = SimpleNamespace(Collector=lambda _: collector, Schedd=Schedd, DaemonType=kinds, AdType=kinds)
     monkeypatch.setattr(bindings, "load", lambda name: fake if name == "htcondor2" else classad)
-    return lambda query: schedds.ask_pool("cm", schedds.Question(query), 60)
+    return lambda query: as_json(schedds.ask_pool("cm", schedds.Question(query), 60))
 
 
 def test_a_silent_schedd_and_a_short_history_are_named(asked, tmp_path, utc):

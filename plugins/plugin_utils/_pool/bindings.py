@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ...module_utils._engine.base.errors import RoostError
+from ...module_utils._engine.system.deadline import BlockedError, Deadline
+
+Result = TypeVar("Result")
 
 _USUAL_CONFIGS = ("/etc/condor/condor_config", "/usr/local/etc/condor_config", "~condor/condor_config")
 
@@ -28,13 +31,26 @@ def load(name: str) -> Any:
             del os.environ["CONDOR_CONFIG"]
 
 
-@contextmanager
-def collector(pool: str) -> Iterator[Any]:
-    htcondor = load("htcondor2")
-    try:
-        yield htcondor.Collector(pool)
-    except Exception as error:  # Which class it is differs between releases of the bindings.
-        raise RoostError(f"the collector {pool} is down or has refused the query: {error}") from error
+def from_collector(pool: str, timeout: float, ask: Callable[[Any], Result]) -> Result:
+    """The answer of the first collector in the list that gives one. They share the time.
+
+    It is asked in a helper, since the bindings wait for minutes and cannot be interrupted. So no ad can be returned.
+    """
+    htcondor, names, failures = load("htcondor2"), pool.replace(",", " ").split(), []
+    if not names:
+        raise RoostError(f"pool: {pool!r} names no collector")
+
+    def attempt(name: str) -> Result:
+        return ask(htcondor.Collector(name))
+
+    for name in names:
+        try:
+            return Deadline(timeout).call("the query", partial(attempt, name), share=1 / len(names))
+        except BlockedError:
+            failures.append(f"the collector {name} did not answer within {timeout / len(names):g} s")
+        except RoostError as error:
+            failures.append(f"the collector {name} is down or has refused {error}")
+    raise RoostError("; ".join(failures))
 
 
 def parsed_expression(option: str, text: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from typing import Any, NamedTuple, TypedDict
 
+from ...module_utils._engine.base import defaults
 from ...module_utils._engine.base.errors import RoostError
 from ...module_utils._engine.base.text import printable
 from . import bindings
@@ -58,11 +59,15 @@ def _count(value: object) -> int:
     return int(value) if isinstance(value, (int, float)) and _plain(value) and 0 < value < 1e6 else 0
 
 
+def release_in(ad: Mapping[str, Any]) -> str | None:
+    found = re.search(r"[0-9]+\.[0-9]+\.[0-9]+", str(ad.get("CondorVersion"))[:100])
+    return found[0] if found else None
+
+
 def _machine(ad: Mapping[str, Any], attributes: Sequence[str]) -> Machine:
-    version = re.search(r"[0-9]+\.[0-9]+\.[0-9]+", str(ad.get("CondorVersion"))[:100])
     published = {f"Roost{name}": _plain(ad.get(f"Roost{name}")) for name in _ROOST}
     return {
-        "version": version[0] if version else None,
+        "version": release_in(ad),
         "system": _plain(ad.get("OpSysAndVer")),
         "cores": 0,
         "gpus": 0,
@@ -92,13 +97,17 @@ def is_host_name(name: str) -> bool:
     return _HOST_NAME.fullmatch(name) is not None and _MEANS_MORE.fullmatch(name) is None
 
 
-def ask_collector(pool: str, selection: Selection) -> dict[str, Machine]:
+def ask_collector(pool: str, selection: Selection, timeout: float = defaults.TIMEOUT) -> dict[str, Machine]:
     htcondor = bindings.load("htcondor2")
     if selection.constraint:
         bindings.parsed_expression("constraint", selection.constraint)
     wanted = [*_ALWAYS, *(f"Roost{name}" for name in _ROOST), *selection.attributes]
-    with bindings.collector(pool) as collector:
+
+    def ask(collector: Any) -> dict[str, Machine]:
         ads = collector.query(htcondor.AdType.Startd, selection.expression(), wanted)
-    if not ads and not selection.constraint:
+        return machines_in(ads, selection.attributes)
+
+    machines = bindings.from_collector(pool, timeout, ask)
+    if not machines and not selection.constraint:
         raise RoostError(f"the collector {pool} shows no execute node: it may have just started, or hide them from us")
-    return machines_in(ads, selection.attributes)
+    return machines

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ...module_utils._engine.explain.schedd_runs import FAILED_START_HOLD_CODES, FAILED_START_VACATE_CODES
+from ...module_utils._engine.model.startd_history import exit_behind
 
 Ad = Mapping[str, Any]
 ATTRIBUTES = (
@@ -13,16 +14,18 @@ ATTRIBUTES = (
     *("RemoteHost", "LastRemoteHost", "NumShadowStarts", "JobStartDate", "JobCurrentStartDate", "EpochWriteDate"),
     *("EnteredCurrentStatus", "LastVacateTime", "ExitBySignal", "ExitSignal", "ExitCode", "RemoveReason"),
     *("HoldReason", "HoldReasonCode", "LastHoldReason", "LastHoldReasonCode", "VacateReason", "VacateReasonCode"),
-    *("NumJobMatches", "NumJobCompletions"),
+    *("NumJobMatches", "NumJobCompletions", "QDate"),
 )
 IDLE, RUNNING, REMOVED, COMPLETED, HELD, SENDING, SUSPENDED = range(1, 8)
 _IN_A_SLOT = (RUNNING, SENDING, SUSPENDED)
-STILL_RUNNING, NOT_KNOWN = "running", "unknown"
-_NO_FAILURES = ("exited", "removed", "evicted", STILL_RUNNING, NOT_KNOWN)
+STILL_RUNNING, NOT_KNOWN, REFUSED = "running", "unknown", "refused"
+_NO_FAILURES = ("exited", "removed", "evicted", REFUSED, STILL_RUNNING, NOT_KNOWN)
 _FIRST_VACATE_CODE = 1000
 _BY_CODE = {
     **dict.fromkeys((*FAILED_START_HOLD_CODES, *FAILED_START_VACATE_CODES), "start-failed"),
     **dict.fromkeys((1002, 1007, 1008, 1012), "starter-lost"),
+    # The claim took no further job: its slot is closed or still cleans up, or it has expired or was preempted.
+    **dict.fromkeys((1027, 1028, 1029, 1030), REFUSED),
     1023: "removed",
 }
 
@@ -72,7 +75,8 @@ def _by_code(code: int) -> str:
 def _by_exit(ad: Ad) -> str:
     """ExitBySignal says which of the two counts. The other can be left from an earlier run."""
     if ad.get("ExitBySignal") is True:
-        return f"signal-{number(ad, 'ExitSignal')}"
+        signal, _ = exit_behind(number(ad, "ExitSignal"), None)
+        return "exited" if signal is None else f"signal-{signal}"
     return "exited" if type(ad.get("ExitCode")) is int else NOT_KNOWN
 
 
@@ -106,22 +110,27 @@ def _by_what_is_left(ad: Ad, where: str) -> PoolRun:
     return PoolRun(ad, where, ended, _by_code(code) if code else NOT_KNOWN, "VacateReason" if code else None)
 
 
-def _of_epoch(ad: Ad) -> PoolRun:
+def _of_epoch(ad: Ad, may_be_evicted: bool) -> PoolRun:
     """The shadow writes it before the schedd moves RemoteHost to LastRemoteHost."""
     where, code, hold = text(ad, "RemoteHost"), _vacate_code(ad), number(ad, "HoldReasonCode")
     ended = number(ad, "EpochWriteDate") or number(ad, "JobCurrentStartDate")
     if hold:
         return PoolRun(ad, where, ended, _by_code(hold), "HoldReason")
-    return (
-        PoolRun(ad, where, ended, _by_code(code), "VacateReason") if code else PoolRun(ad, where, ended, _by_exit(ad))
-    )
+    if code:
+        return PoolRun(ad, where, ended, _by_code(code), "VacateReason")
+    ended_by_itself = number(ad, "NumJobCompletions") == _run_number(ad)
+    if may_be_evicted and not ended_by_itself and ad.get("ExitBySignal") is True:
+        return PoolRun(ad, where, ended, NOT_KNOWN)
+    return PoolRun(ad, where, ended, _by_exit(ad))
 
 
 class RunsOfSchedd:
     """Each run once. A job's own ad has only its last run, and an epoch ad lacks what the schedd did afterwards."""
 
-    def __init__(self, jobs: Iterable[Ad], epochs: Iterable[Ad], since: float) -> None:
+    def __init__(self, jobs: Iterable[Ad], epochs: Iterable[Ad], since: float, has_vacate_codes: bool = True) -> None:
+        """Without vacate codes, the epoch of an eviction has only the signal that HTCondor sent."""
         self._jobs, self._epochs, self._since = jobs, epochs, since
+        self._has_vacate_codes = has_vacate_codes
         self._seen: set[int] = set()
         self._restarted: list[tuple[str, int]] = []
 
@@ -131,21 +140,26 @@ class RunsOfSchedd:
         self._seen.add(key)
         return is_new
 
+    def _note_restarts(self, ad: Ad, job: str, start: int) -> None:
+        if start > 1 and number(ad, "JobStartDate") >= self._since:
+            self._restarted.append((job, start))
+
     def __iter__(self) -> Iterator[PoolRun]:
         unsettled = []
         for ad in self._jobs:
             job, start, status = text(ad, "GlobalJobId"), _run_number(ad), number(ad, "JobStatus")
             where = (text(ad, "RemoteHost") if status != COMPLETED else "") or text(ad, "LastRemoteHost")
-            if start > 1 and number(ad, "JobStartDate") >= self._since:
-                self._restarted.append((job, start))
+            self._note_restarts(ad, job, start)
             run = PoolRun(ad, where, 0, STILL_RUNNING) if status in _IN_A_SLOT else _settled(ad, where, status)
             if where and run is None:
                 unsettled.append((ad, where))
             elif where and run and self._is_new(job, start):
                 yield run
         for ad in self._epochs:
-            if self._is_new(text(ad, "GlobalJobId"), _run_number(ad)) and text(ad, "RemoteHost"):
-                yield _of_epoch(ad)
+            job, start = text(ad, "GlobalJobId"), _run_number(ad)
+            self._note_restarts(ad, job, start)
+            if self._is_new(job, start) and text(ad, "RemoteHost"):
+                yield _of_epoch(ad, may_be_evicted=not self._has_vacate_codes)
         for ad, where in unsettled:
             if self._is_new(text(ad, "GlobalJobId"), _run_number(ad)):
                 yield _by_what_is_left(ad, where)

@@ -7,22 +7,19 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple, TypedDict
 
+from ...module_utils._engine.base import versions
 from ...module_utils._engine.base.errors import RoostError
-from ...module_utils._engine.base.harmless import harmless_line
+from ...module_utils._engine.base.secrets import quoted_line
 from ...module_utils._engine.base.text import counted, printable
 from ...module_utils._engine.explain.query import EVER, Query, show_time
 from ...module_utils._engine.system.deadline import Deadline
-from . import bindings
-from .machines import Selection, ask_collector
+from . import bindings, histories
+from .machines import Selection, ask_collector, release_in
 from .outcomes import Counts, Outcome, Standout, standouts
 from .runs import ATTRIBUTES, STILL_RUNNING, Ad, PoolRun, RunsOfSchedd, number, text
 
 MOST_RUNS = 200
 _AT_ONCE = 4
-# The file of epochs also has ads of other kinds, such as transfers.
-_IS_EPOCH = "GlobalJobId =!= undefined && JobStatus =!= undefined"
-# A job's ad can reach the history a while after its last change.
-_OUT_OF_ORDER = 86400
 
 
 class Question(NamedTuple):
@@ -74,9 +71,11 @@ class _Answer(NamedTuple):
     reach: ScheddReach
     runs: list[JobRun]
     counts: Counts
+    not_found: str | None = None
+    """How far back it looked in vain for the job."""
 
 
-def _job_run(schedd: str, run: PoolRun, whole_commands: bool) -> JobRun:
+def _job_run(schedd: str, run: PoolRun) -> JobRun:
     reason = text(run.ad, run.reason_in) if run.reason_in else ""
     return {
         "job": f"{number(run.ad, 'ClusterId')}.{number(run.ad, 'ProcId')}",
@@ -86,45 +85,44 @@ def _job_run(schedd: str, run: PoolRun, whole_commands: bool) -> JobRun:
         "started": show_time(number(run.ad, "JobCurrentStartDate")),
         "ended": None if run.cause == STILL_RUNNING else show_time(run.ended),
         "cause": run.cause,
-        "reason": (reason if whole_commands else harmless_line(reason))[:500],
+        "reason": quoted_line(reason[:500]) if reason else "",
     }
 
 
-def _not_reached(read: Any, what: str, clock: str, ads: Sequence[Ad], since: float) -> list[str]:
-    """A history is rotated away, and a schedd stops at HISTORY_HELPER_MAX_HISTORY without a word."""
-    if since == -EVER or read(f"{clock} < {int(since)}", [clock], 1):
-        return []
-    oldest = min(filter(None, (number(ad, clock) for ad in ads)), default=None)
-    return [f"its {what} has nothing from before {show_time(oldest)}" if oldest else f"its {what} has nothing that old"]
-
-
-def answer_from(name: str, jobs: Sequence[Sequence[Ad]], epochs: Sequence[Ad], query: Query) -> _Answer:
-    runs, counts = RunsOfSchedd(chain(*jobs), epochs, query.since), Counts()
+def answer_from(
+    name: str, jobs: Sequence[Sequence[Ad]], epochs: Sequence[Ad], query: Query, has_vacate_codes: bool = True
+) -> _Answer:
+    runs, counts = RunsOfSchedd(chain(*jobs), epochs, query.since, has_vacate_codes), Counts()
     listed = []
     if query.job:
         wanted = [run for run in runs if run.cause == STILL_RUNNING or query.since <= run.ended <= query.until]
         counts.count(wanted, query.since, query.until)
-        listed = [_job_run(name, run, query.whole_commands) for run in wanted]
+        listed = [_job_run(name, run) for run in wanted]
     else:
         counts.count(runs, query.since, query.until)
-    remedy = "" if epochs else ": set JOB_EPOCH_HISTORY there"
-    gaps = [f"it has no record of {counted(runs.unrecorded, 'earlier run')}{remedy}"] if runs.unrecorded else []
+    gaps = [f"it has no record of {counted(runs.unrecorded, 'earlier run')}"] if runs.unrecorded else []
     return _Answer({"name": name, "error": None, "gaps": gaps}, listed, counts)
 
 
-def _ask(location: Ad, name: str, question: Question, wanted: str) -> _Answer:
-    schedd, query = bindings.load("htcondor2").Schedd(location), question.query
+def _ask(location: Ad, name: str, query: Query, wanted: str) -> _Answer:
+    schedd = bindings.load("htcondor2").Schedd(bindings.load("classad2").ClassAd(location))
     since = int(max(query.since, 0))
     # The queue comes first: a job that leaves it meanwhile is then in both answers, and not in neither.
     queued = schedd.query(f"{wanted} && NumShadowStarts > 0", list(ATTRIBUTES))
-    stop = f"EnteredCurrentStatus < {since - _OUT_OF_ORDER}"
-    left = schedd.history(f"{wanted} && EnteredCurrentStatus >= {since}", list(ATTRIBUTES), since=stop)
-    epochs, gaps = [], _not_reached(schedd.history, "history", "EnteredCurrentStatus", left, query.since)
-    # One that keeps no epochs answers with an error. The runs that this hides are counted as unrecorded.
-    with suppress(Exception):
-        epochs = schedd.jobEpochHistory(f"{wanted} && {_IS_EPOCH}", list(ATTRIBUTES), since=f"EpochWriteDate < {since}")
-    answer = answer_from(name, (left, queued), epochs, query)
-    answer.reach["gaps"] += [] if query.job else gaps
+    left, epochs = histories.jobs_that_left(schedd, wanted, since), histories.epochs(schedd, wanted, since)
+    has_vacate_codes = versions.parse(release_in(location) or "0") in versions.VACATE_CODES
+    answer = answer_from(name, (left.ads, queued), epochs.ads, query, has_vacate_codes)
+    gaps = answer.reach["gaps"]
+    if not query.job:
+        gaps += left.gaps + epochs.gaps
+        return answer
+    if not answer.runs:
+        return answer._replace(not_found=histories.not_found(schedd))
+    # A job's ad says how many runs it had, so the epochs' reach matters only if one is missing.
+    if gaps:
+        gaps += epochs.gaps
+    if "." not in query.job:
+        gaps += histories.gaps_in_cluster(schedd, [*left.ads, *queued, *epochs.ads])
     return answer
 
 
@@ -132,10 +130,13 @@ def _silent(name: str, error: str) -> _Answer:
     return _Answer({"name": name, "error": error, "gaps": []}, [], Counts())
 
 
+def _locations(collector: Any) -> dict[str, Ad]:
+    found = collector.locateAll(bindings.load("htcondor2").DaemonType.Schedd)
+    return {text(ad, "Name"): {name: text(ad, name) for name in ("Name", "MyAddress", "CondorVersion")} for ad in found}
+
+
 def _ask_all(pool: str, question: Question, wanted: str, timeout: float) -> list[_Answer]:
-    htcondor = bindings.load("htcondor2")
-    with bindings.collector(pool) as collector:
-        locations = {text(ad, "Name"): ad for ad in collector.locateAll(htcondor.DaemonType.Schedd)}
+    locations = bindings.from_collector(pool, timeout, _locations)
     named = question.query.schedd
     names = sorted(name for name in locations if not named or name.lower() == named.lower())
     if not names:
@@ -143,7 +144,7 @@ def _ask_all(pool: str, question: Question, wanted: str, timeout: float) -> list
 
     def attempt(name: str) -> _Answer:
         try:
-            return _ask(locations[name], name, question, wanted)
+            return _ask(locations[name], name, question.query, wanted)
         except Exception as error:
             return _silent(name, str(error) or type(error).__name__)
 
@@ -163,9 +164,9 @@ def summed_up(answers: Sequence[_Answer], releases: Any) -> tuple[list[Outcome],
     return rows, standouts(rows, releases)
 
 
-def _releases(pool: str) -> dict[str, str | None]:
+def _releases(pool: str, timeout: float) -> dict[str, str | None]:
     with suppress(RoostError):  # The rates hold without them.
-        return {name: machine["version"] for name, machine in ask_collector(pool, Selection()).items()}
+        return {name: machine["version"] for name, machine in ask_collector(pool, Selection(), timeout).items()}
     return {}
 
 
@@ -175,7 +176,11 @@ def ask_pool(pool: str, question: Question, timeout: float) -> PoolHistory:
         answers = _ask_all(pool, question, wanted, timeout)
     except RoostError as failure:
         error = printable(str(failure))
-    outcomes, standing_out = summed_up(answers, _releases(pool) if answers and not query.job else {})
+    if not any(answer.runs for answer in answers):
+        for answer in answers:
+            if answer.not_found:
+                answer.reach["gaps"].append(answer.not_found)
+    outcomes, standing_out = summed_up(answers, _releases(pool, timeout) if answers and not query.job else {})
     since, until = (show_time(moment) if abs(moment) < EVER else None for moment in (query.since, query.until))
     return {
         "since": since,

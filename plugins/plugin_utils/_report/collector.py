@@ -24,13 +24,13 @@ class BothLists(NamedTuple):
     error: str | None = None
 
 
-def both_lists(pool: str | None, task_vars: Mapping[str, Any]) -> BothLists | None:
+def both_lists(pool: str | None, timeout: float, task_vars: Mapping[str, Any]) -> BothLists | None:
     """From roost_pool, or from the inventory plugin where it comes after an inventory of the site's."""
     groups, host_vars = task_vars["groups"], task_vars["hostvars"]
     everyone, advertised = plain(groups["all"]), plain(groups.get(GROUP, ()))
     if pool:
         try:
-            return BothLists(everyone, list(map(printable, ask_collector(pool, Selection()))))
+            return BothLists(everyone, list(map(printable, ask_collector(pool, Selection(), timeout))))
         except RoostError as error:
             return BothLists(everyone, error=printable(str(error)))
     is_whole_pool = host_vars[advertised[0]].get("htcondor_is_whole_pool") if advertised else None

@@ -10,7 +10,7 @@ from ...module_utils._engine.explain.words import exit_lines
 from ...module_utils._engine.model.results import JobExit
 from .._pool.names import hosts_named
 from .._pool.outcomes import Outcome
-from .._pool.runs import NOT_KNOWN, STILL_RUNNING
+from .._pool.runs import NOT_KNOWN, REFUSED, STILL_RUNNING
 from .._pool.schedds import JobRun, PoolHistory
 from .parts import HostPart
 
@@ -37,7 +37,10 @@ def _exit_of(run: JobRun, exits: Sequence[JobExit]) -> JobExit | None:
 def join_runs(name: str, host: HostPart, runs: Sequence[JobRun]) -> list[JobRun]:
     """Adds the schedd's word to each exit of the host. Returns the runs that now have their exit."""
     joined = []
-    for run in (run for run in runs if run["ended"] and hosts_named(run["node"], [name])):
+    for run in runs:
+        # A refused job had no starter, so the node has no log of it.
+        if not run["ended"] or run["cause"] == REFUSED or not hosts_named(run["node"], [name]):
+            continue
         found = _exit_of(run, host.get("exits", ()))
         if found:
             joined.append(run)

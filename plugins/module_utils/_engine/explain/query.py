@@ -35,7 +35,6 @@ class Query(NamedTuple):
     schedd: str | None = None
     since: float = -EVER
     until: float = EVER
-    whole_commands: bool = False
 
     @classmethod
     def parse(cls, job: object, since: str | None, until: str | None, zone: str | None = None) -> Query:
