@@ -54,8 +54,10 @@ def _add_changes(host: HostPart, data: RoleResult) -> None:
 def _add_pending(host: HostPart, data: RoleResult) -> None:
     if "reconfigure the startd" in data.get("changes", ()):  # It has read the earlier roles' settings too.
         host["pending"] = [step for step in host.get("pending", ()) if step["step"] != "reconfig"]
-    known = {(step["role"], step["step"]) for step in host.setdefault("pending", [])}
-    host["pending"] += [step for step in data.get("pending_steps", ()) if (step["role"], step["step"]) not in known]
+    # A role knows better than the audit why its step is pending.
+    steps = data.get("pending_steps", [])
+    told = {(step["role"], step["step"]) for step in steps}
+    host["pending"] = [step for step in host.get("pending", ()) if (step["role"], step["step"]) not in told] + steps
 
 
 def _add_repairs(host: HostPart, data: Repairs) -> None:

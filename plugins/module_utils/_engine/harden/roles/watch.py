@@ -77,11 +77,12 @@ def installed_command(recorded: Sequence[Edit]) -> bytes | None:
     return next((encode(content or "") for content in contents), None)
 
 
-def _installed_options(recorded: Sequence[Edit]) -> WatchOptions:
-    for edit in recorded:
-        if isinstance(edit, OwnFile) and edit.path == WATCH:
-            with contextlib.suppress(RoostError):  # A damaged file holds none.
-                return WatchOptions.from_text(edit.content or "")
+def _installed_options(recorded: Sequence[Edit], files: Files) -> WatchOptions:
+    """An exemption that was added on the node counts too. The ledger stands in for a lost or damaged file."""
+    in_ledger = [edit.content for edit in recorded if isinstance(edit, OwnFile) and edit.path == WATCH]
+    for text in (files.read(WATCH), *in_ledger):
+        with contextlib.suppress(RoostError):
+            return WatchOptions.from_text(text or "")
     return WatchOptions()
 
 
@@ -96,7 +97,7 @@ def decide(
     facts: Facts, given: Mapping[str, Any], recorded: Sequence[Edit], command: bytes, render_only: bool, files: Files
 ) -> Wants:
     """What is given are the options of watch.json by name, and classad."""
-    earlier, paths = _installed_options(recorded), [edit.path for edit in recorded]
+    earlier, paths = _installed_options(recorded, files), [edit.path for edit in recorded]
     options = WatchOptions.from_names({**earlier.by_name(), **given})
     yield from _kept(given, earlier)
     was_silent = PUBLISHER not in paths and any(path.endswith(WATCH_TIMER) for path in paths)

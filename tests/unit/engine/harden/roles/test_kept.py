@@ -81,6 +81,15 @@ def test_the_watch_keeps_its_options(node):
     assert (node.files.texts[WATCH], PUBLISHER in node.files.texts) == (WatchOptions().to_text(), True)
 
 
+@pytest.mark.parametrize(
+    ("text", "exempt"), [(WatchOptions.from_names({"exempt_accounts": ["eve"]}).to_text(), "eve"), ("{", "bob")]
+)
+def test_the_watch_keeps_an_exemption_that_was_added_on_the_node_or_was_in_a_damaged_file(node, text, exempt):
+    install_watch(node, {"exempt_accounts": ["bob"]})
+    node.files.texts[WATCH] = text
+    assert install_watch(node)["kept"] == [f'exempt_accounts = ["{exempt}"]']
+
+
 def banned(node):
     return [line for line in node.files.texts["/etc/at.deny"].splitlines() if not line.startswith("#")]
 
