@@ -5,6 +5,7 @@ import time
 
 import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import RoostError
+from ansible_collections.roost.htcondor.plugins.module_utils._engine.system import deadline
 from ansible_collections.roost.htcondor.plugins.plugin_utils._pool import bindings, histories
 from ansible_collections.roost.htcondor.plugins.plugin_utils._pool.machines import Selection, ask_collector
 from ansible_collections.roost.htcondor.plugins.plugin_utils._pool.runs import RunsOfSchedd, is_failure
@@ -94,6 +95,14 @@ def test_a_node_need_not_have_the_log_of_a_job_that_it_refused():
 
 def test_a_docker_jobs_high_exit_code_is_no_signal():
     assert [run.cause for run in RunsOfSchedd([], [epoch(ExitBySignal=True, ExitSignal=72)], 0)] == ["exited"]
+
+
+def test_a_controller_without_proc_can_ask_the_collector(monkeypatch):
+    def open_but_not_proc(path, *more):
+        return open("/gone/proc" if str(path).startswith("/proc") else path, *more)
+
+    monkeypatch.setattr(deadline, "open", open_but_not_proc, raising=False)
+    assert bindings.from_collector("127.0.0.1:1", 60, lambda collector: type(collector).__name__) == "Collector"
 
 
 def test_silent_collectors_share_the_timeout():

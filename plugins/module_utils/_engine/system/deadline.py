@@ -195,8 +195,11 @@ def _helper_name(what: str, item: object) -> str:
 
 def _close_all_but(kept: int) -> None:
     """A repair holds thousands of pidfds, which take long to list. The limit on files can be a billion."""
-    with open("/proc/self/status", "rb") as status:
-        table_size = next(int(line.split()[1]) for line in status if line.startswith(b"FDSize:"))
+    try:
+        with open("/proc/self/status", "rb") as status:
+            table_size = next(int(line.split()[1]) for line in status if line.startswith(b"FDSize:"))
+    except FileNotFoundError:  # A controller, which asks the pool in helpers, need not be Linux.
+        table_size = max(map(int, os.listdir("/dev/fd"))) + 1
     os.closerange(3, kept)
     os.closerange(max(3, kept + 1), table_size)
 
