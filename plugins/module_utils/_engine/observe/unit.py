@@ -17,8 +17,7 @@ from . import unitfiles
 
 _PROPERTIES = (
     *NEEDED,
-    *AUDITED,
-    *WITHOUT_LIMITS,
+    *{**AUDITED, **WITHOUT_LIMITS},
     *("DelegateControllers", "Id", "LoadState", "ActiveState", "ControlGroup", "Slice", "MainPID"),
     *("FragmentPath", "DropInPaths", "NeedDaemonReload"),
 )
