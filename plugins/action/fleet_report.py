@@ -23,7 +23,7 @@ from ..plugin_utils._history.update import HistoryOptions
 from ..plugin_utils._rendered import write_sets
 from ..plugin_utils._report.collector import both_lists
 from ..plugin_utils._report.earlier import read_report
-from ..plugin_utils._report.hosts import host_part
+from ..plugin_utils._report.hosts import has_the_job, host_part, ran_elsewhere
 from ..plugin_utils._report.merge import merge_reports
 from ..plugin_utils._report.parts import HostPart
 from ..plugin_utils._report.room import check_room
@@ -50,8 +50,11 @@ def _check_variables(playbook: str, task_vars: dict[str, Any], templar: Any) -> 
 
 def _hosts_of_play(playbook: str, task_vars: dict[str, Any]) -> Iterator[tuple[str, HostPart]]:
     rollout = plain(task_vars.get("roost_rollout_plan", {})).get("history", {}) if playbook == "rollout" else {}
-    for name in plain(task_vars["ansible_play_hosts_all"]):
-        yield name, host_part(playbook, task_vars["hostvars"][name], rollout.get(name))
+    names, host_vars = plain(task_vars["ansible_play_hosts_all"]), task_vars["hostvars"]
+    is_found = playbook == "explain" and any(has_the_job(host_part(playbook, host_vars[name])) for name in names)
+    for name in names:
+        part = host_part(playbook, host_vars[name], rollout.get(name))
+        yield name, ran_elsewhere(part) if is_found else part
 
 
 def _with_pool(request: Request, pool: str | None, timeout: float, task_vars: dict[str, Any]) -> Request:

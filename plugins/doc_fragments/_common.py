@@ -48,7 +48,9 @@ options:
     EXEMPTIONS = r"""
 options:
   exempt_accounts:
-    description: Accounts whose leftovers are reported but never repaired, in the same form as O(job_accounts).
+    description:
+      - Accounts whose leftovers are reported but never repaired, in the same form as O(job_accounts).
+      - In an audit or a repair, the exemptions that the role C(watch) has stored on the node hold too.
     type: list
     elements: str
   exempt_units:
@@ -56,7 +58,9 @@ options:
     type: list
     elements: str
   exempt_cgroups:
-    description: The same for cgroups and all below them, as paths or shell patterns.
+    description:
+      - The same for cgroups and all below them, as paths or shell patterns, with or without C(/sys/fs/cgroup).
+      - A near miss of a unit or cgroup that exists stops a repair. One that matches nothing gives a warning.
     type: list
     elements: str
 """

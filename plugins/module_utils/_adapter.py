@@ -11,6 +11,7 @@ from ansible.module_utils.basic import AnsibleModule, _load_params
 from ._engine.base import defaults
 from ._engine.base.durations import seconds
 from ._engine.base.errors import ON_THE_NODE, WRONG_OPTION, OptionError, RoostError
+from ._engine.base.secrets import quoted_output
 from ._engine.base.text import as_json
 from ._engine.system.clients import System
 from ._engine.system.deadline import Deadline
@@ -85,7 +86,10 @@ class _Module(AnsibleModule):  # type: ignore[misc]
     """Until the module is set up, only its arguments can be at fault."""
 
     def _invocation(self) -> dict[str, Any]:
-        return {"module_args": as_json(getattr(self, "params", {}))}
+        arguments = dict(getattr(self, "params", {}))
+        if arguments.get("reason"):  # It can be what a task of the site's has printed.
+            arguments["reason"] = quoted_output(arguments["reason"])
+        return {"module_args": as_json(arguments)}
 
     def log(self, msg: str, log_args: object = None) -> None:
         is_invocation = bool(log_args)

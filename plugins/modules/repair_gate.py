@@ -6,8 +6,8 @@ module: repair_gate
 short_description: Stop a repair that would end too much over the whole pool
 version_added: 0.1.0
 description:
-  - Adds up the plans that C(roost.htcondor.repair) has made on all nodes, and refuses an exempt account that is
-    on none of them.
+  - Adds up the plans that C(roost.htcondor.repair) has made on all nodes, and refuses an exemption that is
+    mistyped. It fails if the report would not fit into O(folder).
   - It runs on the controller and is part of the collection's own playbooks and roles.
 extends_documentation_fragment:
   - roost.htcondor._common

@@ -6,7 +6,7 @@ module: variable_check
 short_description: Stop at a mistyped variable or exemption
 version_added: 0.2.0
 description:
-  - Fails if a host of the play has a variable whose name is nearly one of the collection's.
+  - Fails if a host of the play has a variable whose name is nearly one of the collection's, or a wrong value.
   - It runs on the controller and is part of the collection's own playbooks and roles.
 extends_documentation_fragment:
   - roost.htcondor._common
@@ -15,7 +15,7 @@ options:
   exemptions_in:
     description: >-
       The variable in which each host has registered M(roost.htcondor.audit_info). With it, the task fails instead
-      if an exempt account is on none of the hosts.
+      if an exempt account is on none of the hosts, or an exempt unit or cgroup is a near miss of one that exists.
     type: str
   folder:
     description: The folder of the report, which remembers the exemptions that have matched.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleError, AnsibleUndefinedVariable
@@ -11,6 +11,7 @@ from ansible.module_utils.common.validation import check_type_bool, check_type_i
 from ..module_utils._engine.base.durations import seconds
 from ..module_utils._engine.base.errors import OptionError, RoostError, check_at_least
 from ..module_utils._engine.base.names import ROLES
+from ..module_utils._engine.base.secrets import quoted_command
 from ..module_utils._engine.model.policy import Policy
 from ._controller import plain
 from ._report.hostlist import fold
@@ -19,6 +20,7 @@ from ._variables import VARIABLES
 
 Check = Callable[[str, Any], object]
 """It is given the name without its prefix, and begins its error with that."""
+_NOT_KNOWN = object()
 
 
 def _converted(convert: Callable[[Any], Any], kind: str, name: str, value: object) -> Any:
@@ -63,6 +65,7 @@ _EVERYWHERE: dict[str, Check] = {
     "whole_commands": _flag,
 }
 _SITE_COMMANDS: dict[str, Check] = {f"rollout_{verb}_command": _any for verb in ("close", "open", "is_closed")}
+_CAN_HAVE_SPACES = ("exempt_accounts", "exempt_units", "exempt_cgroups", "min_age", "repair_grace", *_SITE_COMMANDS)
 _WRITING: dict[str, Check] = dict.fromkeys(("render_only", "defer_reload"), _flag)
 _HARDENING = _WRITING | {f"{role}_enabled": _flag for role in ROLES} | {"accept_limits": _flag}
 _BY_PLAYBOOK: dict[str, dict[str, Check]] = {
@@ -94,7 +97,7 @@ def _is_empty(name: str, value: object) -> bool:
 
 def complaint_about(playbook: str, name: str, value: object) -> str | None:
     check = (_EVERYWHERE | _BY_PLAYBOOK.get(playbook, {})).get(name)
-    if check is None:
+    if check is None or value is _NOT_KNOWN:
         return None
     if _is_empty(name, value):
         return f"roost_{name} is empty, as from a shell variable that is not set. Give it a value, or leave it out"
@@ -126,13 +129,35 @@ def _as_far_as_known(variables: Mapping[str, Any], templar: Any) -> dict[str, ob
                 value = templar.copy_with_new_env(available_variables=dict(variables)).template(value)
             values[name] = plain(value)
         except AnsibleError:
-            continue
+            values[name] = _NOT_KNOWN
     return values
+
+
+def _complaints(playbook: str, values: Mapping[str, object]) -> Iterator[str]:
+    for name, value in sorted(values.items()):
+        complaint = complaint_about(playbook, name.removeprefix("roost_"), value)
+        if complaint:
+            yield complaint
+    commands = [f"roost_{name}" for name in _SITE_COMMANDS if name in _BY_PLAYBOOK.get(playbook, {})]
+    missing = [name for name in commands if name not in values]
+    if 0 < len(missing) < len(commands):
+        yield f"The site's three commands go together: set {' and '.join(missing)} too"
+
+
+def _check_nothing_split_off(task_vars: Mapping[str, Any]) -> None:
+    """Of -e 'roost_exempt_accounts=alice bob', Ansible keeps bob apart under this name and says nothing."""
+    stray = str(task_vars.get("_raw_params", ""))
+    if stray and ("roost_" in stray or any(f"roost_{name}" in task_vars for name in _CAN_HAVE_SPACES)):
+        raise RoostError(
+            f"-e has words that belong to no variable ({quoted_command(stray)}). "
+            "A value ends at a space: put it in quotes, or use JSON."
+        )
 
 
 def check_values(
     playbook: str, task_vars: Mapping[str, Any], by_host: Mapping[str, Mapping[str, Any]], templar: Any
 ) -> None:
+    _check_nothing_split_off(task_vars)
     hosts_of: dict[str, list[str]] = {}
     for host, variables in by_host.items():
         if host != task_vars["inventory_hostname"]:
@@ -141,9 +166,7 @@ def check_values(
             values = evaluated(task_vars, templar.template)
         else:
             values = _as_far_as_known(task_vars, templar)
-        for name, value in sorted(values.items()):
-            complaint = complaint_about(playbook, name.removeprefix("roost_"), value)
-            if complaint:
-                hosts_of.setdefault(complaint, []).append(host)
+        for complaint in _complaints(playbook, values):
+            hosts_of.setdefault(complaint, []).append(host)
     if hosts_of:
         raise RoostError(" ".join(f"{complaint} (for {fold(hosts)})." for complaint, hosts in hosts_of.items()))

@@ -40,6 +40,13 @@ def test_a_released_report_is_compared_with_and_serves_as_the_review(tmp_path):
     assert json.loads((tmp_path / "roost-report/report.json").read_text())["compared_with"] == report["generated_at"]
 
 
+def test_a_wrong_option_of_explain_fails_the_playbook(tmp_path):
+    options = {"roost_explain_log_dir": str(tmp_path), "roost_become": False, "roost_explain_since": "soon"}
+    copy = ("-i", "copy,", "-c", "local")
+    status, output = play(tmp_path, "explain", *copy, ansible_python_interpreter=sys.executable, **options)
+    assert (status, "since: 'soon' is not a time" in output) == (2, True)
+
+
 def test_a_released_record_of_repairs_is_evidence_for_explain(tmp_path):
     record = json.loads((RELEASED / "repairs.jsonl").read_text().splitlines()[0])
     died = datetime.fromisoformat(record["time"]) + timedelta(seconds=1)

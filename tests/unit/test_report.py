@@ -1,12 +1,14 @@
 """The fleet report, on generated hosts."""
 
 import json
+import sqlite3
+from contextlib import closing
 from datetime import date, timedelta
 
 import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import RoostError
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hostlist import fold
-from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import host_part
+from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import has_the_job, host_part, ran_elsewhere
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.waivers import parse_waivers
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.write import Request, write_report
 
@@ -31,7 +33,7 @@ def test_the_summary_groups_by_cause_and_drops_no_node(write):
     hosts["late"] = host_part("audit", {})
     _, text, written = write(hosts)
     assert "delegation-off on 212 nodes: wn[001-212]" in text
-    assert "delegation-off: Run roost.htcondor.harden." in text
+    assert f"delegation-off: {finding('delegation-off')['remedy']}" in text
     assert [line.split() for line in text.splitlines()[2:4]] == [["unreachable", "1", "gone"], ["not_run", "1", "late"]]
     assert len(written) == 214
 
@@ -69,9 +71,41 @@ def test_a_refusal_is_explained_and_no_audit_resolves_it(write):
         "key": "x",
         "severity": "info",
         "summary": "why",
+        "remedy": "Run it again.",
     }
     assert "Refused\n  wn: why. Run" in write({"wn": host([refusal])}, playbook="harden")[1]
     assert write({"wn": host([])})[2]["wn"]["resolved"] == []
+
+
+def test_what_to_do_about_a_refusal_replaces_the_advice_to_roll_out(write):
+    pending = {"pending": [{"role": "watch", "step": "reconfig", "reason": "it is unread"}]}
+    refusal = {**finding("delegation-off"), "rule": "action-refused", "remedy": "Take the edit back."}
+    steps = write({"wn": {**host([refusal]), **pending}})[1].partition("What to do next")[2]
+    assert ("action-refused: Take the edit back." in steps, "pending reconfig" in steps) == (True, False)
+    assert "pending reconfig" in write({"wn": {**host([]), **pending}})[1]
+
+
+def test_a_suspect_is_not_resolved_while_no_job_account_is_known(write, tmp_path):
+    write({"wn": host([finding("suspect-process"), finding("cgroup-v1")])})
+    hosts = write({"wn": host([finding("job-accounts-unknown")])})[2]
+    assert [old["rule"] for old in hosts["wn"]["resolved"]] == ["cgroup-v1"]
+    with closing(sqlite3.connect(tmp_path / "pool.sqlite")) as state:
+        assert state.execute("SELECT rule FROM findings WHERE resolved_at IS NOT NULL").fetchall() == [("cgroup-v1",)]
+
+
+def test_a_resolved_finding_does_not_bring_an_earlier_runs_whole_command_along(write):
+    orphan = finding("orphan-process")
+    write({"wn": host([{**orphan, "summary": f"{orphan['summary']} hunter2"}])})
+    (resolved,) = write({"wn": host([])})[2]["wn"]["resolved"]
+    assert resolved["summary"] == f"{orphan['summary']} <hidden>"
+
+
+def test_a_node_without_the_job_is_skipped_once_another_has_it():
+    found, not_found = {**host([]), "exits": []}, {"part": "job", "reason": "job 1.0 was not found"}
+    lacking = {**found, "status": "unknown", "unknowns": [not_found]}
+    blind = {**lacking, "unknowns": [not_found, {"part": "StarterLog", "reason": "it is unreadable"}]}
+    assert [has_the_job(part) for part in (found, lacking, host_part("explain", {}))] == [True, False, False]
+    assert [ran_elsewhere(part)["status"] for part in (found, lacking, blind)] == ["clean", "skipped", "unknown"]
 
 
 @pytest.mark.parametrize("layout", [None, {}, {"indent": 0}, {"indent": 2}, {"separators": (",", ":")}])

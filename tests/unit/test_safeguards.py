@@ -119,6 +119,21 @@ def test_a_wrong_value_on_any_host_stops_the_play():
         check_values("repair", {"inventory_hostname": "wn1"}, by_host, SimpleNamespace(template=str))
 
 
+@pytest.mark.parametrize(
+    ("variables", "says"),
+    [
+        ({"roost_exempt_accounts": "alice", "_raw_params": "bob"}, "belong to no variable .*bob"),
+        (
+            {"roost_rollout_close_command": "close"},
+            "set roost_rollout_open_command and roost_rollout_is_closed_command",
+        ),
+    ],
+)
+def test_half_of_a_safeguard_is_an_error(variables, says):
+    with pytest.raises(Exception, match=says):
+        check_values("revert", {"inventory_hostname": "wn", **variables}, {"wn": {}}, SimpleNamespace(template=str))
+
+
 def test_a_tag_that_would_skip_nothing_is_an_error():
     check_skipped("repair", ["orphans", "packages", "cgroup_v2"])
     with pytest.raises(Exception, match="did you mean orphans"):

@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from ...module_utils._engine.model.results import CRITICAL, WARNING, Finding, cpu_seconds_by_user
+from .._report.earlier import rules_that_could_not_look
 from .._report.parts import HostPart
 from .database import DAY, packed
 
@@ -114,9 +115,14 @@ class Recorder:
             )
 
     def _add_findings(self, name: str, host: HostPart, time: int) -> None:
-        """One is resolved only on a node that is seen whole."""
-        rows = self._sql("SELECT key, severity, rowid FROM findings WHERE node = ? AND resolved_at IS NULL", (name,))
-        standing = {key: (severity, row) for key, severity, row in rows}
+        """One is resolved only on a node that is seen whole, by a rule that could look."""
+        query = "SELECT key, rule, severity, rowid FROM findings WHERE node = ? AND resolved_at IS NULL"
+        unseen = rules_that_could_not_look(host)
+        standing, unsettled = {}, set()
+        for key, rule, severity, row in self._sql(query, (name,)):
+            standing[key] = (severity, row)
+            if host["unknowns"] or rule in unseen:
+                unsettled.add(key)
         for finding in {finding["key"]: finding for finding in host["findings"]}.values():
             severity = "waived" if finding.get("waiver") else finding["severity"]
             earlier, row = standing.pop(finding["key"], (severity, None))
@@ -127,8 +133,8 @@ class Recorder:
                 )
             elif earlier != severity:
                 self._sql("UPDATE findings SET severity = ? WHERE rowid = ?", (severity, row))
-        for _, row in () if host["unknowns"] else standing.values():
-            self._sql("UPDATE findings SET resolved_at = ? WHERE rowid = ?", (time, row))
+        for key in standing.keys() - unsettled:
+            self._sql("UPDATE findings SET resolved_at = ? WHERE rowid = ?", (time, standing[key][1]))
 
     def _add_result(self, name: str, host: HostPart, time: int) -> None:
         was_seen = host["status"] in ("clean", "findings", "skipped") or "node" in host or bool(host["findings"])

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...module_utils._engine.base.errors import RoostError
+from ...module_utils._engine.base.harmless import without_old_commands
 from ...module_utils._engine.base.stored import REPORT_FORMAT
-from ...module_utils._engine.base.text import printable
-from ...module_utils._engine.rules import unaudited
+from ...module_utils._engine.base.text import as_json, printable
+from ...module_utils._engine.rules import processes, unaudited
 from .parts import HostPart, OldFinding
 
 _LONGEST_LAST_LINE = 1 << 20
@@ -95,6 +96,11 @@ def read_report(path: Path) -> EarlierReport:
     return EarlierReport(printable(str(report.get("generated_at"))), report.get("playbook"), hosts)
 
 
+def rules_that_could_not_look(host: HostPart) -> tuple[str, ...]:
+    is_blind = any(finding["rule"] == processes.job_accounts_unknown.id for finding in host["findings"])
+    return processes.NEED_JOB_ACCOUNTS if is_blind else ()
+
+
 def compare(host: HostPart, before: EarlierHost | None) -> None:
     """A finding is new only if the host was seen whole then, and resolved only if it is seen whole now."""
     if before is None:
@@ -106,6 +112,7 @@ def compare(host: HostPart, before: EarlierHost | None) -> None:
     if host["status"] in SEEN:
         unlisted = {key.removesuffix(":more") for key in keys if key.endswith(":more")}
         unlisted |= {rule.id for rule in unaudited.RULES}  # An audit does not look for these.
-        host["resolved"] = [
-            old for key, old in before.findings.items() if key not in keys and old["rule"] not in unlisted
-        ]
+        unlisted.update(rules_that_could_not_look(host))
+        resolved = [old for key, old in before.findings.items() if key not in keys and old["rule"] not in unlisted]
+        # The earlier run may have shown what this one hides.
+        host["resolved"] = as_json(without_old_commands(resolved))

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from ...module_utils._engine.base.names import ROLES
 from ...module_utils._engine.base.text import as_json
+from ...module_utils._engine.explain.run import NOT_FOUND
 from ...module_utils._engine.model.results import Repairs, RoleResult, UnknownPart, status_of
 from .._results import TaskResult
 from .parts import HostPart, RolloutHistory
@@ -115,6 +116,17 @@ def host_part(playbook: str, host_vars: Mapping[str, Any], rollout: RolloutHisto
         failures += [as_json(rollout["failure"])] if rollout.get("failure") else []
     if failures:
         host.update({"status": "failed", "failures": list(dict.fromkeys(failures))})
+    return host
+
+
+def has_the_job(host: HostPart) -> bool:
+    return "exits" in host and host["status"] != "skipped" and all(one["part"] != NOT_FOUND for one in host["unknowns"])
+
+
+def ran_elsewhere(host: HostPart) -> HostPart:
+    """For a run of explain in which another node has the job."""
+    if [unknown["part"] for unknown in host["unknowns"]] == [NOT_FOUND]:
+        return {**host, "status": "skipped", "unknowns": [], "reason": host["unknowns"][0]["reason"]}
     return host
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import cast
 
 from ...module_utils._engine.base.errors import RoostError
+from ...module_utils._engine.base.harmless import without_old_commands
 from ...module_utils._engine.base.text import as_json
 from .earlier import read_report
 from .parts import HostPart
@@ -30,7 +31,10 @@ def _paths(patterns: Sequence[str]) -> Iterator[Path]:
 
 def _hosts(path: Path, names: Sequence[str], generated_at: str) -> Iterator[tuple[str, HostPart]]:
     """What compared a host with another report no longer holds."""
-    hosts = json.loads(path.read_bytes())["hosts"] if names else {}
+    if not names:
+        return
+    report = json.loads(path.read_bytes())
+    hosts = report["hosts"] if "collection_version" in report else without_old_commands(report["hosts"])
     for name in names:
         host = cast(HostPart, {"seen_at": generated_at, **hosts[name]})
         if not all(isinstance(host.get(part), list) for part in ("jobs", "unknowns")):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ...module_utils._engine.base.text import counted, printable
 from ...module_utils._engine.model.results import INFO
+from ...module_utils._engine.rules.unaudited import action_refused
 from .._rollout.progress import progress_lines
 from .hostlist import fold
 from .story import outcome_lines, story_lines
@@ -45,14 +46,19 @@ def _exits(tally: Tally) -> Iterator[str]:
 def _next_steps(tally: Tally) -> Iterator[str]:
     rules_by_remedy: dict[str, list[str]] = {}
     for cause in tally.causes:
-        if not cause.waived and cause.severity != INFO and not cause.rule.endswith("-refused"):
-            rules_by_remedy.setdefault(cause.remedies.most_common(1)[0][0], []).append(cause.rule)
+        if cause.waived or cause.severity == INFO:
+            continue
+        # Each refusal has a remedy of its own.
+        for remedy, _ in cause.remedies.most_common(_MOST_LINES if cause.rule.endswith("-refused") else 1):
+            rules_by_remedy.setdefault(remedy, []).append(cause.rule)
     for remedy, rules in rules_by_remedy.items():
         yield f"  {', '.join(dict.fromkeys(rules))}: {remedy}"
     steps = {line.partition(":")[0] for line in tally.topics.get("Pending", ())}
     for step in sorted(steps & {"restart", "reboot"}):
         yield f"  pending {step}: Run roost.htcondor.rollout with roost_rollout_{step}=true, which waits for the jobs."
-    if "reconfig" in steps:
+    refused = {host for cause in tally.causes if cause.rule == action_refused.id for host in cause.hosts}
+    pending = tally.topics.get("Pending", {})
+    if any(line.startswith("reconfig:") and not refused.issuperset(hosts) for line, hosts in pending.items()):
         yield "  pending reconfig: Run roost.htcondor.rollout, which first checks what the startd would read."
 
 

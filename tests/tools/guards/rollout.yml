@@ -44,7 +44,7 @@ rollout/steps.py:
   tests: engine/rollout
   guards:
     - ["        if not self.notes.asked:", "        if True:"]
-    - ["reason = self.request.reason or next", "reason = next"]
+    - ["reason = as_json(quoted_output(self.request.reason)) or next", "reason = next"]
     - [" or next(unread, None)", ""]
     - [" or is_upgraded", ""]
     - ["reload_systemd(self.run)", "pass"]

@@ -13,6 +13,7 @@ plugin_utils/_values.py:
   guards:
     - ["if _is_empty(name, value):", "if False:"]
     - ["if hosts_of:", "if False:"]
+    - ["if stray and (", "if False and ("]
 plugin_utils/_report/room.py:
   tests: test_safeguards.py
   guards:

@@ -15,6 +15,8 @@ _MOST_WORDS = 100
 _PROGRAM = re.compile(r"[\w./+@\[\]()-]{1,200}:?")
 _LONG_OPTION = re.compile(r"(--[a-z]{1,16}(?:[-_][a-z]{1,16}){0,4})(?:=(.*))?", re.DOTALL)
 _SHORT_OPTION = re.compile(r"(-[A-Za-z])(.*)", re.DOTALL)
+# These tell what an ExecStop does, and are no letter with a value.
+_WAYS_TO_STOP = ("-peaceful", "-graceful", "-fast", "-daemon", "-master", "-startd", "-9", "-KILL", "-SIGKILL")
 # What follows such an option is hidden whatever it looks like.
 _TAKES_SECRET = re.compile(
     r"-[pPaukwHt]$|-.*(?:token|secret|pass|pw|cred|key|auth|bearer|cookie|pin|header)", re.IGNORECASE
@@ -43,11 +45,14 @@ _ARGUMENTS = re.compile(
 # The kernel's audit writes a name that has a space in hex.
 _NAME_IN_HEX = re.compile(r"\b(o?comm=|proctitle=)[0-9A-F]{4,}")
 
-_SECRET_NAME = r"[\w.-]{0,60}(?:token|secret|passw|passphrase|credential|api.?key|bearer|cookie|_pw|_key)[\w.-]{0,60}"
+_SECRET_WORDS = r"token|secret|passw|passphrase|credential|api.?key|bearer|cookie|_(?:pwd?|pass|key|auth)\b"
+_SECRET_NAME = rf"[\w.-]{{0,60}}(?:{_SECRET_WORDS})[\w.-]{{0,60}}"
 _NAMED_SECRET = re.compile(rf"(?<![\w/.-])(-{_SECRET_NAME} |{_SECRET_NAME} ?= ?|bearer )[^\s)]+", re.IGNORECASE)
 _ANY_ASSIGNMENT = re.compile(r"""(?<![\w.-])(?!roost_)([\w.-]{1,60}=)(?![=?!])(\S+?)(?=['".,:;)]*(?:\s|$))""")
-_PLAIN_VALUE = re.compile(r"[a-z][a-z_,-]{0,20}|-?[0-9][0-9.]{0,19}[A-Za-z%]{0,3}|SIG[A-Z]+|True|False|<hidden>|\W*")
-_ATTACHED_VALUE = re.compile(r"""(?<![^\s('"])(-[A-Za-z])(?![a-z-]{0,10}(?:[\s.,:;)'"]|$))[^\s)]+""")
+_PLAIN_VALUE = re.compile(
+    r"[a-z][a-z_,-]{0,20}|-?[0-9][0-9.]{0,19}[A-Za-z%]{0,3}|(?:SIG)?[A-Z]{3,4}|True|False|<hidden>|\W*"
+)
+_ATTACHED_VALUE = re.compile(r"""(?<![^\s('"])(-[A-Za-z])(?!(?:[a-z-]{0,10}|ILL|IGKILL)(?:[\s.,:;)'"]|$))[^\s)]+""")
 _RANDOM = re.compile(
     r"(?<![\w/.@-])(?=[a-z0-9+]*[A-Z])(?=[A-Z0-9+]*[a-z])(?=[A-Za-z+]*[0-9])[A-Za-z0-9+]{12,}(?![\w@])"
 )
@@ -75,7 +80,7 @@ def _arguments(words: Sequence[str]) -> Iterator[str]:
             yield HIDDEN
         elif long and long[2] is not None:
             yield f"{long[1]}={HIDDEN if _TAKES_SECRET.match(long[1]) else _path(long[2])}"
-        elif long:
+        elif long or word in _WAYS_TO_STOP:
             yield word
         elif short:  # In -pSECRET, nothing tells the value from a longer name.
             yield short[1] + (HIDDEN if short[2] else "")

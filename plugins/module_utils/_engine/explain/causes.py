@@ -10,6 +10,7 @@ from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV
 from typing import NamedTuple, Union
 
 from ..base import names
+from ..base.secrets import quoted_command
 from .events import Kill, OomdKill, OomKill, RepairRecord, Sender, ServiceKill
 from .record import SUBMIT_SIDE, Origin, Run
 from .start_log import BY_ADMINISTRATOR, BY_SUBMITTER, StarterEnd
@@ -104,7 +105,8 @@ class Case:
 
 
 def describe_sender(sender: Sender) -> str:
-    return f"{sender.name} ({sender.exe}, pid {sender.pid}, parent {sender.ppid}, {sender.user or f'uid {sender.uid}'})"
+    user = sender.user or f"uid {sender.uid}"
+    return f"{quoted_command(sender.name)} ({sender.exe}, pid {sender.pid}, parent {sender.ppid}, {user})"
 
 
 def _by_kernel(case: Case) -> Diagnosis | None:

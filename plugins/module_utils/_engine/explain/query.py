@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ..base.durations import in_units
-from ..base.errors import RoostError
+from ..base.errors import OptionError
 from ..system import clock
 
 _JOB = re.compile(r"(?:(?P<schedd>[^#\s]+)#)?(?P<id>[0-9]+(?:\.[0-9]+)?)(?(schedd)#(?P<queued>[0-9]+))")
@@ -26,7 +26,7 @@ def parse_time(option: str, text: str) -> float:
     try:
         return datetime.fromisoformat(text.strip().replace("Z", "+00:00")).timestamp()
     except (ValueError, OverflowError):
-        raise RoostError(f"{option}: {text!r} is not a time such as 2026-03-01 14:30, or an age such as 6h") from None
+        raise OptionError(f"{option}: {text!r} is not a time such as 2026-03-01 14:30, or an age such as 6h") from None
 
 
 class Query(NamedTuple):
@@ -42,14 +42,14 @@ class Query(NamedTuple):
             clock.use_timezone(zone)
         start, end = parse_time("since", since) if since else -EVER, parse_time("until", until) if until else EVER
         if start > end:
-            raise RoostError(f"since ({since}) is later than until ({until})")
+            raise OptionError(f"since ({since}) is later than until ({until})")
         if job is None:
             return cls(since=start, until=end)
         if isinstance(job, float):
-            raise RoostError(f"job: put the id in quotes. As the number {job}, it may have lost a final 0")
+            raise OptionError(f"job: put the id in quotes. As the number {job}, it may have lost a final 0")
         match = _JOB.fullmatch(str(job).strip())
         if match is None:
-            raise RoostError(f"job: {job!r} is not an id such as 12.0, or a GlobalJobId such as ap1#12.0#1772371800")
+            raise OptionError(f"job: {job!r} is not an id such as 12.0, or a GlobalJobId such as ap1#12.0#1772371800")
         # A job cannot have run before it was queued, but the two hosts' clocks or zones may differ.
         queued = int(match["queued"]) - 86400 if match["queued"] else -EVER
         return cls(match["id"], match["schedd"], max(start, queued), end)

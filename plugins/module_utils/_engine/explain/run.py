@@ -10,7 +10,7 @@ from posixpath import dirname
 
 from ..audit.run import judge
 from ..base import names
-from ..base.errors import RoostError
+from ..base.errors import OptionError, RoostError
 from ..base.secrets import quoted_line
 from ..base.text import counted, listed
 from ..model.node import Unknown
@@ -176,7 +176,7 @@ def _explain_folder(system: System, query: Query, log_dir: str) -> NodeResult:
     archive = Archive(found, system, copied=True)
     result = explain_logs(query, archive, lambda _: False)
     if all(one.part == NOT_FOUND for one in archive.unknowns) and not any(archive.reach.values()):
-        raise RoostError(f"log_dir: no line in {log_dir} is in the format of a log that can be read here")
+        raise OptionError(f"log_dir: no line in {log_dir} is in the format of a log that can be read here")
     return result
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from posixpath import basename
 
-from ..base.errors import RoostError
+from ..base.errors import OptionError
 from ..base.stored import REPAIRS
 from ..system.files import Files
 
@@ -87,7 +87,7 @@ def _walk(files: Files, folder: str, depth: int = 0) -> Iterator[str]:
 def in_folder(files: Files, given: str) -> Sources:
     """A folder, or one file. Nothing of this machine's own is joined to them."""
     if not files.is_folder(given) and not files.is_file(given):
-        raise RoostError(f"log_dir: {given} is neither a folder nor a file")
+        raise OptionError(f"log_dir: {given} is neither a folder nor a file")
     sources = Sources()
     for path in _walk(files, given) if files.is_folder(given) else [given]:
         name = unrotated(basename(path))

@@ -10,7 +10,8 @@ from typing import NamedTuple, TypedDict
 from ..base import versions
 from ..base.errors import RefusedError, RoostError, UnreadableError
 from ..base.names import ROLES
-from ..base.text import counted, listed
+from ..base.secrets import quoted_output
+from ..base.text import as_json, counted, listed
 from ..harden.endings import CouldNotProbeError
 from ..harden.fulfil import restore_roles
 from ..harden.gates.closing import ClosingGate, SiteCommands
@@ -218,7 +219,7 @@ class Rollout:
     def maintained(self) -> None:
         """The roles run again, and prove their settings on what the tasks have made of the node."""
         unread = (f"HTCondor does not work: {one.reason}" for one in self.run.facts.unknowns if one.part == "config")
-        reason = self.request.reason or next(unread, None)
+        reason = as_json(quoted_output(self.request.reason)) or next(unread, None)
         if reason:
             self._fail(f"the site's tasks failed: {reason.rstrip('. ')}. {_NOT_UNDONE}")
             return
@@ -314,7 +315,7 @@ class Rollout:
         self._fail(harm + verify.causes_since(self.run, self.notes.soak_since or 0))
 
     def _halt(self, fault: str) -> None:
-        self._note(self.notes._replace(halted=fault))
+        self._note(self.notes._replace(halted=as_json(fault)))
         self.answer["halted"] = fault
 
     def _fail(self, fault: str) -> None:

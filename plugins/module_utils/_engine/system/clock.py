@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable
 
-from ..base.errors import RoostError, UnreadableError
+from ..base.errors import OptionError, UnreadableError
 
 now, monotonic, sleep = time.time, time.monotonic, time.sleep
 
@@ -34,6 +34,6 @@ def use_timezone(name: str) -> None:
     try:
         zoneinfo.ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        raise RoostError(f"timezone: {name!r} is not a zone that this machine knows, such as Europe/Paris") from None
+        raise OptionError(f"timezone: {name!r} is not a zone that this machine knows, such as Europe/Paris") from None
     os.environ["TZ"] = name
     time.tzset()

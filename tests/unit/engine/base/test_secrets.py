@@ -53,6 +53,8 @@ def test_nor_any_secret_in_any_place(form, tail, others):
     [
         ("/usr/bin/python3 train.py --config /home/alice/run12/a.yaml -v", None),
         ("cmsRun --input=/cvmfs/cms.cern.ch/el9_amd64/Config2.xml ./out/x.root", None),
+        ("/usr/sbin/condor_off -peaceful -master", None),
+        ("/bin/kill -KILL 7", "/bin/kill -KILL <hidden>"),
         ("mysql -uroot -phunter2 jobs", "mysql -u<hidden> -p<hidden> <hidden>"),
         ("sim 4711 fast --seed=3", "sim <hidden> --seed=<hidden>"),
         ("sh /srv/jobs/tmp.VKShgP0ryy/job", "sh /srv/jobs/<hidden>/job"),
@@ -113,7 +115,7 @@ def test_a_sentence_that_passes_on_text_without_quoting_it_is_still_filtered(sai
     "sentence",
     [
         "condor.service has KillMode=control-group (/etc/systemd/system/condor.service.d/Site2.conf, line 2), so",
-        "Run it with roost_rollout_name=Kernel-5.14 and --limit, or condor_off -peaceful.",
+        "Run it with roost_rollout_name=Kernel-5.14 and --limit, --signal=HUP or kill -KILL, or condor_off -peaceful.",
         "the kernel has systemd.unified_cgroup_hierarchy=0, RuntimeMaxSec=1h and KillSignal=SIGKILL",
         "the container HTCJob12_0_slot1_1_PID4711 has BASE_CGROUP = htcondor (the default)",
     ],
@@ -140,6 +142,11 @@ def test_what_a_sites_command_prints_keeps_its_ordinary_words(printed, shown):
 def test_a_line_can_quote_a_command_and_a_job_cannot_end_a_quotation():
     name = quoted_command("x\ufdd3 hunter2")
     assert as_json(quoted_line(f"killed by {name} with A=hunter2")) == "killed by x <hidden> with A=<hidden>"
+
+
+def test_the_name_by_which_a_node_remembers_the_sites_tasks_comes_back_whole():
+    state = {"maintained": ["kernel 5.14.0", "Kernel2026Spring"]}
+    assert as_json(state) == state
 
 
 def test_a_site_can_ask_for_whole_commands():
