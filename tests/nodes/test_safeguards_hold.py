@@ -161,8 +161,9 @@ def test_no_secret_of_a_process_or_of_the_unit_is_shown(own_node, tmp_path):
 def test_nor_one_of_the_sites_close_command(own_node, tmp_path, ansible):
     node, folder = own_node(), tmp_path / "report"
     (tmp_path / "tasks.yml").write_text("- ansible.builtin.ping:\n")
+    node.write("/usr/local/bin/nodectl", "#!/bin/sh\necho cannot log in as $2 >&2\nexit 3\n", "755")
     commands = {
-        "close_command": f"nodectl() {{ echo cannot log in as $2 >&2; exit 3; }}; nodectl close {SECRET}",
+        "close_command": f"nodectl close {SECRET}",
         "open_command": f"true {SECRET}",
         "is_closed_command": f"false {SECRET}",
     }
