@@ -44,6 +44,7 @@ def test_real_jobs_stop_a_bad_setting_at_the_canary_and_let_a_good_one_through(s
         node.write("/srv/picky", PICKY, "755")
         node.write("/srv/plain", '#!/bin/sh\nexec "$@"\n', "755")
         node.write("/etc/condor/config.d/50-site", "USER_JOB_WRAPPER = /srv/plain\n")
+        node.run("condor_reconfig")
         node.wait_until("test $(grep -c '^[*]' /var/log/condor/startd_history) -ge 3")
 
     bad = playbooks.run("rollout", status=2, condor_settings_extra={"USER_JOB_WRAPPER": "/srv/picky"})

@@ -145,8 +145,9 @@ def test_timeouts_overrides_and_the_sites_own_commands(start):
     manager, (node,) = start(1)
     (job,) = busy(manager, [node])
     node.write("/etc/condor/condor_config.local", "STARTD.WithinResourceLimits = true\n")
+    node.run("condor_reconfig")
     assert "overrides ours" in playbooks.run("rollout", status=2, **QUICK).host(node)["failures"][0]
-    node.run("rm /etc/condor/condor_config.local")
+    node.run("rm /etc/condor/condor_config.local; condor_reconfig")
 
     site = {
         "rollout_close_command": "echo START = false > /etc/condor/config.d/50-site; condor_reconfig",
