@@ -30,7 +30,7 @@ options:
   log_dir:
     description: >-
       Read this folder of copied logs, or this one file, and nothing of the machine's own. It can hold excerpts from
-      a mail, quoted and wrapped, and job event logs. HTCondor need not be installed.
+      a mail, quoted and wrapped, a ShadowLog and job event logs. HTCondor need not be installed.
     type: path
   timezone:
     description: The zone in which the logs were written, such as V(Europe/Paris), if not this machine's.
@@ -136,7 +136,7 @@ findings:
   type: list
   elements: dict
 status:
-  description: V(clean), V(findings), V(unknown) if a log could not be read, or V(skipped).
+  description: V(clean), V(findings), V(unknown) if a log could not be read or none has O(job), or V(skipped).
   returned: success
   type: str
 unknowns:

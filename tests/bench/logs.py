@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import statistics
 import sys
 import tempfile
 import time
@@ -12,9 +13,10 @@ from pathlib import Path
 from lab import condor, lifecycle
 from lab.host import LabError, run
 
-from .figures import Figure, Figures
+from .figures import Figure, Figures, seconds
 
 _SLOTS, _SIZE, _START = 256, 10_000_000, 1767225600
+_ROUNDS = 5
 _SEARCH = """
 import json, resource, sys, time
 from _engine.explain.run import Query, explain
@@ -34,6 +36,14 @@ def _real_run() -> str:
     return re.sub(r"(?m)^\d\d/\d\d/\d\d \d\d:\d\d:\d\d", "<time>", text).replace("ID: 1.0", "ID: <job>")
 
 
+def _search(folder: str, job: str) -> tuple[float, float]:
+    """Seconds and megabytes."""
+    took, peak, signals = json.loads(run(sys.executable, "-c", _SEARCH, folder, job))
+    if signals != [9]:
+        raise LabError(f"the benchmark is void: the search found {signals}")
+    return took, peak
+
+
 def explain() -> Figures:
     template = _real_run()
     runs = _SIZE // len(template)
@@ -45,8 +55,14 @@ def explain() -> Figures:
             if slot == _SLOTS:  # A death on signal 9 also sends the search for its siblings through every log.
                 own = "signal=9".join(own.rsplit("status=0", 1))
             Path(folder, f"StarterLog.slot1_{slot}").write_text(own)
-        took, peak, signals = json.loads(run(sys.executable, "-c", _SEARCH, folder, f"{_SLOTS}.{runs - 1}"))
-    if signals != [9]:
-        raise LabError(f"the benchmark is void: the search found {signals}")
-    yield Figure(f"one job in {_SLOTS} logs of {len(own) / 1e6:.0f} MB", took, "s", 20)
-    yield Figure("peak memory, with its helper", peak, "MB", 150)
+        job, paths = f"{_SLOTS}.{runs - 1}", sorted(map(str, Path(folder).iterdir()))
+        # The two take turns, so that a slow spell of the machine hits both. The first round warms up.
+        searches, greps = [], []
+        for _ in range(_ROUNDS + 1):
+            searches.append(_search(folder, job))
+            greps.append(seconds(lambda: run("grep", "-F", job, *paths)))
+    took, by_grep = statistics.median(took for took, _ in searches[1:]), statistics.median(greps[1:])
+    yield Figure(f"one job in {_SLOTS} logs of {len(own) / 1e6:.0f} MB", took, "s")
+    yield Figure("grep -F for its id over the same files", by_grep, "s")
+    yield Figure("the search, against grep", took / by_grep, "x", 3)
+    yield Figure("peak memory, with its helper", max(peak for _, peak in searches), "MB", 150)

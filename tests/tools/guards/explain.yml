@@ -2,7 +2,20 @@
 explain/record.py:
   tests: engine/explain/test_milestones.py
   guards:
-    - [" and self.starter_status == 0 and not self.troubles", " and self.starter_status != 1 and not self.troubles"]
+    - [" and self.starter_status == 0 and not self.troubles", " and not self.troubles"]
+    - [" == 0 and not self.troubles", " == 0"]
     - [" and self.output_was_sent and", " and"]
     - ["return self.has_own_exit and", "return"]
     - [" and self.started is not None\n\n", "\n\n"]
+explain/processes.py:
+  tests: engine/explain/test_endings.py
+  guards:
+    - ["elif self._job_pid is None:", "else:"]
+explain/stops.py:
+  tests: engine/explain/test_endings.py
+  guards:
+    - ["if all(map(_BY_A_PERSON.match, run.details(Kind.REMOVED))):", "if True:"]
+explain/run.py:
+  tests: engine/explain/test_lts.py
+  guards:
+    - ["if query.job and not gathered.cases and not gathered.running:", "if False:"]

@@ -14,7 +14,7 @@ from ..base.text import listed
 from ..model.node import Unknown
 from ..system.clients import System
 from . import events, history, start_log
-from .causes import Event
+from .diagnosis import Event
 from .history import HistoryEntry
 from .lines import time_of_line
 from .logfile import LogFile, TimeOf
@@ -24,6 +24,7 @@ from .sources import Sources
 from .start_log import StartLog
 
 Result = TypeVar("Result")
+_HELPERS = 2
 _STARTD_IN_SYSLOG = re.compile(rb"condor_startd\[")
 
 
@@ -70,7 +71,7 @@ class Archive:
             except (OSError, UnreadableError) as error:
                 return None, [str(error)]
 
-        answers = self._deadline.each(part, attempt, paths, share=0.5, patience=1)
+        answers = self._deadline.each(part, attempt, paths, share=0.5, patience=1, helpers=_HELPERS)
         errors = list(dict.fromkeys(error for _, faults in answers.values() for error in faults))
         late = [basename(path) for path in paths if path not in answers]
         errors += [f"the time was up before {listed(late)} had been read"] if late else []

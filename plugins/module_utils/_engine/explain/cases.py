@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .archive import AUDIT, REPAIRS, SYSLOG, Archive
-from .causes import EARLIEST, JOURNAL_LAG, LATEST, Case, Event
+from .diagnosis import EARLIEST, JOURNAL_LAG, LATEST, Case, Event
 from .events import RepairRecord, ServiceKill
 from .joins import distinct, join_history, join_start_log, join_submit_side
 from .query import EVER, Query

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from .causes import LATEST
+from .diagnosis import LATEST
 from .history import HistoryEntry, correct, run_of
 from .query import Query
 from .record import SUBMIT_SIDE, Exit, Origin, Run

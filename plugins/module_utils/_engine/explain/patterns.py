@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..base.text import counted, listed
 from ..model.results import ExitPattern
-from .causes import Case, Diagnosis
+from .diagnosis import Case, Diagnosis
 from .record import Run
 from .starter_log import Kind
 

@@ -25,7 +25,8 @@ from ..system.clients import System
 from . import sources
 from .archive import Archive
 from .cases import Gathered, IsAlive, add_events, gather
-from .causes import ADVICE, Case, Diagnosis, diagnose
+from .causes import diagnose
+from .diagnosis import ADVICE, Case, Diagnosis
 from .patterns import COINCIDENCE, Diagnosed, find_patterns, may_be_siblings_doing
 from .query import EVER, Query, show_time
 from .record import Run

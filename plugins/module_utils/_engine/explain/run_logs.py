@@ -169,7 +169,8 @@ class RunReader:
         if search.exits_at:
             exits = file.hits_between(_EXIT, search.since, search.until, time_of_line)
             return [hit for moment, hit in exits if search.exits_at(moment)]
-        return list(file.hits(f" {search.job}".encode()))
+        job = search.job or ""
+        return list(file.hits(f" {job}".encode() if "." in job else f" {job}.".encode()))
 
     def _may_hold_job(self, file: LogFile) -> bool:
         return self._search.job is None or is_mailed(file, self._copied) or bool(self._hits(file))

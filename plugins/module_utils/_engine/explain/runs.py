@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from signal import SIGTERM
 
 from ..model.startd_history import RESCHEDULE
-from .record import Exit, Run, Said
+from .processes import ANNOUNCEMENTS, OF_PROCESSES, OF_THE_JOB, Processes
+from .record import Run, Said
 from .starter_log import Kind, StarterEvent
 
 BANNER = b"STARTING UP"
@@ -19,127 +20,16 @@ _FIRST_TO_LOG_ALL_DONE = 9
 _OF_LOCAL_JOBS = (100, 102, 103)
 _LONGEST_SPAWN = 600
 _NAMES = (Kind.BANNER, Kind.VERSION, Kind.OWN_PID, Kind.SUBMITTER, Kind.SLOT, Kind.USER, Kind.JOB, Kind.SKIPPED)
-_OF_THE_JOB = (Kind.NEXT_IS_JOB, Kind.NEXT_IS_PLACEHOLDER)
-_ANNOUNCEMENTS = (*_OF_THE_JOB, Kind.NEXT_IS_SSHD, Kind.NEXT_IS_SCRIPT, Kind.NEXT_IS_DOCKER_CREATE)
-_OF_PROCESSES = (Kind.STARTED, Kind.CONTAINER_STARTED, Kind.EXITED, Kind.HELPER_EXITED, Kind.SSHD_EXITED)
 # A job logs under its own pid between its fork and its exec, and so does a transfer.
 _ABOUT_THE_START = (Kind.NOT_ENTERED, Kind.NOT_STARTED, Kind.NO_LIMIT)
 _OF_TRANSFERS = (Kind.OUTPUT_SENT, Kind.INPUT_FAILED, Kind.OUTPUT_FAILED, Kind.TRANSFER_FAILED)
-
-
-def _exit_of(event: StarterEvent, line: str) -> tuple[int, Exit]:
-    pid, _, how = event.detail.partition(", ")
-    name, _, number = how.partition("=")
-    if name == "status":
-        return int(pid), Exit(event.time, None, int(number), line)
-    return int(pid), Exit(event.time, int(number) if number else None, None, line)
-
-
-class _Processes:
-    """A starter logs all its children alike. This tells the job from an sshd, a script and docker create."""
-
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self.announced: Kind | None = None
-        self.others: dict[int, Kind | None] = {}
-        """Those that are alive and are not the job, each with its announcement."""
-        self.is_placeholder = False
-        self._job_pid: int | None = None
-        self._created: float | None = None
-        """When docker create began."""
-        self._strangers: dict[int, Exit] = {}
-        """Exits of processes whose start is not logged: a Docker job's, or any in a log that begins late."""
-        self._last_exited: int | None = None
-
-    @property
-    def has_session(self) -> bool:
-        return Kind.NEXT_IS_SSHD in self.others.values()
-
-    def announce(self, kind: Kind) -> None:
-        self.announced = kind
-        self.is_placeholder |= kind is Kind.NEXT_IS_PLACEHOLDER
-        if kind in _OF_THE_JOB and self._run.exited is not None:
-            self._await_job()
-
-    def _await_job(self) -> None:
-        """A self-checkpointing job is started again."""
-        self._job_pid = self._run.pid = None
-        self._strangers.clear()
-        self._run.clear_exit()
-
-    def _begin(self, moment: float) -> None:
-        """What had failed until now was tried again, or was not needed."""
-        self._await_job()
-        self._run.started = self._run.started or moment
-        self._run.forget(Kind.NOT_STARTED, Kind.INPUT_FAILED, Kind.OUTPUT_FAILED, Kind.OUTPUT_PENDING)
-
-    def _take_start(self, pid: int, moment: float) -> None:
-        run, kind, self.announced = self._run, self.announced, None
-        is_running = run.exited is None and (self._job_pid or self._created) is not None
-        if not is_running and (kind in _OF_THE_JOB or (kind is None and not self.has_session)):
-            self._begin(moment)
-            self._job_pid = run.pid = pid
-        elif kind is Kind.NEXT_IS_DOCKER_CREATE:
-            self.others[pid], self._created = kind, moment
-        elif kind is Kind.NEXT_IS_SCRIPT:
-            self.others[pid] = kind
-        else:
-            self.others[pid], run.logged_out = Kind.NEXT_IS_SSHD, None
-            run.sshd_pids.append(pid)
-
-    def _take_exit(self, pid: int, end: Exit) -> None:
-        run, self._last_exited = self._run, pid
-        if pid in self.others:
-            self._take_helpers_exit(self.others.pop(pid), end)
-        elif pid == self._job_pid:
-            run.set_exit(end)
-        elif self._job_pid is None:
-            self._strangers[pid] = end
-            self._choose_stranger()
-
-    def _take_helpers_exit(self, kind: Kind | None, end: Exit) -> None:
-        if kind is Kind.NEXT_IS_SSHD and not self.has_session:
-            self._run.logged_out = end.time
-        elif kind is Kind.NEXT_IS_DOCKER_CREATE and end.status != 0:
-            how = f"died on signal {end.signal}" if end.status is None else f"exited with status {end.status}"
-            self._run.mark(Kind.CONTAINER_FAILED, end.line, f"docker create {how}")
-
-    def _choose_stranger(self) -> None:
-        """The first that the starter has not disowned, or the first that was killed."""
-        run = self._run
-        if self._strangers:
-            run.pid, end = min(self._strangers.items(), key=lambda pair: pair[1].status is not None)
-            run.started = run.started or self._created
-            run.set_exit(end)
-        else:
-            self._await_job()
-
-    def _disown(self, pid: int | None) -> None:
-        """The starter says only afterwards that an exit was a helper's. It says the same of a Docker job it holds."""
-        if pid in self._strangers and pid and not self._run.said(Kind.HELD, Kind.OVER_LIMIT):
-            del self._strangers[pid]
-            self._choose_stranger()
-
-    def take(self, event: StarterEvent, line: str) -> None:
-        if event.kind is Kind.STARTED:
-            self._take_start(int(event.detail), event.time)
-        elif event.kind is Kind.EXITED:
-            self._take_exit(*_exit_of(event, line))
-        elif event.kind is Kind.HELPER_EXITED:
-            self._disown(int(event.detail))
-        elif event.kind is Kind.SSHD_EXITED:
-            self._disown(self._last_exited)
-        elif self._created:
-            self._begin(event.time)
-        else:
-            self._await_job()
 
 
 class _Starter:
     """Follows one starter's lines."""
 
     def __init__(self, run: Run) -> None:
-        self.run, self._processes = run, _Processes(run)
+        self.run, self._processes = run, Processes(run)
         self._logs_all_done = self._is_all_done = False
 
     def _take_name(self, event: StarterEvent, line: str) -> None:
@@ -182,7 +72,7 @@ class _Starter:
         if kind in (Kind.STOPPED, Kind.VACATED):
             return not self._is_too_late(kind)
         if kind in _ABOUT_THE_START:  # An sshd or a hook can fail to start too.
-            is_restart = self._processes.announced in _OF_THE_JOB and run.pid is None
+            is_restart = self._processes.announced in OF_THE_JOB and run.pid is None
             return run.never_started or is_restart or f" {run.pid} " in text
         # A checkpoint that cannot be sent is tried again. If the starter gives up, it says so.
         return not (kind is Kind.OUTPUT_FAILED and run.started is not None and run.exited is None)
@@ -206,13 +96,12 @@ class _Starter:
 
     def _take_milestone(self, event: StarterEvent, line: str) -> None:
         run, kind = self.run, event.kind
-        if kind in _OF_PROCESSES:
+        if kind in OF_PROCESSES:
             self._processes.take(event, line)
-        elif kind in _ANNOUNCEMENTS:
+        elif kind in ANNOUNCEMENTS:
             self._processes.announce(kind)
         else:
             self._take_name(event, line)
-        self._is_all_done &= run.exited is not None
         if not run.troubles:
             run.last_words = []
 
@@ -225,11 +114,12 @@ class _Starter:
         line = f"{run.log}: {event.text}"
         if kind is Kind.COMPLAINT:
             self._complain(event, line)
-        elif kind in _OF_PROCESSES or kind in _ANNOUNCEMENTS or kind in _NAMES:
+        elif kind in OF_PROCESSES or kind in ANNOUNCEMENTS or kind in _NAMES:
             self._take_milestone(event, line)
         elif kind is Kind.OUTPUT_SENT:
-            self._is_all_done = run.exited is not None
             run.forget(Kind.OUTPUT_PENDING)
+        elif kind is Kind.ALL_DONE:  # A transfer's own word is not enough: a starter can leave without waiting.
+            self._is_all_done = True
         elif kind is Kind.SHADOW_BACK:  # The starter tries again what it could not do meanwhile.
             run.forget(Kind.SHADOW_LOST, Kind.GAVE_UP, Kind.OUTPUT_FAILED)
         elif kind is Kind.STARTER_EXITED:

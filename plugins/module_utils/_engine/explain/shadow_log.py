@@ -10,7 +10,7 @@ from .schedd_runs import JobEvent
 from .start_log import BY_SUBMITTER
 from .starter_log import Kind
 
-TELLING = re.compile(rb"\): (?:Job [0-9]|Request|ERROR|Reconnect|Can no|Do[UD])")
+TELLING = re.compile(rb"\): ?(?:Job [0-9]|Request|ERROR|Reconnect|Can no|Do[UD])")
 _LINE = re.compile(r"\(([0-9]{1,9}\.[0-9]{1,9})\) \([0-9>]+\): ?(.*)")
 # The kind, whether the job has then left its slot, and the pattern.
 _ROWS = [

@@ -36,6 +36,7 @@ class Kind(Enum):
     CHECKPOINTED = auto()
     OUTPUT_PENDING = auto()
     OUTPUT_SENT = auto()
+    ALL_DONE = auto()
     STARTER_EXITED = auto()
 
     OVER_LIMIT = auto()
@@ -105,7 +106,7 @@ _ROWS = (
     (Kind.CHECKPOINTED, r"This checkpointed job should NOT restart"),
     (Kind.OUTPUT_PENDING, r"Returning from C?Starter::JobReaper"),
     (Kind.OUTPUT_SENT, r"File transfer completed successfully|Transfer exit info: Success = True"),
-    (Kind.OUTPUT_SENT, r"All jobs have exited"),
+    (Kind.ALL_DONE, r"All jobs have exited"),
     (Kind.STARTER_EXITED, STARTER_EXIT.pattern),
     (
         Kind.OVER_LIMIT,

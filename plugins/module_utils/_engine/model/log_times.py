@@ -37,6 +37,7 @@ STAMP = _stamp("(?:")
 _PARTS = re.compile(_stamp("("))
 
 
+@lru_cache(maxsize=64)
 def _date(text: str) -> tuple[int | None, int, int]:
     order = next(order for pattern, order in _DATES.items() if re.fullmatch(pattern, text))
     words = [text[:4], text[4:6], text[6:]] if text.isdigit() else re.findall(r"[0-9]+|[A-Za-z]+", text)

@@ -23,7 +23,9 @@ from .history import read_ended_runs
 STUCK_SECONDS = 3
 _MOST_COMMANDS = 1500
 _LOG_TAIL = 1 << 20
-_TELLING = re.compile(rb"Starting a |Running job |Create_Process succ|Process exited|EXITING WITH|oved proc")
+_TELLING = re.compile(
+    rb"Starting a |Running job |Create_Process succ|Process exited|EXITING WITH|oved proc|/sshd_config"
+)
 _RECENT_SECONDS = 3600
 # With 0 or 99 it has exited because it was told to.
 _STARTD_DEATH = re.compile(r"The STARTD \(pid [0-9]+\) (died due to .*|was killed .*|exited with status (?!0$|99$).*)")

@@ -285,6 +285,7 @@ REQUEUED, TERMINATED = "004 Job was evicted.\n\t(0) Job terminated and was reque
         ([EXECUTING, REQUEUED + KILLED, EXECUTING, TERMINATED + KILLED], [("unknown", 9)] * 2),
         ([EXECUTING, NO_OUTPUT, "004 Job was evicted. Code 1007 Subcode 0"], [("output-transfer-failed", None)]),
         (["004 Job was evicted. Code 1031 Subcode 0\n\tslot is broken"], [("start-failed", None)]),
+        (["004 Job was evicted. Code 1029 Subcode 0\n\tclaim worklife expired"], [("removed-or-evicted", None)]),
     ],
 )
 def test_retries_repeated_ends_and_refusals_in_an_event_log(events, exits):

@@ -6,7 +6,9 @@ import time
 import pytest
 from _engine.explain.query import Query
 from _engine.explain.run import explain
+from _engine.model.condor_log import logged_jobs, parse_line
 from _engine.model.startd_history import NOT_STARTED, ended_runs
+from _engine.observe.history import read_ended_runs
 from _engine.system.clients import System
 
 from cases import VERSIONS, check, explained, lab_jobs, node_logs
@@ -149,6 +151,14 @@ def test_failures_that_the_starter_names(lines, cause, words):
 def test_a_stop_without_a_reason_may_be_a_hold_for_the_disk():
     for told in (STOP[0], "Got vacate code=1009 subcode=0 reason=Claim deactivated"):
         check(ending(*START, told, TERMINATED), "removed-or-evicted", "A hold for its disk looks the same")
+
+
+def test_a_starter_that_leaves_during_the_output_transfer_has_lost_the_run():
+    """25.14.1 does that after an exit hook, with status 0, and the job runs again."""
+    sent = "Transfer exit info: Success = True | Error[0.0] = '' | Ack = BOTH"
+    log = starter("** $CondorVersion: 25.14.1 $", *START, DONE, "Returning from Starter::JobReaper()", sent)
+    log = log.replace("All jobs have exited... starter exiting", "Daemon exiting before all child processes gone")
+    check(*explained({LOG: log})["exits"], "unknown", "does not show that its output and its exit were sent")
 
 
 def test_a_starter_that_trips_as_it_leaves_is_no_second_run():
@@ -307,3 +317,24 @@ def test_a_starter_that_failed_before_it_logged_the_id_is_found_in_a_large_log(t
     )
     exits = explain(System(InlineDeadline()), Query("12.0"), str(tmp_path))["exits"]
     assert [one["cause"] for one in exits] == ["start-failed"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "failure"),
+    [(STOP, None), (("File transfer failed (status=0).", *STOP), NOT_STARTED), ((), NOT_STARTED), (None, NOT_STARTED)],
+    ids=["removed", "failed-then-stopped", "silent", "no-log"],
+)
+def test_only_its_log_tells_a_removal_during_the_input_transfer_from_a_failed_start(node, lines, failure):
+    node.configure("STARTD_HISTORY = /log/startd_history\nSTARTER_LOG = /log/StarterLog")
+    node.files.texts["/log/startd_history"] = f'RemoteHost = "slot1_1@wn"\nCompletionDate = {NOON}\n*** Offset = 0\n'
+    if lines is not None:
+        without_id = [line for line in starter(*lines).splitlines(keepends=True) if "with ID" not in line]
+        node.files.texts[f"/log/{LOG}"] = "".join(without_id)
+    (run,) = read_ended_runs(node.system, node.facts().node.config)
+    assert (run.failure, run.tells_nothing) == (failure, failure is None)
+
+
+def test_an_sshd_that_starts_after_the_jobs_end_is_not_its_first_process():
+    lines = starter(*START, DONE, SSHD, "Create_Process succeeded, pid=7").splitlines()
+    (job,) = logged_jobs(parse_line(line, NOON) for line in lines)
+    assert (job.root_pid, job.payload_exited) == (501, True)

@@ -104,7 +104,7 @@ def milestones(lines):
     return {
         "start": showing(rf"Create_Process succeeded, pid=(?!(?:{'|'.join(sshds) or 'none'})$)"),
         "exit": [own_exit],
-        "output": showing("All jobs have exited|File transfer completed|Success = True", after=own_exit),
+        "output": showing("All jobs have exited", after=own_exit),
         "starter's exit": showing("EXITING WITH STATUS"),
     }
 
@@ -136,3 +136,16 @@ def test_a_stop_after_the_exit_does_not_stand_in_for_the_exit():
     lines = with_line(lines, index + 1, "Got SIGQUIT.  Performing fast shutdown.")
     assert endings(job, lines) == [("exited", 0)]
     assert endings(job, lines[:index] + lines[index + 1 :]) == [("unknown", None)]
+
+
+@pytest.mark.parametrize(
+    ("healthy", "failed", "cause"),
+    [
+        (r"(Process exited, pid=\d+), status=\d+", r"\1, signal=9", "unknown"),
+        ("WITH STATUS 0", "WITH STATUS 4", "starter-died"),
+        ("Running job as user.*", "Error writing procid 7 to /x/cgroup.procs: Device or resource busy", "cgroup-busy"),
+    ],
+)
+def test_a_bad_milestone_or_a_known_failure_still_counts(healthy, failed, cause):
+    _, lines = healthy_runs("24.0.23-with-controllers")[0]
+    assert [one["cause"] for one in explained({LOG: re.sub(healthy, failed, "".join(lines))})["exits"]] == [cause]

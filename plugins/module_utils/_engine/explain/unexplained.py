@@ -1,0 +1,93 @@
+"""A run with no known failure: it ended well, or what is missing is said."""
+
+from __future__ import annotations
+
+from signal import SIGKILL
+
+from .diagnosis import CRASHES, RECORD_SIGNALS, Case, Diagnosis
+from .record import Origin, Run
+from .starter_log import Kind
+
+_NOT_RECORDED = (
+    "Check that auditd was running then. cgroup.kill and CPU time limits leave no audit record. "
+    "Nor does a sender that was started before auditing began, unless the node boots with audit=1."
+)
+
+
+def by_unknown_signal(run: Run, audited: bool) -> Diagnosis:
+    evidence = run.said(Kind.OUTPUT_FAILED, Kind.CRASHED, Kind.GAVE_UP)
+    if run.signal not in (9, None):
+        return Diagnosis("unknown", "no log says why", evidence, advice=_advice_on(run.signal))
+    if audited:
+        words = "the sender is unknown: no audit record names this process"
+        return Diagnosis("unknown", words, evidence, advice=_NOT_RECORDED)
+    return Diagnosis("unknown", "the sender is unknown: there are no audit records of signals", evidence)
+
+
+def _advice_on(signal: int | None) -> str:
+    if signal == SIGKILL:
+        return f"See the kernel's log. {RECORD_SIGNALS}"
+    if signal in CRASHES:
+        return "See the job's output. That signal is usually a crash."
+    return "See the job's output. Look for a time-out in its scripts, and for whatever else signals its account."
+
+
+def _by_success(run: Run) -> Diagnosis:
+    if run.said(Kind.CHECKPOINTED):
+        words, advice = "it took a checkpoint, and left its slot to go on from there", "Nothing went wrong."
+        return Diagnosis("exited", words, run.said(Kind.CHECKPOINTED), advice=advice)
+    words = "it was interactive, and its user logged out" if run.was_interactive else "it ended by itself"
+    if run.said(Kind.NO_LIMIT):
+        advice = "Nothing killed it. Run roost.htcondor.audit to learn why the limit could not be set."
+        return Diagnosis(
+            "exited", f"{words}, but it ran without its memory limit", run.said(Kind.NO_LIMIT), advice=advice
+        )
+    return Diagnosis("exited", words)
+
+
+def _missing_milestone(run: Run) -> tuple[str, str]:
+    """What is missing, and where to look."""
+    if run.origin is Origin.START_LOG:
+        return "only the StartLog has it, which does not say how a job ended", "Get the slot's StarterLog."
+    if run.origin is Origin.HISTORY:
+        lacks = "has no exit of the job's" if run.exited is None else "does not say whether its output was sent"
+        return f"only startd_history has it, which {lacks}", "Get the slot's StarterLog."
+    if run.starter_status is None:
+        waiting = " while the starter and the shadow are out of touch" if run.said(Kind.SHADOW_LOST) else ""
+        advice = "Unless it was still running then, see the StartLog, the journal, and whether the node was rebooted."
+        return f"its log stops before the run is over{waiting}", advice
+    advice = "Read those lines, and the job's event log."
+    if run.exited is None:
+        return "its log does not have the job's own exit", advice
+    if run.troubles:
+        return "its log has a failure, and does not show what came of it", advice
+    if not run.output_was_sent:
+        return "its log does not show that its output and its exit were sent", advice
+    return "its log does not show the run from its start", "Get the whole log, with its rotations."
+
+
+def without_evidence(case: Case) -> Diagnosis:
+    """No ending is innocent by default."""
+    run = case.run
+    lines = run.said(*run.troubles)
+    if run.is_success:
+        return _by_success(run)
+    if run.passed_on_signal:
+        return Diagnosis("unknown", "no log says who sent that", lines, advice=_advice_on(run.passed_on_signal))
+    if run.may_not_have_launched:
+        words = "that is how Apptainer says that it could not launch a container, though a job can exit with it too"
+        advice = "Apptainer's own message is in the job's standard error."
+        return Diagnosis("unknown", words, run.said(Kind.IN_APPTAINER), advice=advice)
+    words, advice = _missing_milestone(run)
+    return Diagnosis("unknown", words, [*lines, *run.complaints.values(), f"{run.log}: {run.last_line}"], advice=advice)
+
+
+def with_lost_startd(run: Run, found: Diagnosis) -> Diagnosis:
+    """When a startd dies, the master kills its starters and their jobs. A crash of the node looks the same."""
+    if not run.next_startd or run.starter_status is not None:
+        return found
+    return found._replace(
+        words=f"{found.words}, and its startd went away without logging the starter's end",
+        evidence=[*found.evidence, run.next_startd],
+        advice="See in the MasterLog and the journal whether the startd died or the node was rebooted.",
+    )
