@@ -70,7 +70,7 @@ def _runs(archive: Archive, query: Query, start_log: StartLog) -> tuple[list[Run
     entries = [one for one in archive.history(query.since) if query.names(one.job) and one.began <= query.until]
     runs = join_history(join_submit_side(runs, found.sightings), found.sightings, entries)
     in_window = (one for one in found.sightings if query.since <= one.last_seen and one.began <= query.until)
-    return runs, sum(one.was_unlimited for one in in_window if query.names(one.job))
+    return runs, sum(one.was_unlimited for one in in_window)
 
 
 def gather(archive: Archive, query: Query, is_alive: IsAlive) -> Gathered:

@@ -126,7 +126,7 @@ def _notes(query: Query, gathered: Gathered, diagnosed: Diagnosed) -> list[str]:
     if query.job and gathered.running:
         running = listed(f"job {run.job}" + (f" (pid {run.pid})" if run.pid else "") for run in gathered.running)
         notes.append(f"no end is logged yet for {running}")
-    if gathered.unlimited:
+    if gathered.unlimited and not query.job:
         notes.append(f"the memory limit of {counted(gathered.unlimited, 'run')} could not be set: run the audit")
     if query.job:
         notes += _complaint_notes([pair for pair in diagnosed if pair[0].run.is_success])
