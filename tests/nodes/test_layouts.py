@@ -120,9 +120,8 @@ def test_execute_only_node_without_job_cgroups(image):
         assert ended.finish() == 0
         live = condor.start_job(node, incidents.DAEMON, schedd=manager)
         assert engine.audit(manager)["status"] == "skipped"
-        assert findings(engine.audit(node), "orphan-process", "suspect-process") == []
 
-        part = engine.audit(node, job_accounts=["alice"])
+        part = engine.audit(node)
         assert orphan_pids(part) == {incidents.daemon_of(ended)}
         assert [finding["pids"] for finding in findings(part, "suspect-process")] == [[incidents.daemon_of(live)]]
         result = engine.repair(node, "orphans", {"suspects": True}, job_only_accounts=["alice"])

@@ -84,7 +84,7 @@ if not {guarded}:
     from _engine.ownership import attribute, witnesses
     witnesses.find_keepers = lambda *seen: {{}}
     witnesses.about_slots = lambda *seen: ()
-    attribute.find_starters = lambda daemons: []
+    attribute.find_starters = lambda *_: []
     attribute.SCHEDD = None
     gate.SignalGate._is_same_job = lambda ending, strays: True
 result = orphans.carry_out(observer, facts, planned, 0.2, False)["changed"]

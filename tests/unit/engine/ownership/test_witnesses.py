@@ -107,6 +107,12 @@ def test_roots_process_and_its_children_are_suspects_beside_the_orphan(node):
     assert node.verdicts() == {200: "orphan", 300: "suspect", 301: "suspect"}
 
 
+def test_also_where_the_orphan_has_started_roots_process(node):
+    node.add(300, 200, 60, TWO, uid=0)
+    node.add(301, 300, 61, TWO)
+    assert node.verdicts() == {200: "orphan", 300: "suspect", 301: "suspect"}
+
+
 def test_what_a_recognised_keeper_has_put_there_is_no_orphan(node):
     node.starter(100, 50, "slot1_1")
     node.add(300, 1, 20, ELSEWHERE, uid=0)

@@ -84,8 +84,13 @@ def test_the_limits_of_a_run_hold(node):
 
 @pytest.mark.parametrize(
     "meanwhile",
-    [lambda node: node.end(100), lambda node: node.end(101), lambda node: node.placement.update({101: f"{ONE}/sshd"})],
-    ids=["starter-ends", "job-ends", "job-enters"],
+    [
+        lambda node: node.end(100),
+        lambda node: node.end(101),
+        lambda node: node.add(101, 1, 999),
+        lambda node: node.placement.update({101: f"{ONE}/sshd"}),
+    ],
+    ids=["starter-ends", "job-ends", "its-pid-is-reused", "job-enters"],
 )
 def test_it_is_proven_again_before_each_rmdir(node, meanwhile):
     node.when("rmdir", lambda: meanwhile(node))

@@ -4,14 +4,19 @@ import re
 
 import pytest
 from _engine.audit.run import judge
+from _engine.model.policy import Policy
 from _engine.observe.boot import GRUB_CONFIG
-from _engine.rules.base import BY_HAND, with_who_can
+from _engine.repair.plan import OrphanOptions
+from _engine.repair.run import run_repair
+from _engine.rules.base import BY_HAND, REPAIR, with_who_can
 from _engine.rules.catalog import RULES
 from _engine.system import clock
 
+from fakes.docker import FakeDocker
 
-def remedies(node, rule):
-    return [one["remedy"] for one in judge(node.facts())["findings"] if one["rule"] == rule]
+
+def remedies(node, rule, policy=None):
+    return [one["remedy"] for one in judge(node.facts(policy))["findings"] if one["rule"] == rule]
 
 
 @pytest.mark.parametrize("version", ["9.0.17", "10.0.9", "23.0.19", "23.9.6", "24.0.8"])
@@ -26,6 +31,18 @@ def test_the_boot_entry_is_corrected(node):
     assert "correct the boot entry" in remedies(node, "next-boot-differs")[0]
     node.files.texts[GRUB_CONFIG] = "linux /vmlinuz"
     assert remedies(node, "next-boot-differs") == []
+
+
+def test_the_repair_ends_the_container(node):
+    FakeDocker(node).run(200, 60, starter=100)
+    assert remedies(node, "leftover-container") == [REPAIR]
+    run_repair(node.system, Policy(min_age=0), OrphanOptions(), check_mode=False)
+    assert remedies(node, "leftover-container") == []
+
+
+def test_the_job_accounts_are_listed(node):
+    assert "roost_job_accounts" in remedies(node, "job-accounts-unknown")[0]
+    assert remedies(node, "job-accounts-unknown", Policy.parse({"job_accounts": ["alice"]})) == []
 
 
 def test_an_hour_passes_without_a_death_of_the_startd(node, monkeypatch):
