@@ -81,10 +81,11 @@ def test_a_node_that_a_vanished_file_has_left_closed_is_reopened(node, reopen):
     [
         (lambda node: node.configure("START = false"), f"START in {FOLDER}/50-site"),
         (lambda node: node.configure("WithinResourceLimits = false"), "someone else has closed it"),
+        (lambda node: node.condor.slot.update(Start=False, Requirements="/Expr(START && Cpus > 0)/"), "has closed it"),
         (lambda node: node.condor.slot.update(Draining=True), "someone else is draining it"),
         (lambda node: node.condor.slot.update(Activity="Retiring"), "someone else has closed it"),
     ],
-    ids=["start", "limits", "draining", "retiring"],
+    ids=["start", "limits", "evaluated", "draining", "retiring"],
 )
 def test_a_node_that_takes_no_jobs_after_opening_is_not_verified(node, meanwhile, says):
     step(node, "close")
