@@ -62,7 +62,7 @@ rollout/verify.py:
   tests: engine/rollout
   guards:
     - ["if _has_unread_cron_job(run):", "if False:"]
-    - ["if one.failure or one.pid not in unexplained", "if True"]
+    - ["if one.failure or one.own_code or one.pid not in unexplained", "if True"]
 rollout/revert.py:
   tests: engine/harden/test_ledger.py
   guards:

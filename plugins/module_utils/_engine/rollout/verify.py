@@ -127,7 +127,7 @@ def _failed_exits(run: RoleRun, since: float) -> list[JobExit]:
 def soak_verdict(run: RoleRun) -> soak.Verdict:
     """A job that was held after it ran, as for its output or its memory, looks good in the history.
 
-    One whose end explain does not understand counts neither way.
+    One whose end explain does not understand counts only if it failed or exited at once with an error.
     """
     notes, facts = run.ledger.rollout, run.facts
     since = notes.soak_since or 0
@@ -137,7 +137,7 @@ def soak_verdict(run: RoleRun) -> soak.Verdict:
     causes = {one["pid"]: f"ended as {one['cause']}" for one in exits if one["cause"] != "unknown"}
     unexplained = {one["pid"] for one in exits} - causes.keys()
     ended = [one._replace(failure=one.failure or causes.get(one.pid)) for one in ended]
-    ended = [one for one in ended if one.failure or one.pid not in unexplained]
+    ended = [one for one in ended if one.failure or one.own_code or one.pid not in unexplained]
     has_cgroups = _WITHOUT_CGROUPS.isdisjoint(faults(run)) and bool(facts.config.get("BASE_CGROUP").value)
     needs_cgroups = has_cgroups and notes.phase == SOAKING
     return soak.judge(facts, ended, logged, since, notes.jobs_before or JobsBefore(), needs_cgroups)
