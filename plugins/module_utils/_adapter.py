@@ -86,7 +86,8 @@ class _Module(AnsibleModule):  # type: ignore[misc]
     """Until the module is set up, only its arguments can be at fault."""
 
     def _invocation(self) -> dict[str, Any]:
-        arguments = dict(getattr(self, "params", {}))
+        unlogged = [name for name, option in self.argument_spec.items() if option.get("no_log")]
+        arguments = {name: value for name, value in getattr(self, "params", {}).items() if name not in unlogged}
         if arguments.get("reason"):  # It can be what a task of the site's has printed.
             arguments["reason"] = quoted_output(arguments["reason"])
         return {"module_args": as_json(arguments)}

@@ -48,7 +48,7 @@ _NAME_IN_HEX = re.compile(r"\b(o?comm=|proctitle=)[0-9A-F]{4,}")
 _SECRET_WORDS = r"token|secret|passw|passphrase|credential|api.?key|bearer|cookie|_(?:pwd?|pass|key|auth)\b"
 _SECRET_NAME = rf"[\w.-]{{0,60}}(?:{_SECRET_WORDS})[\w.-]{{0,60}}"
 _NAMED_SECRET = re.compile(rf"(?<![\w/.-])(-{_SECRET_NAME} |{_SECRET_NAME} ?= ?|bearer )[^\s)]+", re.IGNORECASE)
-_ANY_ASSIGNMENT = re.compile(r"""(?<![\w.-])(?!roost_)([\w.-]{1,60}=)(?![=?!])(\S+?)(?=['".,:;)]*(?:\s|$))""")
+_ANY_ASSIGNMENT = re.compile(r"""(?<![\w.-])(?!roost_)([\w.-]{1,60}=)(?![=?!])(\S+?)(?=['".,:;)]{0,4}(?:\s|$))""")
 _PLAIN_VALUE = re.compile(
     r"[a-z][a-z_,-]{0,20}|-?[0-9][0-9.]{0,19}[A-Za-z%]{0,3}|(?:SIG)?[A-Z]{3,4}|True|False|<hidden>|\W*"
 )
