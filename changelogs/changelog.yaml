@@ -64,6 +64,7 @@ releases:
     changes:
       release_summary: >-
         A default run activates only the collection's own changes, and changes nothing that a job could notice.
+        The collection is right on HTCondor's LTS releases and with real Docker.
       breaking_changes:
         - >-
           Job cgroups, delegation, the move to cgroup v2 and the repair of missing controllers are declined where they
@@ -83,10 +84,50 @@ releases:
         - >-
           A reconfig or a reload stays pending while an edit of the site's waits, unless the node is closed and empty.
           A rollout cannot close such a node. Run condor_reconfig or systemctl daemon-reload after your own edits.
+        - >-
+          An empty safeguard or roost_hosts is an error, and so is any wrong option, in every playbook. Leave the
+          variable out, or give an empty list.
+        - >-
+          A name such as roost_exempt or roost_dry_run stops a run that acts, and other unknown roost_ names warn.
+          Rename a variable of the site's own that is flagged.
+        - A near miss of an exempt unit or cgroup stops a repair, also the timer's. Correct it, or list both.
+        - >-
+          The exemptions that the role watch has stored also bind repair and the modules. To drop one, run harden with
+          that role on and the shorter list.
+        - A repair that was tried and failed makes the module and the playbook fail. Expect exit status 2 in pipelines.
+        - >-
+          explain gives unknown for a job id that no log has, and for an exit code that passes on a fatal signal, such
+          as 143. A removal by a policy is a warning. Check whether roost_fail_on should still trip on those.
+        - >-
+          With the collector as the inventory, explain asks the pool's schedds without roost_pool. To keep it from that,
+          give an empty roost_pool.
+      major_changes:
+        - >-
+          explain decides how a run ended from its milestones and from HTCondor's own records. Lines that it does not
+          know are notes, so healthy jobs on 23.0 and 24.0 are no longer unknown.
       minor_changes:
         - A role that is off says so where a playbook or a tag names it.
+        - The summary lists what was kept from an earlier run, and the remedy of each refusal.
+        - An exempt cgroup can be written with /sys/fs/cgroup, as a relative path, or as /proc/PID/cgroup has it.
+        - An exemption that matches nothing is named. The report's exemptions include units and cgroups.
+        - A playbook that acts first checks that its report can be written.
+        - explain reads a ShadowLog or a startd_history alone, and finds one job at nearly the speed of grep.
+        - roost_timeout bounds the collector too. The inventory plugin has a timeout, and takes a list of collectors.
+        - >-
+          Six more faults of HTCondor are known. The advice is 25.0.11, beside the release of the site's own LTS series
+          that ends the fault.
+        - The lab has real Docker, and can take a site's own HTCondor through ROOST_LAB_HTCONDOR.
       bugfixes:
         - A daemon-reload, a reload of logind or a reconfig no longer activates the site's unread edits beside a job.
         - No reconfig takes the GPUs from running backfill jobs, on the releases of HTCondor that have that fault.
         - A reconfig counts as done only once the startd has read the files, however long its tests of Docker take.
         - On systemd 252, a drop-in that has not been loaded is still pending in the next run.
+        - Process names, ExecStop, the site's commands and their output, and logged module arguments hide their secrets.
+        - A failed docker create or pull is a failed start. A failure outranks a removal in the same second.
+        - A site's DEBUG_TIME_FORMAT is read together with D_SUB_SECOND.
+        - >-
+          The pool's queries work with the bindings of 24.0, 25.0 and the newest release. A spooled job no longer cuts
+          a history short, and a history that does not reach says so.
+        - >-
+          A refused activation, an eviction on 23.0, a removal during the input's transfer and an interactive job no
+          longer count as failures.
