@@ -101,7 +101,11 @@ releases:
         - >-
           With the collector as the inventory, explain asks the pool's schedds without roost_pool. To keep it from that,
           give an empty roost_pool.
+        - >-
+          repair now also ends the Docker containers that HTCondor has left, and the daemons that jobs left in
+          condor.service on 23.0. Run audit first. To keep the containers, exempt docker.service.
       major_changes:
+        - Docker jobs have their processes, root pid, cgroup and memory in the audit and in the command roost.
         - >-
           explain decides how a run ended from its milestones and from HTCondor's own records. Lines that it does not
           know are notes, so healthy jobs on 23.0 and 24.0 are no longer unknown.
@@ -116,6 +120,7 @@ releases:
         - >-
           Six more faults of HTCondor are known. The advice is 25.0.11, beside the release of the site's own LTS series
           that ends the fault.
+        - Job accounts are also learned from running jobs and the startd's history. The rule job-accounts-unknown is new.
         - The lab has real Docker, and can take a site's own HTCondor through ROOST_LAB_HTCONDOR.
       bugfixes:
         - A daemon-reload, a reload of logind or a reconfig no longer activates the site's unread edits beside a job.
@@ -131,3 +136,7 @@ releases:
         - >-
           A refused activation, an eviction on 23.0, a removal during the input's transfer and an interactive job no
           longer count as failures.
+        - repair spares the job of a starter that was moved into a job's cgroup.
+        - repair mends a blocked cgroup beside the slot's running job. One that HTCondor clears itself is no finding.
+        - An orphan that keeps forking is ended whatever else is exempt, and removing many cgroups takes linear time.
+        - A job's sub-cgroup with the name of a control file, such as pids.max, no longer makes the node unknown.
