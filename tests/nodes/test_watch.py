@@ -59,7 +59,7 @@ def test_an_orphan_shows_closes_the_node_and_goes_once_repair_is_on(node):
     assert not node.is_running(daemon_of(dead))
     node.wait_until(f"{SCRAPE} | grep -x 'roost_orphan_processes 0'")
     assert live.finish() == 0
-    assert playbooks.module(node, "watch", WATCH)["changed"]
+    assert playbooks.module(node, "watch", {**WATCH, "repair": False})["changed"]
 
 
 @pytest.mark.slow

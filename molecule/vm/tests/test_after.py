@@ -51,7 +51,10 @@ def test_a_clean_up_by_account_is_named_and_its_pattern_shown(node):
 
 
 def test_enforcing_saves_a_pilot_that_is_already_running_and_spares_other_signals(node):
-    assert signals.experience(node, meanwhile=lambda: playbooks.module(node, "signal_fence")) == signals.UNHARMED
+    assert (
+        signals.experience(node, meanwhile=lambda: playbooks.module(node, "signal_fence", {"mode": "enforce"}))
+        == signals.UNHARMED
+    )
     counts = {
         one["evidence"]["blocked"]: one["evidence"]["by_account"]
         for one in findings(engine.audit(node), "signals-fenced")
