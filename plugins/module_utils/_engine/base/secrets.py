@@ -15,7 +15,7 @@ from .harmless import HIDDEN, harmless_command, harmless_line, harmless_sentence
 _SAFE_FIELDS = """
 action advice assume_ended campaign cause cgroup condor_version container entry global_id job_bases job_cgroup
 jobs_outside json key maintained meant node only_keys owner part remedy repair_keys rule schedd slot source submitter
-systemd_version tickets unit user
+oldest_job systemd_version tickets unit user
 """
 # Our own sentences, which may pass on a complaint of HTCondor's or systemd's.
 _SENTENCE_FIELDS = """

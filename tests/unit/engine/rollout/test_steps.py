@@ -1,5 +1,6 @@
 import pytest
 from _engine.base.errors import RoostError
+from _engine.base.text import as_json
 from _engine.harden.gates.closing import ClosingGate, SiteCommands
 from _engine.harden.gates.restart import RestartGate
 from _engine.model import condor_files
@@ -156,3 +157,7 @@ def test_a_hung_startd_with_a_job_is_not_restarted_again(node):
     node.condor.is_hung = True
     _, reason = node.run("rollout", lambda run: RestartGate(run, ClosingGate(run, None)).restart_again())
     assert (reason, node.systemd.restarts) == ("it has running jobs", 0)
+
+
+def test_the_oldest_job_is_still_named_on_output():
+    assert as_json(NodeState(oldest_job="job 1.0 of alice")._asdict())["oldest_job"] == "job 1.0 of alice"
