@@ -104,6 +104,12 @@ releases:
         - >-
           repair now also ends the Docker containers that HTCondor has left, and the daemons that jobs left in
           condor.service on 23.0. Run audit first. To keep the containers, exempt docker.service.
+        - >-
+          The roles write no setting in a config.d that other nodes may read. Keep config.d on the node and list the
+          shared folder before it in LOCAL_CONFIG_DIR, or use roost_render_only.
+        - >-
+          A rollout closes a node with 99-roost-zz-closed-HOST.conf, so let Puppet ignore 99-roost-*.conf. A rollout that
+          is under way finishes as usual.
       major_changes:
         - Docker jobs have their processes, root pid, cgroup and memory in the audit and in the command roost.
         - >-
@@ -140,3 +146,4 @@ releases:
         - repair mends a blocked cgroup beside the slot's running job. One that HTCondor clears itself is no finding.
         - An orphan that keeps forking is ended whatever else is exempt, and removing many cgroups takes linear time.
         - A job's sub-cgroup with the name of a control file, such as pids.max, no longer makes the node unknown.
+        - Where nodes share config.d, a rollout closes and opens one alone. A node that takes no jobs is not verified.
