@@ -23,23 +23,25 @@ _REMEDY = (
 class _Mount(NamedTuple):
     point: str
     kind: str
+    is_whole: bool = False
+    """A whole file system, and not a folder that is bound here from elsewhere."""
 
 
 def _mount_of(files: Files, path: str) -> _Mount:
     real, found = files.real_path(path), _Mount("", "unknown")
     for line in (files.read("/proc/self/mountinfo") or "").splitlines():
         fields, _, described = line.partition(" - ")
-        point = fields.split(" ")[4].replace("\\040", " ")
+        root, point = (field.replace("\\040", " ") for field in fields.split(" ")[3:5])
         if names.is_within(real, point) and len(point) >= len(found.point):
-            found = _Mount(point, described.partition(" ")[0])
+            found = _Mount(point, described.partition(" ")[0], is_whole=root == "/")
     return found
 
 
 def _why_shared(files: Files, folder: str) -> str | None:
-    """A mount of its own can be bound into several containers, whatever its kind."""
+    """A folder that is bound here can be bound into other containers too, whatever its kind."""
     mount = _mount_of(files, folder)
     is_part_of_the_system = mount.point in _OF_THE_SYSTEM or mount == _mount_of(files, dirname(HOME))
-    if mount.kind not in _ON_THE_NODE or not is_part_of_the_system:
+    if mount.kind not in _ON_THE_NODE or not (mount.is_whole or is_part_of_the_system):
         return f"is on the {mount.kind} mount {mount.point}"
     for export in re.findall(r"^/\S*", files.read(_EXPORTS) or "", re.MULTILINE):
         if names.is_within(files.real_path(folder), export):

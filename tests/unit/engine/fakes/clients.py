@@ -79,7 +79,7 @@ class FakeFiles(Files):
         self._times[path] = self._now
 
     def status(self, path):
-        if not self.exists(path):
+        if not (path and self.exists(path)):
             raise FileNotFoundError(errno.ENOENT, "No such file", path)
         self._notice_changes()
         size, mode, time = len(self.texts.get(path, "")), self.modes.get(path, 0o644), self._times.get(path, 0)

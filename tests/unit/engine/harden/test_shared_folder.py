@@ -19,11 +19,17 @@ WANTED, PATH = {"JOB_RENICE_INCREMENT": "7"}, f"{FOLDER}/{SETTINGS_FILE}"
         ("/etc/condor/config", "nfs4", True),
         ("/", "nfs", False),
         ("/etc/condor", "cvmfs", False),
-        (FOLDER, "xfs", False),
+        (FOLDER, "xfs", True),
     ],
 )
 def test_which_folder_is_the_nodes_own(node, point, kind, is_own):
     node.mount(point, kind)
+    assert is_own_folder(node.files, FOLDER) == is_own
+
+
+@pytest.mark.parametrize(("point", "is_own"), [("/etc", True), (FOLDER, False)])
+def test_a_folder_that_is_bound_here_is_not(node, point, is_own):
+    node.files.texts["/proc/self/mountinfo"] += f"9 1 8:1 /srv/common {point} rw - xfs /dev/sda1 rw\n"
     assert is_own_folder(node.files, FOLDER) == is_own
 
 
