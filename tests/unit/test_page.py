@@ -96,7 +96,8 @@ def test_from_a_cause_to_its_nodes_and_a_command(page):
     view = browser.follow(page, "delegation-off")
     words = shlex.split(commands(page)[0])
     assert words[:4] == ["ansible-playbook", "-i", "my hosts.yml", "roost.htcondor.harden"]
-    assert ("wn0121" in words[4].split("=")[1].split(","), "11 d ago" in view) == (True, True)
+    assert words[4:6] == ["-e", "roost_accept_limits=true"]
+    assert ("wn0121" in words[6].split("=")[1].split(","), "11 d ago" in view) == (True, True)
     page.find_element(By.CSS_SELECTOR, ".command button").click()
     assert page.find_element(By.CSS_SELECTOR, ".command button").text == "Copied"
 
