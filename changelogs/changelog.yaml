@@ -121,7 +121,7 @@ releases:
         - An exempt cgroup can be written with /sys/fs/cgroup, as a relative path, or as /proc/PID/cgroup has it.
         - An exemption that matches nothing is named. The report's exemptions include units and cgroups.
         - A playbook that acts first checks that its report can be written.
-        - explain reads a ShadowLog or a startd_history alone, and finds one job at nearly the speed of grep.
+        - explain reads a ShadowLog or a startd_history alone, and finds one job at about the speed of grep.
         - roost_timeout bounds the collector too. The inventory plugin has a timeout, and takes a list of collectors.
         - >-
           Six more faults of HTCondor are known. The advice is 25.0.11, beside the release of the site's own LTS series
