@@ -212,7 +212,8 @@ def test_ways_of_writing_a_boolean(node, ansible):
         given = json.dumps({"roost_job_escapes_enabled": value, "roost_condor_settings_disable_swap": value})
         assert predicted("-e", given) == ({"job_escapes", "condor_settings"}, True, 0)
     assert predicted("-e", "roost_job_escapes_enabled=false") == (set(), False, 0)
-    assert predicted("-e", "roost_job_escapes_enabled=perhaps") == (set(), False, 2)
+    refused = playbooks.run("harden", "-l", node.name, "-eroost_job_escapes_enabled=perhaps", ansible=ansible, status=2)
+    assert "roost_job_escapes_enabled" in refused.output.partition("fatal: ")[2]
 
 
 @pytest.mark.slow
