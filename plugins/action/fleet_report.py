@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +12,21 @@ from ..module_utils._engine.base.durations import seconds
 from ..module_utils._engine.base.errors import RoostError
 from ..module_utils._engine.base.stored import REPORT_FOLDER
 from ..module_utils._engine.base.text import printable
-from ..plugin_utils import _scope
-from ..plugin_utils._controller import ControllerAction, plain
+from ..plugin_utils._actions.controller import ControllerAction
+from ..plugin_utils._base.ansible_values import plain
 from ..plugin_utils._history.prune import checked_age
 from ..plugin_utils._history.spreadsheets import PERIODS
-from ..plugin_utils._history.update import HistoryOptions
-from ..plugin_utils._rendered import write_sets
-from ..plugin_utils._report.collector import both_lists
+from ..plugin_utils._options import scope as _scope
+from ..plugin_utils._options.names import check_names, unread_in_words, variables_by_host
+from ..plugin_utils._options.values import check_values
+from ..plugin_utils._publish.merge import merge_reports
+from ..plugin_utils._publish.play import report_play
+from ..plugin_utils._publish.update import HistoryOptions
+from ..plugin_utils._publish.write import Request, refuse_newer
 from ..plugin_utils._report.earlier import read_report
-from ..plugin_utils._report.hosts import has_the_job, host_part, ran_elsewhere
-from ..plugin_utils._report.merge import merge_reports
-from ..plugin_utils._report.parts import HostPart
 from ..plugin_utils._report.room import check_room
 from ..plugin_utils._report.tally import FAIL_ON
 from ..plugin_utils._report.waivers import parse_waivers
-from ..plugin_utils._report.write import Request, refuse_newer, write_report
-from ..plugin_utils._values import check_values
-from ..plugin_utils._variables import check_names, unread_in_words, variables_by_host
 
 
 def _check_variables(playbook: str, task_vars: dict[str, Any], templar: Any) -> None:
@@ -46,22 +41,6 @@ def _check_variables(playbook: str, task_vars: dict[str, Any], templar: Any) -> 
         else:
             raise
     check_values(playbook, task_vars, by_host, templar)
-
-
-def _hosts_of_play(playbook: str, task_vars: dict[str, Any]) -> Iterator[tuple[str, HostPart]]:
-    rollout = plain(task_vars.get("roost_rollout_plan", {})).get("history", {}) if playbook == "rollout" else {}
-    names, host_vars = plain(task_vars["ansible_play_hosts_all"]), task_vars["hostvars"]
-    is_found = playbook == "explain" and any(has_the_job(host_part(playbook, host_vars[name])) for name in names)
-    for name in names:
-        part = host_part(playbook, host_vars[name], rollout.get(name))
-        yield name, ran_elsewhere(part) if is_found else part
-
-
-def _with_pool(request: Request, pool: str | None, timeout: float, task_vars: dict[str, Any]) -> Request:
-    asked = task_vars.get("roost_pool_history", {}).get("json") if request.playbook == "explain" else None
-    plan = task_vars.get("roost_rollout_plan", {}) if request.playbook in ("rollout", "progress") else {}
-    schedds, progress = json.loads(asked) if asked else None, plain(plan.get("progress"))
-    return replace(request, lists=both_lists(pool, timeout, task_vars), schedds=schedds, progress=progress)
 
 
 class ActionModule(ControllerAction):
@@ -122,11 +101,8 @@ class ActionModule(ControllerAction):
         if options["validate_only"]:
             return self._begin(request, options, task_vars)
         if options["merge"] is None:
-            request = _with_pool(request, options["pool"], seconds("timeout", options["timeout"]), task_vars)
-            tally, summary = write_report(request, _hosts_of_play(request.playbook, task_vars))
+            tally, summary = report_play(request, options["pool"], seconds("timeout", options["timeout"]), task_vars)
         else:
             tally, summary = merge_reports(request, options["merge"])
-        if request.playbook in ("harden", "rollout") and not request.check_mode:
-            summary = "\n".join([summary, *write_sets(request.folder)])
         Display().display(f"\n{summary}\n")
         return {"summary": tally.as_data(), "reason_to_fail": tally.reason_to_fail(options["fail_on"]) or ""}

@@ -8,8 +8,8 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._engine.base.errors import RoostError
-from ..plugin_utils._fence import encoded_program
-from ..plugin_utils._node_action import NodeAction
+from ..plugin_utils._actions.fence import encoded_program
+from ..plugin_utils._actions.node import NodeAction
 
 
 class ActionModule(NodeAction):

@@ -10,7 +10,8 @@ from ..module_utils._engine.base.durations import seconds
 from ..module_utils._engine.base.errors import RoostError
 from ..module_utils._engine.base.text import as_json
 from ..module_utils._engine.explain.query import Query
-from ..plugin_utils._controller import ControllerAction, plain
+from ..plugin_utils._actions.controller import ControllerAction
+from ..plugin_utils._base.ansible_values import plain
 from ..plugin_utils._pool.names import hosts_named
 from ..plugin_utils._pool.schedds import MOST_RUNS, Question, ask_pool
 from ..plugin_utils._report.story import gap_lines

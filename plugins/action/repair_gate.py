@@ -10,11 +10,11 @@ from ansible.utils.display import Display
 from ..module_utils._engine.base.errors import check_at_least
 from ..module_utils._engine.base.stored import REPORT_FOLDER
 from ..module_utils._engine.base.text import counted, printable
-from ..plugin_utils._controller import ControllerAction
-from ..plugin_utils._exemptions import PoolExemptions
+from ..plugin_utils._actions.controller import ControllerAction
+from ..plugin_utils._model.exemptions import PoolExemptions
+from ..plugin_utils._model.task_result import TaskResult
 from ..plugin_utils._report.earlier import exemptions_seen
 from ..plugin_utils._report.room import check_room
-from ..plugin_utils._results import TaskResult
 
 
 class ActionModule(ControllerAction):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._node_action import NodeAction
+from ..plugin_utils._actions.node import NodeAction
 
 
 class ActionModule(NodeAction):

@@ -8,7 +8,8 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..module_utils._engine.base.text import printable
-from ..plugin_utils._controller import ControllerAction, plain
+from ..plugin_utils._actions.controller import ControllerAction
+from ..plugin_utils._base.ansible_values import plain
 from ..plugin_utils._rollout.limits import Limits, checked_options, limits_of
 from ..plugin_utils._rollout.passes import Plan, Pool, next_pass
 from ..plugin_utils._rollout.task_file import checked_task_file

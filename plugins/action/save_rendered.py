@@ -10,8 +10,8 @@ from ..module_utils._engine.base.errors import RoostError
 from ..module_utils._engine.base.stored import REPORT_FOLDER
 from ..module_utils._engine.model.condor_files import PID_NAMESPACES_FILE, SETTINGS_FILE, WATCH_FILE
 from ..module_utils._engine.system.files import Files
-from ..plugin_utils._controller import ControllerAction
-from ..plugin_utils._rendered import BY_HOST
+from ..plugin_utils._actions.controller import ControllerAction
+from ..plugin_utils._publish.rendered import BY_HOST
 
 
 class ActionModule(ControllerAction):

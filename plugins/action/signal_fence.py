@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._fence import encoded_program
-from ..plugin_utils._node_action import NodeAction
+from ..plugin_utils._actions.fence import encoded_program
+from ..plugin_utils._actions.node import NodeAction
 
 
 class ActionModule(NodeAction):

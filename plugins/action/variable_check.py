@@ -10,12 +10,12 @@ from ansible.utils.display import Display
 from ..module_utils._engine.base.errors import RoostError
 from ..module_utils._engine.base.stored import REPORT_FOLDER
 from ..module_utils._engine.base.text import printable
-from ..plugin_utils._controller import ControllerAction
-from ..plugin_utils._exemptions import PoolExemptions
+from ..plugin_utils._actions.controller import ControllerAction
+from ..plugin_utils._model.exemptions import PoolExemptions
+from ..plugin_utils._model.task_result import TaskResult
+from ..plugin_utils._options.names import check_names, unread_in_words, variables_by_host
+from ..plugin_utils._options.values import check_values
 from ..plugin_utils._report.earlier import exemptions_seen
-from ..plugin_utils._results import TaskResult
-from ..plugin_utils._values import check_values
-from ..plugin_utils._variables import check_names, unread_in_words, variables_by_host
 
 
 def _check_exemptions(registered: str, folder: Path, task_vars: dict[str, Any]) -> list[str]:

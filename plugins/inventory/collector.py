@@ -80,7 +80,7 @@ from ..module_utils._engine.base.durations import seconds
 from ..module_utils._engine.base.errors import RoostError
 from ..module_utils._engine.base.text import listed, printable
 from ..module_utils._engine.rules.catalog import RULES
-from ..plugin_utils._controller import plain
+from ..plugin_utils._base.ansible_values import plain
 from ..plugin_utils._pool.machines import Machine, Selection, ask_collector, is_host_name
 from ..plugin_utils._report.collector import GROUP
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ansible_collections.roost.htcondor.plugins.plugin_utils._history.database import opened
 from ansible_collections.roost.htcondor.plugins.plugin_utils._history.intake import take_in
-from ansible_collections.roost.htcondor.plugins.plugin_utils._report.write import Request, write_report
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 
 from lab import playbooks
 from lab.host import LabError, run

@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
-from ansible_collections.roost.htcondor.plugins.plugin_utils._report.write import Request, write_report
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 
 from lab.host import CHECKOUT
 

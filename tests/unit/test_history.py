@@ -14,10 +14,10 @@ import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import RoostError
 from ansible_collections.roost.htcondor.plugins.plugin_utils._history import database, record
 from ansible_collections.roost.htcondor.plugins.plugin_utils._history.prune import checked_age
-from ansible_collections.roost.htcondor.plugins.plugin_utils._history.update import HistoryOptions
 from ansible_collections.roost.htcondor.plugins.plugin_utils._page.data import pool_data
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.update import HistoryOptions
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import host_part
-from ansible_collections.roost.htcondor.plugins.plugin_utils._report.write import Request, write_report
 
 from lab.host import CHECKOUT
 from tools.fleet import finding, generate, host, repair_of, write_old_report

@@ -2,8 +2,8 @@ import json
 
 import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import RoostError
-from ansible_collections.roost.htcondor.plugins.plugin_utils._report.merge import merge_reports
-from ansible_collections.roost.htcondor.plugins.plugin_utils._report.write import Request, write_report
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.merge import merge_reports
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 
 from tools.fleet import finding, generate, host
 from tools.stranger import check_schema

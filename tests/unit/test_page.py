@@ -6,8 +6,8 @@ import shlex
 import subprocess
 
 import pytest
-from ansible_collections.roost.htcondor.plugins.plugin_utils._history.update import HistoryOptions
-from ansible_collections.roost.htcondor.plugins.plugin_utils._report.write import Request, write_report
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.update import HistoryOptions
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 

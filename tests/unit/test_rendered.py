@@ -1,5 +1,5 @@
 import yaml
-from ansible_collections.roost.htcondor.plugins.plugin_utils._rendered import write_sets
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.rendered import write_sets
 
 
 def sets_after(folder, **texts):

@@ -7,10 +7,10 @@ from datetime import date, timedelta
 
 import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import RoostError
-from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hostlist import fold
+from ansible_collections.roost.htcondor.plugins.plugin_utils._base.hostlist import fold
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import has_the_job, host_part, ran_elsewhere
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.waivers import parse_waivers
-from ansible_collections.roost.htcondor.plugins.plugin_utils._report.write import Request, write_report
 
 from tools.fleet import finding, generate, host
 from tools.stranger import check_schema

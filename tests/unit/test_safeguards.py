@@ -5,13 +5,13 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.roost.htcondor.plugins.plugin_utils._exemptions import PoolExemptions
+from ansible_collections.roost.htcondor.plugins.plugin_utils._model.exemptions import PoolExemptions
+from ansible_collections.roost.htcondor.plugins.plugin_utils._options.names import VARIABLES, check_names, near_misses
+from ansible_collections.roost.htcondor.plugins.plugin_utils._options.scope import check_skipped
+from ansible_collections.roost.htcondor.plugins.plugin_utils._options.values import check_values, complaint_about
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report import room
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import host_part
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.tally import Tally
-from ansible_collections.roost.htcondor.plugins.plugin_utils._scope import check_skipped
-from ansible_collections.roost.htcondor.plugins.plugin_utils._values import check_values, complaint_about
-from ansible_collections.roost.htcondor.plugins.plugin_utils._variables import VARIABLES, check_names, near_misses
 
 from lab.host import CHECKOUT
 

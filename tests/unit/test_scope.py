@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import RoostError
-from ansible_collections.roost.htcondor.plugins.plugin_utils._scope import (
+from ansible_collections.roost.htcondor.plugins.plugin_utils._options.scope import (
     PARTS,
     check_hosts,
     chosen_parts,

@@ -11,7 +11,7 @@ from typing import IO, Any, cast
 
 from ...module_utils._engine.base.harmless import without_old_commands
 from ...module_utils._engine.base.stored import REPORT_FORMAT
-from .._report.parts import HostPart
+from .._model.parts import HostPart
 from .database import writing
 from .record import Recorder, Run, epoch
 

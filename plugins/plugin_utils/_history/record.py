@@ -10,8 +10,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from ...module_utils._engine.model.results import CRITICAL, WARNING, Finding, cpu_seconds_by_user
+from .._model.parts import HostPart
 from .._report.earlier import rules_that_could_not_look
-from .._report.parts import HostPart
 from .database import DAY, packed
 
 _OF_EXPLAIN = ("status", "unknowns", "sources", "patterns", "notes")

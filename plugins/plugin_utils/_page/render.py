@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .._history.record import epoch
-from .._report.parts import Header
+from .._model.parts import Header
 from .data import job_lists, pool_data
 
 _HERE = Path(__file__).parent

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from ...module_utils._engine.base.errors import RoostError
 from ...module_utils._engine.base.text import printable
-from .._controller import plain
+from .._base.ansible_values import plain
+from .._base.hostlist import fold
+from .._model.parts import Disagreement
 from .._pool.machines import Selection, ask_collector
-from .hostlist import fold
-from .parts import Disagreement
 
 GROUP = "htcondor_execute"
 _PLUGINS_FILE = ("htcondor.yml", "htcondor.yaml")

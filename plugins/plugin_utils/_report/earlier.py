@@ -14,7 +14,7 @@ from ...module_utils._engine.base.harmless import without_old_commands
 from ...module_utils._engine.base.stored import REPORT_FORMAT
 from ...module_utils._engine.base.text import as_json, printable
 from ...module_utils._engine.rules import processes, unaudited
-from .parts import HostPart, OldFinding
+from .._model.parts import HostPart, OldFinding
 
 _LONGEST_LAST_LINE = 1 << 20
 SEEN = ("clean", "findings")

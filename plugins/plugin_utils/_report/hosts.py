@@ -9,8 +9,8 @@ from ...module_utils._engine.base.names import ROLES
 from ...module_utils._engine.base.text import as_json
 from ...module_utils._engine.explain.run import NOT_FOUND
 from ...module_utils._engine.model.results import Repairs, RoleResult, UnknownPart, status_of
-from .._results import TaskResult
-from .parts import HostPart, RolloutHistory
+from .._model.parts import HostPart, RolloutHistory
+from .._model.task_result import TaskResult
 
 _ROLE_RESULTS = tuple(f"roost_{role}_result" for role in ROLES)
 _CHANGES = {"harden": _ROLE_RESULTS, "rollout": _ROLE_RESULTS, "revert": ("roost_revert_result",)}

@@ -8,11 +8,11 @@ from datetime import datetime
 from ...module_utils._engine.base.text import counted
 from ...module_utils._engine.explain.words import exit_lines
 from ...module_utils._engine.model.results import JobExit
+from .._model.parts import HostPart
 from .._pool.names import hosts_named
 from .._pool.outcomes import Outcome
 from .._pool.runs import NOT_KNOWN, REFUSED, STILL_RUNNING
 from .._pool.schedds import JobRun, PoolHistory
-from .parts import HostPart
 
 # The schedd starts its clock before the starter does, and the two hosts' clocks differ.
 _SLACK = 120

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from ...module_utils._engine.explain.words import reach_lines
 from ...module_utils._engine.model.results import INFO, SEVERITIES, Finding, JobExit, cpu_seconds_by_user
+from .._model.parts import HostPart, RolloutEntry
 from .._pool.schedds import JobRun, PoolHistory
 from .._rollout.progress import Progress
-from .parts import HostPart, RolloutEntry
 from .story import moment, unanswered
 
 STATUSES = ("clean", "findings", "unknown", "unreachable", "failed", "not_run", "skipped")

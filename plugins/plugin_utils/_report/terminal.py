@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from ...module_utils._engine.base.text import counted, printable
 from ...module_utils._engine.model.results import INFO
 from ...module_utils._engine.rules.unaudited import action_refused
+from .._base.hostlist import fold
 from .._rollout.progress import progress_lines
-from .hostlist import fold
 from .story import outcome_lines, story_lines
 from .tally import Tally
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypedDict
 
 from ...module_utils._engine.base.names import ROLES
 from ...module_utils._engine.rollout.state import DONE, MAINTAINING, NodeState
-from .._report.hostlist import fold
-from .._report.parts import RolloutHistory
-from .._results import TaskResult
+from .._base.hostlist import fold
+from .._model.parts import RolloutHistory
+from .._model.task_result import TaskResult
 from .choose import Choice, choose
 from .limits import Limits, limits_of
 from .progress import Progress, progress_lines, progress_of

@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from ...module_utils._engine.base.text import counted, duration
 from ...module_utils._engine.rollout.state import CLOSED, DONE, MAINTAINING, RESTARTED, SOAKING, NodeState
-from .._report.hostlist import fold
+from .._base.hostlist import fold
 
 STAGES = ("waiting", "draining", "in maintenance", "soaking", "done", "failed", "not seen")
 _MOST_LINES = 10

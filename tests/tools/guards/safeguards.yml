@@ -3,12 +3,12 @@ model/results.py:
   tests: engine/observe
   guards:
     - ["    if unknowns:", "    if False:"]
-plugin_utils/_exemptions.py:
+plugin_utils/_model/exemptions.py:
   tests: test_safeguards.py
   guards:
     - ["if mistakes:", "if False:"]
     - ["if is_near_miss(exemption):", "if False:"]
-plugin_utils/_values.py:
+plugin_utils/_options/values.py:
   tests: test_safeguards.py
   guards:
     - ["if _is_empty(name, value):", "if False:"]
@@ -49,11 +49,11 @@ base/secrets.py:
     - ["harmless_words(match[1], withheld)", "harmless_words(match[1])"]
     - ["return harmless_sentence(text)", "return text"]
     - ["return harmless_words(text)", "return text"]
-plugin_utils/_variables.py:
+plugin_utils/_options/names.py:
   tests: test_safeguards.py
   guards:
     - ["if mistyped:", "if False:"]
-plugin_utils/_scope.py:
+plugin_utils/_options/scope.py:
   tests: test_scope.py test_safeguards.py
   guards:
     - ["if others:", "if False:"]

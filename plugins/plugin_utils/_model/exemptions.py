@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from ..module_utils._engine.model.results import Exemption
-from ..module_utils._engine.ownership.exemptions import (
+from ...module_utils._engine.model.results import Exemption
+from ...module_utils._engine.ownership.exemptions import (
     ACCOUNTS,
     NEAR_MISS_REMEDY,
     in_words,
     is_near_miss,
     is_unknown_account,
 )
-from ._report.hostlist import fold
+from .._base.hostlist import fold
 
 _ANYWHERE = "any node of this run"
 _ACCOUNT_REMEDY = "Correct it. If it is for other nodes, audit one of them first, with the same roost_report_dir."

@@ -8,15 +8,15 @@ from typing import Any
 from ansible.errors import AnsibleError, AnsibleUndefinedVariable
 from ansible.module_utils.common.validation import check_type_bool, check_type_int, check_type_list
 
-from ..module_utils._engine.base.durations import seconds
-from ..module_utils._engine.base.errors import OptionError, RoostError, check_at_least
-from ..module_utils._engine.base.names import ROLES
-from ..module_utils._engine.base.secrets import quoted_command
-from ..module_utils._engine.model.policy import Policy
-from ._controller import plain
-from ._report.hostlist import fold
-from ._scope import PARTS
-from ._variables import VARIABLES
+from ...module_utils._engine.base.durations import seconds
+from ...module_utils._engine.base.errors import OptionError, RoostError, check_at_least
+from ...module_utils._engine.base.names import ROLES
+from ...module_utils._engine.base.secrets import quoted_command
+from ...module_utils._engine.model.policy import Policy
+from .._base.ansible_values import plain
+from .._base.hostlist import fold
+from .names import VARIABLES
+from .scope import PARTS
 
 Check = Callable[[str, Any], object]
 """It is given the name without its prefix, and begins its error with that."""

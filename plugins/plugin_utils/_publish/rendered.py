@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import yaml
 
-from ..module_utils._engine.base.text import counted
+from ...module_utils._engine.base.text import counted
 
 BY_HOST, BY_SET = "rendered", "rendered-sets"
 

@@ -7,9 +7,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._engine.base.errors import WRONG_OPTION
-from ..module_utils._engine.base.text import as_json
-from ._controller import plain
+from ...module_utils._engine.base.errors import WRONG_OPTION
+from ...module_utils._engine.base.text import as_json
+from .._base.ansible_values import plain
 
 _KNOWN_FAILURES = (
     (

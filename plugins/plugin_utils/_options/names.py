@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._engine.base.errors import RoostError
-from ..module_utils._engine.base.text import listed
+from ...module_utils._engine.base.errors import RoostError
+from ...module_utils._engine.base.text import listed
 
 _NAMES = """
 become cgroup_v2_edit_boot cgroup_v2_enabled compare_with condor_settings_base_cgroup condor_settings_disable_swap

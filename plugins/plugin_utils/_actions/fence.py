@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ansible import constants
 
-from ..module_utils._engine.base.errors import RoostError
-from ..module_utils._engine.system.bpftool import PROGRAM
+from ...module_utils._engine.base.errors import RoostError
+from ...module_utils._engine.system.bpftool import PROGRAM
 
 SOURCE = Path(__file__).parents[2] / "roles/signal_fence/files/signal_fence.bpf.c"
 _ELF, _MACHINE_BPF = b"\x7fELF", 247

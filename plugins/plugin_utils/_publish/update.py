@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...module_utils._engine.base.stored import HISTORY
+from .._base.staged import replacing
+from .._history.database import opened, writing
+from .._history.intake import dated_reports, take_in
+from .._history.prune import prune
+from .._history.record import epoch
+from .._history.spreadsheets import write_spreadsheets
+from .._model.parts import Header
 from .._page.render import render_page
-from .._report.parts import Header
-from .._report.staged import replacing
-from .database import opened, writing
-from .intake import dated_reports, take_in
-from .prune import prune
-from .record import epoch
-from .spreadsheets import write_spreadsheets
 
 
 class HistoryOptions(NamedTuple):

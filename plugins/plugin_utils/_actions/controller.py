@@ -7,23 +7,9 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._engine.base.errors import RoostError
-from ..module_utils._engine.base.text import printable
-
-
-def plain(value: Any) -> Any:
-    """Ansible's own subclasses and lazy containers as plain JSON types."""
-    if isinstance(value, Mapping):
-        return {plain(key): plain(item) for key, item in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [plain(item) for item in value]
-    if isinstance(value, str):
-        return value.encode("utf-8", "surrogatepass").decode("utf-8", "surrogatepass")
-    if isinstance(value, bool) or value is None:
-        return value
-    if isinstance(value, (int, float)):
-        return int(value) if isinstance(value, int) else float(value)
-    return str(value)
+from ...module_utils._engine.base.errors import RoostError
+from ...module_utils._engine.base.text import printable
+from .._base.ansible_values import plain
 
 
 class ControllerAction(ActionBase):

@@ -12,9 +12,9 @@ from typing import cast
 from ...module_utils._engine.base.errors import RoostError
 from ...module_utils._engine.base.harmless import without_old_commands
 from ...module_utils._engine.base.text import as_json
-from .earlier import read_report
-from .parts import HostPart
-from .tally import Tally
+from .._model.parts import HostPart
+from .._report.earlier import read_report
+from .._report.tally import Tally
 from .write import Request, write_report
 
 

@@ -15,20 +15,20 @@ from typing import IO
 
 from ...module_utils._engine.base.errors import RoostError
 from ...module_utils._engine.base.stored import REPORT_FORMAT, VERSION
-from .._exemptions import PoolExemptions
+from .._base.staged import staging
 from .._history import database
-from .._history.update import HistoryOptions, keep_last_report, update_history
+from .._model.exemptions import PoolExemptions
+from .._model.parts import Header, HostPart
 from .._pool.schedds import PoolHistory
+from .._report import collector, earlier, terminal
+from .._report.collector import BothLists
+from .._report.earlier import EarlierReport
+from .._report.hosts import settle_status
+from .._report.story import join_runs
+from .._report.tally import Tally
+from .._report.waivers import Waiver, in_force, waive
 from .._rollout.progress import Progress
-from . import collector, earlier, terminal
-from .collector import BothLists
-from .earlier import EarlierReport
-from .hosts import settle_status
-from .parts import Header, HostPart
-from .staged import staging
-from .story import join_runs
-from .tally import Tally
-from .waivers import Waiver, in_force, waive
+from .update import HistoryOptions, keep_last_report, update_history
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._engine.base.errors import WRONG_OPTION, RoostError
-from ..module_utils._engine.base.text import printable
-from ._controller import plain
-from ._values import evaluated
+from ...module_utils._engine.base.errors import WRONG_OPTION, RoostError
+from ...module_utils._engine.base.text import printable
+from .._base.ansible_values import plain
+from .._options.values import evaluated
 
 
 class NodeAction(ActionBase):

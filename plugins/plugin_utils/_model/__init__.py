@@ -1,0 +1,1 @@
+"""The playbooks, what their tasks have registered, and the parts of a report."""

@@ -1,0 +1,1 @@
+"""The variables, tags and hosts that a run is given."""

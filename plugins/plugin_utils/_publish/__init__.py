@@ -1,0 +1,1 @@
+"""Puts a run's files into the report's folder."""
