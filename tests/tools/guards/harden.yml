@@ -93,3 +93,7 @@ harden/roles/watch.py:
   tests: engine/harden/roles
   guards:
     - ["if facts.starting_a_unit_can_move_jobs:", "if False:"]
+model/results.py:
+  tests: engine/observe
+  guards:
+    - ["    if unknowns:", "    if False:"]

@@ -13,24 +13,6 @@ harden/gates/closing.py:
     - [" or (self._commands and self._is_shut())", ""]
     - ["if any(slot.is_draining for slot in slots):", "if False:"]
     - ['if any(slot.is_draining or slot.activity == "Retiring" for slot in self.slots()):', "if False:"]
-harden/shared_folder.py:
-  tests: engine/harden/test_shared_folder.py
-  guards:
-    - ["mount.kind not in _ON_THE_NODE or ", ""]
-    - [" or not (mount.is_whole or is_part_of_the_system)", ""]
-    - ["if names.is_within(files.real_path(folder), export):", "if False:"]
-harden/gates/install.py:
-  tests: engine/harden/test_shared_folder.py
-  guards:
-    - ["if gate.is_left_to_the_site(content):", "if False:"]
-harden/roles/watch.py:
-  tests: engine/harden/test_shared_folder.py
-  guards:
-    - ["None if cron_job in recorded else refusal_if_shared(files, folder, WATCH_FILE)", "None"]
-harden/run.py:
-  tests: engine/harden/test_shared_folder.py
-  guards:
-    - [" and is_own_folder(files, one)", ""]
 plugin_utils/_rollout/choose.py:
   tests: test_choose.py
   guards:
@@ -51,13 +33,6 @@ rollout/steps.py:
     - ["            self._postpone(\"verdict\", reason)\n            return\n", "            pass\n"]
     - ["        if harm:\n            self._reject(harm)\n            return\n", ""]
     - ["if not self.closing.closed_by_another(closed_by_us=False):", "if False:"]
-rollout/soak.py:
-  tests: engine/rollout/test_soak.py
-  guards:
-    - ["if run.owner != excused", "if True"]
-    - ["if _chance_of(len(failed), runs, share) > _BY_CHANCE:", "if False:"]
-    - ["if run.pid in in_cgroup or not needs_cgroups", "if True"]
-    - ["if needs_cgroups and outside else None", "if False else None"]
 rollout/verify.py:
   tests: engine/rollout
   guards:

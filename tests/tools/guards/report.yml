@@ -1,0 +1,15 @@
+---
+plugin_utils/_model/exemptions.py:
+  tests: test_safeguards.py
+  guards:
+    - ["if mistakes:", "if False:"]
+    - ["if is_near_miss(exemption):", "if False:"]
+plugin_utils/_report/room.py:
+  tests: test_safeguards.py
+  guards:
+    - ["os.fsync(file.fileno())", "pass"]
+    - ['os.link(Path(trial, "report"), Path(trial, "copy"))', "pass"]
+plugin_utils/_report/hosts.py:
+  tests: test_safeguards.py
+  guards:
+    - ["if result.has_wrong_option]", "if False]"]

@@ -1,0 +1,19 @@
+---
+harden/shared_folder.py:
+  tests: engine/harden/test_shared_folder.py
+  guards:
+    - ["mount.kind not in _ON_THE_NODE or ", ""]
+    - [" or not (mount.is_whole or is_part_of_the_system)", ""]
+    - ["if names.is_within(files.real_path(folder), export):", "if False:"]
+harden/gates/install.py:
+  tests: engine/harden/test_shared_folder.py
+  guards:
+    - ["if gate.is_left_to_the_site(content):", "if False:"]
+harden/roles/watch.py:
+  tests: engine/harden/test_shared_folder.py
+  guards:
+    - ["None if cron_job in recorded else refusal_if_shared(files, folder, WATCH_FILE)", "None"]
+harden/run.py:
+  tests: engine/harden/test_shared_folder.py
+  guards:
+    - [" and is_own_folder(files, one)", ""]
