@@ -17,6 +17,7 @@ PURE = {
     **dict.fromkeys(("argparse", "base64", "bisect", "contextlib", "difflib", "errno", "fnmatch", "hashlib")),
     **dict.fromkeys(("itertools", "json", "math", "quopri", "re", "shlex", "statistics", "traceback", "types")),
     "datetime": {"datetime", "timezone"},
+    **dict.fromkeys(("email", "email.message")),
     "importlib": {"import_module"},  # The codec of a compressed log.
     "io": {"BytesIO"},
     "posixpath": {"basename", "dirname", "join", "samestat", "split"},
