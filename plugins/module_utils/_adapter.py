@@ -7,67 +7,45 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule, _load_params
+from ansible.module_utils.parsing.convert_bool import boolean
 
-from ._engine.base import defaults
 from ._engine.base.durations import seconds
 from ._engine.base.errors import ON_THE_NODE, WRONG_OPTION, OptionError, RoostError
 from ._engine.base.secrets import quoted_output
 from ._engine.base.text import as_json
+from ._engine.model.arguments import ABSENT, DURATION, SWITCH, Arguments, Spec
 from ._engine.system.clients import System
 from ._engine.system.deadline import Deadline
 
-Spec = dict[str, dict[str, Any]]
-Params = Mapping[str, Any]
-_DURATIONS = ("timeout", "check_timeout", "min_age", "grace", "interval")
 _SAFEGUARDS = ("exempt_accounts", "exempt_units", "exempt_cgroups", "only_keys", "min_age", "grace", "max_jobs")
 
 
-def _list_of_text() -> dict[str, Any]:
-    """With no default, since a role keeps what it is not given."""
-    return {"type": "list", "elements": "str"}
+def _switch(name: str, value: object) -> bool | str:
+    if value == ABSENT:
+        return ABSENT
+    try:
+        return bool(boolean(value))
+    except TypeError:
+        raise OptionError(f"{name} must be true, false or {ABSENT}, not {value!r}") from None
 
 
-ACCOUNTS: Spec = {"job_accounts": _list_of_text(), "job_only_accounts": _list_of_text()}
-EXEMPTIONS: Spec = {name: _list_of_text() for name in ("exempt_accounts", "exempt_units", "exempt_cgroups")}
-READING: Spec = {
-    "timeout": {"type": "raw", "default": defaults.TIMEOUT},
-    "as_json": {"type": "bool", "default": False},
-}
-COMMANDS: Spec = {"whole_commands": {"type": "bool"}}
-MIN_AGE: Spec = {"min_age": {"type": "raw"}}
-ENDING: Spec = {
-    "grace": {"type": "raw", "default": defaults.GRACE},
-    "max_jobs": {"type": "int", "default": defaults.MAX_JOBS},
-}
-POOL_CHECK: Spec = {"exemptions_checked": {"type": "bool", "default": False}}
-REPAIR: Spec = {
-    **POOL_CHECK,
-    **ACCOUNTS,
-    **EXEMPTIONS,
-    **READING,
-    **COMMANDS,
-    **MIN_AGE,
-    "only_keys": {"type": "list", "elements": "str", "no_log": False},
-}
-SUSPECTS: Spec = {"suspects": {"type": "bool", "default": False}}
-RETURN_JOBS: Spec = {"return_jobs": {"type": "bool", "default": False}}
-ACCEPT_LIMITS: Spec = {"accept_limits": {"type": "bool", "default": False}}
-ROLE: Spec = {"timeout": {"type": "raw", "default": defaults.ROLE_TIMEOUT}}
-DEFER_RELOAD: Spec = {"defer_reload": {"type": "bool", "default": False}}
-RENDER_ONLY: Spec = {"render_only": {"type": "bool", "default": False}}
-SITE_COMMANDS: Spec = {f"{verb}_command": {"type": "str"} for verb in ("close", "open", "is_closed")}
+_CONVERTERS = {DURATION: seconds, SWITCH: _switch}
 
 
-def with_seconds(params: Params) -> Params:
-    given = [name for name in _DURATIONS if params.get(name) is not None]
-    return {**params, **{name: seconds(name, params[name]) for name in given}}
+def converted(spec: Spec, params: Arguments) -> Arguments:
+    """With the values of the types that Ansible lacks."""
+    arguments = dict(params)
+    for name, option in spec.items():
+        if "context" in option and params.get(name) is not None:
+            arguments[name] = _CONVERTERS[option["context"]["type"]](name, params[name])
+    return arguments
 
 
-def system_for(params: Params) -> System:
+def system_for(params: Arguments) -> System:
     return System(Deadline(params["timeout"]))
 
 
-def for_ansible(result: Mapping[str, object], params: Params) -> dict[str, Any]:
+def for_ansible(result: Mapping[str, object], params: Arguments) -> dict[str, Any]:
     """The content of files, which is in the diff and in what is rendered, keeps its line breaks."""
     kept = ["rendered", "diff"] if result.get("changed") else ["rendered"]
     whole = {"changed": result.get("changed", False), **{name: result[name] for name in kept if name in result}}
@@ -103,19 +81,19 @@ class _Module(AnsibleModule):  # type: ignore[misc]
         super().fail_json(as_json(msg), **{**result, "roost_error": self.error}, invocation=self._invocation())
 
 
-def _refuse_empty(given: Params) -> None:
+def _refuse_empty(given: Arguments) -> None:
     """As from a variable that is not set. Ansible would take it for an option that was not given."""
     for name in _SAFEGUARDS:
         if name in given and (given[name] is None or not str(given[name]).strip()):
             raise OptionError(f"{name} is empty. Give it a value, or leave it out.")
 
 
-def run_module(spec: Spec, work: Callable[[Params, bool], Mapping[str, object]], shape: bool = True) -> None:
+def run_module(spec: Spec, work: Callable[[Arguments, bool], Mapping[str, object]], shape: bool = True) -> None:
     """Call work(params, check_mode), and exit with its result or its error."""
     module = _Module(argument_spec=spec, supports_check_mode=True)
     try:
         _refuse_empty(_load_params())
-        result = work(with_seconds(module.params), module.check_mode)
+        result = work(converted(spec, module.params), module.check_mode)
     except RoostError as error:
         module.error = WRONG_OPTION if isinstance(error, OptionError) else ON_THE_NODE
         done = {name: value for name, value in error.result.items() if name not in ("diff", "rendered", "warnings")}

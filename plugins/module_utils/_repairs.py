@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import contextlib
 
-from ._adapter import Params, system_for
+from ._adapter import system_for
 from ._engine.base.errors import RoostError
 from ._engine.base.stored import WATCH
 from ._engine.base.text import listed
 from ._engine.command.options import WatchOptions
+from ._engine.model.arguments import Arguments
 from ._engine.model.policy import Policy
 from ._engine.model.results import failures_among
 from ._engine.repair.run import Options, run_repair
 from ._engine.system.clients import System
 
 
-def binding_policy(params: Params, system: System) -> Policy:
+def binding_policy(params: Arguments, system: System) -> Policy:
     """With the exemptions that the role watch has stored. If they cannot be read, nothing may be repaired."""
     policy = Policy.parse(params)
     stored = system.read_file(WATCH)
@@ -24,7 +25,7 @@ def binding_policy(params: Params, system: System) -> Policy:
     return policy.with_exemptions_of(WatchOptions.from_text(stored).policy)
 
 
-def policy_for_audit(params: Params, system: System) -> Policy:
+def policy_for_audit(params: Arguments, system: System) -> Policy:
     """An audit goes on without a damaged file, and harden then writes it anew."""
     policy = Policy.parse(params)
     with contextlib.suppress(RoostError):
@@ -32,7 +33,7 @@ def policy_for_audit(params: Params, system: System) -> Policy:
     return policy
 
 
-def repair(params: Params, options: Options, check_mode: bool) -> dict[str, object]:
+def repair(params: Arguments, options: Options, check_mode: bool) -> dict[str, object]:
     system = system_for(params)
     idle: list[str] = []
     done = run_repair(system, binding_policy(params, system), options, check_mode, idle.append)

@@ -88,16 +88,17 @@ json:
 
 from ..module_utils import _adapter, _repairs
 from ..module_utils._engine.audit.run import audit
+from ..module_utils._engine.model import arguments
 from ..module_utils._engine.model.results import NodeResult
 
 
-def work(params: _adapter.Params, check_mode: bool) -> NodeResult:
+def work(params: arguments.Arguments, check_mode: bool) -> NodeResult:
     system = _adapter.system_for(params)
     return audit(system, _repairs.policy_for_audit(params, system))
 
 
 def main() -> None:
-    _adapter.run_module(_adapter.ACCOUNTS | _adapter.EXEMPTIONS | _adapter.COMMANDS | _adapter.READING, work)
+    _adapter.run_module(arguments.ACCOUNTS | arguments.EXEMPTIONS | arguments.COMMANDS | arguments.READING, work)
 
 
 if __name__ == "__main__":

@@ -106,18 +106,19 @@ json:
 """
 
 from ..module_utils import _adapter, _repairs
+from ..module_utils._engine.model import arguments
 from ..module_utils._engine.repair.plan import CgroupOptions
 
 
-def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
+def work(params: arguments.Arguments, check_mode: bool) -> dict[str, object]:
     assume_ended = params["assume_ended"] if check_mode else ()
     options = CgroupOptions(params["return_jobs"], params["only_keys"], assume_ended, params["accept_limits"])
     return _repairs.repair(params, options, check_mode)
 
 
 def main() -> None:
-    own: _adapter.Spec = {"assume_ended": {"type": "list", "elements": "str", "default": []}}
-    _adapter.run_module(_adapter.REPAIR | _adapter.RETURN_JOBS | _adapter.ACCEPT_LIMITS | own, work)
+    own: arguments.Spec = {"assume_ended": {"type": "list", "elements": "str", "default": []}}
+    _adapter.run_module(arguments.REPAIR | arguments.RETURN_JOBS | arguments.ACCEPT_LIMITS | own, work)
 
 
 if __name__ == "__main__":

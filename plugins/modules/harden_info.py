@@ -66,38 +66,39 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ..module_utils import _adapter, _repairs, _roles
 from ..module_utils._engine.audit.run import judge
 from ..module_utils._engine.base.errors import RoostError
-from ..module_utils._engine.base.names import ROLES
 
 # Ansible ships only what is imported, and the role watch packs the command from that.
 from ..module_utils._engine.command import main as command  # noqa: F401
+from ..module_utils._engine.harden.roles.catalog import BY_NAME, ROLES
 from ..module_utils._engine.harden.run import RoleRun, result_if_idle
+from ..module_utils._engine.model import arguments
 from ..module_utils._engine.model.results import RoleResult
 from ..module_utils._engine.observe.observer import Observer
 from ..module_utils._engine.observe.survey import survey
 from ..module_utils._engine.ownership.facts import Facts
 
 
-def _is_off(arguments: _adapter.Params) -> bool:
+def _is_off(given: arguments.Arguments) -> bool:
     try:
-        return not boolean(arguments.get("enabled", False))
+        return not boolean(given.get("enabled", False))
     except TypeError:
         return False
 
 
-def _result_if_idle(name: str, given: _adapter.Params, observer: Observer, facts: Facts) -> RoleResult | None:
-    spec = {**_adapter.ROLE, **_roles.BY_NAME[name].spec, "enabled": {"type": "bool"}}
+def _result_if_idle(name: str, given: arguments.Arguments, observer: Observer, facts: Facts) -> RoleResult | None:
+    spec = {**arguments.ROLE, **BY_NAME[name].options, "enabled": {"type": "bool"}}
     validated = ArgumentSpecValidator(spec).validate(given)
     if validated.error_messages or facts.reason_to_skip:
         return None
     try:
-        params = _adapter.with_seconds(validated.validated_parameters)
+        params = _adapter.converted(spec, validated.validated_parameters)
         work, ledger = _roles.work_of(name, params), observer.system.ledger_file.load()
     except RoostError:
         return None
     return result_if_idle(RoleRun(name, _roles.run_options(params, check_mode=True), observer, facts, ledger), work)
 
 
-def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
+def work(params: arguments.Arguments, check_mode: bool) -> dict[str, object]:
     system = _adapter.system_for(params)
     observer = Observer(system, _repairs.policy_for_audit(params, system))
     facts = survey(observer, observer.everything())
@@ -119,9 +120,9 @@ def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
 
 
 def main() -> None:
-    own: _adapter.Spec = {"roles": {"type": "dict", "default": {}}, "chosen": {"type": "list", "elements": "str"}}
+    own: arguments.Spec = {"roles": {"type": "dict", "default": {}}, "chosen": {"type": "list", "elements": "str"}}
     _adapter.run_module(
-        _adapter.ACCOUNTS | _adapter.EXEMPTIONS | _adapter.COMMANDS | _adapter.READING | own, work, shape=False
+        arguments.ACCOUNTS | arguments.EXEMPTIONS | arguments.COMMANDS | arguments.READING | own, work, shape=False
     )
 
 

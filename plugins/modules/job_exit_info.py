@@ -159,22 +159,23 @@ from ..module_utils import _adapter
 from ..module_utils._engine.base import defaults
 from ..module_utils._engine.explain.query import Query
 from ..module_utils._engine.explain.run import explain
+from ..module_utils._engine.model import arguments
 from ..module_utils._engine.model.results import NodeResult
 
 
-def work(params: _adapter.Params, check_mode: bool) -> NodeResult:
+def work(params: arguments.Arguments, check_mode: bool) -> NodeResult:
     query = Query.parse(params["job"], params["since"], params["until"], params["timezone"])
     return explain(_adapter.system_for(params), query, params["log_dir"])
 
 
 def main() -> None:
-    own: _adapter.Spec = {
+    own: arguments.Spec = {
         "job": {"type": "raw"},
         **{name: {"type": "str"} for name in ("since", "until", "timezone")},
         "log_dir": {"type": "path"},
-        "timeout": {"type": "raw", "default": defaults.EXPLAIN_TIMEOUT},
+        "timeout": arguments.duration(defaults.EXPLAIN_TIMEOUT),
     }
-    _adapter.run_module(_adapter.READING | _adapter.COMMANDS | own, work)
+    _adapter.run_module(arguments.READING | arguments.COMMANDS | own, work)
 
 
 if __name__ == "__main__":

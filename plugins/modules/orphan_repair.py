@@ -103,16 +103,17 @@ json:
 """
 
 from ..module_utils import _adapter, _repairs
+from ..module_utils._engine.model import arguments
 from ..module_utils._engine.repair.plan import OrphanOptions
 
 
-def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
+def work(params: arguments.Arguments, check_mode: bool) -> dict[str, object]:
     options = OrphanOptions(params["grace"], params["max_jobs"], params["suspects"], params["only_keys"])
     return _repairs.repair(params, options, check_mode)
 
 
 def main() -> None:
-    _adapter.run_module(_adapter.REPAIR | _adapter.ENDING | _adapter.SUSPECTS, work)
+    _adapter.run_module(arguments.REPAIR | arguments.ENDING | arguments.SUSPECTS, work)
 
 
 if __name__ == "__main__":

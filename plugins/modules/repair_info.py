@@ -71,6 +71,7 @@ cgroups:
 
 from ..module_utils import _adapter, _repairs
 from ..module_utils._engine.audit.run import judge
+from ..module_utils._engine.model import arguments
 from ..module_utils._engine.observe.observer import Observer
 from ..module_utils._engine.observe.survey import survey
 from ..module_utils._engine.repair.plan import CgroupOptions, OrphanOptions
@@ -79,7 +80,7 @@ from ..module_utils._engine.repair.run import plan_both
 _KINDS = ["orphans", "cgroups"]
 
 
-def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
+def work(params: arguments.Arguments, check_mode: bool) -> dict[str, object]:
     keys = {kind: params["only_keys"] if kind in params["kinds"] else () for kind in _KINDS}
     for_orphans = OrphanOptions(params["grace"], params["max_jobs"], params["suspects"], keys["orphans"])
     for_cgroups = CgroupOptions(params["return_jobs"], keys["cgroups"], accept_limits=params["accept_limits"])
@@ -94,8 +95,8 @@ def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
 
 
 def main() -> None:
-    own: _adapter.Spec = {"kinds": {"type": "list", "elements": "str", "choices": _KINDS, "default": _KINDS}}
-    shared = _adapter.REPAIR | _adapter.ENDING | _adapter.SUSPECTS | _adapter.RETURN_JOBS | _adapter.ACCEPT_LIMITS
+    own: arguments.Spec = {"kinds": {"type": "list", "elements": "str", "choices": _KINDS, "default": _KINDS}}
+    shared = arguments.REPAIR | arguments.ENDING | arguments.SUSPECTS | arguments.RETURN_JOBS | arguments.ACCEPT_LIMITS
     _adapter.run_module(shared | own, work, shape=False)
 
 

@@ -86,15 +86,16 @@ notes:
 from functools import partial
 
 from ..module_utils import _adapter, _roles
-from ..module_utils._engine.base.names import ROLES
 from ..module_utils._engine.harden.gates import closing
+from ..module_utils._engine.harden.roles.catalog import ROLES
 from ..module_utils._engine.harden.run import REVERT, run_role
+from ..module_utils._engine.model import arguments
 from ..module_utils._engine.model.policy import Policy
 from ..module_utils._engine.model.results import RoleResult
 from ..module_utils._engine.rollout.revert import revert
 
 
-def work(params: _adapter.Params, check_mode: bool) -> RoleResult:
+def work(params: arguments.Arguments, check_mode: bool) -> RoleResult:
     roles = [*ROLES, closing.ROLE] if params["roles"] is None else params["roles"]
     roles = [role for role in roles if params["chosen"] is None or role in params["chosen"]]
     undo = partial(revert, roles=roles, commands=_roles.site_commands(params))
@@ -102,12 +103,12 @@ def work(params: _adapter.Params, check_mode: bool) -> RoleResult:
 
 
 def main() -> None:
-    own: _adapter.Spec = {
+    own: arguments.Spec = {
         "roles": {"type": "list", "elements": "str", "choices": [*ROLES, closing.ROLE]},
         "chosen": {"type": "list", "elements": "str"},
     }
     _adapter.run_module(
-        _adapter.ROLE | _adapter.DEFER_RELOAD | _adapter.RENDER_ONLY | _adapter.SITE_COMMANDS | own, work
+        arguments.ROLE | arguments.DEFER_RELOAD | arguments.RENDER_ONLY | arguments.SITE_COMMANDS | own, work
     )
 
 

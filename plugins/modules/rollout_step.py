@@ -127,11 +127,12 @@ from functools import partial
 from ..module_utils import _adapter, _roles
 from ..module_utils._engine.harden.gates import closing
 from ..module_utils._engine.harden.run import run_role
+from ..module_utils._engine.model import arguments
 from ..module_utils._engine.model.policy import Policy
 from ..module_utils._engine.rollout import steps
 
 
-def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
+def work(params: arguments.Arguments, check_mode: bool) -> dict[str, object]:
     given = {name: params[name] for name in steps.StepRequest._fields if name != "commands"}
     request = steps.StepRequest(commands=_roles.site_commands(params), **given)
     options = _roles.run_options(params, check_mode or request.step == "status")
@@ -141,13 +142,13 @@ def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
 
 
 def main() -> None:
-    own: _adapter.Spec = {
+    own: arguments.Spec = {
         "step": {"type": "str", "default": "status", "choices": list(steps.STEPS)},
         **{name: {"type": "str", "default": ""} for name in ("campaign", "reason", "name")},
         "needs": {"type": "str", "default": "nothing", "choices": ["nothing", "restart", "reboot"]},
         **{name: {"type": "bool", "default": False} for name in ("tasks_done", "soak")},
     }
-    _adapter.run_module(_adapter.ROLE | _adapter.DEFER_RELOAD | _adapter.SITE_COMMANDS | own, work)
+    _adapter.run_module(arguments.ROLE | arguments.DEFER_RELOAD | arguments.SITE_COMMANDS | own, work)
 
 
 if __name__ == "__main__":

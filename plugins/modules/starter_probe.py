@@ -95,18 +95,19 @@ from functools import partial
 from ..module_utils import _adapter
 from ..module_utils._engine.harden.probe import report_probe
 from ..module_utils._engine.harden.run import RunOptions, run_role
+from ..module_utils._engine.model import arguments
 from ..module_utils._engine.model.condor_files import checked
 from ..module_utils._engine.model.policy import Policy
 
 
-def work(params: _adapter.Params, check_mode: bool) -> dict[str, object]:
+def work(params: arguments.Arguments, check_mode: bool) -> dict[str, object]:
     probe = partial(report_probe, candidate=dict(checked(*item) for item in params["settings"].items()))
     result, seen = run_role(_adapter.system_for(params), "starter_probe", Policy(), RunOptions(check_mode), probe)
     return {**result, **(seen or {"outcome": "could-not-probe", "complaint": result["skip_reason"]})}
 
 
 def main() -> None:
-    _adapter.run_module({**_adapter.ROLE, "settings": {"type": "dict", "default": {}}}, work)
+    _adapter.run_module({**arguments.ROLE, "settings": {"type": "dict", "default": {}}}, work)
 
 
 if __name__ == "__main__":

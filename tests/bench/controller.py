@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from _engine.base.names import ROLES
+from _engine.harden.roles.catalog import ROLES
 
 from lab import condor, inventory, lifecycle, playbooks
 from lab.host import LabError

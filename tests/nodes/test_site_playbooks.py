@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from _engine.base.names import ROLES
+from _engine.harden.roles.catalog import ROLES
 
 from lab import incidents, lifecycle, playbooks
 from tools import browser

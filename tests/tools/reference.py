@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import yaml
-from _engine.base.names import ROLES
+from _engine.harden.roles.catalog import ROLES
 from _engine.rules import unaudited
 from _engine.rules.catalog import GROUPS
 

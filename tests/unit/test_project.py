@@ -7,10 +7,9 @@ import subprocess
 
 import pytest
 import yaml
-from _engine.base.names import ROLES
 from _engine.base.stored import VERSION
+from _engine.harden.roles.catalog import BY_NAME, ROLES
 from _engine.rules.catalog import RULES
-from ansible_collections.roost.htcondor.plugins.module_utils import _roles
 
 from lab.host import CHECKOUT
 from tools import mutate, reference
@@ -59,7 +58,7 @@ def test_the_first_look_gives_a_role_the_arguments_of_its_own_task(role):
 @pytest.mark.parametrize("role", ROLES)
 def test_a_roles_defaults_are_those_of_its_module(role):
     """The first look does not load them."""
-    spec = _roles.BY_NAME[role].spec
+    spec = BY_NAME[role].options
     defaults = yaml.safe_load(text_of(f"roles/{role}/defaults/main.yml"))
     given = {name.removeprefix(f"roost_{role}_").removeprefix("roost_"): value for name, value in defaults.items()}
     shared = given.keys() - {"enabled", "report_dir"}

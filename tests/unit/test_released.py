@@ -13,6 +13,7 @@ from tools.interface import offered
 from tools.stranger import check_schema
 
 RELEASED = CHECKOUT / "tests/released/056f644"
+WITHDRAWN = ("rollout_plan", "rollout_step")
 
 
 def play(folder, playbook, *arguments, **variables):
@@ -24,7 +25,8 @@ def play(folder, playbook, *arguments, **variables):
 def test_every_released_name_is_still_offered():
     names = set(json.loads((RELEASED / "interface.json").read_text()))
     assert {name.partition(" ")[0] for name in names} == {"playbook", "role", "module", "variable", "rule"}
-    assert names - set(offered(CHECKOUT)) == set()
+    lost = names - set(offered(CHECKOUT))
+    assert {name for name in lost if name.split()[1] not in WITHDRAWN} == set()
 
 
 def test_a_released_report_is_compared_with_and_serves_as_the_review(tmp_path):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from ...module_utils._engine.base.names import ROLES
+from ...module_utils._engine.harden.roles.catalog import ROLES
 
 ROLE_RESULTS = tuple(f"roost_{role}_result" for role in ROLES)
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._engine.base.errors import RoostError
-from ...module_utils._engine.base.names import ROLES
 from ...module_utils._engine.base.spelling import is_typo
 from ...module_utils._engine.base.text import listed
+from ...module_utils._engine.harden.roles.catalog import ROLES
 
 PARTS = {"harden": ROLES, "rollout": ROLES, "revert": (*ROLES, "rollout"), "repair": ("orphans", "cgroups")}
 

@@ -10,8 +10,8 @@ from ansible.module_utils.common.validation import check_type_bool, check_type_i
 
 from ...module_utils._engine.base.durations import seconds
 from ...module_utils._engine.base.errors import OptionError, RoostError, check_at_least
-from ...module_utils._engine.base.names import ROLES
 from ...module_utils._engine.base.secrets import quoted_command
+from ...module_utils._engine.harden.roles.catalog import ROLES
 from ...module_utils._engine.model.policy import Policy
 from .._base.ansible_values import plain
 from .._base.hostlist import fold

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from ...module_utils._engine.base.names import ROLES
 from ...module_utils._engine.base.text import as_json
 from ...module_utils._engine.explain.run import NOT_FOUND
+from ...module_utils._engine.harden.roles.catalog import ROLES
 from ...module_utils._engine.model.results import Repairs, RoleResult, UnknownPart, status_of
 from .._model.parts import HostPart, RolloutHistory
 from .._model.task_result import TaskResult

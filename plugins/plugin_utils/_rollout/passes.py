@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, NamedTuple, TypedDict
 
-from ...module_utils._engine.base.names import ROLES
+from ...module_utils._engine.harden.roles.catalog import ROLES
 from ...module_utils._engine.rollout.state import DONE, MAINTAINING, NodeState
 from .._base.hostlist import fold
 from .._model.parts import RolloutHistory

@@ -1,4 +1,4 @@
-"""The names of our roles, of HTCondor's programs, and of the cgroups of HTCondor, systemd and container runtimes."""
+"""The names of HTCondor's programs, and of the cgroups of HTCondor, systemd and container runtimes."""
 
 from __future__ import annotations
 
@@ -11,11 +11,6 @@ SCHEDD = "condor_schedd"
 MASTER = "condor_master"
 _OTHER_DAEMONS = "shadow procd shared_port collector negotiator credd kbdd gangliad defrag job_router rooster had preen"
 DAEMONS = frozenset((STARTER, STARTD, SCHEDD, MASTER, *(f"condor_{name}" for name in _OTHER_DAEMONS.split())))
-ROLES = (
-    *("systemd_delegation", "cgroup_v2", "condor_settings", "pid_namespaces"),
-    *("job_escapes", "signal_fence", "signal_audit", "watch"),
-)
-"""In the order in which they are applied."""
 DEFAULT_UNIT = "condor.service"
 CRON_JOB_LIST, CRON_JOB = "STARTD_CRON_JOBLIST", "ROOST"
 WATCH_TIMER, WATCH_SERVICE = "roost-watch.timer", "roost-watch.service"

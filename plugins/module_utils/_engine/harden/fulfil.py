@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ..base.errors import UnreadableError
-from ..base.names import ROLES
 from ..model.edits import Edit
 from ..observe.startd_steps import pending_for_startd
 from ..rules.base import Hit
@@ -20,7 +19,8 @@ from .gates.install import install
 from .gates.new_limits import decline_limits, note_stricter_policy
 from .gates.reload import edit_service, reload_logind
 from .gates.timer import set_cron_job, set_timer
-from .roles import cgroup_v2, condor_settings, job_escapes, signal_audit, signal_fence, systemd_delegation, watch
+from .roles.catalog import BY_NAME
+from .roles.role import Decide, Inputs
 from .run import RoleRun
 
 
@@ -54,8 +54,6 @@ _GATES: dict[type, Callable[[RoleRun, Any], object]] = {
     wants.CronJob: lambda run, want: set_cron_job(run, want.wanted),
     wants.LogindReload: lambda run, _: reload_logind(run),
 }
-_WITH_UNDO = (systemd_delegation, cgroup_v2, condor_settings, job_escapes, signal_fence, signal_audit, watch)
-_UNDO = {role.__name__.rpartition(".")[2]: role.undo for role in _WITH_UNDO}
 
 
 def fulfil(run: RoleRun, wanted: Iterable[wants.Want]) -> None:
@@ -63,14 +61,21 @@ def fulfil(run: RoleRun, wanted: Iterable[wants.Want]) -> None:
         _GATES[type(want)](run, want)
 
 
+def apply_decision(run: RoleRun, decide: Decide) -> None:
+    system = run.system
+    inputs = Inputs(run.facts, run.recorded, run.installed, system.files, system.users, system.auditd, system.bpftool)
+    fulfil(run, decide(inputs))
+
+
 def restore_roles(run: RoleRun, by_role: Mapping[str, Sequence[Edit]]) -> None:
     """Take roles back to earlier edits. With none, that is their revert."""
     own_role = run.role
     try:
-        for role in (role for role in reversed(ROLES) if role in by_role):
+        for role in reversed(BY_NAME):
+            if role not in by_role:
+                continue
             run.role = role
-            earlier = list(by_role[role])
-            fulfil(run, _UNDO[role](run.facts, run.recorded, earlier) if role in _UNDO else [wants.Edits(earlier)])
+            fulfil(run, BY_NAME[role].undo(run.facts, run.recorded, list(by_role[role])))
             for judgements in (run.ledger.refusals, run.ledger.proofs):
                 if judgements.pop(role, None):
                     run.workspace.save()

@@ -13,9 +13,6 @@ from ..rules.pending import Pending
 from .endings import ProbeResult
 from .limits import Limit
 
-ABSENT = "absent"
-"""As a variable's value, it removes what an earlier run has set."""
-
 
 class Note(NamedTuple):
     text: str

@@ -9,7 +9,6 @@ from typing import NamedTuple, TypedDict
 
 from ..base import versions
 from ..base.errors import RefusedError, RoostError, UnreadableError
-from ..base.names import ROLES
 from ..base.secrets import quoted_output
 from ..base.text import as_json, counted, listed
 from ..harden.endings import CouldNotProbeError
@@ -18,6 +17,7 @@ from ..harden.gates.closing import ClosingGate, SiteCommands
 from ..harden.gates.reconfigure import reconfigure, startds_of
 from ..harden.gates.reload import reload_systemd
 from ..harden.gates.restart import RestartFailedError, RestartGate, obstacle
+from ..harden.roles.catalog import ROLES
 from ..harden.run import RoleRun
 from ..model.ledger import Maintenance, RolloutNotes
 from ..system import clock

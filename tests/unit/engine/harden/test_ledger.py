@@ -2,9 +2,9 @@
 
 import pytest
 from _engine.base.errors import RoostError
-from _engine.base.names import ROLES
 from _engine.base.stored import HOME, LEDGER
 from _engine.harden.roles import job_escapes
+from _engine.harden.roles.catalog import ROLES
 from _engine.model.edits import AddLine, OwnFile
 from _engine.model.policy import Accounts, Policy
 

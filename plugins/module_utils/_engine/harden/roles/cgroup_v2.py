@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from ...base import versions
 from ...base.errors import RoostError
 from ...base.kernel_arguments import argument_changes, cgroup_effect
+from ...model import arguments
+from ...model.arguments import Arguments
 from ...model.condor_files import HEADER
 from ...model.edits import BOOT_ENTRIES, AddLine, DisableLine, Edit, KernelArgument, OwnFile
 from ...model.node import Boot
@@ -19,9 +21,11 @@ from ...rules.known_faults import armed_by_cgroup_v2
 from ...system.files import Files
 from ..limits import Consent, started_by_cgroup_v2
 from ..wants import BootEdits, EarlierBootEdits, Note, Refusal, UnacceptedLimits, Wants
+from .role import Decide, Role, Traces
 
 FSTAB, _GRUB_DEFAULTS = "/etc/fstab", "/etc/default/grub"
 _V1_SERVICES = ("cgconfig.service", "cgred.service")
+V1_DROP_INS = tuple(f"{UNIT_FOLDER}/{name}.d/{DROP_IN}" for name in _V1_SERVICES)
 _ONLY_ON_V1 = f"{HEADER}[Unit]\nConditionPathExists=!/sys/fs/cgroup/cgroup.controllers\n"
 
 
@@ -134,3 +138,17 @@ def decide(facts: Facts, edit_boot: bool, consent: Consent, recorded: Sequence[E
 
 def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:
     yield EarlierBootEdits(earlier)
+
+
+def parse(given: Arguments) -> Decide:
+    consent = Consent(given["accept_limits"], given["memory_policy"])
+    return lambda node: decide(node.facts, given["edit_boot"], consent, node.recorded, node.files)
+
+
+ROLE = Role(
+    name="cgroup_v2",
+    options={"edit_boot": arguments.flag(False), **arguments.ACCEPT_LIMITS, **arguments.MEMORY_POLICY},
+    parse=parse,
+    undo=undo,
+    traces=Traces(own_files=[GRUB_SNIPPET, *V1_DROP_INS], shared_files=[FSTAB, _GRUB_DEFAULTS]),
+)

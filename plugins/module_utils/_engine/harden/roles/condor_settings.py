@@ -10,7 +10,8 @@ from ...base import versions
 from ...base.errors import OptionError, RoostError
 from ...base.secrets import quoted_command
 from ...base.text import listed
-from ...model import condor_files
+from ...model import arguments, condor_files
+from ...model.arguments import ABSENT, Arguments, Spec
 from ...model.condor_files import SETTINGS_FILE
 from ...model.edits import Edit
 from ...ownership.facts import Facts
@@ -19,7 +20,6 @@ from ...system.users import Users
 from ..endings import BREAKS, CHANGES, USELESS, ProbeResult
 from ..limits import POLICY, Consent, started_by_settings
 from ..wants import (
-    ABSENT,
     Edits,
     Kept,
     PendingForStartd,
@@ -29,6 +29,7 @@ from ..wants import (
     UnacceptedLimits,
     Wants,
 )
+from .role import Decide, Inputs, Role, Traces
 
 _BASE, _EXPRESSION = "BASE_CGROUP", "CGROUP_HARD_MEMORY_LIMIT_EXPR"
 _OPTIONS = {
@@ -145,3 +146,33 @@ def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wan
     yield Edits(earlier)
     if facts.node.config and facts.node.managed:
         yield PendingForStartd(list(facts.managed.settings.get(SETTINGS_FILE, {})))
+
+
+_SETTINGS: Spec = {
+    **arguments.MEMORY_POLICY,
+    "base_cgroup": {"type": "str"},
+    "memory_limit_expr": {"type": "str"},
+    "disable_swap": arguments.switch(),
+    "ignore_cache": arguments.switch(),
+    "slot_users": {"type": "dict"},
+    "extra": {"type": "dict"},
+}
+
+
+def parse(given: Arguments) -> Decide:
+    requested = RequestedSettings(**arguments.given(given, _SETTINGS)).settings()
+
+    def decide_for(node: Inputs) -> Wants:
+        earlier = condor_files.assignments([node.installed(SETTINGS_FILE)])
+        return decide(node.facts, requested, earlier, given["accept_limits"], node.users)
+
+    return decide_for
+
+
+ROLE = Role(
+    name="condor_settings",
+    options=arguments.RENDER_ONLY | arguments.ACCEPT_LIMITS | _SETTINGS,
+    parse=parse,
+    undo=undo,
+    traces=Traces(settings_file=SETTINGS_FILE),
+)

@@ -9,7 +9,8 @@ from posixpath import basename, dirname
 from ...base.errors import RoostError
 from ...base.stored import ACCOUNTS_FILE
 from ...base.text import listed
-from ...model import condor_files, unit_settings
+from ...model import arguments, condor_files, unit_settings
+from ...model.arguments import Arguments
 from ...model.condor_files import HEADER
 from ...model.edits import AddLine, DisableLine, Edit, OwnFile
 from ...model.node import AccessFiles, Account, Logins
@@ -22,6 +23,7 @@ from ...rules.escapes import admits
 from ...system.files import Files
 from ...system.users import Users
 from ..wants import Edits, Kept, LogindReload, Loss, Note, Refusal, Wants
+from .role import Decide, Role, Traces
 
 LISTS = ("job_accounts", "job_only_accounts")
 Declared = Mapping[str, Accounts]
@@ -126,3 +128,20 @@ def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wan
     logind_runs = facts.node.logins and facts.logins.remove_ipc is not None
     if logind_runs and any(edit.path == LOGIND_DROP_IN for edit in {*recorded} ^ {*earlier}):
         yield LogindReload()
+
+
+def parse(given: Arguments) -> Decide:
+    lists = {name: Accounts.parse(name, entries) for name, entries in arguments.given(given, LISTS).items()}
+    return lambda node: decide(node.facts, lists, node.recorded, node.users, node.files)
+
+
+ROLE = Role(
+    name="job_escapes",
+    options=arguments.ACCOUNTS,
+    parse=parse,
+    undo=undo,
+    traces=Traces(
+        own_files=[LOGIND_DROP_IN, LINGER_RULE, ACCOUNTS_FILE],
+        shared_files=["/etc/cron.allow", "/etc/cron.deny", "/etc/at.allow", "/etc/at.deny"],
+    ),
+)

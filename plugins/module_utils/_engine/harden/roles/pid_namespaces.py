@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ...base import versions
-from ...model import condor_files
+from ...model import arguments, condor_files
+from ...model.arguments import Arguments
 from ...model.results import INFO
 from ...ownership.facts import Facts
 from ..endings import BREAKS, CHANGES, USELESS, ProbeResult
 from ..wants import Note, Refusal, Settings, Wants
+from .role import Decide, Role, Traces
 
 _REMEDIES = {
     BREAKS: "Correct what the probe reports. A USER_JOB_WRAPPER must hand its environment on.",
@@ -53,3 +55,15 @@ def decide(facts: Facts, with_gpus: bool, outright: bool) -> Wants:
     else:
         content = guarded_content(config.version)
         yield Settings(name, {"USE_PID_NAMESPACES": "true"}, lambda _: content, _lacking, _REMEDIES, outright, INFO)
+
+
+def parse(given: Arguments) -> Decide:
+    return lambda node: decide(node.facts, given["with_gpus"], given["outright"])
+
+
+ROLE = Role(
+    name="pid_namespaces",
+    options={"with_gpus": arguments.flag(False), "outright": arguments.flag(True), **arguments.RENDER_ONLY},
+    parse=parse,
+    traces=Traces(settings_file=condor_files.PID_NAMESPACES_FILE),
+)

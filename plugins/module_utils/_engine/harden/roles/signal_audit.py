@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ...model.arguments import Arguments
 from ...model.condor_files import HEADER
 from ...model.edits import Edit, OwnFile
 from ...ownership.facts import Facts
 from ...system.auditd import Auditd, sigkill_rules
 from ..wants import AuditEdits, Edits, Note, Refusal, Wants
+from .role import Decide, Role, Traces
 
 RULES_FILE = "/etc/audit/rules.d/70-roost-sigkill.rules"
 
@@ -26,3 +28,10 @@ def decide(facts: Facts, auditd: Auditd) -> Wants:
 
 def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:
     yield Edits(earlier) if earlier or (facts.node.boot and facts.boot.in_container) else AuditEdits([])
+
+
+def parse(given: Arguments) -> Decide:
+    return lambda node: decide(node.facts, node.auditd)
+
+
+ROLE = Role(name="signal_audit", options={}, parse=parse, undo=undo, traces=Traces(own_files=[RULES_FILE]))

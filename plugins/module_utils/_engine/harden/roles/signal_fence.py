@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Iterator, Sequence
 from posixpath import basename
 
+from ...base.errors import RoostError
+from ...base.text import decode
+from ...model.arguments import Arguments
 from ...model.edits import Edit, OwnFile
-from ...model.unit_settings import unit_file, wanted_by
+from ...model.unit_settings import UNIT_FOLDER, unit_file, wanted_by
 from ...ownership.facts import Facts
 from ...system.bpftool import SWITCH, Bpftool, loading, pin_folder, switching
 from ...system.files import Files
 from ..wants import Edits, FenceEdits, Kept, Refusal, Wants
+from .role import Decide, Role, Traces
 
 OBJECT = "/usr/local/lib/roost/signal_fence.o"
 UNIT = "roost-signal-fence.service"
@@ -58,3 +63,26 @@ def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wan
         yield Edits(earlier)
     else:
         yield FenceEdits(earlier, contents.get(basename(OBJECT)), enforce=SWITCH in contents.get(UNIT, ""))
+
+
+def parse(given: Arguments) -> Decide:
+    if not given["program"]:
+        raise RoostError("program is missing: the action plugin of the same name supplies it")
+    program = decode(base64.b64decode(given["program"]))
+    return lambda node: decide(node.facts, program, given["mode"], node.installed(UNIT), node.files, node.bpftool)
+
+
+ROLE = Role(
+    name="signal_fence",
+    options={
+        "mode": {"type": "str", "choices": [ENFORCE, OBSERVE]},
+        "object": {"type": "path"},
+        "program": {"type": "str", "no_log": True},  # It is no secret, but too long for syslog.
+    },
+    parse=parse,
+    undo=undo,
+    traces=Traces(
+        own_files=[OBJECT, f"{UNIT_FOLDER}/{UNIT}", f"{UNIT_FOLDER}/multi-user.target.d/roost-signal-fence.conf"],
+        marks=["roost_fence"],
+    ),
+)

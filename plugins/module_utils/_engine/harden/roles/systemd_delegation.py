@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 
 from ...base import versions
-from ...model import unit_settings
+from ...model import arguments, unit_settings
+from ...model.arguments import Arguments
 from ...model.condor_files import HEADER
 from ...model.edits import Edit, OwnFile
 from ...model.node import Directive
@@ -14,6 +15,8 @@ from ...rules import pending
 from ...rules.pending import Pending
 from ..limits import Consent, Limit, started_by_delegation, started_by_subgroup
 from ..wants import Edits, ServiceEdits, UnacceptedLimits, Wants
+from .cgroup_v2 import V1_DROP_INS
+from .role import Decide, Role, Traces
 
 _DELEGATING = ("Delegate", "DelegateSubgroup")
 
@@ -60,3 +63,19 @@ def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wan
     else:
         reason = "the drop-in stays until the node is empty: without it, running jobs could lose their limits"
         yield Pending("systemd_delegation", "reload", reason)
+
+
+def parse(given: Arguments) -> Decide:
+    consent = Consent(given["accept_limits"], given["memory_policy"])
+    return lambda node: decide(node.facts, node.installed(unit_settings.DROP_IN), consent)
+
+
+ROLE = Role(
+    name="systemd_delegation",
+    options=arguments.DEFER_RELOAD | arguments.ACCEPT_LIMITS | arguments.MEMORY_POLICY,
+    parse=parse,
+    undo=undo,
+    traces=Traces(
+        own_files=[f"{unit_settings.UNIT_FOLDER}/*.service.d/{unit_settings.DROP_IN}"], not_own_files=V1_DROP_INS
+    ),
+)

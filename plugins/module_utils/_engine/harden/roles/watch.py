@@ -15,14 +15,17 @@ from ...base.text import decode, encode
 from ...command import classad
 from ...command.metrics import FOLDER_MARK, metrics_path
 from ...command.options import WatchOptions
-from ...model import condor_files
+from ...model import arguments, condor_files
+from ...model.arguments import ABSENT, Arguments, Spec
 from ...model.condor_files import HEADER, WATCH_FILE
 from ...model.edits import Edit, OwnFile
-from ...model.unit_settings import unit_file, wanted_by
+from ...model.unit_settings import UNIT_FOLDER, unit_file, wanted_by
 from ...ownership.facts import Facts
 from ...system.files import Files
+from ...system.zipapp import build_command
 from ..shared_folder import refusal_if_shared
 from ..wants import CronJob, Kept, Refusal, Rendered, TimerEdits, Wants
+from .role import Decide, Inputs, Role, Traces
 
 PUBLISHER = "/usr/local/bin/roost-publish"  # Under SELinux, the startd may run only what is in a bin.
 
@@ -131,3 +134,58 @@ def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wan
     # An earlier revert may have been refused its reconfig. A file that someone else has put there still counts.
     elif facts.node.config and not any(path.endswith(WATCH_FILE) for path in facts.config.files):
         yield CronJob(wanted=False)
+
+
+_KEPT_OPTIONS: Spec = {
+    **arguments.ACCOUNTS,
+    **arguments.EXEMPTIONS,
+    **arguments.MIN_AGE,
+    **arguments.COMMANDS,
+    "interval": arguments.duration(),
+    "check_timeout": arguments.duration(),
+    "repair": {"type": "bool"},
+    "grace": arguments.duration(),
+    "max_jobs": {"type": "int"},
+    "ignore_rules": arguments.list_of_text(),
+    "textfile_dir": {"type": "str"},
+    "classad": {"type": "bool"},
+}
+
+
+def parse(given: Arguments) -> Decide:
+    options = arguments.given(given, _KEPT_OPTIONS)
+    if "check_timeout" in options:
+        options["timeout"] = options.pop("check_timeout")
+    if "interval" in options:
+        options["interval"] = round(options["interval"])
+    if options.get("textfile_dir") == ABSENT:
+        options["textfile_dir"] = None
+    WatchOptions.from_names(options)  # It raises at a wrong one.
+
+    def decide_for(node: Inputs) -> Wants:
+        command = build_command(installed_command(node.recorded))
+        return decide(node.facts, options, node.recorded, command, given["render_only"], node.files)
+
+    return decide_for
+
+
+ROLE = Role(
+    name="watch",
+    options=arguments.DEFER_RELOAD | arguments.RENDER_ONLY | arguments.POOL_CHECK | _KEPT_OPTIONS,
+    parse=parse,
+    undo=undo,
+    traces=Traces(
+        own_files=[
+            COMMAND,
+            WATCH,
+            PUBLISHER,
+            "/usr/local/lib/roost/publish",  # Where the first release put the publisher.
+            f"/var/lib/node_exporter/textfile_collector/{FOLDER_MARK}",
+            f"{UNIT_FOLDER}/{WATCH_SERVICE}",
+            f"{UNIT_FOLDER}/{WATCH_TIMER}",
+            f"{UNIT_FOLDER}/timers.target.d/roost-watch.conf",
+        ],
+        marks=["roost_engine/", '"ignore_rules"'],  # The command and its options have no header.
+        settings_file=WATCH_FILE,
+    ),
+)
