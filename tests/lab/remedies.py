@@ -1,17 +1,15 @@
-"""Follows a finding's remedy to the letter, as the page offers it."""
+"""Follows a finding's remedy to the letter, with the commands that the page offers."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
-from ansible_collections.roost.htcondor.plugins.plugin_utils._page.remedies import playbook_runs
+from _engine.model.remedies import commands_of
 
 from . import engine, playbooks
 from .host import LabError, wait_for
 from .node import Node
-
-__all__ = ["follow", "playbook_runs"]
 
 
 def follow(node: Node, *rules: str, by_hand: str | Callable[[], object] = "", **site: Any) -> None:
@@ -24,7 +22,7 @@ def follow(node: Node, *rules: str, by_hand: str | Callable[[], object] = "", **
     found = standing()
     if {one["rule"] for one in found} != set(rules):
         raise LabError(f"of {rules}, the node has only {[one['rule'] for one in found]}")
-    runs = dict.fromkeys(tuple(words) for one in found for words in playbook_runs(one["remedy"]))
+    runs = dict.fromkeys(tuple(words) for one in found for words in commands_of(one["fix"]))
     if not runs and not by_hand:
         raise LabError(f"nothing follows {[one['remedy'] for one in found]}")
     node.run(by_hand) if isinstance(by_hand, str) else by_hand()

@@ -28,7 +28,7 @@ def _prose(text: str) -> str:
 
 def _rules() -> Iterator[str]:
     for title, rules in {**GROUPS, "Found by a role or by explain": unaudited.RULES}.items():
-        rows = ((f"`{rule.id}`", rule.severity, _prose(rule.cause), _prose(rule.remedy)) for rule in rules)
+        rows = ((f"`{rule.id}`", rule.severity, _prose(rule.cause), _prose(rule.remedy.text)) for rule in rules)
         yield from _table(title, "Rule", "Severity", "Cause", "Remedy", rows=rows)
 
 

@@ -1,6 +1,7 @@
+from _engine.model.remedies import commands_of
+
 from lab import memo, playbooks
 from lab.engine import findings
-from lab.remedies import playbook_runs
 
 
 def test_check_mode_sees_v1_and_writes_nothing(node):
@@ -10,7 +11,7 @@ def test_check_mode_sees_v1_and_writes_nothing(node):
         "cgroup-v1",
     ]
     # What this scenario does next is their remedy, to the letter.
-    remedies = [playbook_runs(one["remedy"]) for one in findings(part, "cgroup-v1", "controller-disabled")]
+    remedies = [commands_of(one["fix"]) for one in findings(part, "cgroup-v1", "controller-disabled")]
     assert remedies == [[["roost.htcondor.rollout", "-e", "roost_rollout_reboot=true"]]] * 2
     assert part["rollout"]["waiting"] == "would be closed, drained, and get a reboot"
     assert memo.files_of(node) == memo.recall("files")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from ...module_utils._engine.model.changes import ChangeKind
 from ...module_utils._engine.model.results import NodeResult, Repair
 
 
@@ -29,6 +30,7 @@ class RolloutEntry(TypedDict):
 class RolloutHistory(RolloutEntry, total=False):
     """What a run of the rollout keeps about a host from pass to pass."""
 
+    step_kinds: list[ChangeKind]
     failure: str
     stalled: str | None
     notes: list[str]

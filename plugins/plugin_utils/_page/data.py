@@ -10,7 +10,7 @@ from typing import Any
 from ...module_utils._engine.rules import unaudited
 from ...module_utils._engine.rules.catalog import RULES
 from .._history.database import DAY, unpacked
-from .remedies import playbook_runs
+from .remedies import commands_for
 
 MOST_ROWS = 2000
 """Of each list over time. The state and the CSV have them all."""
@@ -78,12 +78,12 @@ def pool_data(database: sqlite3.Connection, now: int) -> dict[str, Any]:
         return _rows(database, f"SELECT {columns} FROM {table} ORDER BY time DESC, rowid DESC LIMIT {MOST_ROWS}")
 
     nodes = sorted(_nodes(database), key=lambda node: node["name"])
-    remedies = {finding["remedy"] for node in nodes for finding in node["result"]["findings"]}
+    by_remedy = {finding["remedy"]: finding for node in nodes for finding in node["result"]["findings"]}
     last_of_day = f"SELECT max(time) FROM trend GROUP BY time / {DAY}"
     return {
         "nodes": nodes,
         "rules": {rule.id: rule.cause for rule in (*RULES, *unaudited.RULES)},
-        "remedies": {remedy: playbook_runs(remedy) for remedy in remedies},
+        "remedies": {remedy: commands_for(finding) for remedy, finding in by_remedy.items()},
         "runs": newest("time, playbook, check_mode, nodes, repairs, changes", "runs"),
         "repairs": newest("*", "repairs"),
         "changes": newest("*", "changes"),

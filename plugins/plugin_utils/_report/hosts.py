@@ -8,7 +8,7 @@ from typing import Any, cast
 from ...module_utils._engine.base.text import as_json
 from ...module_utils._engine.explain.run import NOT_FOUND
 from ...module_utils._engine.harden.roles.catalog import ROLES
-from ...module_utils._engine.model.results import Repairs, RoleResult, UnknownPart, status_of
+from ...module_utils._engine.model.results import Repairs, RoleResult, Status, UnknownPart, status_of
 from .._model.parts import HostPart, RolloutHistory
 from .._model.task_result import TaskResult
 
@@ -17,7 +17,7 @@ _CHANGES = {"harden": _ROLE_RESULTS, "rollout": _ROLE_RESULTS, "revert": ("roost
 _REPAIRS = (("roost_orphan_result", "roost_orphan_plan"), ("roost_cgroup_result", "roost_cgroup_plan"))
 
 
-def _empty(status: str, part: str = "", reason: str = "") -> HostPart:
+def _empty(status: Status, part: str = "", reason: str = "") -> HostPart:
     return {
         "status": status,
         "unknowns": [{"part": part, "reason": reason}] if part else [],
@@ -53,7 +53,7 @@ def _add_changes(host: HostPart, data: RoleResult) -> None:
 
 
 def _add_pending(host: HostPart, data: RoleResult) -> None:
-    if "reconfigure the startd" in data.get("changes", ()):  # It has read the earlier roles' settings too.
+    if "reconfigure-startd" in data.get("change_kinds", ()):  # It has read the earlier roles' settings too.
         host["pending"] = [step for step in host.get("pending", ()) if step["step"] != "reconfig"]
     # A role knows better than the audit why its step is pending.
     steps = data.get("pending_steps", [])

@@ -6,22 +6,32 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from ...module_utils._engine.explain.words import reach_lines
-from ...module_utils._engine.model.results import INFO, SEVERITIES, Finding, JobExit, cpu_seconds_by_user
+from ...module_utils._engine.model.results import (
+    INFO,
+    SEVERITIES,
+    Finding,
+    JobExit,
+    Severity,
+    Status,
+    Step,
+    cpu_seconds_by_user,
+)
+from ...module_utils._engine.rules.unaudited import REFUSALS
 from .._model.parts import HostPart, RolloutEntry
 from .._pool.schedds import JobRun, PoolHistory
 from .._rollout.progress import Progress
 from .story import moment, unanswered
 
-STATUSES = ("clean", "findings", "unknown", "unreachable", "failed", "not_run", "skipped")
+STATUSES: tuple[Status, ...] = ("clean", "findings", "unknown", "unreachable", "failed", "not_run", "skipped")
 FAIL_ON = ("never", "critical", "warning")
 _MOST_EXITS = 10
-_NOT_SEEN = ("unknown", "unreachable", "not_run")
+_NOT_SEEN: tuple[Status, ...] = ("unknown", "unreachable", "not_run")
 
 
 @dataclass
 class Cause:
     rule: str
-    severity: str
+    severity: Severity
     waived: bool
     example: str
     hosts: dict[str, None] = field(default_factory=dict)
@@ -33,15 +43,19 @@ class Tally:
         self.schedds, self.progress = schedds, progress
         self.joined: list[JobRun] = []
         """Those of the schedds' runs that a node has told too."""
-        self.by_status: dict[str, list[str]] = {status: [] for status in STATUSES}
+        self.by_status: dict[Status, list[str]] = {status: [] for status in STATUSES}
         self.topics: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         """By heading and by line, the hosts of which it is said."""
+        self.pending: dict[Step, set[str]] = defaultdict(set)
+        """The hosts that need each step."""
+        self.explains = False
+        """A host has read its logs."""
         self.exits: list[tuple[str, JobExit]] = []
         """The last few, with their hosts."""
         self.exit_count = 0
         self.jobs = self.new = self.resolved = 0
         self.lost_cpu_seconds: dict[str, float] = defaultdict(float)
-        self._causes: dict[tuple[str, str, bool], Cause] = {}
+        self._causes: dict[tuple[str, Severity, bool], Cause] = {}
 
     def add(self, name: str, host: HostPart) -> None:
         self.by_status[host["status"]].append(name)
@@ -52,6 +66,10 @@ class Tally:
         self.resolved += len(host.get("resolved", ()))
         for finding in host["findings"]:
             self._add_finding(name, finding)
+        for pending in host.get("pending", ()):
+            self.pending[pending["step"]].add(name)
+        if host.get("sources"):
+            self.explains = True
         for heading, lines in _topics(host).items():
             for line in dict.fromkeys(lines):
                 self.topics[heading][line].append(name)
@@ -120,9 +138,7 @@ def _topics(host: HostPart) -> dict[str, list[str]]:
         "Would repair": [f"{one['action']} {one['summary']}" for one in repairs if one["outcome"] == "planned"],
         "Left alone": [f"{one['summary']}: {one['reason']}" for one in host.get("spared", ())],
         "Would not go": [f"{one['summary']}: {one['reason']}" for one in host.get("survivors", ())],
-        "Refused": [
-            f"{one['summary']}. {one['remedy']}" for one in host["findings"] if one["rule"].endswith("-refused")
-        ],
+        "Refused": [f"{one['summary']}. {one['remedy']}" for one in host["findings"] if one["rule"] in REFUSALS],
         "Rollout": [*rollout["steps"], *filter(None, [rollout["waiting"]])],
         "Pending": [f"{one['step']}: {one['reason']}" for one in host.get("pending", ())],
         "Notes": host.get("notes", []),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...module_utils._engine.base.text import counted, printable
 from ...module_utils._engine.model.results import INFO
-from ...module_utils._engine.rules.unaudited import action_refused
+from ...module_utils._engine.rules.unaudited import REFUSALS, action_refused
 from .._base.hostlist import fold
 from .._rollout.progress import progress_lines
 from .story import outcome_lines, story_lines
@@ -49,24 +49,21 @@ def _next_steps(tally: Tally) -> Iterator[str]:
         if cause.waived or cause.severity == INFO:
             continue
         # Each refusal has a remedy of its own.
-        for remedy, _ in cause.remedies.most_common(_MOST_LINES if cause.rule.endswith("-refused") else 1):
+        for remedy, _ in cause.remedies.most_common(_MOST_LINES if cause.rule in REFUSALS else 1):
             rules_by_remedy.setdefault(remedy, []).append(cause.rule)
     for remedy, rules in rules_by_remedy.items():
         yield f"  {', '.join(dict.fromkeys(rules))}: {remedy}"
-    steps = {line.partition(":")[0] for line in tally.topics.get("Pending", ())}
-    for step in sorted(steps & {"restart", "reboot"}):
+    for step in sorted(tally.pending.keys() & {"restart", "reboot"}):
         yield f"  pending {step}: Run roost.htcondor.rollout with roost_rollout_{step}=true, which waits for the jobs."
     refused = {host for cause in tally.causes if cause.rule == action_refused.id for host in cause.hosts}
-    pending = tally.topics.get("Pending", {})
-    if any(line.startswith("reconfig:") and not refused.issuperset(hosts) for line, hosts in pending.items()):
+    if tally.pending.get("reconfig", set()) - refused:
         yield "  pending reconfig: Run roost.htcondor.rollout, which first checks what the startd would read."
 
 
 def summary(title: str, tally: Tally, compared_with: str | None, footer: list[str]) -> str:
     total = sum(map(len, tally.by_status.values()))
     since = [f"  {tally.new:,} new, {tally.resolved:,} resolved"] if compared_with else []
-    explains = "Logs" in tally.topics
-    amount = counted(tally.exit_count, "job exit") if explains else counted(tally.jobs, "running job")
+    amount = counted(tally.exit_count, "job exit") if tally.explains else counted(tally.jobs, "running job")
     sections = {
         f"{title}: {counted(total, 'node')}, {amount}": list(_overview(tally)),
         "Progress": list(progress_lines(tally.progress)) if tally.progress else [],

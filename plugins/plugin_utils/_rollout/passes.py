@@ -8,6 +8,8 @@ from datetime import datetime, timezone
 from typing import Any, NamedTuple, TypedDict
 
 from ...module_utils._engine.harden.roles.catalog import ROLES
+from ...module_utils._engine.model.changes import FILE_CHANGES
+from ...module_utils._engine.model.failures import Failure
 from ...module_utils._engine.rollout.state import DONE, MAINTAINING, NodeState
 from .._base.hostlist import fold
 from .._model.parts import RolloutHistory
@@ -69,12 +71,14 @@ def _take_in(host_vars: Mapping[str, Any], entry: RolloutHistory) -> bool:
     results += [TaskResult(host_vars, "roost_rollout_followup")] if results[0].data().get("followup") else []
     for result in results:
         data = result.data()
-        entry["steps"] += [
-            one for one in data.get("changes", ()) if not one.startswith(("create ", "edit ", "remove "))
-        ]
-        if result.failed or data.get("halted"):
-            stage = "" if data.get("halted", "").startswith("the site's tasks") else "verification failed: "
-            entry["failure"] = result.message if result.failed else stage + data["halted"]
+        for kind, text in zip(data.get("change_kinds", ()), data.get("changes", ())):
+            if kind not in FILE_CHANGES:
+                entry["steps"].append(text)
+                entry.setdefault("step_kinds", []).append(kind)
+        if result.failed:
+            entry["failure"] = result.message
+        elif data.get("halted"):
+            entry["failure"] = Failure(data["failure_kind"], data["halted"]).text
         entry["stalled"] = (
             entry.get("stalled") or data.get("stalled") or ("its last step failed" if result.failed else None)
         )
@@ -182,6 +186,7 @@ def next_pass(options: Mapping[str, Any], last: Plan, pool: Pool, check_mode: bo
         "progress": progress,
     }
     for entry in history.values() if finished and limits.soak_jobs else ():
-        if "verified" in entry["steps"] and not any(step.endswith("started well") for step in entry["steps"]):
+        kinds = entry.get("step_kinds", ())
+        if "verified" in kinds and "jobs-started" not in kinds:
             entry["notes"] = [UNSHOWN]
     return Pass(plan, lines, seconds_to_wait(choice, options["poll"]) if is_still else 0)

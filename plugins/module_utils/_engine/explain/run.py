@@ -15,6 +15,7 @@ from ..base.secrets import quoted_line
 from ..base.text import counted, listed
 from ..model.node import Unknown
 from ..model.policy import Policy
+from ..model.remedies import by_hand
 from ..model.results import INFO, Finding, JobExit, NodeResult, status_of, unknown_parts
 from ..observe.observer import Observer
 from ..observe.survey import survey
@@ -104,7 +105,8 @@ def _findings(diagnosed: Diagnosed) -> Iterator[Finding]:
     faults = {diagnosis.cause for _, diagnosis in diagnosed if not diagnosis.was_asked_for}
     for cause, count in Counter(found.cause for _, found in diagnosed if found.cause != "exited").most_common():
         severity = None if cause in faults else INFO
-        yield job_died.finding(Hit(f"{counted(count, 'job')}: {cause}", cause, severity=severity, remedy=advice[cause]))
+        remedy = by_hand(advice[cause])
+        yield job_died.finding(Hit(f"{counted(count, 'job')}: {cause}", cause, severity=severity, remedy=remedy))
 
 
 def _complaint_notes(diagnosed: Diagnosed) -> list[str]:

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..base.text import encode, printable
+from ..model.changes import Change
 from ..model.results import Finding, RoleResult
 from ..rules.base import Hit, Rule
 from ..rules.pending import STEPS, Pending
-from .workspace import Change
+from .workspace import FileChange
 
 
 def _shown(text: str | None) -> str:
@@ -21,7 +22,7 @@ def _shown(text: str | None) -> str:
 
 @dataclass
 class RoleReport:
-    actions: list[str] = field(default_factory=list)
+    actions: list[Change] = field(default_factory=list)
     """The changes that are not to files."""
     findings: list[Finding] = field(default_factory=list)
     pending: list[Pending] = field(default_factory=list)
@@ -36,17 +37,17 @@ class RoleReport:
     def find(self, rule: Rule, *hits: Hit) -> None:
         self.findings += [one for one in map(rule.finding, hits) if one not in self.findings]
 
-    def result(self, role: str, changes: Sequence[Change], predicted: bool) -> RoleResult:
-        verbs = {(True, False): "create", (False, True): "remove", (False, False): "edit"}
-        edits = [f"{verbs[change.before is None, change.after is None]} {change.path}" for change in changes]
+    def result(self, role: str, changes: Sequence[FileChange], predicted: bool) -> RoleResult:
+        made = [change.as_change() for change in changes] + self.actions
         losses = [f"{loss} goes" for loss in self.losses]
         told = [f"{role}: {loss}" for loss in losses]
         told += [f"{role}: {one['summary'].removeprefix(f'{role}: ')}. {one['remedy']}" for one in self.findings]
         caveat = " (unproven: check mode runs no probe)" if self.unproven else ""
         return {
             "role": role,
-            "changed": bool(edits or self.actions),
-            "changes": edits + self.actions,
+            "changed": bool(made),
+            "changes": [change.text for change in made],
+            "change_kinds": [change.kind for change in made],
             "predicted": predicted,
             "unproven": self.unproven,
             "pending": max((one.step for one in self.pending), key=STEPS.index, default="nothing"),

@@ -9,11 +9,13 @@ from typing import NamedTuple, TypeVar
 
 from ..base.errors import NotSeenError, RefusedError, RoostError
 from ..base.text import listed
+from ..model.changes import Change
 from ..model.condor_files import USUAL_FOLDER
 from ..model.edits import Edit, OwnFile
 from ..model.ledger import Ledger
 from ..model.policy import Policy
-from ..model.results import RoleResult
+from ..model.remedies import by_hand
+from ..model.results import RoleResult, Step
 from ..observe.observer import Observer
 from ..observe.survey import survey
 from ..ownership.exemptions import check_exemptions
@@ -80,18 +82,22 @@ class RoleRun:
     def converge(self, wanted: Sequence[Edit]) -> bool:
         return self.workspace.apply(self.workspace.plan(self.role, wanted))
 
-    def act(self, words: str, act: Callable[[], object]) -> None:
+    def act(self, change: Change, act: Callable[[], object]) -> None:
         if not self.check_mode:
             act()
-        self.report.actions.append(words)
+        self.report.actions.append(change)
 
     def refuse(self, refusal: Refusal) -> None:
         subject = f"{self.role}:{refusal.about}" if refusal.about else self.role
         summary = f"{self.role}: {refusal.reason}"
-        self.report.find(setting_refused, Hit(summary, subject, severity=refusal.severity, remedy=refusal.remedy))
+        self.report.find(
+            setting_refused, Hit(summary, subject, severity=refusal.severity, remedy=by_hand(refusal.remedy))
+        )
 
-    def leave_pending(self, step: str, refusal: RefusedError) -> None:
-        self.report.find(action_refused, Hit(f"{self.role}: {refusal.cause}", self.role, remedy=refusal.remedy))
+    def leave_pending(self, step: Step, refusal: RefusedError) -> None:
+        self.report.find(
+            action_refused, Hit(f"{self.role}: {refusal.cause}", self.role, remedy=by_hand(refusal.remedy))
+        )
         self.report.pending.append(Pending(self.role, step, refusal.cause))
 
     def could_not_probe(self, error: CouldNotProbeError) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Union
 
 from ..model import condor_files
 from ..model.edits import Edit
+from ..model.results import Severity
 from ..rules.base import Hit
 from ..rules.pending import Pending
 from .endings import ProbeResult
@@ -45,7 +46,8 @@ class StricterMemoryPolicy:
 class Refusal(NamedTuple):
     reason: str
     remedy: str
-    severity: str | None = None
+    """What the administrator can do about it. No playbook can."""
+    severity: Severity | None = None
     about: str = ""
 
 
@@ -103,7 +105,7 @@ class Settings(NamedTuple):
     """By the probe's outcome."""
     accepts_changes: bool = False
     """The site has asked for them outright. That never covers a job that ran and would fail."""
-    severity_of_changes: str | None = None
+    severity_of_changes: Severity | None = None
 
 
 class PendingForStartd(NamedTuple):

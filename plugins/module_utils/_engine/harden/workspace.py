@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ..base import kernel_arguments
 from ..base.errors import RoostError
 from ..model import closing_files
+from ..model.changes import Change
 from ..model.condor_files import CLOSED_FILE, HEADER
 from ..model.edits import BOOT_ENTRIES, Edit, OwnFile
 from ..model.ledger import Ledger
@@ -19,24 +20,31 @@ from ..system.clients import System
 from .traces import has_our_name
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     path: str
     before: str | None
     after: str | None
     mode: int = 0o644
 
+    def as_change(self) -> Change:
+        if self.before is None:
+            return Change("create-file", self.path)
+        if self.after is None:
+            return Change("remove-file", self.path)
+        return Change("edit-file", self.path)
+
 
 class EditPlan(NamedTuple):
     role: str
     edits: list[Edit]
-    changes: list[Change]
+    changes: list[FileChange]
 
 
 class Workspace:
     def __init__(self, system: System, ledger: Ledger, check_mode: bool) -> None:
         self._system, self._files, self._deadline = system, system.files, system.deadline
         self.ledger, self._check_mode = ledger, check_mode
-        self.changes: list[Change] = []
+        self.changes: list[FileChange] = []
         self.has_work = False
         """A file or the ledger has been changed or, in check mode, would be."""
 
@@ -86,7 +94,7 @@ class Workspace:
                 # A line that the site already had is the site's, and revert must leave it.
                 kept.append(edit.noting(text))
         modes = {edit.path: edit.mode for edit in (*recorded, *wanted) if isinstance(edit, OwnFile)}
-        changes = (Change(path, before[path], text, modes.get(path, 0o644)) for path, text in texts.items())
+        changes = (FileChange(path, before[path], text, modes.get(path, 0o644)) for path, text in texts.items())
         return EditPlan(role, kept, [change for change in changes if change.before != change.after])
 
     def apply(self, plan: EditPlan) -> bool:
@@ -131,7 +139,7 @@ class Workspace:
         if self._remove_empty_folders():
             self.save()
 
-    def _stage(self, change: Change, stack: contextlib.ExitStack) -> Callable[[], None]:
+    def _stage(self, change: FileChange, stack: contextlib.ExitStack) -> Callable[[], None]:
         if change.path == BOOT_ENTRIES:
             return partial(self._update_kernels, change)
         if change.after is None:
@@ -140,7 +148,7 @@ class Workspace:
         self.ledger.folders += [folder for folder in made if folder not in self.ledger.folders]
         return stack.enter_context(self._files.staged(change.path, change.after, change.mode))
 
-    def _update_kernels(self, change: Change) -> None:
+    def _update_kernels(self, change: FileChange) -> None:
         """With ALL, grubby also updates /etc/kernel/cmdline, which new kernels inherit."""
         before, after = kernel_arguments.split(change.before or ""), kernel_arguments.split(change.after or "")
         removed = [argument for argument in before if argument not in after]

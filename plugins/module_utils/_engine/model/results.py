@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypedDict
+from typing import Literal, TypedDict
 
+from .changes import ChangeKind
 from .node import Directive, Setting, Unknown
+from .remedies import Fix
 
-CRITICAL, WARNING, INFO = SEVERITIES = ("critical", "warning", "info")
+Severity = Literal["critical", "warning", "info"]
+CRITICAL: Severity = "critical"
+WARNING: Severity = "warning"
+INFO: Severity = "info"
+SEVERITIES: tuple[Severity, ...] = (CRITICAL, WARNING, INFO)
+
+Status = Literal["clean", "findings", "unknown", "skipped", "unreachable", "failed", "not_run", "unchecked"]
+"""A node gives the first four, and the controller the next three. Its ClassAd is unchecked while it has no result."""
+Step = Literal["nothing", "reconfig", "reload", "restart", "reboot"]
+RepairAction = Literal["end", "remove", "enable", "return"]
+RepairOutcome = Literal["planned", "done", "not needed", "survived", "failed"]
 
 
 class UnknownPart(TypedDict):
@@ -17,7 +29,7 @@ class UnknownPart(TypedDict):
 
 class PendingStep(TypedDict):
     role: str
-    step: str
+    step: Step
     reason: str
 
 
@@ -100,9 +112,11 @@ class _FromController(TypedDict, total=False):
 class Finding(_FromController):
     rule: str
     key: str
-    severity: str
+    severity: Severity
     summary: str
     remedy: str
+    fix: Fix
+    """The findings that earlier releases stored do not have it."""
     pids: list[int]
     pid_count: int
     cgroup: str | None
@@ -113,7 +127,7 @@ class _AboutRepair(AboutProcesses, total=False):
     pids: list[int]
     pid_count: int
     limits: str
-    outcome: str
+    outcome: RepairOutcome
     reason: str
 
 
@@ -134,7 +148,7 @@ class Repairs(TypedDict):
 
 
 class RepairResult(Repairs):
-    status: str
+    status: Status
     repair_keys: list[str]
     spared_count: int
     exemptions: list[Exemption]
@@ -149,9 +163,11 @@ class RoleResult(_Skipped):
     role: str
     changed: bool
     changes: list[str]
+    change_kinds: list[ChangeKind]
+    """The kind of each change, in the same order."""
     predicted: bool
     unproven: bool
-    pending: str
+    pending: Step
     pending_steps: list[PendingStep]
     findings: list[Finding]
     notes: list[str]
@@ -208,7 +224,7 @@ class NodeSummary(TypedDict):
 class NodeResult(TypedDict, total=False):
     """What the audit or explain says about a node. Both always give the first three."""
 
-    status: str
+    status: Status
     unknowns: list[UnknownPart]
     findings: list[Finding]
     reason: str
@@ -248,10 +264,12 @@ def source_evidence(setting: Setting | Directive) -> Evidence:
     return {"name": setting.name, "value": setting.value, "source": setting.source}
 
 
-def status_of(unknowns: Sequence[UnknownPart], findings: Sequence[Finding]) -> str:
+def status_of(unknowns: Sequence[UnknownPart], findings: Sequence[Finding]) -> Status:
     if unknowns:
         return "unknown"
-    return "findings" if any(one["severity"] != INFO and not one.get("waiver") for one in findings) else "clean"
+    if any(one["severity"] != INFO and not one.get("waiver") for one in findings):
+        return "findings"
+    return "clean"
 
 
 def cpu_seconds_by_user(findings: Iterable[Finding]) -> dict[str, float]:

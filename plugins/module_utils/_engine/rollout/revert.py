@@ -10,6 +10,7 @@ from ..harden.fulfil import restore_roles
 from ..harden.gates import closing
 from ..harden.gates.closing import ClosingGate, SiteCommands
 from ..harden.run import RoleRun
+from ..model.changes import Change
 from ..model.edits import AddLine, Edit
 from ..model.ledger import RolloutNotes
 from ..model.node import Logins
@@ -34,10 +35,10 @@ def _forget_rollout(run: RoleRun, commands: SiteCommands | None) -> None:
             run.report.notes.append("a rollout closed this node with the site's command: give revert the same commands")
             return
         gate.open()
-        run.report.actions.append("reopen")
+        run.report.actions.append(Change("reopen"))
     elif gate.is_left_closed():
         gate.remove_files()
-        run.report.actions.append("reopen")
+        run.report.actions.append(Change("reopen"))
     kept = RolloutNotes(maintained=run.ledger.rollout.maintained)  # The site's tasks are not undone.
     if run.ledger.rollout != kept:
         run.ledger.rollout = kept

@@ -19,6 +19,8 @@ from ..harden.gates.reload import reload_systemd
 from ..harden.gates.restart import RestartFailedError, RestartGate, obstacle
 from ..harden.roles.catalog import ROLES
 from ..harden.run import RoleRun
+from ..model.changes import Change
+from ..model.failures import Failure, FailureKind
 from ..model.ledger import Maintenance, RolloutNotes
 from ..system import clock
 from . import verify
@@ -58,6 +60,7 @@ class StepAnswer(TypedDict, total=False):
     postponed: bool
     stalled: str
     halted: str
+    failure_kind: FailureKind
 
 
 class Rollout:
@@ -158,7 +161,7 @@ class Rollout:
 
     def hardened(self) -> None:
         if "reconfig" in verify.pending_steps(self.run) and reconfigure(self.run):
-            self.report.actions.append("reconfigure the startd")
+            self.report.actions.append(Change("reconfigure-startd"))
         # An open node's jobs have the change from now on, also while it waits for its turn to be closed.
         phase = CLOSED if self.notes.closed_at is not None else HARDENED
         self._note(self.notes._replace(phase=phase, soak_since=clock.now()))
@@ -176,12 +179,12 @@ class Rollout:
             with suppress(RefusedError):
                 self._open(HARDENED)
             raise
-        self.report.actions.append("close to new jobs")
+        self.report.actions.append(Change("close"))
 
     def _open(self, phase: str | None) -> None:
         if self.notes.closed_at is not None:
             self.closing.open()
-            self.report.actions.append("reopen")
+            self.report.actions.append(Change("reopen"))
         self._note(self.notes._replace(phase=phase, closed_at=None))
 
     def _announce(self, disruption: str) -> None:
@@ -214,14 +217,14 @@ class Rollout:
         asked = "reboot" if "reboot" in (needs, self.notes.asked) else "restart" if needs_restart else self.notes.asked
         names = [*(self.notes.maintained or ()), begun.name][-_MOST_NAMES:]
         self._note(self.notes._replace(maintenance=None, maintained=names, asked=asked))
-        self.report.actions.append(f"the site's tasks {begun.name}")
+        self.report.actions.append(Change("site-tasks", begun.name))
 
     def maintained(self) -> None:
         """The roles run again, and prove their settings on what the tasks have made of the node."""
         unread = (f"HTCondor does not work: {one.reason}" for one in self.run.facts.unknowns if one.part == "config")
         reason = as_json(quoted_output(self.request.reason)) or next(unread, None)
         if reason:
-            self._fail(f"the site's tasks failed: {reason.rstrip('. ')}. {_NOT_UNDONE}")
+            self._fail(f"the site's tasks failed: {reason.rstrip('. ')}. {_NOT_UNDONE}", "site-tasks")
             return
         self.run.ledger.rollout = self.notes._replace(phase=HARDENING)
         self._finish_maintenance(self.request.needs)
@@ -241,7 +244,7 @@ class Rollout:
             self._postpone("reboot", reason)
         else:
             self.answer["followup"] = "reboot"
-            self.report.actions.append("reboot")
+            self.report.actions.append(Change("reboot"))
 
     def _fault(self) -> str | None:
         restarted = self.notes.phase == RESTARTED
@@ -255,7 +258,7 @@ class Rollout:
     def verify(self) -> None:
         if self.notes.closed_at is None and self.closing.is_left_closed():
             self.closing.remove_files()
-            self.report.actions.append("reopen")
+            self.report.actions.append(Change("reopen"))
             return  # What it needs next is chosen anew.
         if self.notes.closed_at is None and "reload" in verify.pending_steps(self.run):
             reload_systemd(self.run)  # It refuses while an edit of the site's waits, and so the node is not done.
@@ -283,9 +286,9 @@ class Rollout:
             self._postpone("verdict", reason)
             return
         if good_starts:
-            self.report.actions.append(f"{counted(good_starts, 'real job')} started well")
+            self.report.actions.append(Change("jobs-started", counted(good_starts, "real job")))
         self._note(self.notes.without_attempt()._replace(phase=DONE, gave_up_at=None))
-        self.report.actions.append("verified")
+        self.report.actions.append(Change("verified"))
 
     def accept(self) -> None:
         """Jobs may have failed since the controller looked."""
@@ -302,25 +305,26 @@ class Rollout:
 
     def _reject(self, harm: str) -> None:
         """Closing comes first: such a node fails jobs as fast as it gets them."""
-        self._halt(harm)
+        self._halt(Failure("verification", harm))
         try:
             if not self.closing.closed_by_another(closed_by_us=False):
                 self._note(self.notes._replace(closed_at=clock.now()))
                 self.closing.close()
-                self.report.actions.append("close to new jobs")
+                self.report.actions.append(Change("close"))
         except RoostError as error:
             is_ours = self.request.commands or self.run.workspace.recorded(self.run.role)
             self._note(self.notes._replace(closed_at=self.notes.closed_at if is_ours else None))
             harm = f"{harm}; it could not be closed, because {error}"
         self._fail(harm + verify.causes_since(self.run, self.notes.soak_since or 0))
 
-    def _halt(self, fault: str) -> None:
-        self._note(self.notes._replace(halted=as_json(fault)))
-        self.answer["halted"] = fault
+    def _halt(self, failure: Failure) -> None:
+        self._note(self.notes._replace(halted=as_json(failure.reason)))
+        self.answer["halted"] = failure.reason
+        self.answer["failure_kind"] = failure.kind
 
-    def _fail(self, fault: str) -> None:
+    def _fail(self, fault: str, kind: FailureKind = "verification") -> None:
         """A closed node stays closed: it has not been verified."""
-        self._halt(fault)
+        self._halt(Failure(kind, fault))
         self.run.look()
         earlier = self.notes.checkpoint or {}
         restore_roles(self.run, {role: earlier.get(role, []) for role in ROLES})
@@ -333,14 +337,17 @@ class Rollout:
             if not reason:
                 return
             fault = f"{fault}; HTCondor was not restarted with its previous settings, because {reason}"
-            self._halt(fault)
+            self._halt(Failure(kind, fault))
         try:
             reconfigure(self.run)
         except RefusedError as refusal:
-            self._halt(f"{fault}; it was not reconfigured, because {refusal.cause}")
+            self._halt(Failure(kind, f"{fault}; it was not reconfigured, because {refusal.cause}"))
 
     def fail(self) -> None:
-        self._fail(f"{_INTERRUPTED}. {_NOT_UNDONE}" if self.notes.phase == MAINTAINING else self.request.reason)
+        if self.notes.phase == MAINTAINING:
+            self._fail(f"{_INTERRUPTED}. {_NOT_UNDONE}", "site-tasks")
+        else:
+            self._fail(self.request.reason)
 
     def give_up(self) -> None:
         self._open(HARDENED)
@@ -356,7 +363,7 @@ class Rollout:
             if self.request.tasks_done:
                 self._finish_maintenance("restart")
             self._note(self.notes.without_attempt()._replace(halted=None, phase=ENLISTED, maintenance=None))
-            self.report.actions.append("clear the halt")
+            self.report.actions.append(Change("clear-halt"))
         if self.notes.stopped_by is not None:
             self._note(self.notes._replace(stopped_by=None))
 

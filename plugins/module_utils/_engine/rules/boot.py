@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from ..base import versions
 from ..base.kernel_arguments import CgroupEffect, cgroup_effect
 from ..base.text import listed
+from ..model.remedies import by_hand, by_playbook
 from ..model.results import CRITICAL, WARNING
 from ..ownership.facts import Facts
 from .base import Hit, rule
 
-_SWITCH = (
-    "Run roost.htcondor.rollout with roost_rollout_reboot=true, which edits the boot entry and waits for the jobs."
+_SWITCH = by_playbook(
+    "rollout",
+    "Run {playbook} with {argument}, which edits the boot entry and waits for the jobs.",
+    roost_rollout_reboot=True,
 )
 
 
@@ -34,7 +37,7 @@ def cgroup_v1(facts: Facts) -> Iterator[Hit]:
         too_old = version and version not in versions.CGROUP_V2
         yield Hit(
             f"the node's cgroups are {facts.layout.mode}",
-            remedy=f"{versions.upgrade(version)} first: this one cannot use cgroup v2."
+            remedy=by_hand(f"{versions.upgrade(version)} first: this one cannot use cgroup v2.")
             if version and too_old
             else None,
         )
@@ -44,7 +47,7 @@ def cgroup_v1(facts: Facts) -> Iterator[Hit]:
     "next-boot-differs",
     WARNING,
     cause="The boot loader's default entry sets up cgroups differently, so any reboot, planned or not, changes them.",
-    remedy="If that is intended, reboot once the node is empty. If not, correct the boot entry.",
+    remedy=by_hand("If that is intended, reboot once the node is empty. If not, correct the boot entry."),
 )
 def next_boot_differs(facts: Facts) -> Iterator[Hit]:
     if facts.boot.next_arguments is None:
@@ -73,7 +76,7 @@ def controller_disabled(facts: Facts) -> Iterator[Hit]:
     "cgroup-read-only",
     CRITICAL,
     cause="The cgroup file system is mounted read-only, so jobs run without cgroups, with only a line in the log.",
-    remedy="Mount /sys/fs/cgroup read-write. In a container, give it a writable cgroup namespace of its own.",
+    remedy=by_hand("Mount /sys/fs/cgroup read-write. In a container, give it a writable cgroup namespace of its own."),
 )
 def cgroup_read_only(facts: Facts) -> Iterator[Hit]:
     if facts.layout.read_only:

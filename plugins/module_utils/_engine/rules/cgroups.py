@@ -8,6 +8,7 @@ from ..base import names, versions
 from ..base.kernel_arguments import CONTROLLERS
 from ..base.text import counted, listed
 from ..model.node import UNIFIED, Cgroup
+from ..model.remedies import by_hand, by_owner, by_playbook
 from ..model.results import CRITICAL, INFO, WARNING, source_evidence
 from ..model.unit_settings import NEEDED
 from ..ownership.blocked import blocked_trees, clears_sub_cgroups, reason_to_leave_blocked
@@ -17,14 +18,17 @@ from .base import REPAIR, SHUT_OUT, Hit, rule
 
 MANY_DYING = 1000
 _LOOK_ABOVE = "Look for cgroup v1 mounts and for cgroup_disable; in a container, look on its host."
-_THROUGH_SYSTEMD = (
-    "Run roost.htcondor.rollout with roost_rollout_restart=true: systemd hands all controllers down once HTCondor has "
-    "been restarted with delegation."
+_THROUGH_SYSTEMD = by_playbook(
+    "rollout",
+    "Run {playbook} with {argument}: systemd hands all controllers down once HTCondor has been restarted with "
+    "delegation.",
+    roost_rollout_restart=True,
 )
-_AFTER_THE_JOB = "Run roost.htcondor.repair when that job has ended."
-_WITH_MEMORY = (
-    "Run roost.htcondor.repair with roost_accept_limits=true. Jobs that use more memory than they asked for can then "
-    "be held."
+_AFTER_THE_JOB = by_playbook("repair", "Run {playbook} when that job has ended.")
+_WITH_MEMORY = by_playbook(
+    "repair",
+    "Run {playbook} with {argument}. Jobs that use more memory than they asked for can then be held.",
+    roost_accept_limits=True,
 )
 _POLICY = "CGROUP_MEMORY_LIMIT_POLICY"
 _V1_NEEDED = ("memory", "cpu", "freezer")
@@ -80,20 +84,21 @@ def stale_cgroup(facts: Facts) -> Iterator[Hit]:
 )
 def cgroup_blocked(facts: Facts) -> Iterator[Hit]:
     config = facts.node.config
-    upgrade = ""
-    if config and not clears_sub_cgroups(facts):
-        upgrade = f" {versions.upgrade(config.version, versions.SUB_CGROUP_BLOCKS_SLOT)}."
     for tree, shut_out in blocked_trees(facts):
         why = f"its cgroup.subtree_control has {listed(tree.handed_down)}"
         if tree.is_invalid:
             why = "its type is domain invalid"
         outside = f", and {shut_out.label} runs outside it" if shut_out else ""
-        waits = shut_out and reason_to_leave_blocked(facts, tree)
+        remedy = REPAIR
+        if shut_out and reason_to_leave_blocked(facts, tree):
+            remedy = _AFTER_THE_JOB
+        if config and not clears_sub_cgroups(facts):
+            remedy = remedy.then(by_hand(f"{versions.upgrade(config.version, versions.SUB_CGROUP_BLOCKS_SLOT)}."))
         yield Hit(
             f"{tree.path} can take no process: {why}{outside}",
             stale_subject(facts, tree),
             cgroup=tree.path,
-            remedy=(_AFTER_THE_JOB if waits else REPAIR) + upgrade,
+            remedy=remedy,
             evidence={"slot": tree.slot, "job": shut_out.id if shut_out else None},
         )
 
@@ -119,14 +124,19 @@ def would_start_memory_limits(facts: Facts) -> bool:
     CRITICAL,
     cause="A controller does not reach the jobs' cgroups, so its limit cannot be set. Jobs run normally, and "
     "nobody notices.",
-    remedy="Run roost.htcondor.repair. Where memory limits would begin, or systemd withholds the controller, the "
-    "finding says what to do instead.",
+    remedy=by_playbook(
+        "repair",
+        "Run {playbook}. Where memory limits would begin, or systemd withholds the controller, the finding says what "
+        "to do instead.",
+    ),
 )
 def controller_missing(facts: Facts) -> Iterator[Hit]:
     unmounted = [name for name in _V1_NEEDED if name not in facts.layout.job_hierarchies]
     if unmounted and not facts.layout.unified:
-        yield Hit(f"no cgroup v1 hierarchy has {listed(unmounted)}", "v1", remedy="Mount them, or move to cgroup v2.")
-    by_repair = _WITH_MEMORY if would_start_memory_limits(facts) else "Run roost.htcondor.repair."
+        yield Hit(
+            f"no cgroup v1 hierarchy has {listed(unmounted)}", "v1", remedy=by_hand("Mount them, or move to cgroup v2.")
+        )
+    by_repair = _WITH_MEMORY if would_start_memory_limits(facts) else by_playbook("repair", "Run {playbook}.")
     reported: dict[str, list[str]] = {}
     for cgroup, missing in controller_gaps(facts):
         above = {name for level in names.lineage(cgroup.path) for name in reported.get(level, ())}
@@ -139,7 +149,9 @@ def controller_missing(facts: Facts) -> Iterator[Hit]:
                 cgroup.path,
                 cgroup=cgroup.path,
                 severity=None if "memory" in lost_here else WARNING,
-                remedy=f"The kernel offers no {listed(absent)} on cgroup v2. {_LOOK_ABOVE}" if absent else by_systemd,
+                remedy=by_hand(f"The kernel offers no {listed(absent)} on cgroup v2. {_LOOK_ABOVE}")
+                if absent
+                else by_systemd,
                 evidence={"missing": lost_here, "available": cgroup.words("cgroup.controllers")},
             )
 
@@ -161,7 +173,9 @@ def unenforcing_policies(facts: Facts) -> Iterator[Hit]:
         yield Hit(
             f"{policy} sets no memory limit{lacking}",
             policy.name.upper(),
-            remedy="Set roost_condor_settings_memory_policy: hard and run roost.htcondor.harden.",
+            remedy=by_playbook(
+                "harden", "Set {setting} and run {playbook}.", roost_condor_settings_memory_policy="hard"
+            ),
             evidence=source_evidence(policy),
         )
 
@@ -171,8 +185,12 @@ def unenforcing_policies(facts: Facts) -> Iterator[Hit]:
     CRITICAL,
     cause="Nothing stops a job from taking the whole node's memory: the policy sets no limit (since 10.5 that is so "
     "for soft, and for any misspelling), or a running job did not get one.",
-    remedy="Set roost_accept_limits: true and run roost.htcondor.harden. Jobs get their limit when they start, so the "
-    "finding ends with the last job that has none.",
+    remedy=by_playbook(
+        "harden",
+        "Set {setting} and run {playbook}. Jobs get their limit when they start, so the finding ends with the last "
+        "job that has none.",
+        roost_accept_limits=True,
+    ),
 )
 def memory_unenforced(facts: Facts) -> Iterator[Hit]:
     yield from {hit.subject: hit for hit in unenforcing_policies(facts)}.values()
@@ -195,8 +213,10 @@ def memory_unenforced(facts: Facts) -> Iterator[Hit]:
     "oom-kills",
     INFO,
     cause="The kernel has killed processes of jobs for lack of memory, at a job's own limit or at the node's.",
-    remedy="Ask the jobs' owners to compare their requests with their use. The kernel's log says whose limit was "
-    "reached. The count starts anew with a reboot.",
+    remedy=by_owner(
+        "Ask the jobs' owners to compare their requests with their use. The kernel's log says whose limit was "
+        "reached. The count starts anew with a reboot."
+    ),
 )
 def oom_kills(facts: Facts) -> Iterator[Hit]:
     def kills(cgroup: Cgroup) -> int:
@@ -218,8 +238,11 @@ def oom_kills(facts: Facts) -> Iterator[Hit]:
     "pids-limit-hit",
     WARNING,
     cause="A fork failed because a cgroup at or above the jobs had reached its pids.max.",
-    remedy="Run roost.htcondor.harden, which lifts a low TasksMax. If the limit is high or another cgroup's, the "
-    "node's administrator has to lift it or to find the fork bomb. The count goes with its cgroup.",
+    remedy=by_playbook(
+        "harden",
+        "Run {playbook}, which lifts a low TasksMax. If the limit is high or another cgroup's, the node's "
+        "administrator has to lift it or to find the fork bomb. The count goes with its cgroup.",
+    ),
 )
 def pids_limit_hit(facts: Facts) -> Iterator[Hit]:
     around = _around_jobs(facts)
@@ -239,8 +262,10 @@ def pids_limit_hit(facts: Facts) -> Iterator[Hit]:
     WARNING,
     cause=f"At least {MANY_DYING:,} removed cgroups are still pinned by cached pages. They cost kernel memory and slow "
     "down reclaim and statistics.",
-    remedy="Write 3 to /proc/sys/vm/drop_caches at a quiet time. Those that files in a tmpfs pin go with those files, "
-    "or with a reboot.",
+    remedy=by_hand(
+        "Write 3 to /proc/sys/vm/drop_caches at a quiet time. Those that files in a tmpfs pin go with those files, or "
+        "with a reboot."
+    ),
 )
 def dying_cgroups(facts: Facts) -> Iterator[Hit]:
     root = _unified(facts).get("/")
@@ -254,7 +279,11 @@ def dying_cgroups(facts: Facts) -> Iterator[Hit]:
     INFO,
     cause="The jobs' cgroups are beside HTCondor's service, not in it. Their limits hold, but systemd neither counts "
     "them nor ends them when the service stops. It is normal before systemd 254 or HTCondor 23.8.1.",
-    remedy="With systemd 254 and HTCondor 23.8.1 or later, run roost.htcondor.rollout with roost_rollout_restart=true.",
+    remedy=by_playbook(
+        "rollout",
+        "With systemd 254 and HTCondor 23.8.1 or later, run {playbook} with {argument}.",
+        roost_rollout_restart=True,
+    ),
 )
 def jobs_outside_unit(facts: Facts) -> Iterator[Hit]:
     service = facts.unit.loaded.get("ControlGroup")

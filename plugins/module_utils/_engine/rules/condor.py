@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from ..base import names, versions
 from ..model.node import UNIFIED, Config, Setting
-from ..model.results import CRITICAL, INFO, WARNING, source_evidence
+from ..model.remedies import Remedy, by_hand, by_playbook
+from ..model.results import CRITICAL, INFO, WARNING, Severity, source_evidence
 from ..ownership.facts import Facts
 from .base import HARDEN_WITH_LIMITS, Hit, rule
 
@@ -19,7 +20,7 @@ _KTHREADD = 2
 _HOOK = re.compile(r"(?:.*\.)?((.+)_HOOK_(JOB_EXIT|PREPARE_JOB|UPDATE_JOB_INFO)\w*)")
 
 
-def about(setting: Setting, consequence: str, severity: str | None = None, remedy: str | None = None) -> Hit:
+def about(setting: Setting, consequence: str, severity: Severity | None = None, remedy: Remedy | None = None) -> Hit:
     summary = f"{setting} {consequence}"
     return Hit(summary, setting.name.upper(), severity=severity, remedy=remedy, evidence=source_evidence(setting))
 
@@ -42,8 +43,9 @@ def base_cgroup_fault(base: str, version: versions.Version, unified: bool) -> st
     "base-cgroup-wrong",
     CRITICAL,
     cause="BASE_CGROUP is empty, or has a form that this version does not treat as it looks.",
-    remedy=f"{HARDEN_WITH_LIMITS} If the site's line wins over BASE_CGROUP = htcondor, the node's administrator has to "
-    "remove it.",
+    remedy=HARDEN_WITH_LIMITS.then(
+        by_hand("If the site's line wins over BASE_CGROUP = htcondor, the node's administrator has to remove it.")
+    ),
 )
 def base_cgroup_wrong(facts: Facts) -> Iterator[Hit]:
     for setting in facts.config.each("BASE_CGROUP"):
@@ -57,15 +59,18 @@ def base_cgroup_wrong(facts: Facts) -> Iterator[Hit]:
     INFO,
     cause="Without a PID namespace, a job can see and signal the other jobs of its account, and its daemons outlive "
     "it wherever its cgroup fails.",
-    remedy="Set roost_pid_namespaces_enabled: true and run roost.htcondor.harden. It warns if that changes how a job "
-    "ends.",
+    remedy=by_playbook(
+        "harden",
+        "Set {setting} and run {playbook}. It warns if that changes how a job ends.",
+        roost_pid_namespaces_enabled=True,
+    ),
 )
 def pid_namespaces_off(facts: Facts) -> Iterator[Hit]:
     broken, version = versions.PID_NAMESPACES_BROKEN_ON_V2, facts.config.version
     for setting in facts.config.each("USE_PID_NAMESPACES", "false"):
         if not setting.is_true and version in broken:
             consequence = "is right for now: on cgroup v2 they are broken in this version"
-            yield about(setting, consequence, remedy=f"{versions.upgrade(version, broken)}.")
+            yield about(setting, consequence, remedy=by_hand(f"{versions.upgrade(version, broken)}."))
         elif not setting.is_true:
             yield about(setting, "leaves jobs in the node's PID namespace")
 
@@ -74,13 +79,13 @@ def pid_namespaces_off(facts: Facts) -> Iterator[Hit]:
     "pid-namespaces-broken",
     CRITICAL,
     cause="PID namespaces are on in a version where they stop jobs from starting, which makes the node a black hole.",
-    remedy="Set USE_PID_NAMESPACES = false, or upgrade.",
+    remedy=by_hand("Set USE_PID_NAMESPACES = false, or upgrade."),
 )
 def pid_namespaces_broken(facts: Facts) -> Iterator[Hit]:
     broken, version = versions.pid_namespaces_broken(facts.layout.unified), facts.config.version
     for setting in facts.config.each("USE_PID_NAMESPACES"):
         if setting.is_true and version in broken:
-            remedy = f"{versions.upgrade(version, broken)}, or set USE_PID_NAMESPACES = false."
+            remedy = by_hand(f"{versions.upgrade(version, broken)}, or set USE_PID_NAMESPACES = false.")
             yield about(setting, f"is broken in HTCondor {versions.show(version)}", remedy=remedy)
 
 
@@ -89,8 +94,12 @@ def pid_namespaces_broken(facts: Facts) -> Iterator[Hit]:
     CRITICAL,
     cause="Jobs share a process group with each other and with HTCondor, so one kill(0, ...) reaches all jobs of "
     "that account.",
-    remedy='Set roost_condor_settings_extra: {"USE_PROCESS_GROUPS": true} and run roost.htcondor.harden. Try your jobs '
-    "first: a script that ends in exec setsid then returns 0 at once.",
+    remedy=by_playbook(
+        "harden",
+        "Set {setting} and run {playbook}. Try your jobs first: a script that ends in exec setsid then returns 0 at "
+        "once.",
+        roost_condor_settings_extra={"USE_PROCESS_GROUPS": True},
+    ),
 )
 def process_groups_off(facts: Facts) -> Iterator[Hit]:
     for setting in facts.config.each("USE_PROCESS_GROUPS"):
@@ -102,19 +111,21 @@ def process_groups_off(facts: Facts) -> Iterator[Hit]:
     "setting-ignored",
     WARNING,
     cause="The site sets something that this version of HTCondor never reads.",
-    remedy="Remove the setting.",
+    remedy=by_hand("Remove the setting."),
 )
 def setting_ignored(facts: Facts) -> Iterator[Hit]:
     version = facts.config.version
     for name, read_by in versions.SETTINGS_READ_BY.items():
         inert = not facts.layout.unified and version in versions.IGNORED_ON_V1.get(name, ())
         is_read_later = versions.sound_release(version) in read_by
-        remedy = f"{versions.upgrade(version)}, or remove the setting." if is_read_later else None
+        remedy = by_hand(f"{versions.upgrade(version)}, or remove the setting.") if is_read_later else None
         for setting in (one for one in facts.config.each(name) if one.value and not one.is_default):
             if version not in read_by:
                 yield about(setting, f"has no effect in HTCondor {versions.show(version)}", remedy=remedy)
             elif inert:
-                yield about(setting, "has no effect on cgroup v1", remedy="Move to cgroup v2, or remove the setting.")
+                yield about(
+                    setting, "has no effect on cgroup v1", remedy=by_hand("Move to cgroup v2, or remove the setting.")
+                )
 
 
 @rule(
@@ -122,7 +133,7 @@ def setting_ignored(facts: Facts) -> Iterator[Hit]:
     WARNING,
     cause="HTCondor loads files such as *.bak and *.orig from config.d. They sort after the original, so the old "
     "values win.",
-    remedy="Move the file out of that folder, or end its name with ~.",
+    remedy=by_hand("Move the file out of that folder, or end its name with ~."),
 )
 def backup_file_loaded(facts: Facts) -> Iterator[Hit]:
     for path in filter(_BACKUP.search, facts.config.files):
@@ -133,20 +144,20 @@ def backup_file_loaded(facts: Facts) -> Iterator[Hit]:
     "version-has-known-bugs",
     WARNING,
     cause="This release of HTCondor has known faults in how it contains or accounts for jobs.",
-    remedy="Upgrade HTCondor.",
+    remedy=by_hand("Upgrade HTCondor."),
 )
 def version_has_known_bugs(facts: Facts) -> Iterator[Hit]:
     version, unified = facts.config.version, facts.layout.unified
     bugs = [bug for bug in versions.known_bugs(version, unified) if not facts.config.get(bug.avoided_by).is_false]
     if unified and version not in versions.CGROUP_V2:
         summary = f"HTCondor {versions.show(version)} cannot use cgroup v2, so jobs get no cgroup"
-        yield Hit(summary, versions.show(version), severity=CRITICAL, remedy=f"{versions.upgrade(version)}.")
+        yield Hit(summary, versions.show(version), severity=CRITICAL, remedy=by_hand(f"{versions.upgrade(version)}."))
     elif bugs:
         yield Hit(
             f"in HTCondor {versions.show(version)}, {'; '.join(bug.matter for bug in bugs)}",
             versions.show(version),
             severity=None if any(bug.costs_jobs for bug in bugs) else INFO,
-            remedy=f"{versions.upgrade(version, *(bug.releases for bug in bugs))}.",
+            remedy=by_hand(f"{versions.upgrade(version, *(bug.releases for bug in bugs))}."),
             evidence={"tickets": [f"HTCONDOR-{bug.ticket}" for bug in bugs]},
         )
 
@@ -184,7 +195,7 @@ def _exit_hooks_victims(facts: Facts) -> tuple[str, bool]:
     CRITICAL,
     cause="This version confuses a hook's cgroup with the job's. After a prepare or update hook the job has no cgroup. "
     "An exit hook alone makes the starter kill in the root cgroup, which on cgroup v2 can be the whole node.",
-    remedy="Upgrade HTCondor, or remove the hook.",
+    remedy=by_hand("Upgrade HTCondor, or remove the hook."),
 )
 def job_hook_unsafe(facts: Facts) -> Iterator[Hit]:
     version, unified = facts.config.version, facts.layout.unified
@@ -192,10 +203,10 @@ def job_hook_unsafe(facts: Facts) -> Iterator[Hit]:
     when, severity = ("", None) if _jobs_get_cgroups(facts) else (DORMANT, WARNING)
     for hooks in _hooks(facts.config).values() if unified or version in versions.OWN_CGROUPS_ON_V1 else ():
         if "before" in hooks and version in versions.PREPARE_HOOK_DROPS_CGROUP:
-            remedy = f"{versions.upgrade(version, versions.PREPARE_HOOK_DROPS_CGROUP)}, or remove the hook."
+            remedy = by_hand(f"{versions.upgrade(version, versions.PREPARE_HOOK_DROPS_CGROUP)}, or remove the hook.")
             yield about(hooks["before"], f"leaves jobs without a cgroup{when}", severity, remedy)
         elif "exit" in hooks and version in versions.EXIT_HOOK_KILLS_NODE:
             victims, are_there = _exit_hooks_victims(facts)
             consequence = f"makes the starter kill {victims} when a job ends{when}"
-            remedy = f"{versions.upgrade(version, versions.EXIT_HOOK_KILLS_NODE)}, or remove the hook."
+            remedy = by_hand(f"{versions.upgrade(version, versions.EXIT_HOOK_KILLS_NODE)}, or remove the hook.")
             yield about(hooks["exit"], consequence, severity if are_there else WARNING, remedy)

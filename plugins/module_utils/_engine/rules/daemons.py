@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ..base import names
 from ..base.text import listed
+from ..model.remedies import by_hand
 from ..model.results import CRITICAL, WARNING
 from ..ownership.facts import Facts
 from .base import Hit, rule
@@ -22,7 +23,7 @@ def _is_starting(facts: Facts, exe: str) -> bool:
     "service-down",
     CRITICAL,
     cause="HTCondor's service is stopped or has failed, so the node takes no jobs.",
-    remedy="See systemctl status and the MasterLog for why. Then start the service.",
+    remedy=by_hand("See systemctl status and the MasterLog for why. Then start the service."),
 )
 def service_down(facts: Facts) -> Iterator[Hit]:
     state = facts.unit.loaded.get("ActiveState", "active")
@@ -34,7 +35,7 @@ def service_down(facts: Facts) -> Iterator[Hit]:
     "startd-down",
     CRITICAL,
     cause="HTCondor's master runs without a startd, so the node takes no jobs.",
-    remedy="See the MasterLog and the StartLog for why. If it was turned off, run condor_on -startd.",
+    remedy=by_hand("See the MasterLog and the StartLog for why. If it was turned off, run condor_on -startd."),
 )
 def startd_down(facts: Facts) -> Iterator[Hit]:
     ownership = facts.ownership
@@ -47,7 +48,7 @@ def startd_down(facts: Facts) -> Iterator[Hit]:
     "startd-keeps-dying",
     WARNING,
     cause=f"The startd has died at least {MANY_DEATHS} times in the last hour. Each time, all its jobs were killed.",
-    remedy="See the end of each of its runs in the StartLog. The finding ends an hour after the deaths do.",
+    remedy=by_hand("See the end of each of its runs in the StartLog. The finding ends an hour after the deaths do."),
 )
 def startd_keeps_dying(facts: Facts) -> Iterator[Hit]:
     deaths = facts.details.startd_deaths
@@ -60,7 +61,9 @@ def startd_keeps_dying(facts: Facts) -> Iterator[Hit]:
     "startd-unresponsive",
     WARNING,
     cause="The startd is running, but did not answer root in time, or refused to. Job ids are from the StarterLogs.",
-    remedy="See the StartLog, and whether the startd is stopped or waits on a file system. A restart evicts its jobs.",
+    remedy=by_hand(
+        "See the StartLog, and whether the startd is stopped or waits on a file system. A restart evicts its jobs."
+    ),
 )
 def startd_unresponsive(facts: Facts) -> Iterator[Hit]:
     node, startds = facts.node, [startd.process for startd in facts.ownership.running(names.STARTD)]
@@ -69,5 +72,7 @@ def startd_unresponsive(facts: Facts) -> Iterator[Hit]:
     if startds and node.startd_silent:
         yield Hit(f"the startd ({states}) does not answer", pids=pids)
     elif startds and node.startd_refusal and not is_not_listening_yet:
-        remedy = "Let root on the node read from the startd: see ALLOW_READ, and PERMISSION DENIED in the StartLog."
+        remedy = by_hand(
+            "Let root on the node read from the startd: see ALLOW_READ, and PERMISSION DENIED in the StartLog."
+        )
         yield Hit(f"the startd ({states}) cannot be asked: {node.startd_refusal}", pids=pids, remedy=remedy)

@@ -6,12 +6,17 @@ from collections.abc import Iterator, Sequence
 
 from ..base.text import listed
 from ..model.node import AccessFiles
+from ..model.remedies import by_playbook
 from ..model.results import INFO, WARNING
 from ..ownership.accounts import account_of
 from ..ownership.facts import Facts
 from .base import Hit, rule
 
-_CLOSE = "List the accounts in roost_job_accounts, set roost_job_escapes_enabled: true and run roost.htcondor.harden."
+_CLOSE = by_playbook(
+    "harden",
+    "List the accounts in roost_job_accounts, set {setting} and run {playbook}.",
+    roost_job_escapes_enabled=True,
+)
 
 
 def admits(access: AccessFiles, name: str) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ..base.text import counted, listed
 from ..model.node import EndedRun
+from ..model.remedies import by_playbook
 from ..model.results import CRITICAL, WARNING
 from ..model.startd_history import AT_ONCE
 from ..ownership.facts import Facts
@@ -46,8 +47,11 @@ def _failures(runs: Sequence[EndedRun]) -> list[EndedRun]:
     CRITICAL,
     cause=f"At least {MANY_FAILURES} jobs in a row have failed to start or died at once, within {RECENT_HOURS} hours. "
     "Such a node swallows jobs faster than a healthy one runs them. It is a warning if they are all of one account.",
-    remedy="Run roost.htcondor.explain on the node. Its administrator has to correct what that names. The next "
-    "good job ends the finding.",
+    remedy=by_playbook(
+        "explain",
+        "Run {playbook} on the node. Its administrator has to correct what that names. The next good job ends the "
+        "finding.",
+    ),
 )
 def jobs_failing(facts: Facts) -> Iterator[Hit]:
     runs = [run for run in facts.details.ended_runs if run.began > facts.node.census.now - RECENT_HOURS * 3600]

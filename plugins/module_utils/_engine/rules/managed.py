@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from ..base import versions
 from ..base.stored import VERSION
 from ..model import condor_files
+from ..model.remedies import by_hand, by_playbook
 from ..model.results import CRITICAL, WARNING, source_evidence
 from ..ownership.facts import Facts
 from .base import HARDEN, Hit, harden_with, rule
 
 _OPTIONAL_ROLES = ("job_escapes", "signal_fence", "signal_audit", "watch")
-_ROLL_OUT_AGAIN = "Run roost.htcondor.rollout again, with the variables that it had."
+_ROLL_OUT_AGAIN = by_playbook("rollout", "Run {playbook} again, with the variables that it had.")
 
 
 def overridden(facts: Facts, file_name: str, settings: dict[str, str]) -> Iterator[Hit]:
@@ -30,7 +31,7 @@ def overridden(facts: Facts, file_name: str, settings: dict[str, str]) -> Iterat
     "setting-overridden",
     WARNING,
     cause="The site sets the same thing in a later file, with a prefix such as STARTER., or in the environment.",
-    remedy="Remove the site's line, or stop asking the role for that setting.",
+    remedy=by_hand("Remove the site's line, or stop asking the role for that setting."),
 )
 def setting_overridden(facts: Facts) -> Iterator[Hit]:
     for file_name, settings in facts.managed.settings.items():
@@ -41,7 +42,7 @@ def setting_overridden(facts: Facts) -> Iterator[Hit]:
     "managed-file-changed",
     WARNING,
     cause="Something else has removed or changed what a role wrote. Often Puppet purges the folder.",
-    remedy=f"{HARDEN} If Puppet owns config.d, set roost_render_only: true.",
+    remedy=HARDEN.then(by_hand("If Puppet owns config.d, set roost_render_only: true.")),
 )
 def managed_file_changed(facts: Facts) -> Iterator[Hit]:
     for role, path, missing in facts.managed.drifted:
@@ -56,7 +57,7 @@ def managed_file_changed(facts: Facts) -> Iterator[Hit]:
     CRITICAL,
     cause="The node failed a rollout's verification, its real jobs or the site's tasks, and got its earlier settings "
     "back. No rollout goes on meanwhile.",
-    remedy="Remove the cause, then run roost.htcondor.rollout with roost_rollout_clear=true.",
+    remedy=by_playbook("rollout", "Remove the cause, then run {playbook} with {argument}.", roost_rollout_clear=True),
 )
 def rollout_halted(facts: Facts) -> Iterator[Hit]:
     if facts.managed.halted:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ..base import names
 from ..base.text import counted, listed
+from ..model.remedies import by_hand, by_owner
 from ..model.results import INFO, WARNING
 from ..ownership.accounts import account_of
 from ..ownership.facts import Facts
@@ -27,7 +28,9 @@ def signal_fence_inactive(facts: Facts) -> Iterator[Hit]:
     "signals-fenced",
     INFO,
     cause="Since it was loaded, the fence has seen signals from inside a PID namespace to processes outside it.",
-    remedy="Ask those accounts' owners to start each payload with setsid. The count starts anew with a reboot.",
+    remedy=by_owner(
+        "Ask those accounts' owners to start each payload with setsid. The count starts anew with a reboot."
+    ),
 )
 def signals_fenced(facts: Facts) -> Iterator[Hit]:
     counts = facts.optional_roles.fence.counts if facts.optional_roles.fence else ()
@@ -52,14 +55,14 @@ def signals_fenced(facts: Facts) -> Iterator[Hit]:
 def signal_audit_inactive(facts: Facts) -> Iterator[Hit]:
     audit = facts.optional_roles.signal_audit
     if audit and not audit.recording:
-        yield Hit("auditd is not running, or auditing is off", remedy="Start auditd.")
+        yield Hit("auditd is not running, or auditing is off", remedy=by_hand("Start auditd."))
     elif audit and audit.tasks_exempt:
         yield Hit(
             "the site's rule '-a never,task' exempts all processes",
-            remedy="Remove that rule from /etc/audit/rules.d, and reboot once the node is empty.",
+            remedy=by_hand("Remove that rule from /etc/audit/rules.d, and reboot once the node is empty."),
         )
     elif audit and not audit.loaded_rules:
-        remedy = "The rules are immutable. Reboot once the node is empty." if audit.immutable else None
+        remedy = by_hand("The rules are immutable. Reboot once the node is empty.") if audit.immutable else None
         yield Hit("the audit rules for SIGKILL are installed, but not loaded", remedy=remedy)
 
 
@@ -75,4 +78,4 @@ def watch_inactive(facts: Facts) -> Iterator[Hit]:
         yield Hit(f"{names.WATCH_TIMER} is not running")
     elif state not in (None, "success"):
         summary = f"the last run of {names.WATCH_SERVICE} failed ({state})"
-        yield Hit(summary, remedy=f"See journalctl -u {names.WATCH_SERVICE}.")
+        yield Hit(summary, remedy=by_hand(f"See journalctl -u {names.WATCH_SERVICE}."))

@@ -8,15 +8,16 @@ from typing import NamedTuple
 from ..base import names, versions
 from ..base.kernel_arguments import cgroup_effect
 from ..model import unit_settings
-from ..model.results import PendingStep
+from ..model.results import PendingStep, Step
 from ..ownership.facts import Facts
 
-STEPS = ("nothing", "reconfig", "reload", "restart", "reboot")
+STEPS: tuple[Step, ...] = ("nothing", "reconfig", "reload", "restart", "reboot")
+"""From the lightest to the heaviest."""
 
 
 class Pending(NamedTuple):
     role: str
-    step: str
+    step: Step
     reason: str
 
     def described(self) -> PendingStep:

@@ -7,6 +7,7 @@ from typing import cast
 
 from ..base.text import counted, listed
 from ..model.node import Process
+from ..model.remedies import Remedy, by_hand, by_owner, by_playbook
 from ..model.results import CRITICAL, INFO, WARNING, Evidence
 from ..ownership.attribute import Verdict
 from ..ownership.describe import describe_leftover, describe_strays, leftover_in_words, strays_in_words
@@ -16,22 +17,26 @@ from .base import REPAIR, SHUT_OUT, Hit, rule
 
 NEED_JOB_ACCOUNTS = ("suspect-process", "cron-open", "at-open", "linger-open")
 """The rules that cannot look while job-accounts-unknown stands."""
-_EXEMPT = "The repair leaves it alone, since {}. Ask its owner to end it."
 _STOP_BY_HAND = "The repair leaves it alone, since {}. Ask whose it is, and then run docker stop {}."
-_NO_WAY_BACK = "It has no cgroup to go back to. Run roost.htcondor.harden for the next jobs."
-_ROOTS = "No repair ends it. Ask who put it there, then move it out of the job's cgroup or end it by hand."
+_NO_WAY_BACK = by_playbook("harden", "It has no cgroup to go back to. Run {playbook} for the next jobs.")
+_ROOTS = by_owner("No repair ends it. Ask who put it there, then move it out of the job's cgroup or end it by hand.")
 
 
 def _strays(facts: Facts, verdict: Verdict) -> Iterator[Hit]:
     for strays in sorted(facts.ownership.having(verdict), key=lambda one: -sum(p.cpu_ticks for p in one.processes)):
         evidence = describe_strays(facts.node, facts.details, strays)
         exemption = strays.exemption(facts.node, facts.policy)
+        remedy = None
+        if verdict is Verdict.SUSPECT and strays.tree:
+            remedy = _ROOTS
+        elif exemption:
+            remedy = by_owner(f"The repair leaves it alone, since {exemption}. Ask its owner to end it.")
         yield Hit(
             strays_in_words(strays, evidence),
             strays.key,
             [process.pid for process in strays.processes],
             strays.cgroup,
-            remedy=_ROOTS if verdict is Verdict.SUSPECT and strays.tree else exemption and _EXEMPT.format(exemption),
+            remedy=remedy,
             evidence=cast(Evidence, {**evidence, "exempt": exemption}),
         )
 
@@ -55,8 +60,12 @@ def orphan_process(facts: Facts) -> Iterator[Hit]:
     WARNING,
     cause="A job account has processes under cron, at, a login or HTCondor's service, or root has some in an ended "
     "job's cgroup. A job or a person started them.",
-    remedy="Ask the owner. If the account only runs jobs, list it in roost_job_only_accounts and run "
-    "roost.htcondor.repair with roost_repair_suspects=true.",
+    remedy=by_playbook(
+        "repair",
+        "Ask the owner. If the account only runs jobs, list it in roost_job_only_accounts and run {playbook} with "
+        "{argument}.",
+        roost_repair_suspects=True,
+    ),
 )
 def suspect_process(facts: Facts) -> Iterator[Hit]:
     return _strays(facts, Verdict.SUSPECT)
@@ -67,8 +76,11 @@ def suspect_process(facts: Facts) -> Iterator[Hit]:
     INFO,
     cause="No account is declared, runs a job, owns a job's cgroup or is in the startd's history. So what jobs have "
     "left under cron, at or a login cannot be seen, and nothing in HTCondor's service can be proven an orphan.",
-    remedy="List the accounts in roost_job_accounts and run roost.htcondor.audit. With STARTD_HISTORY set, it also "
-    "ends when a job has run under its owner's account.",
+    remedy=by_playbook(
+        "audit",
+        "List the accounts in roost_job_accounts and run {playbook}. With STARTD_HISTORY set, it also ends when a job "
+        "has run under its owner's account.",
+    ),
 )
 def job_accounts_unknown(facts: Facts) -> Iterator[Hit]:
     if not facts.ownership.job_uids and not facts.policy.job_accounts and not facts.policy.job_only_accounts:
@@ -83,12 +95,15 @@ def job_accounts_unknown(facts: Facts) -> Iterator[Hit]:
 )
 def leftover_container(facts: Facts) -> Iterator[Hit]:
     for payload, key, reason in facts.leftover_containers:
+        remedy = None
+        if reason:
+            remedy = by_owner(_STOP_BY_HAND.format(reason, payload.container.name))
         yield Hit(
             f"{leftover_in_words(payload)}, is running, and its starter {payload.container.starter_pid} is not",
             key,
             [process.pid for process in payload.processes],
             payload.cgroup.path,
-            remedy=reason and _STOP_BY_HAND.format(reason, payload.container.name),
+            remedy=remedy,
             evidence=cast(Evidence, describe_leftover(facts.node, facts.details, payload)),
         )
 
@@ -119,7 +134,7 @@ def escaped_processes(facts: Facts, job: Job) -> list[Process]:
     return [process for process in job.processes if process.pid in outside and process.pid in payload]
 
 
-def _way_back(job: Job) -> str | None:
+def _way_back(job: Job) -> Remedy | None:
     if job.shut_out_of:
         return SHUT_OUT
     return None if job.tree else _NO_WAY_BACK
@@ -130,8 +145,9 @@ def _way_back(job: Job) -> str | None:
     CRITICAL,
     cause="A live job runs outside a job cgroup, so nothing limits it or cleans up after it. systemd moved it, "
     "or HTCondor made no cgroup for it.",
-    remedy="Run roost.htcondor.harden for the next jobs. To put this one back, run roost.htcondor.repair with "
-    "roost_repair_return_jobs=true.",
+    remedy=by_playbook("harden", "Run {playbook} for the next jobs.").then(
+        by_playbook("repair", "To put this one back, run {playbook} with {argument}.", roost_repair_return_jobs=True)
+    ),
 )
 def job_outside_cgroup(facts: Facts) -> Iterator[Hit]:
     for job in facts.jobs:
@@ -153,8 +169,10 @@ def job_outside_cgroup(facts: Facts) -> Iterator[Hit]:
     WARNING,
     cause="A process of a job or of HTCondor has sat in uninterruptible sleep (D state) for seconds without running, "
     "usually on a file system that does not answer. No signal ends it, and it keeps its cgroup.",
-    remedy="Restore or force-unmount the file system (for FUSE, write 1 to /sys/fs/fuse/connections/*/abort of that "
-    "mount). Failing that, drain and reboot.",
+    remedy=by_hand(
+        "Restore or force-unmount the file system (for FUSE, write 1 to /sys/fs/fuse/connections/*/abort of that "
+        "mount). Failing that, drain and reboot."
+    ),
 )
 def process_stuck(facts: Facts) -> Iterator[Hit]:
     stuck = facts.details.stuck
@@ -175,8 +193,11 @@ def process_stuck(facts: Facts) -> Iterator[Hit]:
     WARNING,
     cause="A job runs a payload in a PID namespace but in its own process group. If the payload calls kill(0, ...), "
     "the signal reaches the pilot outside.",
-    remedy="Ask the job's owner to start each payload with setsid, or set roost_signal_fence_enabled: true and run "
-    "roost.htcondor.harden.",
+    remedy=by_playbook(
+        "harden",
+        "Ask the job's owner to start each payload with setsid, or set {setting} and run {playbook}.",
+        roost_signal_fence_enabled=True,
+    ),
 )
 def process_group_spans_namespaces(facts: Facts) -> Iterator[Hit]:
     fence = facts.node.optional_roles and facts.node.optional_roles.fence
@@ -196,6 +217,8 @@ def process_group_spans_namespaces(facts: Facts) -> Iterator[Hit]:
                 [process.pid for process in inner],
                 job.tree.path if job.tree else None,
                 severity=INFO if fenced else None,
-                remedy="The signal fence protects the pilot. Ask the job's owner to use setsid." if fenced else None,
+                remedy=by_owner("The signal fence protects the pilot. Ask the job's owner to use setsid.")
+                if fenced
+                else None,
                 evidence={"job": job.id},
             )

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from ..base.text import listed
 from ..model.node import Config
+from ..model.remedies import by_hand
 from ..model.results import CRITICAL, WARNING
 from ..ownership.accounts import SLOT_NAME, account_of, slot_users
 from ..ownership.facts import Facts
@@ -39,7 +40,7 @@ def _shared_accounts(facts: Facts) -> list[str]:
     CRITICAL,
     cause="An account that several slots use is declared dedicated. Where HTCondor tracks by login, the end of one "
     "job kills all that account's other jobs with signal 9.",
-    remedy="Remove the setting, or give each slot its own account with roost_condor_settings_slot_users.",
+    remedy=by_hand("Remove the setting, or give each slot its own account with roost_condor_settings_slot_users."),
 )
 def shared_account_dedicated(facts: Facts) -> Iterator[Hit]:
     shared = _shared_accounts(facts)
@@ -47,7 +48,9 @@ def shared_account_dedicated(facts: Facts) -> Iterator[Hit]:
         try:
             matched = [name for name in shared if setting.value and re.fullmatch(setting.value, name)]
         except re.error as error:
-            yield about(setting, f"could not be checked: {error}", WARNING, "See that it matches no shared account.")
+            yield about(
+                setting, f"could not be checked: {error}", WARNING, by_hand("See that it matches no shared account.")
+            )
             continue
         if matched:
             yield about(setting, f"matches {listed(matched)}, which several slots can use")
@@ -62,14 +65,14 @@ def shared_account_dedicated(facts: Facts) -> Iterator[Hit]:
     WARNING,
     cause="A setting is meant to give each job an account of its own, and does not. The jobs share the account "
     "nobody, and can read and signal each other.",
-    remedy="Name an account for each job that can run at once: SLOT1_1_USER, SLOT1_2_USER and so on.",
+    remedy=by_hand("Name an account for each job that can run at once: SLOT1_1_USER, SLOT1_2_USER and so on."),
 )
 def slot_user_unused(facts: Facts) -> Iterator[Hit]:
     config = facts.config
     fallback = config.get("NOBODY_SLOT_USER")
     if SLOT_NAME.search(fallback.raw) and not _starters_know_their_slot(config):
         consequence = "has no slot's name in it, since starters learn that only through STARTER_LOG_NAME_APPEND"
-        yield about(fallback, consequence, remedy="Set STARTER_LOG_NAME_APPEND = Slot.")
+        yield about(fallback, consequence, remedy=by_hand("Set STARTER_LOG_NAME_APPEND = Slot."))
     for slot, cores in facts.node.partitionable.items() if not SLOT_NAME.search(fallback.raw) else ():
         dynamic = [config.get(f"{slot}_{number}_USER") for number in range(1, cores + 1)]
         lacking, whole = [one.name.upper() for one in dynamic if not one.value], config.get(f"{slot}_USER")

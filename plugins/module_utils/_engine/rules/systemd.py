@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from ..base.text import listed
 from ..model import unit_settings
+from ..model.remedies import by_hand, by_playbook
 from ..model.results import CRITICAL, INFO, WARNING, Evidence
 from ..ownership.facts import Facts
 from .base import HARDEN, HARDEN_WITH_LIMITS, Hit, rule
@@ -28,7 +29,9 @@ def _unsound(facts: Facts, name: str) -> Iterator[Hit]:
         yield Hit(f"{unit.name} {when} {_shown(name, stored)} ({source})", evidence=evidence)
     elif not sound_now:
         summary = f"{unit.name} runs with {_shown(name, unit.loaded)}, although its files are right"
-        yield Hit(summary, remedy=f"A daemon-reload is pending. {HARDEN}", evidence=evidence)
+        yield Hit(
+            summary, remedy=by_playbook("harden", "A daemon-reload is pending. Run {playbook}."), evidence=evidence
+        )
 
 
 @rule(
@@ -77,7 +80,7 @@ def tasks_max_low(facts: Facts) -> Iterator[Hit]:
     "unit-copied",
     WARNING,
     cause="A copy of the unit hides the packaged one, so fixes to the unit never arrive with an upgrade.",
-    remedy="Move the site's changes to a drop-in, delete the copy, and run systemctl daemon-reload.",
+    remedy=by_hand("Move the site's changes to a drop-in, delete the copy, and run systemctl daemon-reload."),
 )
 def unit_copied(facts: Facts) -> Iterator[Hit]:
     if facts.unit.shadowed_file:
@@ -88,8 +91,10 @@ def unit_copied(facts: Facts) -> Iterator[Hit]:
     "oomd-manages-jobs",
     WARNING,
     cause="systemd-oomd may kill a whole job, or HTCondor, under memory pressure. HTCondor sees only signal 9.",
-    remedy="Set ManagedOOMSwap=auto and ManagedOOMMemoryPressure=auto on that unit, or stop and disable "
-    "systemd-oomd and its socket.",
+    remedy=by_hand(
+        "Set ManagedOOMSwap=auto and ManagedOOMMemoryPressure=auto on that unit, or stop and disable systemd-oomd and "
+        "its socket."
+    ),
 )
 def oomd_manages_jobs(facts: Facts) -> Iterator[Hit]:
     if facts.logins.oomd_cgroups:
@@ -101,14 +106,19 @@ def oomd_manages_jobs(facts: Facts) -> Iterator[Hit]:
     INFO,
     cause="When an account's last login or cron session ends, logind deletes the shared memory and semaphores of "
     "that account's running jobs.",
-    remedy="List the accounts in roost_job_accounts, set roost_job_escapes_enabled: true and run "
-    "roost.htcondor.harden.",
+    remedy=by_playbook(
+        "harden",
+        "List the accounts in roost_job_accounts, set {setting} and run {playbook}.",
+        roost_job_escapes_enabled=True,
+    ),
 )
 def remove_ipc_on(facts: Facts) -> Iterator[Hit]:
     running, stored = facts.logins.remove_ipc, facts.logins.remove_ipc_stored
     if stored and stored.value.lower() in unit_settings.TRUE:
         yield Hit(f"logind has RemoveIPC={stored.value} ({stored.source})")
     elif running and stored:
-        yield Hit("logind runs with RemoveIPC=yes, although its files are right", remedy="Restart systemd-logind.")
+        yield Hit(
+            "logind runs with RemoveIPC=yes, although its files are right", remedy=by_hand("Restart systemd-logind.")
+        )
     elif running:
         yield Hit("logind has RemoveIPC=yes (its default)")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 
 from ..base.durations import in_units
 from ..base.secrets import quoted_command
+from ..model.remedies import by_hand
 from ..model.results import CRITICAL, WARNING, source_evidence
 from ..model.unit_settings import FALSE, audited
 from ..ownership.facts import Facts
@@ -18,7 +19,7 @@ _FAST_SECONDS = 90  # systemd's default. HTCondor's own unit has 150.
 _GRACEFUL_SECONDS = 600  # What a job gets to vacate, by default.
 _SHORTEST_WATCHDOG = 120
 _HASTY_STOP = re.compile(r"\bp?kill(all)? .*(-9|KILL)\b|condor_off .*-(peaceful|graceful)")
-_REMOVE = "Remove that line from the unit, and run systemctl daemon-reload."
+_REMOVE = by_hand("Remove that line from the unit, and run systemctl daemon-reload.")
 
 
 def _seconds(text: str) -> float:

@@ -42,7 +42,7 @@ def test_incident_d_while_the_slots_next_job_runs():
     assert blocked["summary"].endswith("has cpu, io, memory, pids, and job 15.0 runs outside it")
     assert (blocked["remedy"].startswith("Run roost.htcondor.repair,"), planned(facts)) == (True, ([], [], [SLOT]))
     for rule in ("job-outside-cgroup", "memory-unenforced"):
-        assert [one["remedy"] for one in found(facts, rule)] == [SHUT_OUT]
+        assert [one["remedy"] for one in found(facts, rule)] == [SHUT_OUT.text]
     (job,) = judge(facts)["jobs"]
     assert (job["root_pid"], job["cgroup"], job["memory_limit_bytes"]) == (3071, None, None)
 

@@ -5,10 +5,12 @@ import re
 import pytest
 from _engine.audit.run import judge
 from _engine.model.policy import Policy
+from _engine.model.remedies import NO_PLAYBOOK, by_hand, by_playbook, commands_of
 from _engine.observe.boot import GRUB_CONFIG
 from _engine.repair.plan import OrphanOptions
 from _engine.repair.run import run_repair
-from _engine.rules.base import BY_HAND, REPAIR, with_who_can
+from _engine.rules import unaudited
+from _engine.rules.base import REPAIR
 from _engine.rules.catalog import RULES
 from _engine.system import clock
 
@@ -22,7 +24,6 @@ def remedies(node, rule, policy=None):
 @pytest.mark.parametrize("version", ["9.0.17", "10.0.9", "23.0.19", "23.9.6", "24.0.8"])
 def test_the_release_that_it_names_has_no_known_bug(fake_node, version):
     (remedy,) = remedies(fake_node(version), "version-has-known-bugs")
-    assert remedy.endswith(BY_HAND)
     assert remedies(fake_node(re.findall(r"to ([0-9.]+[0-9])", remedy)[-1]), "version-has-known-bugs") == []
 
 
@@ -35,7 +36,7 @@ def test_the_boot_entry_is_corrected(node):
 
 def test_the_repair_ends_the_container(node):
     FakeDocker(node).run(200, 60, starter=100)
-    assert remedies(node, "leftover-container") == [REPAIR]
+    assert remedies(node, "leftover-container") == [REPAIR.text]
     run_repair(node.system, Policy(min_age=0), OrphanOptions(), check_mode=False)
     assert remedies(node, "leftover-container") == []
 
@@ -55,9 +56,33 @@ def test_an_hour_passes_without_a_death_of_the_startd(node, monkeypatch):
     assert remedies(node, "startd-keeps-dying") == []
 
 
-def test_each_remedy_names_a_playbook_or_a_person():
-    said = {rule.id: with_who_can(rule.remedy) for rule in RULES}
-    assert [
-        rule for rule, remedy in said.items() if not re.search(r"roost\.htcondor\.|administrator|Ask ", remedy)
-    ] == []
-    assert (said["unit-copied"].endswith(BY_HAND), said["delegation-off"].endswith(BY_HAND)) == (True, False)
+@pytest.mark.parametrize("rule", [*RULES, *unaudited.RULES], ids=lambda rule: rule.id)
+def test_a_remedy_names_the_playbooks_that_it_runs_and_no_others(rule):
+    named = re.findall(r"roost\.htcondor\.(\w+)", rule.remedy.text)
+    assert named == list(rule.remedy.playbooks)
+    assert (rule.remedy.by == "playbook") == bool(named)
+
+
+def test_only_what_is_left_to_the_administrator_says_so(fake_node):
+    findings = judge(fake_node("23.0.19").facts(None))["findings"]
+    says_so = {(one["fix"]["by"], one["remedy"].endswith(NO_PLAYBOOK)) for one in findings}
+    assert says_so == {("administrator", True), ("playbook", False)}
+
+
+@pytest.mark.parametrize(
+    ("value", "text", "switch"),
+    [
+        (True, "roost_x: true or roost_x=true", "roost_x=true"),
+        ("hard", "roost_x: hard or roost_x=hard", "roost_x=hard"),
+        ({"A": True}, 'roost_x: {"A": true} or roost_x={"A": true}', '{"roost_x": {"A": true}}'),
+    ],
+)
+def test_text_and_command_are_rendered_from_one_value(value, text, switch):
+    remedy = by_playbook("harden", "{playbook} with {setting} or {argument}", roost_x=value)
+    assert remedy.text == f"roost.htcondor.harden with {text}"
+    assert commands_of(remedy.as_fix()) == [["roost.htcondor.harden", "-e", switch]]
+
+
+def test_words_make_no_command():
+    remedy = REPAIR.then(by_hand("Or run roost.htcondor.revert with roost_x=true in {braces}."))
+    assert commands_of(remedy.as_fix()) == [["roost.htcondor.repair"]]

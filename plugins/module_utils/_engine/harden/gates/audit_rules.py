@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...base.errors import UnreadableError
+from ...model.changes import Change
 from ...model.edits import Edit
 from ...model.node import SignalAudit
 from ...rules import pending
@@ -29,7 +30,7 @@ def _load(run: RoleRun) -> bool:
             remedy = "Look for a 'never' or 'exclude' rule in auditctl -l, and for write_logs in auditd.conf."
             run.refuse(Refusal(f"the rules do not work here: {error}", remedy))
             return False
-    run.report.actions.append("load the audit rules for SIGKILL")
+    run.report.actions.append(Change("load-audit-rules"))
     return True
 
 
@@ -43,7 +44,7 @@ def set_audit_rules(run: RoleRun, edits: Sequence[Edit]) -> None:
             run.report.unproven = bool(edits)
             run.report.pending.append(pending.AUDIT_RULES)
         elif not edits:
-            run.act("delete the audit rules for SIGKILL", run.system.auditd.delete_rules)
+            run.act(Change("delete-audit-rules"), run.system.auditd.delete_rules)
         elif not _load(run):
             return
     run.converge(edits)

@@ -8,12 +8,13 @@ from functools import partial
 from ...base.errors import RoostError
 from ...base.kernel_arguments import argument_changes, cgroup_effect
 from ...base.text import listed
+from ...model.changes import Change
 from ...model.edits import Edit, KernelArgument, Rewritten
 from ...observe.boot import GRUB_CONFIG, GRUB_SNIPPET, grubbys_files, read_boot
 from ...rules import pending
 from ...rules.pending import Pending
 from ..run import RoleRun
-from ..workspace import Change, EditPlan
+from ..workspace import EditPlan, FileChange
 
 
 def _fault_in_entry(before: Sequence[str], after: Sequence[str]) -> str | None:
@@ -25,7 +26,7 @@ def _fault_in_entry(before: Sequence[str], after: Sequence[str]) -> str | None:
 
 
 def _update_grub(run: RoleRun) -> None:
-    run.act("update-grub", partial(run.system.deadline.change, "update-grub"))
+    run.act(Change("update-grub"), partial(run.system.deadline.change, "update-grub"))
 
 
 def _has_arguments(edits: Sequence[Edit]) -> bool:
@@ -45,7 +46,7 @@ def _take_back(run: RoleRun, edits: Sequence[Edit]) -> None:
     workspace, noted = run.workspace, [edit for edit in run.recorded if isinstance(edit, Rewritten)]
     untouched = [] if _has_arguments(edits) else [one for one in noted if workspace.read(one.path) == one.after]
     run.converge([*edits, *untouched])
-    changes = [Change(one.path, workspace.read(one.path), one.before) for one in untouched]
+    changes = [FileChange(one.path, workspace.read(one.path), one.before) for one in untouched]
     kept = [edit for edit in run.recorded if edit not in untouched]
     workspace.apply(EditPlan(run.role, kept, [change for change in changes if change.before != change.after]))
 

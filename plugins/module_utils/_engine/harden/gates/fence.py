@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from ...base.errors import UnreadableError
+from ...model.changes import Change
 from ...system.bpftool import pin_folder
 from ...system.trial_signals import try_signal
 from ..probe import idle_account
@@ -49,7 +50,7 @@ def _activate(run: RoleRun, program: str, enforce: bool) -> bool:
             run.refuse(Refusal(f"the fence does not work here: {error}", remedy))
             return False
     run.report.unproven = run.check_mode
-    run.report.actions.append(f"{'enforce' if enforce else 'observe with'} the signal fence")
+    run.report.actions.append(Change("enforce-fence" if enforce else "observe-with-fence"))
     return True
 
 
@@ -59,5 +60,5 @@ def set_fence(run: RoleRun, want: FenceEdits) -> None:
     run.converge(want.edits)
     kept = want.program and pin_folder(want.program)
     for folder in (folder for folder in run.system.bpftool.folders() if folder != kept):
-        words = "unload the earlier signal fence" if kept else "unload the signal fence"
-        run.act(words, partial(run.system.files.remove_folder, folder))
+        change = Change("unload-earlier-fence" if kept else "unload-fence")
+        run.act(change, partial(run.system.files.remove_folder, folder))

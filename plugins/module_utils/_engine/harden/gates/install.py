@@ -12,12 +12,14 @@ from ...base.errors import RoostError, UnreadableError
 from ...base.secrets import quoted_command
 from ...base.text import listed
 from ...model import closing_files, condor_files
+from ...model.changes import Change
 from ...model.edits import OwnFile
 from ...model.ledger import Judgement
 from ...model.node import Config
+from ...model.remedies import by_playbook
 from ...model.results import INFO
 from ...rules.base import Hit
-from ...rules.known_faults import armed_by_settings
+from ...rules.known_faults import Fault, armed_by_settings
 from ...rules.managed import overridden, setting_overridden
 from ...rules.unaudited import setting_changes_outcomes, setting_unproven
 from ..endings import BREAKS, CHANGES, PASSES, USELESS, WITHOUT_CGROUP, CouldNotProbeError, compare
@@ -57,7 +59,7 @@ class _Gate:
             raise UnreadableError(f"the site's settings cannot be read without {name}: load it through config.d alone")
         return site
 
-    def fault(self, settings: Mapping[str, str]) -> Hit | None:
+    def fault(self, settings: Mapping[str, str]) -> Fault | None:
         return armed_by_settings(self.run.facts, self.site, settings)
 
     def without_faults(self) -> dict[str, str]:
@@ -70,7 +72,7 @@ class _Gate:
             fault = self.fault({**kept, name: value})
             if fault:
                 reason = f"left out {name} = {value}: with it, {fault.summary}"
-                self.run.refuse(Refusal(reason, fault.remedy or "", about=name))
+                self.run.refuse(Refusal(reason, fault.remedy, about=name))
             else:
                 kept[name] = value
         return kept
@@ -137,7 +139,7 @@ class _Gate:
         in_cgroup = {j.label: j.root.pid in facts.ownership.tree_of for j in later if j.root and j.starter.slot}
         if not in_cgroup:
             summary = f"{run.role}: {WITHOUT_CGROUP}, so a real job must show it"
-            remedy = "Run roost.htcondor.harden again while a job runs that has started since."
+            remedy = by_playbook("harden", "Run {playbook} again while a job runs that has started since.")
             run.report.find(setting_unproven, Hit(summary, run.role, severity=INFO, remedy=remedy))
         elif all(in_cgroup.values()):
             run.ledger.proofs[run.role] = Judgement(PASSES, "", self._fingerprint(self.candidate.render(settings)))
@@ -212,7 +214,8 @@ def _install(run: RoleRun, candidate: Settings) -> None:
     if judgement:
         gate.tell(judgement)
     if judgement is None and run.check_mode:
-        run.report.actions += [f"probe {candidate.file_name} again"] if content == gate.present else []
+        if content == gate.present:
+            run.report.actions.append(Change("probe-again", candidate.file_name))
         gate.put(settings, content)
     elif gate.allows(judgement) if judgement else content == gate.present:
         gate.put(settings, content)

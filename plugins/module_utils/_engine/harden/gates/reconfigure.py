@@ -14,6 +14,7 @@ from ...base import names, versions
 from ...base.errors import RefusedError, RoostError, UnreadableError
 from ...base.text import listed
 from ...model import startd_settings
+from ...model.changes import Change
 from ...model.node import Process
 from ...model.startd_settings import StartdSettings
 from ...model.unread_settings import changed_names
@@ -154,6 +155,6 @@ def reconfigure(run: RoleRun, predicted: bool = False) -> bool:
 def reconfigure_or_report(run: RoleRun, predicted: bool = False) -> None:
     try:
         if reconfigure(run, predicted and run.check_mode):
-            run.report.actions.append("reconfigure the startd")
+            run.report.actions.append(Change("reconfigure-startd"))
     except RefusedError as refusal:
         run.leave_pending("reconfig", refusal)

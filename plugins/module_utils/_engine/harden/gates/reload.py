@@ -13,6 +13,7 @@ from ...base import names
 from ...base.errors import RefusedError
 from ...base.text import listed
 from ...model import unit_settings
+from ...model.changes import Change
 from ...model.edits import Edit, OwnFile
 from ...model.node import Census
 from ...model.results import source_evidence
@@ -50,7 +51,7 @@ def reload_systemd(run: RoleRun, is_proven_empty: bool = False) -> bool:
         return False
     if not is_proven_empty:
         _refuse_edits_of_others(run, unread_by_systemd(run.system), "a daemon-reload", "systemctl daemon-reload")
-    run.act("systemctl daemon-reload", run.system.systemd.daemon_reload)
+    run.act(Change("reload-systemd"), run.system.systemd.daemon_reload)
     return True
 
 
@@ -68,7 +69,7 @@ def reload_logind(run: RoleRun) -> None:
     by_hand = f"systemctl kill --kill-who=main --signal=HUP {LOGIND}"
     try:
         _refuse_edits_of_others(run, unread_by_logind(run.system), "a reload of logind", by_hand)
-        run.act("reload systemd-logind", partial(run.system.systemd.hang_up, LOGIND))
+        run.act(Change("reload-logind"), partial(run.system.systemd.hang_up, LOGIND))
     except RefusedError as refusal:
         run.leave_pending("reload", refusal)
 

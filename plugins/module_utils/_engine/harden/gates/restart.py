@@ -8,6 +8,7 @@ from functools import partial
 from ...base import names
 from ...base.errors import RefusedError, RoostError, UnreadableError
 from ...base.text import listed
+from ...model.changes import Change
 from ...ownership.facts import Facts
 from ...rules import pending
 from ...rules.known_faults import armed_by_cgroup_v2
@@ -38,7 +39,7 @@ def obstacle(facts: Facts) -> str | None:
 def check_next_boot(facts: Facts) -> None:
     fault = armed_by_cgroup_v2(facts) if facts.unified_at_next_boot else None
     if fault:
-        raise RefusedError(f"after a reboot into cgroup v2, {fault.summary}", fault.remedy or "")
+        raise RefusedError(f"after a reboot into cgroup v2, {fault.summary}", fault.remedy)
 
 
 class RestartGate:
@@ -69,7 +70,9 @@ class RestartGate:
         try:
             if pending.unit_differs(self._run.facts):
                 reload_systemd(self._run, is_proven_empty=True)
-            self._run.act("restart HTCondor", partial(self._run.system.systemd.restart, self._run.facts.unit.name))
+            self._run.act(
+                Change("restart-condor"), partial(self._run.system.systemd.restart, self._run.facts.unit.name)
+            )
         except UnreadableError as error:
             raise RestartFailedError(str(error)) from error
 

@@ -14,8 +14,10 @@ from ...base.stored import WATCH
 from ...command import classad
 from ...command.metrics import metrics_path
 from ...command.options import WatchOptions, refuse_newer
+from ...model.changes import Change
 from ...model.condor_files import WATCH_FILE
 from ...model.edits import Edit, OwnFile
+from ...model.remedies import by_hand
 from ...model.unit_settings import UNIT_FOLDER
 from ...rules.base import Hit
 from ...rules.managed import setting_overridden
@@ -43,7 +45,7 @@ def set_timer(run: RoleRun, edits: Sequence[Edit]) -> None:
     timer, service = systemd.show(("ActiveState", "NeedDaemonReload"), WATCH_TIMER, WATCH_SERVICE)
     was_running = timer["ActiveState"] == "active"
     if was_running and not wanted:
-        run.act(f"stop {WATCH_TIMER}", partial(systemd.stop, WATCH_TIMER, WATCH_SERVICE))
+        run.act(Change("stop-unit", WATCH_TIMER), partial(systemd.stop, WATCH_TIMER, WATCH_SERVICE))
     if run.recorded and not run.check_mode:
         _withdraw_metrics(files, edits if wanted else ())
         if not wanted:
@@ -60,7 +62,7 @@ def set_timer(run: RoleRun, edits: Sequence[Edit]) -> None:
     if outdated:
         reload_or_report(run, not_loaded(WATCH_TIMER))
     if not was_running:
-        run.act(f"start {WATCH_TIMER}", partial(systemd.start, WATCH_TIMER))
+        run.act(Change("start-unit", WATCH_TIMER), partial(systemd.start, WATCH_TIMER))
 
 
 def _startd_has_job(run: RoleRun) -> bool | None:
@@ -78,7 +80,7 @@ def set_cron_job(run: RoleRun, wanted: bool) -> None:
         winner = settings.get(f"STARTD.{CRON_JOB_LIST}") or settings.get(CRON_JOB_LIST)
         if winner is None or not winner.lists(CRON_JOB):
             summary = f"{CRON_JOB} is not in {winner or CRON_JOB_LIST}, so the startd publishes no result"
-            remedy = f"Add {CRON_JOB} to the site's list, or begin that with $({CRON_JOB_LIST})."
+            remedy = by_hand(f"Add {CRON_JOB} to the site's list, or begin that with $({CRON_JOB_LIST}).")
             run.report.find(setting_overridden, Hit(summary, CRON_JOB_LIST, remedy=remedy))
             return
     if changed or _startd_has_job(run) not in (None, wanted):
