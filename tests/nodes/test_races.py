@@ -81,12 +81,12 @@ planned = plan.plan_orphans(facts, plan.OrphanOptions())
 assert len(planned.end) == 1
 {SUBMIT_AND_WAIT.format(job=job_id, path=f"{folder}/where")}
 if not {guarded}:
-    from _engine.ownership import attribute, witnesses
-    witnesses.find_keepers = lambda *seen: {{}}
-    witnesses.about_slots = lambda *seen: ()
-    attribute.find_starters = lambda *_: []
-    attribute.SCHEDD = None
-    gate.SignalGate._is_same_job = lambda ending, strays: True
+    from _engine.ownership import doubts, process_map
+    process_map._root_parents = lambda *_: {{}}
+    doubts._about_slots = lambda *_: ()
+    process_map.find_starters = lambda *_: []
+    process_map.SCHEDD = None
+    gate.SignalGate._is_same_job = lambda *_: True
 result = orphans.carry_out(observer, facts, planned, 0.2, False)["changed"]
 """
     changed = engine.call(node, source)

@@ -8,7 +8,7 @@ ownership/exemptions.py:
   tests: engine/repair/test_exemptions.py
   guards:
     - ["if is_near_miss(exemption):", "if False:"]
-    - [' or one["jobs_outside"]]', "]"]
+    - [' or exemption["jobs_outside"]:', ":"]
 base/secrets.py:
   tests: engine/base/test_secrets.py
   guards:

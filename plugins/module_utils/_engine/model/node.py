@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..base.names import DEFAULT_UNIT
 from ..base.secrets import quoted_command
 
 UNIFIED = ""
@@ -342,6 +343,24 @@ class Node(NamedTuple):
     absent_exemptions: Mapping[str, str] = {}
     """The entries of exempt_accounts that match no account, each with the word that may be meant."""
     unknowns: tuple[Unknown, ...] = ()
+
+    @property
+    def unit_name(self) -> str:
+        if self.unit:
+            return self.unit.name
+        return DEFAULT_UNIT
+
+    @property
+    def service_cgroup(self) -> str | None:
+        """Empty while HTCondor's unit is stopped."""
+        if self.unit:
+            return self.unit.loaded.get("ControlGroup")
+        return None
+
+    @property
+    def unread_accounts(self) -> tuple[Unknown, ...]:
+        """Why the accounts could not be looked up, if so."""
+        return tuple(unknown for unknown in self.unknowns if unknown.part == "accounts")
 
 
 class LoggedJob(NamedTuple):

@@ -12,8 +12,7 @@ from ..base.text import listed
 from ..model.node import Boot, Census, Config, Logins, Managed, Node, OptionalRoles, Program, Unit, Unknown
 from ..model.policy import Accounts, Policy
 from ..ownership.accounts import account_of, slot_users
-from ..ownership.attribute import outside_trees
-from ..ownership.trees import find_trees
+from ..ownership.trees import find_trees, outside_trees
 from ..system.clients import System
 from ..system.condor import Condor, find_tools, is_always_read
 from ..system.deadline import BlockedError

@@ -17,9 +17,13 @@ _SLOT_USER = re.compile(r"(STARTER\.)?(SLOT[0-9_]+|NOBODY_SLOT)_USER")
 
 def slot_users(config: Config | None) -> dict[str, str]:
     """The configured accounts, by the name of the setting."""
-    settings = config.views[0].settings if config else {}
-    users = {name: one for name, one in settings.items() if _SLOT_USER.fullmatch(name) and one.value}
-    return {name: setting.value for name, setting in users.items() if not SLOT_NAME.search(setting.raw)}
+    if config is None:
+        return {}
+    users = {}
+    for name, setting in config.views[0].settings.items():
+        if _SLOT_USER.fullmatch(name) and setting.value and not SLOT_NAME.search(setting.raw):
+            users[name] = setting.value
+    return users
 
 
 def account_of(node: Node, uid: int) -> Account:
@@ -27,23 +31,46 @@ def account_of(node: Node, uid: int) -> Account:
 
 
 def condor_uid(node: Node) -> int:
-    configured = node.config.get("CONDOR_IDS").value.partition(".")[0] if node.config else ""
-    named = (account.uid for account in node.accounts.values() if account.name == "condor")
-    return int(configured) if configured.isdigit() else next(named, 0)
+    """0 if the node has no such account."""
+    if node.config:
+        configured = node.config.get("CONDOR_IDS").value.partition(".")[0]
+        if configured.isdigit():
+            return int(configured)
+    for account in node.accounts.values():
+        if account.name == "condor":
+            return account.uid
+    return 0
 
 
 def daemon_uids(node: Node) -> set[int]:
     return {0, condor_uid(node)}
 
 
-def job_uids(node: Node, trees: Iterable[Tree], starters: Iterable[Starter], policy: Policy) -> frozenset[int]:
-    """Older releases leave job cgroups to root, and any cgroup goes with its job, so its owner is only one source."""
-    uids = {cgroup.owner for tree in trees for cgroup in tree.cgroups}
+def _owners_of(trees: Iterable[Tree]) -> set[int]:
+    uids = set()
+    for tree in trees:
+        for cgroup in tree.cgroups:
+            uids.add(cgroup.owner)
+    return uids
+
+
+def _of_running_jobs(node: Node, starters: Iterable[Starter]) -> set[int]:
     in_slots = {starter.pid for starter in starters if starter.slot}
-    uids.update(process.uid for process in node.census.processes.values() if process.ppid in in_slots)
-    named = {*slot_users(node.config).values(), *node.past_job_accounts}
-    for uid in {process.uid for process in node.census.processes.values()} | node.accounts.keys():
+    return {process.uid for process in node.census.processes.values() if process.ppid in in_slots}
+
+
+def _declared_or_recorded(node: Node, policy: Policy) -> set[int]:
+    known_names = {*slot_users(node.config).values(), *node.past_job_accounts}
+    running = {process.uid for process in node.census.processes.values()}
+    uids = set()
+    for uid in running | node.accounts.keys():
         account = account_of(node, uid)
-        if account.name in named or policy.job_accounts.match(account) or policy.job_only_accounts.match(account):
+        if account.name in known_names or policy.job_accounts.match(account) or policy.job_only_accounts.match(account):
             uids.add(uid)
+    return uids
+
+
+def job_uids(node: Node, trees: Iterable[Tree], starters: Iterable[Starter], policy: Policy) -> frozenset[int]:
+    """The owners of trees are not enough: older releases leave those to root, and a tree goes when its job ends."""
+    uids = _owners_of(trees) | _of_running_jobs(node, starters) | _declared_or_recorded(node, policy)
     return frozenset(uids - daemon_uids(node))

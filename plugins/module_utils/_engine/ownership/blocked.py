@@ -24,20 +24,29 @@ def clears_sub_cgroups(facts: Facts) -> bool:
 
 def is_older_than_claimants(facts: Facts, tree: Tree) -> bool:
     census = facts.node.census
-    return all(tree.is_older_than(census.start_time(one.process)) for one in facts.ownership.claims[tree.id])
+    claimants = facts.ownership.claims[tree.id]
+    return all(tree.is_older_than(census.start_time(starter.process)) for starter in claimants)
 
 
 def _outlasts_clean_up(facts: Facts, tree: Tree) -> bool:
+    """Whether the next starter will fail to remove it."""
     if tree.is_invalid or not clears_sub_cgroups(facts):
         return True
-    members = filter(None, map(facts.node.census.processes.get, tree.main.pids))
-    return any(process.kill_pending or process.pid in facts.details.stuck for process in members)
+    for pid in tree.main.pids:
+        process = facts.node.census.processes.get(pid)
+        if process and (process.kill_pending or process.pid in facts.details.stuck):
+            return True
+    return False
 
 
 def _is_in_use(facts: Facts, tree: Tree) -> bool:
-    """A pilot hands controllers to its own sub-cgroups."""
+    """A live pilot's tree looks blocked too, since it hands controllers to its own sub-cgroups."""
     has_job = any(pid in facts.ownership.ancestor_of for pid in tree.main.pids)
     return has_job or not is_older_than_claimants(facts, tree)
+
+
+def _looks_blocked(tree: Tree) -> bool:
+    return tree.is_invalid or (bool(tree.handed_down) and tree.has_sub_cgroups)
 
 
 def blocked_trees(facts: Facts) -> Iterator[Blocked]:
@@ -45,10 +54,12 @@ def blocked_trees(facts: Facts) -> Iterator[Blocked]:
         return
     shut_out = {job.shut_out_of.id: job for job in facts.jobs if job.shut_out_of}
     for tree in facts.ownership.trees:
-        if not (tree.is_invalid or (tree.handed_down and tree.has_sub_cgroups)):
+        if not _looks_blocked(tree):
             continue
-        if tree.id in shut_out or (_outlasts_clean_up(facts, tree) and not _is_in_use(facts, tree)):
-            yield Blocked(tree, shut_out.get(tree.id))
+        if tree.id in shut_out:
+            yield Blocked(tree, shut_out[tree.id])
+        elif _outlasts_clean_up(facts, tree) and not _is_in_use(facts, tree):
+            yield Blocked(tree, None)
 
 
 def reason_to_leave_blocked(facts: Facts, tree: Tree) -> str | None:

@@ -10,6 +10,7 @@ from ..model.node import Census, Cgroup, Container, Node, Process
 from ..model.policy import Policy
 from .accounts import account_of
 from .attribute import Ownership
+from .family import oldest_first
 
 
 class Payload(NamedTuple):
@@ -25,15 +26,27 @@ class Payload(NamedTuple):
         return self.processes[0]
 
     def starter_in(self, census: Census) -> Process | None:
-        """Under any name. A process that is younger than the container only has its starter's pid."""
+        """The process that has its starter's pid, under any name. One that is younger has merely reused the pid."""
         starter = census.processes.get(self.container.starter_pid)
-        return starter if starter and not starter.ended and starter.started <= self.root.started else None
+        if starter and not starter.ended and starter.started <= self.root.started:
+            return starter
+        return None
 
 
 class Leftover(NamedTuple):
     payload: Payload
     key: str
     reason_to_spare: str | None
+
+
+def _living_in(census: Census, cgroups: Sequence[Cgroup]) -> list[Process]:
+    living = []
+    for cgroup in cgroups:
+        for pid in cgroup.pids:
+            process = census.processes.get(pid)
+            if process and not process.ended:
+                living.append(process)
+    return living
 
 
 def find_payloads(census: Census, containers: Sequence[Container]) -> list[Payload]:
@@ -46,21 +59,33 @@ def find_payloads(census: Census, containers: Sequence[Container]) -> list[Paylo
     payloads = []
     for container in containers:
         cgroups = by_id.get(container.id, [])
-        members = (census.processes.get(pid) for cgroup in cgroups for pid in cgroup.pids)
-        living = sorted((one for one in members if one and not one.ended), key=lambda one: (one.started, one.pid))
+        living = _living_in(census, cgroups)
         if living:
-            payloads.append(Payload(container, min(cgroups, key=lambda cgroup: len(cgroup.path)), tuple(living)))
+            outermost = min(cgroups, key=lambda cgroup: len(cgroup.path))
+            payloads.append(Payload(container, outermost, oldest_first(living)))
     return payloads
 
 
 def _starters_elsewhere(node: Node, ownership: Ownership, payloads: Sequence[Payload]) -> list[Process]:
     """An HTCondor in a container can share this Docker. The pids in its containers' names are not the node's."""
-    in_jobs = {process.pid for payload in payloads for process in payload.processes} | ownership.verdicts.keys()
-    return [
-        process
-        for process in node.census.processes.values()
-        if process.name == names.STARTER and process.namespace_depth and process.pid not in in_jobs
-    ]
+    in_jobs = set(ownership.verdicts)
+    for payload in payloads:
+        in_jobs.update(process.pid for process in payload.processes)
+    starters = []
+    for process in node.census.processes.values():
+        if process.name == names.STARTER and process.namespace_depth and process.pid not in in_jobs:
+            starters.append(process)
+    return starters
+
+
+def _cgroups_that_exempt(payload: Payload, census: Census) -> list[str]:
+    """Whoever exempts docker.service means its containers, although their cgroups are beside it."""
+    paths = [payload.cgroup.path]
+    for process in (payload.root, *docker_daemons(census)):
+        path = census.unit_cgroup(process.pid)
+        if path:
+            paths.append(path)
+    return paths
 
 
 def _reason_to_spare(payload: Payload, node: Node, policy: Policy, elsewhere: Sequence[Process]) -> str | None:
@@ -68,13 +93,9 @@ def _reason_to_spare(payload: Payload, node: Node, policy: Policy, elsewhere: Se
         return "it has no starter's scratch folder, so HTCondor may not have made it"
     if any(process.started <= payload.root.started for process in elsewhere):
         return "a starter in another PID namespace could own it"
-    census = node.census
-    accounts = [account_of(node, uid) for uid in {process.uid for process in payload.processes}]
-    # Whoever exempts docker.service means its containers, although their cgroups are beside it.
-    dockers = (census.unit_cgroup(process.pid) for process in docker_daemons(census))
-    return policy.exemption(
-        accounts, filter(None, (payload.cgroup.path, census.unit_cgroup(payload.root.pid), *dockers))
-    )
+    uids = {process.uid for process in payload.processes}
+    accounts = [account_of(node, uid) for uid in uids]
+    return policy.exemption(accounts, _cgroups_that_exempt(payload, node.census))
 
 
 def docker_daemons(census: Census) -> list[Process]:
@@ -84,11 +105,12 @@ def docker_daemons(census: Census) -> list[Process]:
 def find_leftovers(node: Node, ownership: Ownership, policy: Policy, containers: Sequence[Container]) -> list[Leftover]:
     """The containers must have been listed after the census, or a job that has just ended would look like one."""
     payloads = find_payloads(node.census, containers)
-    alone = [payload for payload in payloads if payload.starter_in(node.census) is None]
-    if ownership.unknowns or not alone:
+    without_starter = [payload for payload in payloads if payload.starter_in(node.census) is None]
+    if ownership.unknowns or not without_starter:
         return []
     elsewhere = _starters_elsewhere(node, ownership, payloads)
-    return [
-        Leftover(one, f"{node.census.boot_id}:{one.container.name}", _reason_to_spare(one, node, policy, elsewhere))
-        for one in alone
-    ]
+    leftovers = []
+    for payload in without_starter:
+        key = f"{node.census.boot_id}:{payload.container.name}"
+        leftovers.append(Leftover(payload, key, _reason_to_spare(payload, node, policy, elsewhere)))
+    return leftovers

@@ -12,21 +12,27 @@ from ..model.results import AboutProcesses, JobEntry, ProcessRow
 from .accounts import account_of
 from .attribute import Strays
 from .containers import Payload
+from .family import oldest_first
 from .jobs import Job, origin_of
 
 MOST_ROWS = 20
 
 
 def _in_tree_order(processes: Sequence[Process]) -> Iterator[tuple[int, Process]]:
+    """Each with its depth, as ps --forest lists them."""
     pids = {process.pid for process in processes}
     children: dict[int, list[Process]] = {}
-    for process in sorted(processes, key=lambda process: (process.started, process.pid), reverse=True):
-        children.setdefault(process.ppid if process.ppid in pids else -1, []).append(process)
-    waiting = [(0, process) for process in children.get(-1, ())]
+    waiting = []
+    for process in reversed(oldest_first(processes)):
+        if process.ppid in pids:
+            children.setdefault(process.ppid, []).append(process)
+        else:
+            waiting.append((0, process))
     while waiting:
         depth, process = waiting.pop()
         yield depth, process
-        waiting += [(depth + 1, child) for child in children.get(process.pid, ())]
+        for child in children.get(process.pid, ()):
+            waiting.append((depth + 1, child))
 
 
 def cpu_seconds(node: Node, processes: Sequence[Process]) -> float:
@@ -34,34 +40,36 @@ def cpu_seconds(node: Node, processes: Sequence[Process]) -> float:
 
 
 def process_tree(node: Node, details: Details, processes: Sequence[Process], most: int = MOST_ROWS) -> list[ProcessRow]:
-    return [
-        {
-            "pid": process.pid,
-            "ppid": process.ppid,
-            "depth": depth,
-            "state": process.state,
-            "command": details.commands.get(process.pid) or process.name,
-        }
-        for depth, process in islice(_in_tree_order(processes), most)
-    ]
+    rows: list[ProcessRow] = []
+    for depth, process in islice(_in_tree_order(processes), most):
+        command = details.commands.get(process.pid) or process.name
+        rows.append(
+            {"pid": process.pid, "ppid": process.ppid, "depth": depth, "state": process.state, "command": command}
+        )
+    return rows
 
 
 def describe_job(node: Node, details: Details, job: Job) -> JobEntry:
-    main = job.cgroups[0] if job.cgroups else None
-    return {
+    entry: JobEntry = {
         "id": job.id,
         "global_id": job.global_id,
         "slot": job.starter.slot,
         "user": job.user,
         "starter_pid": job.starter.pid,
         "root_pid": job.root.pid if job.root else None,
-        "cgroup": main.path if main else None,
+        "cgroup": None,
         "suspended": any(cgroup.is_frozen for cgroup in job.cgroups),
-        "memory_bytes": main.memory_used if main else None,
-        "memory_limit_bytes": main.memory_limit if main else None,
+        "memory_bytes": None,
+        "memory_limit_bytes": None,
         "pid_count": len(job.processes),
         "processes": process_tree(node, details, job.processes),
     }
+    if job.cgroups:
+        main = job.cgroups[0]
+        entry["cgroup"] = main.path
+        entry["memory_bytes"] = main.memory_used
+        entry["memory_limit_bytes"] = main.memory_limit
+    return entry
 
 
 def _describe_group(node: Node, details: Details, processes: Sequence[Process]) -> AboutProcesses:
@@ -101,9 +109,9 @@ def leftover_in_words(payload: Payload) -> str:
 
 
 def strays_in_words(strays: Strays, described: AboutProcesses) -> str:
-    origin = f" from job {described['job']}" if described["job"] else ""
-    return (
-        f"{counted(len(strays.processes), f'{strays.verdict.value} process')} of {described['user']}{origin}"
-        f" (pid {strays.processes[0].pid}, {duration(described['age_seconds'])} old,"
-        f" {duration(described['cpu_seconds'])} of CPU): {quoted_command(described['command'])}"
-    )
+    who = f"{counted(len(strays.processes), f'{strays.verdict.value} process')} of {described['user']}"
+    if described["job"]:
+        who += f" from job {described['job']}"
+    age = duration(described["age_seconds"])
+    cpu = duration(described["cpu_seconds"])
+    return f"{who} (pid {strays.processes[0].pid}, {age} old, {cpu} of CPU): {quoted_command(described['command'])}"

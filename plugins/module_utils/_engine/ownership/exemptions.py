@@ -1,9 +1,11 @@
-"""What each exemption matches on this node. One that is mistyped is none, so what it was to protect would be ended."""
+"""What each exemption matches on this node. A mistyped exemption protects nothing, so a near miss stops a repair."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from posixpath import basename
+from typing import Final, Literal
 
 from ..base import names
 from ..base.errors import OptionError
@@ -13,93 +15,132 @@ from ..model.places import UNIT_KINDS, cgroup_covers, unit_covers
 from ..model.results import Exemption
 from .facts import Facts
 
-ACCOUNTS, UNITS, CGROUPS = "exempt_accounts", "exempt_units", "exempt_cgroups"
+Option = Literal["exempt_accounts", "exempt_units", "exempt_cgroups"]
+ACCOUNTS: Final = "exempt_accounts"
+UNITS: Final = "exempt_units"
+CGROUPS: Final = "exempt_cgroups"
+_KIND_OF = {ACCOUNTS: "account", UNITS: "unit", CGROUPS: "cgroup"}
+NEAR_MISS_REMEDY = "Correct it. If it is right for other nodes or other times, list both."
 _SLOT_AND_HOST = re.compile(r"([a-z]+[0-9]+(?:_[0-9]+)?)(@[\w-]+)")
 
 
 def _stem(name: str) -> str:
-    """A job's cgroup goes by its slot and its host's first name."""
+    """The part of a name that people remember. For a job's cgroup, that is its slot and its host's short name."""
     job = _SLOT_AND_HOST.search(name.lower())
     if job and not name.endswith(".service"):
         return job[0]
-    stem = name.rpartition(".")[0] if name.endswith(UNIT_KINDS) else name
-    return stem.lower().strip("*?@-._").removeprefix("condor_var_lib_condor_execute_")
+    if name.endswith(UNIT_KINDS):
+        name = name.rpartition(".")[0]
+    return name.lower().strip("*?@-._").removeprefix("condor_var_lib_condor_execute_")
+
+
+def _is_same_kind(typed: str, real: str) -> bool:
+    """Whether both are units, or neither is."""
+    if real.endswith(UNIT_KINDS):
+        return typed.endswith((*UNIT_KINDS, "*"))
+    return not typed.endswith(UNIT_KINDS)
 
 
 def _is_near(typed: str, real: str) -> bool:
-    stem, real_stem = _stem(typed), _stem(real)
-    if stem and stem in (real_stem, real_stem.partition("@")[0]):
+    stem = _stem(typed)
+    real_stem = _stem(real)
+    without_host = real_stem.partition("@")[0]
+    if stem and stem in (real_stem, without_host):
         return True
-    # Otherwise /htcondor would be a near miss of condor.service wherever no job has run yet.
-    is_same_kind = typed.endswith((*UNIT_KINDS, "*")) if real.endswith(UNIT_KINDS) else not typed.endswith(UNIT_KINDS)
     if names.job_key(real):
-        return "@" not in stem and is_typo(stem, real_stem.partition("@")[0])
-    return is_same_kind and is_typo(stem, real_stem)
+        return "@" not in stem and is_typo(stem, without_host)
+    # Across kinds, /htcondor would be a near miss of condor.service wherever no job has run yet.
+    return _is_same_kind(typed, real) and is_typo(stem, real_stem)
 
 
-def _near(typed: str, paths: Iterable[str]) -> str | None:
-    return next((path for path in paths if _is_near(typed, path.rpartition("/")[2])), None)
+def _first_near(typed: str, paths: Iterable[str]) -> str | None:
+    for path in paths:
+        if _is_near(typed, basename(path)):
+            return path
+    return None
 
 
 def _meant_unit(entry: str, paths: Sequence[str]) -> str | None:
-    found = _near(entry, (path for path in paths if path.endswith(UNIT_KINDS)))
-    return found and found.rpartition("/")[2]
+    units = [path for path in paths if path.endswith(UNIT_KINDS)]
+    found = _first_near(entry, units)
+    if found is None:
+        return None
+    return basename(found)
+
+
+def _first_unmatched_part(parts: Sequence[str], paths: Sequence[str]) -> int:
+    """The index of the first part of a path that leads to no cgroup, or else of its last part."""
+    for index in range(1, len(parts) - 1):
+        beginning = "/".join(parts[: index + 1])
+        if not any(cgroup_covers(beginning, path) for path in paths):
+            return index
+    return len(parts) - 1
 
 
 def _meant_cgroup(entry: str, facts: Facts, paths: Sequence[str], unprotected: Sequence[str]) -> str | None:
-    """The first name that leads nowhere may be misspelt or misplaced. A later one counts if it is HTCondor's."""
+    """The first unmatched part is compared with every cgroup, and the parts after it only with HTCondor's."""
+    of_htcondor: list[str] = []
+    for tree in facts.ownership.trees:
+        of_htcondor += [path for path in (tree.base, tree.path) if path in unprotected]
     parts = entry.split("/")
-    known = 1
-    while known < len(parts) - 1 and any(cgroup_covers("/".join(parts[: known + 1]), path) for path in paths):
-        known += 1
-    condors = [path for tree in facts.ownership.trees for path in (tree.base, tree.path) if path in unprotected]
-    for index in range(min(known, len(parts) - 1), len(parts)):
-        found = _near(parts[index], [*condors, *unprotected] if index <= known else condors)
+    candidates = [*of_htcondor, *unprotected]
+    for index in range(_first_unmatched_part(parts, paths), len(parts)):
+        found = _first_near(parts[index], candidates)
         if found:
             return "/".join([found, *parts[index + 1 :]])
+        candidates = of_htcondor
     return None
 
 
 def _jobs_outside(facts: Facts, covers: Callable[[str], bool]) -> list[str]:
     """For an exemption of HTCondor's service, the bases of the jobs that it does not reach."""
-    service = facts.node.unit and facts.node.unit.loaded.get("ControlGroup")
+    service = facts.node.service_cgroup
     if not service or not covers(service):
         return []
     bases = set()
     for tree in facts.ownership.trees:
-        units = [facts.node.census.unit_cgroup(pid) or tree.path for cgroup in tree.cgroups for pid in cgroup.pids]
+        units: list[str] = []
+        for cgroup in tree.cgroups:
+            units += [facts.node.census.unit_cgroup(pid) or tree.path for pid in cgroup.pids]
         if units and not facts.policy.exemption((), [tree.path, *units]):
             bases.add(tree.base)
     return sorted(bases)
 
 
-def _described(facts: Facts, option: str, entry: str, matches: bool, meant: str | None) -> Exemption:
+def _described(facts: Facts, option: Option, entry: str, matches: bool, meant: str | None = None) -> Exemption:
     is_stored = entry in facts.policy.from_node
     return {"option": option, "entry": entry, "matches": matches, "meant": meant, "stored": is_stored}
 
 
-def _place(facts: Facts, option: str, entry: str, paths: Sequence[str]) -> Exemption:
+def _describe_unit_or_cgroup(facts: Facts, option: Option, entry: str, paths: Sequence[str]) -> Exemption:
     def covers(path: str) -> bool:
-        return unit_covers(entry, path) if option == UNITS else cgroup_covers(entry, path)
+        if option == UNITS:
+            return unit_covers(entry, path)
+        return cgroup_covers(entry, path)
 
-    if any(map(covers, paths)):
-        return {**_described(facts, option, entry, True, None), "jobs_outside": _jobs_outside(facts, covers)}
+    if any(covers(path) for path in paths):
+        return {**_described(facts, option, entry, matches=True), "jobs_outside": _jobs_outside(facts, covers)}
     unprotected = [path for path in paths if not facts.policy.exemption((), [path])]
-    meant = _meant_unit(entry, unprotected) if option == UNITS else _meant_cgroup(entry, facts, paths, unprotected)
-    return _described(facts, option, entry, False, meant)
+    if option == UNITS:
+        return _described(facts, option, entry, matches=False, meant=_meant_unit(entry, unprotected))
+    return _described(facts, option, entry, matches=False, meant=_meant_cgroup(entry, facts, paths, unprotected))
 
 
 def describe_exemptions(facts: Facts) -> list[Exemption]:
-    policy, absent = facts.policy, facts.node.absent_exemptions
-    described = [
-        _described(facts, ACCOUNTS, entry, entry not in absent, absent.get(entry) or None)
-        for entry in policy.exempt_accounts.entries
-    ]
+    policy = facts.policy
+    absent = facts.node.absent_exemptions
+    described = []
+    for entry in policy.exempt_accounts.entries:
+        meant = absent.get(entry) or None
+        described.append(_described(facts, ACCOUNTS, entry, matches=entry not in absent, meant=meant))
     if facts.reason_to_skip or not (policy.exempt_units or policy.exempt_cgroups):
         return described
     paths = sorted({cgroup.path for cgroup in facts.node.census.cgroups})
-    described += [_place(facts, UNITS, entry, paths) for entry in policy.exempt_units]
-    return described + [_place(facts, CGROUPS, entry, paths) for entry in policy.exempt_cgroups]
+    for entry in policy.exempt_units:
+        described.append(_describe_unit_or_cgroup(facts, UNITS, entry, paths))
+    for entry in policy.exempt_cgroups:
+        described.append(_describe_unit_or_cgroup(facts, CGROUPS, entry, paths))
+    return described
 
 
 def is_near_miss(exemption: Exemption) -> bool:
@@ -107,22 +148,21 @@ def is_near_miss(exemption: Exemption) -> bool:
 
 
 def is_unknown_account(exemption: Exemption) -> bool:
-    """One that is stored on the node was checked against the pool then."""
+    """An exemption that is stored on the node was checked against the pool when it was stored."""
     return exemption["option"] == ACCOUNTS and not exemption["matches"] and not exemption["stored"]
 
 
 def in_words(exemption: Exemption, where: str) -> str:
     """What is wrong with an exemption that matches nothing, or not the jobs."""
-    stored = " as the role watch has stored it" if exemption["stored"] else ""
-    subject = f"in roost_{exemption['option']}{stored}, {exemption['entry']!r}"
+    subject = f"in roost_{exemption['option']}"
+    if exemption["stored"]:
+        subject += " as the role watch has stored it"
+    subject += f", {exemption['entry']!r}"
     if exemption["matches"]:
         return f"{subject} covers no job in {listed(exemption['jobs_outside'])} on {where}: those run outside it"
-    meant = f" (did you mean {exemption['meant']!r}?)" if exemption["meant"] else ""
-    kind = exemption["option"].removeprefix("exempt_").removesuffix("s")
-    return f"{subject}{meant} matches no {kind} on {where}"
-
-
-NEAR_MISS_REMEDY = "Correct it. If it is right for other nodes or other times, list both."
+    if exemption["meant"]:
+        subject += f" (did you mean {exemption['meant']!r}?)"
+    return f"{subject} matches no {_KIND_OF[exemption['option']]} on {where}"
 
 
 def check_exemptions(facts: Facts) -> None:
@@ -136,5 +176,10 @@ def check_exemptions(facts: Facts) -> None:
 
 def idle_exemptions(facts: Facts) -> list[str]:
     """Units and cgroups come and go, so one that matches nothing is named and stops nothing."""
-    places = (one for one in describe_exemptions(facts) if one["option"] != ACCOUNTS)
-    return [in_words(one, "this node") for one in places if not one["matches"] or one["jobs_outside"]]
+    warnings = []
+    for exemption in describe_exemptions(facts):
+        if exemption["option"] == ACCOUNTS:
+            continue
+        if not exemption["matches"] or exemption["jobs_outside"]:
+            warnings.append(in_words(exemption, "this node"))
+    return warnings

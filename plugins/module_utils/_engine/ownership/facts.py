@@ -52,11 +52,13 @@ class Facts(NamedTuple):
 
     @property
     def reason_to_skip(self) -> str | None:
-        node, ownership = self.node, self.ownership
+        node = self.node
+        ownership = self.ownership
         if not node.has_condor:
             return "HTCondor is not installed"
-        runs_jobs = ownership.starters or ownership.trees or node.busy_slots or ownership.running(names.STARTD)
-        if runs_jobs or node.config is None or node.config.get("DAEMON_LIST").lists("STARTD"):
+        if ownership.starters or ownership.trees or node.busy_slots or ownership.running(names.STARTD):
+            return None
+        if node.config is None or node.config.get("DAEMON_LIST").lists("STARTD"):
             return None
         return "HTCondor is not configured to run a startd"
 
@@ -101,11 +103,14 @@ class Facts(NamedTuple):
     def unified_at_next_boot(self) -> bool:
         chosen_now = cgroup_effect(self.boot.arguments).unified
         arguments = self.boot.next_arguments or self.boot.arguments
-        chosen_next, systemd = cgroup_effect(arguments).unified, self._systemd_version
+        chosen_next = cgroup_effect(arguments).unified
+        systemd = self._systemd_version
         # From 256 it takes a second argument to stay on v1, as on EL10. From 258 there is no v1.
         if systemd >= 258 or (systemd >= 256 and FORCE_V1 not in arguments):
             return True
-        if chosen_next is None and chosen_now is not None:
-            # EL8's systemd 239 is the last of the supported ones that defaults to cgroup v1.
-            return systemd != 239
-        return self.layout.unified if chosen_next is None else chosen_next
+        if chosen_next is not None:
+            return chosen_next
+        if chosen_now is None:
+            return self.layout.unified
+        # The argument goes, so systemd's default decides. Of the supported ones, only EL8's 239 defaults to v1.
+        return systemd != 239

@@ -52,25 +52,46 @@ class Starter(NamedTuple):
 
 
 def parse_options(arguments: Sequence[str]) -> dict[str, str]:
-    rest = iter(arguments[1:])
-    return {word: next(rest, "") if word in _OPTIONS_WITH_VALUE else "" for word in rest if word.startswith("-")}
+    options = {}
+    words = iter(arguments[1:])
+    for word in words:
+        if word in _OPTIONS_WITH_VALUE:
+            options[word] = next(words, "")
+        elif word.startswith("-"):
+            options[word] = ""
+    return options
+
+
+def _slot_of(options: Mapping[str, str]) -> str | None:
+    name = options.get("-slot-name") or options.get("-a", "")
+    if _SLOT.fullmatch(name):
+        return name
+    return None
+
+
+def _needs_no_slot(options: Mapping[str, str], parent_exe: str | None) -> bool:
+    """A startd's backfill, such as BOINC, has a keyword. A starter that no startd runs is given its job's ad."""
+    return "-job-keyword" in options or (parent_exe != STARTD and "-job-input-ad" in options)
 
 
 def _describe(program: Program, parent_exe: str | None) -> Starter:
     pid = program.process.pid
-    bare = Starter(program, {}, pid, None, None)
+    starter = Starter(program, options={}, pid=pid, slot=None, key_prefix=None)
     if program.exe != STARTER:
-        return bare._replace(doubt=f"the startd's root child {pid} ({program.exe or 'unreadable'}) is not recognised")
+        return starter._replace(
+            doubt=f"the startd's root child {pid} ({program.exe or 'unreadable'}) is not recognised"
+        )
     if program.arguments is None:
-        return bare._replace(doubt=f"the arguments of starter {pid} cannot be read")
-    options, execute = parse_options(program.arguments), program.environment.get("_CONDOR_EXECUTE")
-    match = _SLOT.fullmatch(options.get("-slot-name") or options.get("-a", ""))
-    slot = match[0] if match else None
-    prefix = f"{names.flatten(execute)}_{slot}@" if slot and execute else None
-    # A startd's backfill, such as BOINC, has a keyword and no slot.
-    stands_alone = "-job-keyword" in options or (parent_exe != STARTD and "-job-input-ad" in options)
-    doubt = None if stands_alone or prefix else f"starter {pid} names no slot or no EXECUTE"
-    return Starter(program, options, pid, slot, prefix, doubt)
+        return starter._replace(doubt=f"the arguments of starter {pid} cannot be read")
+    options = parse_options(program.arguments)
+    slot = _slot_of(options)
+    execute = program.environment.get("_CONDOR_EXECUTE")
+    if slot and execute:
+        return Starter(program, options, pid, slot, key_prefix=f"{names.flatten(execute)}_{slot}@")
+    starter = starter._replace(options=options, slot=slot)
+    if _needs_no_slot(options, parent_exe):
+        return starter
+    return starter._replace(doubt=f"starter {pid} names no slot or no EXECUTE")
 
 
 def _is_known_helper(program: Program, startd: Program) -> bool:
@@ -81,8 +102,19 @@ def _is_known_helper(program: Program, startd: Program) -> bool:
 
 def _runs_docker(program: Program, config: Config | None) -> bool:
     """DOCKER can be a script, or begin with sudo. Either way the configured file is among the first arguments."""
-    words = config.get("DOCKER").value.split() if config else []
-    return bool(words) and program.exe != STARTER and words[-1] in (program.arguments or ())[:3]
+    if config is None or program.exe == STARTER or not program.arguments:
+        return False
+    words = config.get("DOCKER").value.split()
+    return bool(words) and words[-1] in program.arguments[:3]
+
+
+def _runs_no_job(program: Program, parent: Program | None, config: Config | None) -> bool:
+    """Whether it is a helper of the startd's, or the starter that the startd runs to ask what it supports."""
+    if program.arguments and program.arguments[1:] == ("-classad",):
+        return True
+    if parent and _is_known_helper(program, parent):
+        return True
+    return _runs_docker(program, config)
 
 
 def find_starters(daemons: Sequence[Program], config: Config | None) -> list[Starter]:
@@ -90,13 +122,17 @@ def find_starters(daemons: Sequence[Program], config: Config | None) -> list[Sta
     starters = []
     for program in daemons:
         parent = by_pid.get(program.process.ppid)
-        parent_exe = parent.exe if parent and parent.process.started <= program.process.started else None
-        is_helper = (
-            parent_exe == STARTER or _runs_docker(program, config) or (parent and _is_known_helper(program, parent))
-        )
-        only_lists_abilities = (program.arguments or ())[1:] == ("-classad",)
-        if (program.exe == STARTER or parent_exe == STARTD) and not is_helper and not only_lists_abilities:
-            starter = _describe(program, parent_exe)
-            if not (starter.doubt and program.departed):
-                starters.append(starter)
+        parent_exe = None
+        if parent and parent.process.started <= program.process.started:
+            parent_exe = parent.exe
+        if program.exe != STARTER and parent_exe != STARTD:
+            continue
+        # A starter's child that looks the same is its helper.
+        if parent_exe == STARTER or _runs_no_job(program, parent, config):
+            continue
+        starter = _describe(program, parent_exe)
+        # One that has ended while it was being read is unreadable for that reason, and raises no doubt.
+        if starter.doubt and program.departed:
+            continue
+        starters.append(starter)
     return starters

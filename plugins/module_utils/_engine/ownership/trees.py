@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..base import names
-from ..model.node import Census, Cgroup, Layout
+from ..model.node import UNIFIED, Census, Cgroup, Layout, Program
 
 
 class Tree(NamedTuple):
@@ -32,7 +32,9 @@ class Tree(NamedTuple):
     @property
     def leaf(self) -> str:
         """Where the starter puts the job, relative to the main cgroup."""
-        return f"{self.key}.scope/" if self.path.endswith(".slice") else ""
+        if self.path.endswith(".slice"):
+            return f"{self.key}.scope/"
+        return ""
 
     @property
     def slot(self) -> str | None:
@@ -65,7 +67,10 @@ class Tree(NamedTuple):
 
     @property
     def has_sub_cgroups(self) -> bool:
-        return self.main.descendants > (1 if self.leaf else 0)
+        """The leaf is HTCondor's own, and does not count."""
+        if self.leaf:
+            return self.main.descendants > 1
+        return self.main.descendants > 0
 
     def is_older_than(self, moment: float) -> bool:
         return all(cgroup.modified < moment for cgroup in self.cgroups)
@@ -74,7 +79,9 @@ class Tree(NamedTuple):
     def is_ssh_remnant(self) -> bool:
         """The empty <U> that condor_ssh_to_job always leaves on cgroup v2."""
         main = self.main
-        return not (self.cgroups[1:] or main.hierarchy or main.pids or main.descendants) and main.name == self.key
+        if len(self.cgroups) > 1 or main.hierarchy != UNIFIED:
+            return False
+        return main.name == self.key and not main.pids and not main.descendants
 
     @property
     def memory_limit(self) -> int | None:
@@ -100,7 +107,12 @@ def _foreign_cgroups(census: Census, layout: Layout, unit: str) -> set[str]:
 
 
 def _holds_namespace(census: Census, cgroup: Cgroup) -> bool:
-    return any(pid in census.processes and census.processes[pid].namespace_depth for pid in cgroup.pids)
+    """Whether a process of it is in another PID namespace, as a container's are."""
+    for pid in cgroup.pids:
+        process = census.processes.get(pid)
+        if process and process.namespace_depth:
+            return True
+    return False
 
 
 def _is_job_cgroup(cgroup: Cgroup, key: str, layout: Layout, starter_pids: Iterable[int]) -> bool:
@@ -108,9 +120,12 @@ def _is_job_cgroup(cgroup: Cgroup, key: str, layout: Layout, starter_pids: Itera
         return False
     if cgroup.name.endswith(".slice") and not layout.unified:
         return False
+    if "@" in key:
+        return True
     # A name that merely ends in a number says little, so HTCondor must have left another trace.
-    delegated = cgroup.owner != 0 or f"{key}.scope/cgroup.type" in cgroup.files
-    return "@" in key or delegated or any(key.endswith(f"_{pid}") for pid in starter_pids)
+    if cgroup.owner != 0 or f"{key}.scope/cgroup.type" in cgroup.files:
+        return True
+    return any(key.endswith(f"_{pid}") for pid in starter_pids)
 
 
 def find_trees(census: Census, unit: str) -> list[Tree]:
@@ -122,14 +137,52 @@ def find_trees(census: Census, unit: str) -> list[Tree]:
     members: dict[tuple[str, str], list[Cgroup]] = {}
     for cgroup in census.cgroups:
         key = names.job_key(cgroup.name)
-        if (
-            key
-            and _is_job_cgroup(cgroup, key, layout, program_pids)
-            and foreign.isdisjoint(names.lineage(cgroup.parent))
-        ):
+        if not key or not _is_job_cgroup(cgroup, key, layout, program_pids):
+            continue
+        if foreign.isdisjoint(names.lineage(cgroup.parent)):
             members.setdefault((cgroup.parent, key), []).append(cgroup)
 
-    def rank(cgroup: Cgroup) -> tuple[int, bool, int]:
+    def main_first(cgroup: Cgroup) -> tuple[int, bool, int]:
+        """The hierarchy that limits memory, then a cgroup with processes, then the longest form of the name."""
         return layout.job_hierarchies.index(cgroup.hierarchy), not cgroup.pids, -len(cgroup.name)
 
-    return [Tree(base, key, tuple(sorted(cgroups, key=rank))) for (base, key), cgroups in sorted(members.items())]
+    trees = []
+    for (base, key), cgroups in sorted(members.items()):
+        trees.append(Tree(base, key, tuple(sorted(cgroups, key=main_first))))
+    return trees
+
+
+def _trees_by_cgroup(trees: Sequence[Tree]) -> dict[str, dict[str, Tree]]:
+    """By the hierarchy and the path of each of their cgroups."""
+    found: dict[str, dict[str, Tree]] = {}
+    for tree in trees:
+        for cgroup in tree.cgroups:
+            found.setdefault(cgroup.hierarchy, {})[cgroup.path] = tree
+    return found
+
+
+def members_of_trees(census: Census, trees: Sequence[Tree]) -> dict[int, Tree]:
+    """The tree of each pid that is in one. Where hierarchies disagree, the one that limits memory decides."""
+    if census.layout is None:
+        return {}
+    by_cgroup = _trees_by_cgroup(trees)
+    tree_of: dict[int, Tree] = {}
+    for hierarchy in reversed(census.layout.job_hierarchies):
+        by_path = by_cgroup.get(hierarchy, {})
+        for pid, path in census.placement[hierarchy].items():
+            if path in by_path:
+                tree_of[pid] = by_path[path]
+    return tree_of
+
+
+def _is_in_a_tree(program: Program, by_cgroup: dict[str, dict[str, Tree]]) -> bool:
+    for hierarchy, path in program.cgroups.items():
+        tree_paths = by_cgroup.get(hierarchy, {}).keys()
+        if not tree_paths.isdisjoint(names.lineage(path)):
+            return True
+    return False
+
+
+def outside_trees(programs: Sequence[Program], trees: Sequence[Tree]) -> list[Program]:
+    by_cgroup = _trees_by_cgroup(trees)
+    return [program for program in programs if not _is_in_a_tree(program, by_cgroup)]

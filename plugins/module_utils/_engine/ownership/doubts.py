@@ -1,17 +1,30 @@
+<<<<<<< Updated upstream
 """Signs of a live job whose starter was not recognised. Only one of them rests on what a program is called."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+=======
+"""Signs of a live job whose starter was not recognised. docs/safety.md lists them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+>>>>>>> Stashed changes
 from typing import NamedTuple
 
 from ..base import names
 from ..base.text import listed
+<<<<<<< Updated upstream
 from ..model.node import Node, Process, Program
 from .family import parent_of
 from .starters import Starter
 
 _INIT = 1
+=======
+from ..model.node import Node, Process
+from .process_map import ProcessMap
+>>>>>>> Stashed changes
 
 
 class Doubt(NamedTuple):
@@ -22,6 +35,7 @@ class Doubt(NamedTuple):
     """Those that it is about. If one has ended since the census, it may only have been read too late."""
 
 
+<<<<<<< Updated upstream
 def find_keepers(processes: Mapping[int, Process], in_trees: Collection[int]) -> dict[Process, list[Process]]:
     """Each root process outside the job trees that has children in one, with those children."""
     keepers: dict[Process, list[Process]] = {}
@@ -42,11 +56,48 @@ def about_keepers(
         if payloads and keeper.pid not in recognised:
             yield Doubt(
                 f"the root process {keeper.label} is the parent of {listed(payloads)} in a job's cgroup, "
+=======
+def find_doubts(node: Node, seen: ProcessMap) -> tuple[Doubt, ...]:
+    doubts: list[Doubt] = []
+    doubts += _about_starters(seen)
+    doubts += _about_keepers(seen)
+    doubts += _about_moved_starters(seen)
+    doubts += _about_services(seen)
+    doubts += _about_slots(node, seen)
+    doubts += _about_unit(node, seen)
+    return tuple(doubts)
+
+
+def _about_starters(seen: ProcessMap) -> Iterator[Doubt]:
+    for starter in seen.starters:
+        if starter.doubt:
+            yield Doubt(starter.doubt)
+
+
+def _about_keepers(seen: ProcessMap) -> Iterator[Doubt]:
+    job_parents = {process.pid for process in seen.job_parents}
+    startds = seen.processes_of(names.STARTD)
+    startd_and_below = {startd.pid for startd in startds}
+    startd_and_below.update(seen.family.nearest_ancestors(startds))
+    for keeper, children in seen.keepers.items():
+        if keeper.pid in job_parents or keeper.pid in seen.ancestor_of:
+            continue
+        if keeper.pid in startd_and_below:
+            # Even root's child counts: it can be a starter that someone has moved into its job's cgroup.
+            possible_jobs = [child.pid for child in children]
+        else:
+            # Older releases do not give a tree to the job's account, so any account but root can be a job's.
+            possible_jobs = [child.pid for child in children if child.uid != 0]
+        if possible_jobs:
+            yield Doubt(
+                f"the root process {keeper.label} is the parent of {listed(possible_jobs)} in a job's cgroup, "
+>>>>>>> Stashed changes
                 "and is no recognised starter: run again when that job has ended",
                 (keeper,),
             )
 
 
+<<<<<<< Updated upstream
 def about_moved_starters(in_trees: Sequence[Program], starters: Sequence[Starter]) -> Iterator[Doubt]:
     """A starter's own child is in the job's cgroup for a moment before it becomes the job."""
     recognised = {starter.pid for starter in starters}
@@ -75,14 +126,59 @@ def about_service(service: str, daemons: Sequence[Program], others: Sequence[Pro
 
 def about_slots(node: Node, starters: Sequence[Starter]) -> Iterator[Doubt]:
     served = {starter.slot for starter in starters}
+=======
+def _about_moved_starters(seen: ProcessMap) -> Iterator[Doubt]:
+    outside_trees = {daemon.process.pid for daemon in seen.daemons}
+    starters = {starter.pid for starter in seen.starters}
+    for program in seen.census.programs:
+        process = program.process
+        if program.exe != names.STARTER or program.departed or process.pid in outside_trees:
+            continue
+        # A starter's own child is in the job's cgroup for a moment before it becomes the job.
+        if process.pid in seen.ancestor_of or process.ppid in starters:
+            continue
+        yield Doubt(
+            f"the starter {process.pid} is itself in a job's cgroup: move it back to HTCondor's service, "
+            "or run again when its job has ended",
+            (process,),
+        )
+
+
+def _about_services(seen: ProcessMap) -> Iterator[Doubt]:
+    """A recognised startd accounts for each of its children. Without one, any root process can be a starter."""
+    for service, daemons in seen.services.items():
+        running = {daemon.exe for daemon in daemons if not daemon.departed}
+        strangers = seen.of_other_accounts.get(service, [])
+        if running:
+            strangers = [process for process in strangers if process.uid == 0]
+        if strangers and names.STARTD not in running:
+            yield Doubt(
+                f"{service} has no recognised startd, and runs {listed(one.label for one in strangers)}: "
+                "HTCondor must run as root, from files with its own names, and without PrivatePIDs",
+                tuple(strangers),
+            )
+
+
+def _about_slots(node: Node, seen: ProcessMap) -> Iterator[Doubt]:
+    served = {starter.slot for starter in seen.starters}
+>>>>>>> Stashed changes
     unserved = [ad.slot for ad in node.busy_slots if ad.slot not in served]
     if unserved:
         yield Doubt(f"the startd is busy in {listed(unserved)}, for which no starter is recognised: run again later")
 
 
+<<<<<<< Updated upstream
 def about_unit(node: Node, daemons: Sequence[Program]) -> Iterator[Doubt]:
     main = node.census.processes.get(int(node.unit.loaded.get("MainPID", 0))) if node.unit else None
     if main and main.uid != 0:
         yield Doubt("HTCondor does not run as root, so its starters cannot be told from a job's")
     if node.has_condor and node.unit is None and not any(daemon.exe == names.STARTD for daemon in daemons):
+=======
+def _about_unit(node: Node, seen: ProcessMap) -> Iterator[Doubt]:
+    if node.unit:
+        main = node.census.processes.get(int(node.unit.loaded.get("MainPID", 0)))
+        if main and main.uid != 0:
+            yield Doubt("HTCondor does not run as root, so its starters cannot be told from a job's")
+    elif node.has_condor and not seen.processes_of(names.STARTD):
+>>>>>>> Stashed changes
         yield Doubt("neither HTCondor's service nor its startd was found, so it may run unrecognised")
