@@ -25,6 +25,7 @@ from .plan import CgroupPlan, blocked_key, stale_key
 from .record import record
 
 _Step = tuple[Repair, Callable[[], bool]]
+"""A repair's entry in the result, and what makes the repair and says whether it has changed anything."""
 
 _NOT_RESTORED = (
     "Memory and CPU time used outside stay charged there, and on cgroup v2 daemons that left the job's "
@@ -46,6 +47,21 @@ def _is_outside(paths: Mapping[str, str], tree: Tree) -> bool:
     return any(not paths.get(cgroup.hierarchy, tree.path).startswith(tree.path) for cgroup in tree.cgroups)
 
 
+def _move_into(cgroups: Cgroups, tree: Tree, pid: int) -> None:
+    for cgroup in tree.cgroups:
+        if cgroup.path == tree.path:
+            cgroups.write(cgroup.hierarchy, cgroup.path, f"{tree.leaf}cgroup.procs", str(pid))
+
+
+def _children_outside(proc: Proc, tree: Tree, moved: set[int]) -> list[Process]:
+    """Those that were born before their parent had been moved."""
+    children = []
+    for process in proc.living():
+        if process.ppid in moved and process.pid not in moved and _is_outside(proc.cgroups(process.pid), tree):
+            children.append(process)
+    return children
+
+
 def _return_job(proc: Proc, cgroups: Cgroups, job: Job, tree: Tree, escaped: Sequence[Process]) -> bool:
     """The kernel takes a pid here, not a pidfd, so each process is checked just before its move."""
     moved: set[int] = set()
@@ -56,11 +72,9 @@ def _return_job(proc: Proc, cgroups: Cgroups, job: Job, tree: Tree, escaped: Seq
                 return bool(moved)
             if proc.is_same(process):
                 with contextlib.suppress(ProcessLookupError):
-                    for cgroup in (cgroup for cgroup in tree.cgroups if cgroup.path == tree.path):
-                        cgroups.write(cgroup.hierarchy, cgroup.path, f"{tree.leaf}cgroup.procs", str(process.pid))
+                    _move_into(cgroups, tree, process.pid)
                     moved.add(process.pid)
-        children = (one for one in proc.living() if one.ppid in moved and one.pid not in moved)
-        waiting = [one for one in children if _is_outside(proc.cgroups(one.pid), tree)]
+        waiting = _children_outside(proc, tree, moved)
         if not waiting:
             break
     return bool(moved)
@@ -111,36 +125,43 @@ def _controllers_entry(cgroup: Cgroup, controllers: Sequence[str]) -> Repair:
 
 
 def _steps(system: System, facts: Facts, plan: CgroupPlan, gate: RemovalGate) -> list[_Step]:
-    steps: list[_Step] = [(_tree_entry(facts, tree), partial(gate.remove, tree)) for tree in plan.remove]
+    steps: list[_Step] = []
+    for tree in plan.remove:
+        steps.append((_tree_entry(facts, tree), partial(gate.remove, tree)))
     for tree, job in plan.unblock:
-        steps.append(({**_blocked_entry(facts, tree), "limits": _STAYS_OUTSIDE}, partial(gate.unblock, tree, job)))
+        entry: Repair = {**_blocked_entry(facts, tree), "limits": _STAYS_OUTSIDE}
+        steps.append((entry, partial(gate.unblock, tree, job)))
     for cgroup, controllers in plan.enable:
         steps.append((_controllers_entry(cgroup, controllers), partial(_enable, system.cgroups, cgroup, controllers)))
     for job, escaped in plan.return_jobs:
         if job.tree:
-            entry: Repair = {**_job_entry(job, len(escaped)), "limits": _NOT_RESTORED}
+            entry = {**_job_entry(job, len(escaped)), "limits": _NOT_RESTORED}
             steps.append((entry, partial(_return_job, system.proc, system.cgroups, job, job.tree, escaped)))
     return steps
 
 
 def _spared(system: System, facts: Facts, plan: CgroupPlan) -> list[Repair]:
-    spared: list[Repair] = [{**_tree_entry(facts, tree), "reason": reason} for tree, reason in plan.spared]
+    spared: list[Repair] = []
+    for tree, reason in plan.spared:
+        spared.append({**_tree_entry(facts, tree), "reason": reason})
     for tree, reason in plan.left_blocked:
         spared.append({**_blocked_entry(facts, tree), "proof": "it takes no process", "reason": reason})
-    if plan.withheld:
+    if plan.would_start_limits:
         reason = _STARTS_LIMITS.format(jobs_over_request(facts, system.proc))
-        spared += [{**_controllers_entry(cgroup, wanted), "reason": reason} for cgroup, wanted in plan.withheld]
-    spared += [{**_job_entry(job, len(job.processes)), "reason": _NO_CGROUP} for job in plan.homeless]
+        for cgroup, controllers in plan.would_start_limits:
+            spared.append({**_controllers_entry(cgroup, controllers), "reason": reason})
+    for job in plan.jobs_without_cgroup:
+        spared.append({**_job_entry(job, len(job.processes)), "reason": _NO_CGROUP})
     return spared
 
 
-def _attempt(act: Callable[[], bool], patient_until: float) -> bool:
+def _attempt(act: Callable[[], bool], retry_until: float) -> bool:
     """A cgroup stays busy for a moment after its last process has left the list of them."""
     while True:
         try:
             return act()
         except OSError as error:
-            if error.errno != errno.EBUSY or clock.monotonic() >= patient_until:
+            if error.errno != errno.EBUSY or clock.monotonic() >= retry_until:
                 raise
         clock.sleep(0.05)
 
@@ -148,14 +169,18 @@ def _attempt(act: Callable[[], bool], patient_until: float) -> bool:
 def _make(steps: Sequence[_Step], gate: RemovalGate) -> list[Repair]:
     """Gives each entry its outcome, and returns those that failed."""
     failures: list[Repair] = []
-    patient_until = clock.monotonic() + _DYING_SECONDS
+    retry_until = clock.monotonic() + _DYING_SECONDS
     for entry, act in steps:
+        if gate.ownership.unknowns:
+            entry["outcome"] = "not needed"
+            continue
         try:
-            is_done = not gate.ownership.unknowns and _attempt(act, patient_until)
-            entry["outcome"] = "done" if is_done else "not needed"
+            has_acted = _attempt(act, retry_until)
         except OSError as error:
             entry["outcome"] = "survived" if error.errno == errno.EBUSY else "failed"
             failures.append({**entry, "reason": f"{error.strerror}. Run the audit to see what is there now."})
+        else:
+            entry["outcome"] = "done" if has_acted else "not needed"
     return failures
 
 

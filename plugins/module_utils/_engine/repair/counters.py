@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -22,7 +21,7 @@ class Counters(NamedTuple):
 
 
 def read_counters(files: Files) -> Counters | None:
-    """None for a later release's. A damaged file starts at 0 again, which Prometheus takes for a restart."""
+    """None for a later release's file. A damaged file starts at 0 again, which Prometheus takes for a restart."""
     with suppress(ValueError, KeyError, TypeError):
         stored = json.loads(files.read(COUNTERS) or "")
         if stored["format"] != COUNTERS_FORMAT:
@@ -31,15 +30,23 @@ def read_counters(files: Files) -> Counters | None:
     return Counters()
 
 
+def _added(before: Counters, done: Sequence[Repair]) -> Counters:
+    repairs = dict(before.repairs)
+    cpu_seconds: float = 0
+    for repair in done:
+        repairs[repair["action"]] += 1
+        if repair["action"] == "end":
+            cpu_seconds += repair.get("cpu_seconds", 0)
+    return Counters(repairs, round(before.cpu_seconds + cpu_seconds, 1))
+
+
 def count_repairs(files: Files, repairs: Sequence[Repair]) -> None:
-    """Under the repairs' lock. They have been made, so a full disk is no reason to fail now."""
+    """Call it under the repairs' lock. They have been made, so a full disk is no reason to fail now."""
     done = [repair for repair in repairs if repair["outcome"] == "done"]
+    if not done:
+        return
     with suppress(OSError):
-        before = read_counters(files) if done else None
-        if before:
-            added = Counter(repair["action"] for repair in done)
-            seconds = sum(repair.get("cpu_seconds", 0) for repair in done if repair["action"] == "end")
-            after = Counters(
-                {one: before.repairs[one] + added[one] for one in ACTIONS}, round(before.cpu_seconds + seconds, 1)
-            )
+        before = read_counters(files)
+        if before is not None:
+            after = _added(before, done)
             files.write(COUNTERS, json.dumps({"format": COUNTERS_FORMAT, **after._asdict()}) + "\n", 0o600)

@@ -6,15 +6,17 @@ import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from signal import SIGKILL
+from typing import Optional
 
 from ..base import names
 from ..base.errors import UnreadableError
-from ..model.node import UNIFIED, Census, Container, Process, Unknown
+from ..model.node import UNIFIED, Census, Cgroup, Container, Process, Unknown
 from ..observe.observer import Observer
 from ..observe.survey import settle
 from ..ownership.attribute import Ownership, Strays, Verdict
 from ..ownership.containers import Leftover, find_leftovers, find_payloads
 from ..ownership.facts import Facts
+from ..ownership.family import Identity
 from ..ownership.jobs import Job
 from ..ownership.trees import Tree
 from ..system import clock
@@ -24,26 +26,39 @@ from ..system.pin import Pins, most_pins
 from ..system.proc import Proc
 from .plan import reason_to_spare
 
-_BURST_SECONDS = 0.25
-_FRESH_SECONDS, _LONGEST_FRESH_SECONDS = 0.02, 0.2
-Place = tuple[object, ...]
+_CHASE_SECONDS = 0.25
+_CHASED_AT_ONCE = 8
+_SHORTEST_REUSE_SECONDS = 0.02
+_LONGEST_REUSE_SECONDS = 0.2
+Place = tuple[Verdict, str, Optional[int]]
+"""A verdict with a tree's id, or with a cgroup and a uid."""
 
 
 def place_of(strays: Strays) -> Place:
     """What stays the same about a group while its processes come and go."""
-    return (strays.verdict, strays.tree.id) if strays.tree else (strays.verdict, strays.cgroup, strays.processes[0].uid)
+    if strays.tree:
+        return strays.verdict, strays.tree.id, None
+    return strays.verdict, strays.cgroup, strays.processes[0].uid
+
+
+def _is_same_folder(then: Tree | None, now: Tree | None) -> bool:
+    if then is None or now is None:
+        return False
+    return then.main.inode == now.main.inode and then.main.modified == now.main.modified
 
 
 class SignalGate:
     """Signals the planned groups, for as long as they can be proven again."""
 
     def __init__(self, observer: Observer, facts: Facts, groups: Sequence[Strays]) -> None:
-        self._observer, self._proc = observer, observer.system.proc
-        self._node, self._ownership = facts.node, facts.ownership
+        self._observer = observer
+        self._node = facts.node
+        self._ownership = facts.ownership
         self._planned = {place_of(strays): strays for strays in groups}
-        self._proven = {process.identity for strays in groups for process in strays.processes}
-        self._pins = Pins(self._proc.pin)
+        self._pins = Pins(observer.system.proc.pin)
         self.remaining = list(groups)
+        """The planned groups that the last look has proven."""
+        self._proven: set[Identity] = {process.identity for process in self.processes}
         self.signalled: set[Place] = set()
         self.unknowns: tuple[Unknown, ...] = ()
 
@@ -52,90 +67,144 @@ class SignalGate:
 
     @property
     def processes(self) -> list[Process]:
-        return [process for strays in self.remaining for process in strays.processes]
+        processes: list[Process] = []
+        for strays in self.remaining:
+            processes += strays.processes
+        return processes
 
-    def is_unclaimed(self, strays: Strays) -> bool:
+    def _is_in_unclaimed_tree(self, strays: Strays) -> bool:
         return strays.tree is not None and not self._ownership.claims.get(strays.tree.id)
+
+    @property
+    def all_are_in_unclaimed_trees(self) -> bool:
+        return all(self._is_in_unclaimed_tree(strays) for strays in self.remaining)
 
     def judge_again(self) -> None:
         observer = self._observer
         observer.system.deadline.restart()
         node = observer.with_busy_slots(observer.with_new_census(self._node))
         self._node, self._ownership = settle(observer, node, self._proven)
-        self.unknowns = self._ownership.unknowns + tuple(one for one in self._node.unknowns if one.part == "accounts")
+        self.unknowns = self._ownership.unknowns + self._node.unread_accounts
         if self.unknowns:
             return
-        self.remaining = [
-            strays
-            for strays in self._ownership.strays
-            if place_of(strays) in self._planned
-            and self._is_same_job(strays)
-            and not reason_to_spare(strays, self._node, self._ownership, observer.policy)
-        ]
+        self.remaining = [strays for strays in self._ownership.strays if self._may_signal(strays)]
         self._proven.update(process.identity for process in self.processes)
 
-    def _is_same_job(self, strays: Strays) -> bool:
+    def _may_signal(self, strays: Strays) -> bool:
+        planned = self._planned.get(place_of(strays))
+        if planned is None:
+            return False
+        if not self._is_same_job(planned, strays):
+            return False
+        return not reason_to_spare(strays, self._node, self._ownership, self._observer.policy)
+
+    def _is_same_job(self, planned: Strays, now: Strays) -> bool:
         """The slot's next job may have left orphans of its own since. Those were neither planned nor recorded."""
-        trees = (self._planned[place_of(strays)].tree, strays.tree)
-        then, now = (tree and (tree.main.inode, tree.main.modified) for tree in trees)
-        return (now is not None and now == then) or any(one.identity in self._proven for one in strays.processes)
+        if _is_same_folder(planned.tree, now.tree):
+            return True
+        return any(process.identity in self._proven for process in now.processes)
 
     def send(self, *signals: int) -> list[tuple[Strays, list[Process]]]:
         """Pin, judge again, and signal. Returns each group with the processes that were reached."""
-        targets, size = self.processes, most_pins()
+        targets = self.processes
+        batch_size = most_pins()
         sent = []
-        for start in range(0, len(targets), size):
-            self._pins.hold(targets[start : start + size])
+        for start in range(0, len(targets), batch_size):
+            self._pins.hold(targets[start : start + batch_size])
             self.judge_again()
-            for strays in () if self.unknowns else self.remaining:
-                # The first signal can end a process, and its parent reap it, before the next is sent.
-                reached = [one for one in strays.processes if sum(self._pins.send(one, number) for number in signals)]
+            if self.unknowns:
+                continue
+            for strays in self.remaining:
+                reached = self._signal_pinned(strays, signals)
                 if reached:
                     self.signalled.add(place_of(strays))
                     sent.append((strays, reached))
         return sent
 
+    def _signal_pinned(self, strays: Strays, signals: Sequence[int]) -> list[Process]:
+        """One signal that arrives is enough: the first can end a process before the next is sent."""
+        reached = []
+        for process in strays.processes:
+            was_reached = False
+            for number in signals:
+                if self._pins.send(process, number):
+                    was_reached = True
+            if was_reached:
+                reached.append(process)
+        return reached
+
     def chase(self, strays: Strays) -> None:
         """Kill processes that fork and exit faster than a census can follow."""
-        tree, ownership = strays.tree, self._ownership
-        if tree is None or self.unknowns or not self.is_unclaimed(strays):
+        tree = strays.tree
+        if tree is None or self.unknowns or not self._is_in_unclaimed_tree(strays):
             return
-        if any(other.tree == tree for other in ownership.having(Verdict.SUSPECT)):
+        if any(suspects.tree == tree for suspects in self._ownership.having(Verdict.SUSPECT)):
             return
         self.signalled.add(place_of(strays))
         if not self._observer.taker.programs_appeared():
-            known_pids, judged_uids = set(self._node.census.processes), {one.uid for one in strays.processes}
-            _chase(self._observer, tree, ownership, known_pids, judged_uids)
+            known_pids = set(self._node.census.processes)
+            judged_uids = {process.uid for process in strays.processes}
+            _chase(self._observer, tree, self._ownership, known_pids, judged_uids)
 
 
 def _is_roots_child(proc: Proc, process: Process) -> bool:
     return process.ppid != 1 and proc.parent_if_roots(process.ppid) is not None
 
 
-def _chase(observer: Observer, tree: Tree, ownership: Ownership, known_pids: set[int], judged_uids: set[int]) -> None:
-    """Kill whatever turns up in a tree that no starter claims, for as long as no starter can have been born.
+def _daemon_pids(ownership: Ownership) -> list[int]:
+    """Only these start a starter or a startd."""
+    pids: list[int] = []
+    for exe in (names.MASTER, names.STARTD, names.SCHEDD):
+        pids += [program.process.pid for program in ownership.running(exe)]
+    return pids
 
-    Only a daemon starts a starter or a startd, and reading the daemons' children takes microseconds.
-    There is no time to look an account up, so it stops at any that the last census has not judged.
-    """
-    proc, cgroups = observer.system.proc, observer.system.cgroups
-    daemons = [one.process.pid for exe in (names.MASTER, names.STARTD, names.SCHEDD) for one in ownership.running(exe)]
-    cgroup = next((cgroup for cgroup in tree.cgroups if cgroup.pids), tree.main)
-    until = clock.monotonic() + _BURST_SECONDS
-    while clock.monotonic() < until and (pids := cgroups.pids_within(cgroup)):
-        for process in filter(None, map(proc.process, reversed(pids[-8:]))):
-            pin = None if process.kill_pending else proc.pin(process)
+
+def _may_have_new_child(proc: Proc, parents: Sequence[int], known_pids: set[int]) -> bool:
+    for parent in parents:
+        children = proc.children(parent)
+        if children is None or not children <= known_pids:
+            return True
+    return False
+
+
+def _populated_cgroup(tree: Tree) -> Cgroup:
+    for cgroup in tree.cgroups:
+        if cgroup.pids:
+            return cgroup
+    return tree.main
+
+
+def _chase(observer: Observer, tree: Tree, ownership: Ownership, known_pids: set[int], judged_uids: set[int]) -> None:
+    """Kill whatever turns up in a tree that no starter claims, for as long as no starter can have been born."""
+    proc = observer.system.proc
+    daemons = _daemon_pids(ownership)
+    cgroup = _populated_cgroup(tree)
+    until = clock.monotonic() + _CHASE_SECONDS
+
+    def must_stop(process: Process) -> bool:
+        # There is no time to look an account up, so one that the last census has not judged ends the chase.
+        if process.uid not in judged_uids:
+            return True
+        # Unlike a census, reading the daemons' children takes microseconds.
+        if _may_have_new_child(proc, daemons, known_pids):
+            return True
+        return clock.monotonic() > until or _is_roots_child(proc, process)
+
+    while clock.monotonic() < until and (pids := observer.system.cgroups.pids_within(cgroup)):
+        for pid in reversed(pids[-_CHASED_AT_ONCE:]):
+            process = proc.process(pid)
+            if process is None or process.kill_pending:
+                continue
+            pin = proc.pin(process)
             if pin is None:
                 continue
             with contextlib.closing(pin):
                 paths = proc.cgroups(process.pid)
-                inside = names.is_within(paths.get(cgroup.hierarchy, ""), cgroup.path)
-                if process.uid not in judged_uids or (inside and observer.policy.exemption((), paths.values())):
+                is_inside = names.is_within(paths.get(cgroup.hierarchy, ""), cgroup.path)
+                is_exempt = is_inside and observer.policy.exemption((), paths.values())
+                if is_exempt or must_stop(process):
                     return
-                starter_born = any(now is None or now - known_pids for now in map(proc.children, daemons))
-                if clock.monotonic() > until or starter_born or _is_roots_child(proc, process):
-                    return
-                if inside:
+                if is_inside:
                     pin.send(SIGKILL)
 
 
@@ -143,7 +212,8 @@ class ContainerGate:
     """Has Docker end the planned containers, for as long as each can be proven again."""
 
     def __init__(self, observer: Observer, facts: Facts, planned: Sequence[Leftover]) -> None:
-        self._observer, self._node = observer, facts.node
+        self._observer = observer
+        self._node = facts.node
         self._docker = Docker.of(observer.system.deadline, facts.node.config)
         self._remaining = [leftover.payload.container for leftover in planned]
         self.reached: set[str] = set()
@@ -155,9 +225,12 @@ class ContainerGate:
         observer = self._observer
         observer.system.deadline.restart()
         node, ownership = settle(observer, observer.with_busy_slots(observer.with_new_census(self._node)))
-        self.unknowns += ownership.unknowns + tuple(one for one in node.unknowns if one.part == "accounts")
-        leftovers = () if self.unknowns else find_leftovers(node, ownership, observer.policy, self._remaining)
-        self._remaining = [one.payload.container for one in leftovers if not one.reason_to_spare]
+        self.unknowns += ownership.unknowns + node.unread_accounts
+        if self.unknowns:
+            self._remaining = []
+        else:
+            leftovers = find_leftovers(node, ownership, observer.policy, self._remaining)
+            self._remaining = [leftover.payload.container for leftover in leftovers if not leftover.reason_to_spare]
         return node.census
 
     def _each(self, act: Callable[[Container], None], containers: Sequence[Container]) -> None:
@@ -174,10 +247,12 @@ class ContainerGate:
 
     def remove(self) -> None:
         """Also those that have ended on SIGTERM, which would lie on the disk until the startd's next start."""
-        asked = self._remaining
+        terminated = self._remaining
         census = self._judge_again()
-        running = [payload.container for payload in find_payloads(census, asked)]
-        ended = [container for container in asked if container not in running and not self.unknowns]
+        if self.unknowns:
+            return
+        running = [payload.container for payload in find_payloads(census, terminated)]
+        ended = [container for container in terminated if container not in running]
         self._each(self._docker.remove_container, self._remaining + ended)
 
 
@@ -186,9 +261,11 @@ class RemovalGate:
 
     def __init__(self, observer: Observer, facts: Facts) -> None:
         self._observer = observer
-        self._node, self.ownership = facts.node, facts.ownership
+        self._node = facts.node
+        self.ownership = facts.ownership
         self._stale = {tree.id for tree in facts.ownership.stale_trees}
-        self._fresh_until, self._last_pid = 0.0, 0
+        self._reusable_until = 0.0
+        self._last_pid = 0
 
     def is_stale(self, tree: Tree) -> bool:
         observer = self._observer
@@ -200,23 +277,31 @@ class RemovalGate:
         return tree.id in self._stale
 
     def _may_remove(self, tree: Tree, name: str) -> bool:
-        """A look lists all processes, and a job can leave thousands of sub-cgroups, so several rmdirs share a look.
+        """A check lists all processes, and a job can leave thousands of sub-cgroups, so several rmdirs share one.
 
-        It lasts as long as it took, which keeps the whole linear. For a cgroup that a starter makes, it also lasts
-        only while no process is born.
+        It is reused for as long as it took, which keeps the total time linear. For a cgroup that a starter makes,
+        it is reused only if no process has been born since.
         """
-        began, last_pid = clock.monotonic(), self._observer.system.proc.last_pid()
-        is_a_starters = name == f"{tree.key}.scope" or any(name == cgroup.name for cgroup in tree.cgroups)
-        if began < self._fresh_until and (last_pid == self._last_pid or not is_a_starters):
+        began = clock.monotonic()
+        last_pid = self._observer.system.proc.last_pid()
+        is_made_by_starter = name == f"{tree.key}.scope" or any(name == cgroup.name for cgroup in tree.cgroups)
+        could_be_new = is_made_by_starter and last_pid != self._last_pid
+        if began < self._reusable_until and not could_be_new:
             return tree.id in self._stale
         self._last_pid = last_pid
-        is_stale, ended = self.is_stale(tree), clock.monotonic()
-        self._fresh_until = ended + min(max(_FRESH_SECONDS, ended - began), _LONGEST_FRESH_SECONDS)
+        is_stale = self.is_stale(tree)
+        ended = clock.monotonic()
+        self._reusable_until = ended + min(max(_SHORTEST_REUSE_SECONDS, ended - began), _LONGEST_REUSE_SECONDS)
         return is_stale
 
     def remove(self, tree: Tree) -> bool:
+        """Says whether any of its cgroups was removed."""
         cgroups = self._observer.system.cgroups
-        return sum(cgroups.remove(cgroup, partial(self._may_remove, tree)) for cgroup in tree.cgroups) > 0
+        removed_any = False
+        for cgroup in tree.cgroups:
+            if cgroups.remove(cgroup, partial(self._may_remove, tree)):
+                removed_any = True
+        return removed_any
 
     def unblock(self, tree: Tree, job: Job) -> bool:
         """Remove only the sub-cgroups, after which HTCondor's own rmdir works.

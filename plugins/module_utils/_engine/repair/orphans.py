@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
-from typing import cast
+from typing import Literal, cast
 
 from ..model.node import Process
 from ..model.results import Repair, Repairs, unknown_parts
@@ -18,17 +18,18 @@ from ..system import clock
 from ..system.cgroups import Cgroups
 from ..system.clients import System
 from ..system.proc import Proc
-from .gate import SignalGate, place_of
+from .gate import Place, SignalGate, place_of
 from .plan import OrphanPlan, key_of
 from .record import record
 
 _KILL_SECONDS = 10
+_MOST_KILL_ROUNDS = 1000
 _DYING_SECONDS = 2
 _UNKILLABLE = (
     "It has been sent SIGKILL and is stuck in the kernel, usually on a file system that does not answer. "
     "Restore or force-unmount that file system, and it will die. Failing that, drain and reboot."
 )
-_OUTRAN = "It was still there when the time was up. Run the repair again."
+_OUT_OF_TIME = "It was still there when the time was up. Run the repair again."
 
 
 def await_end(proc: Proc, processes: Sequence[Process], seconds: float) -> bool:
@@ -44,15 +45,17 @@ def await_end(proc: Proc, processes: Sequence[Process], seconds: float) -> bool:
 
 def _thaw(proc: Proc, cgroups: Cgroups, tree: Tree | None, killed: Sequence[Process]) -> None:
     """The v1 freezer holds even SIGKILL back. Thawing the tree could wake a suspended job, so move the processes."""
-    if tree and tree.is_frozen_on_v1:
-        for process in filter(proc.is_same, killed):
+    if tree is None or not tree.is_frozen_on_v1:
+        return
+    for process in killed:
+        if proc.is_same(process):
             with contextlib.suppress(OSError):
                 cgroups.write("freezer", tree.base, "cgroup.procs", str(process.pid))
 
 
 def _kill(system: System, gate: SignalGate) -> None:
-    if not all(map(gate.is_unclaimed, gate.remaining)):
-        # There, a child is known to be an orphan only through its parent, so none may be born unseen.
+    if not gate.all_are_in_unclaimed_trees:
+        # Elsewhere a child is known to be an orphan only through its parent, so none may be born unseen.
         gate.send(SIGSTOP)
     before = {process.identity for process in gate.processes}
     for strays, reached in gate.send(SIGKILL):
@@ -62,25 +65,38 @@ def _kill(system: System, gate: SignalGate) -> None:
             gate.chase(strays)
 
 
-def _escalate(system: System, gate: SignalGate, grace: float) -> None:
+def _ask_to_end(system: System, gate: SignalGate, grace: float) -> None:
     gate.send(SIGTERM, SIGCONT)
-    is_over = gate.unknowns or await_end(system.proc, gate.processes, grace)
-    # Otherwise SIGKILL is next, which judges anyway.
-    if is_over or not all(map(gate.is_unclaimed, gate.remaining)):
+    if gate.unknowns:
         gate.judge_again()
+        return
+    have_ended = await_end(system.proc, gate.processes, grace)
+    # Survivors in unclaimed trees need no look now, since SIGKILL is next and begins with one.
+    if have_ended or not gate.all_are_in_unclaimed_trees:
+        gate.judge_again()
+
+
+def _have_sigkill_pending(processes: Sequence[Process]) -> bool:
+    return all(process.kill_pending for process in processes)
+
+
+def _kill_until_gone(system: System, gate: SignalGate) -> None:
+    """It gives up when the time is over, though not before two rounds, or when SIGKILL does not end them."""
     until = clock.monotonic() + _KILL_SECONDS
-    for attempt in range(1000):
-        if not gate.remaining or (attempt > 1 and clock.monotonic() > until):
+    for rounds_made in range(_MOST_KILL_ROUNDS):
+        if not gate.remaining:
             return
-        doomed = all(process.kill_pending for process in gate.processes) and attempt > 0
-        if doomed:
+        if rounds_made >= 2 and clock.monotonic() > until:
+            return
+        if rounds_made > 0 and _have_sigkill_pending(gate.processes):
             await_end(system.proc, gate.processes, _DYING_SECONDS)
+            gate.judge_again()
+            if _have_sigkill_pending(gate.processes):
+                return
         else:
             _kill(system, gate)
             await_end(system.proc, gate.processes, 0.1)
-        gate.judge_again()
-        if doomed and all(process.kill_pending for process in gate.processes):
-            return
+            gate.judge_again()
 
 
 def _entry(facts: Facts, strays: Strays) -> Repair:
@@ -97,8 +113,17 @@ def _entry(facts: Facts, strays: Strays) -> Repair:
 
 
 def _survivor(facts: Facts, strays: Strays) -> Repair:
-    stuck = all(process.kill_pending for process in strays.processes)
-    return {**_entry(facts, strays), "reason": _UNKILLABLE if stuck else _OUTRAN}
+    if _have_sigkill_pending(strays.processes):
+        return {**_entry(facts, strays), "reason": _UNKILLABLE}
+    return {**_entry(facts, strays), "reason": _OUT_OF_TIME}
+
+
+def _outcome(place: Place, survived: set[Place], signalled: set[Place]) -> Literal["survived", "done", "not needed"]:
+    if place in survived:
+        return "survived"
+    if place in signalled:
+        return "done"
+    return "not needed"
 
 
 def carry_out(observer: Observer, facts: Facts, plan: OrphanPlan, grace: float, check_mode: bool) -> Repairs:
@@ -115,9 +140,10 @@ def carry_out(observer: Observer, facts: Facts, plan: OrphanPlan, grace: float, 
         return result
     record(observer.system.deadline, observer.system.files, repairs, facts.policy.whole_commands)
     with contextlib.closing(SignalGate(observer, facts, plan.end)) as gate:
-        _escalate(observer.system, gate, grace)
-    left = set(map(place_of, gate.remaining))
-    for repair, place in zip(result["repairs"], map(place_of, plan.end)):
-        repair["outcome"] = "survived" if place in left else "done" if place in gate.signalled else "not needed"
+        _ask_to_end(observer.system, gate, grace)
+        _kill_until_gone(observer.system, gate)
+    survived = {place_of(strays) for strays in gate.remaining}
+    for repair, strays in zip(result["repairs"], plan.end):
+        repair["outcome"] = _outcome(place_of(strays), survived, gate.signalled)
     result["survivors"] += [_survivor(facts, strays) for strays in gate.remaining]
     return {**result, "unknowns": unknown_parts(gate.unknowns), "changed": bool(gate.signalled)}
