@@ -9,6 +9,9 @@ UV := $(WORK)/uv/bin/uv
 UV_VERSION := 0.13.15
 AXE := $(WORK)/axe/package/axe.min.js
 AXE_VERSION := 4.14.1
+BIOME := $(WORK)/biome/node_modules/.bin/biome
+BIOME_VERSION := 2.6.12
+PAGE_SCRIPTS := $(wildcard plugins/plugin_utils/_page/*.js)
 PROMTOOL := $(WORK)/prometheus/usr/bin/promtool
 # HTCondor's Python package as the LTS series have it. The main environment has the newest.
 BINDINGS := $(patsubst tests/requirements/%.txt,$(WORK)/%/htcondor2,$(wildcard tests/requirements/bindings-*.txt))
@@ -44,7 +47,7 @@ FAILURES := /= (FAILURES|ERRORS) =/,/ in [0-9.]+s/p; /fatal: |^make.*\*\*\*/p
 together = $(MAKE) --no-print-directory --jobs=3 --output-sync=target --keep-going $(1) 2>&1 | tee $(WORK)/$@.log \
 	|| { echo 'What failed:'; sed -En '$(FAILURES)' $(WORK)/$@.log; exit 1; }
 
-.PHONY: test test-all machines lint unit mutants nodes demo bench cases lab docs setup packages lock
+.PHONY: test test-all machines lint lint-page unit mutants nodes demo bench cases lab docs setup packages npm lock
 
 test: setup
 	$(call together,molecule-vm $(QUICK))
@@ -59,7 +62,7 @@ machines: setup
 	failed=0; for scenario in grub vm; do $(IN_LAB) env $(MOLECULE) $$scenario || failed=1; done; \
 		$(IN_LAB) pytest -m vm tests/nodes && exit $$failed
 
-lint: $(WORK)/main/ready
+lint: lint-page $(WORK)/main/ready
 	$(ENVIRONMENT) ruff check
 	$(ENVIRONMENT) ruff format --check --quiet
 	$(ENVIRONMENT) mypy plugins
@@ -68,6 +71,12 @@ lint: $(WORK)/main/ready
 	$(ENVIRONMENT) antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
 	rm -rf $(SANITY) && mkdir -p $(SANITY) && cp -r README.md changelogs docs galaxy.yml meta playbooks plugins roles $(SANITY)
 	cd $(SANITY) && git init --quiet && $(ENVIRONMENT) ansible-test sanity --color no --python 3.13 $(addprefix --skip-test ,$(ONLINE))
+
+# The page's files share their names, so only the joined script shows one that is unused or undeclared.
+lint-page: $(BIOME)
+	$(BIOME) check --error-on-warnings $(PAGE_SCRIPTS)
+	cat $(PAGE_SCRIPTS) > $(WORK)/biome/page.js
+	$(BIOME) lint --error-on-warnings --only=noUndeclaredVariables --only=noUnusedVariables $(WORK)/biome/page.js
 
 unit: setup
 	$(ENVIRONMENT) $(WORK)/oldest-python/bin/coverage run -m pytest tests/unit/engine $(ARGS)
@@ -112,7 +121,7 @@ docs: packages $(WORK)/main/ready
 	$(ENVIRONMENT) python -m tools.reference
 	$(ENVIRONMENT) python -m tools.screenshot
 
-setup: packages $(AXE) $(PROMTOOL) $(WORK)/main/ready $(WORK)/oldest-ansible/ready $(WORK)/oldest-python/ready $(BINDINGS)
+setup: packages $(AXE) $(BIOME) $(PROMTOOL) $(WORK)/main/ready $(WORK)/oldest-ansible/ready $(WORK)/oldest-python/ready $(BINDINGS)
 
 packages:
 	@if [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(PACKAGES) 2>&1 | sort -u)" != installed ]; then \
@@ -124,8 +133,15 @@ $(UV): | packages
 	python3 -m venv $(WORK)/uv
 	$(WORK)/uv/bin/pip install --quiet uv==$(UV_VERSION)
 
-$(AXE): | packages
-	command -v npm || $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends npm
+# It is not among the packages, since a Node.js from elsewhere brings its own.
+npm: packages
+	@command -v npm > /dev/null || $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends npm
+
+$(BIOME): | npm
+	mkdir -p $(WORK)/biome
+	npm install --prefix $(WORK)/biome --no-save --no-audit --no-fund --ignore-scripts @biomejs/biome@$(BIOME_VERSION)
+
+$(AXE): | npm
 	mkdir -p $(WORK)/axe && cd $(WORK)/axe && tar -xzmf "$$(npm pack --silent axe-core@$(AXE_VERSION))"
 
 # Unpacked and not installed, which would start a server. Newer releases of Debian have a package for the tool alone.

@@ -1,41 +1,86 @@
 // The pool's data, and the questions that views ask of it.
 
-const WORST_FIRST = ["failed", "unknown", "unreachable", "critical", "warning", "not_run", "info", "waived", "clean", "skipped"];
-const OLD_AFTER = 86400;
-const LONGEST_LIMIT = 100;
+const WORST_FIRST = [
+  "failed",
+  "unknown",
+  "unreachable",
+  "critical",
+  "warning",
+  "not_run",
+  "info",
+  "waived",
+  "clean",
+  "skipped",
+];
+const OLD_AFTER = SECONDS_IN.d;
+const MOST_NODES_IN_A_LIMIT = 100;
+const CHANGING_PLAYBOOKS = /harden|rollout|repair/;
 let pool;
 
 async function unpack(id) {
   const packed = atob(document.getElementById(id).textContent);
   const bytes = new Uint8Array(packed.length);
-  for (let index = 0; index < packed.length; index++) bytes[index] = packed.charCodeAt(index);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+  for (let index = 0; index < packed.length; index++) {
+    bytes[index] = packed.charCodeAt(index);
+  }
+  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return new Response(unpacked).json();
 }
 
 const rank = (tone) => WORST_FIRST.indexOf(tone);
 const weightOf = (finding) => (finding.waiver ? "waived" : finding.severity);
 const isOld = (node) => Boolean(node.seen_at) && Date.now() / 1000 - node.seen_at > OLD_AFTER;
 const isFromEarlierRun = (node) => Boolean(node.seen_at) && node.seen_at < pool.lastLook;
+const nodesOf = (items) => [...new Set(items.map((item) => item.node))];
+
+// What a node's badge says: its status, or else the weight of its worst finding.
+function toneOf(node) {
+  if (node.status !== "findings") {
+    return node.status;
+  }
+  const weights = node.result.findings.map(weightOf).sort((a, b) => rank(a) - rank(b));
+  return weights[0] ?? "warning";
+}
 
 async function loadPool() {
   const [loaded, jobLists] = await Promise.all([unpack("pool-data"), unpack("job-data")]);
+  const jobListByNode = new Map(Object.entries(jobLists));
   pool = loaded;
-  pool.byName = new Map(pool.nodes.map((node) => [node.name, node]));
-  pool.lastLook = pool.nodes.reduce((last, node) => Math.max(last, node.tried_at), 0);
-  const lists = new Map(Object.entries(jobLists));
+  pool.byName = new Map();
+  pool.lastLook = 0;
   for (const node of pool.nodes) {
-    const weights = node.result.findings.map(weightOf).sort((a, b) => rank(a) - rank(b));
-    node.tone = node.status === "findings" ? (weights[0] ?? "warning") : node.status;
-    node.jobList = lists.get(node.name) ?? "";
+    node.tone = toneOf(node);
+    node.jobList = jobListByNode.get(node.name) ?? "";
     node.version = node.result.node?.condor_version ?? "";
+    pool.byName.set(node.name, node);
+    pool.lastLook = Math.max(pool.lastLook, node.tried_at);
   }
   pool.worstFirst = pool.nodes.toSorted((a, b) => rank(a.tone) - rank(b.tone));
-  pool.findings = ofEachNode("findings");
+  pool.findings = gathered(pool.nodes, "findings");
 }
 
-const ofEachNode = (part) => pool.nodes.flatMap((node) => (node.result[part] ?? []).map((one) => ({ ...one, node: node.name })));
-const nodesOf = (items) => [...new Set(items.map((item) => item.node))];
-const grouped = (items, key) => [...Map.groupBy(items, key)].map(([name, all]) => ({ name, all }));
+// One part of the nodes' results as a single list, where each item names its node.
+function gathered(nodes, part) {
+  const items = [];
+  for (const node of nodes) {
+    for (const item of node.result[part] ?? []) {
+      items.push({ ...item, node: node.name });
+    }
+  }
+  return items;
+}
+
+function grouped(items, nameOf) {
+  const groups = [];
+  for (const [name, all] of Map.groupBy(items, nameOf)) {
+    groups.push({ name, all });
+  }
+  return groups;
+}
+
+function largestFirst(groups) {
+  return groups.toSorted((a, b) => b.all.length - a.all.length);
+}
 
 // A search can find a whole pool's jobs, of which a table shows few. So a line is taken apart only when it is read.
 class ListedJob {
@@ -44,66 +89,155 @@ class ListedJob {
     this.node = node;
   }
 
-  get id() { return this.line.split(" ")[0]; }
-  get slot() { return this.line.split(" ")[1]; }
-  get user() { return this.line.split(" ").slice(2).join(" "); }
+  get id() {
+    return this.line.split(" ")[0];
+  }
+
+  get slot() {
+    return this.line.split(" ")[1];
+  }
+
+  get user() {
+    const afterId = this.line.indexOf(" ") + 1;
+    const afterSlot = this.line.indexOf(" ", afterId) + 1;
+    return this.line.slice(afterSlot);
+  }
 }
 
-function jobsOf(node, wanted = () => true) {
-  return node.jobList.split("\n").filter((line) => line && wanted(line)).map((line) => new ListedJob(line, node.name));
+function jobsOf(node) {
+  const jobLines = node.jobList.split("\n").filter((line) => line !== "");
+  return jobLines.map((line) => new ListedJob(line, node.name));
 }
 
 function causes() {
-  const all = grouped(pool.findings, (finding) => `${finding.rule} ${weightOf(finding)}`).map(({ all }) => ({
-    rule: all[0].rule,
-    weight: weightOf(all[0]),
-    nodes: nodesOf(all).length,
-    since: all.reduce((first, finding) => Math.min(first, finding.since ?? first), pool.time),
-  }));
-  return all.sort((a, b) => rank(a.weight) - rank(b.weight) || b.nodes - a.nodes);
+  const found = [];
+  for (const { all } of grouped(pool.findings, (finding) => `${finding.rule} ${weightOf(finding)}`)) {
+    let since = pool.time;
+    for (const finding of all) {
+      since = Math.min(since, finding.since ?? since);
+    }
+    found.push({ rule: all[0].rule, weight: weightOf(all[0]), nodes: nodesOf(all).length, since });
+  }
+  return found.sort((a, b) => rank(a.weight) - rank(b.weight) || b.nodes - a.nodes);
 }
 
-const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+function shellWord(word) {
+  if (/^[\w@%+=:,./-]+$/.test(word)) {
+    return word;
+  }
+  const escaped = word.replaceAll("'", "'\\''");
+  return `'${escaped}'`;
+}
+
+function shellWords(words) {
+  return words.map(shellWord).join(" ");
+}
 
 // A long list goes through a file, since the kernel limits the length of one argument.
 function playbookCommand(words, nodes) {
-  const start = ["ansible-playbook", ...pool.inventory.flatMap((source) => ["-i", source]), ...words].map(quoted).join(" ");
-  if (nodes.length <= LONGEST_LIMIT) return command(`${start} ${quoted(`--limit=${nodes.join(",")}`)}`);
-  return command(`printf '%s\\n' ${nodes.map(quoted).join(" ")} > roost.limit && ${start} --limit=@roost.limit`);
+  const inventory = pool.inventory.flatMap((source) => ["-i", source]);
+  const play = ["ansible-playbook", ...inventory, ...words];
+  if (nodes.length <= MOST_NODES_IN_A_LIMIT) {
+    return command(shellWords([...play, `--limit=${nodes.join(",")}`]));
+  }
+  return command(`printf '%s\\n' ${shellWords(nodes)} > roost.limit && ${shellWords(play)} --limit=@roost.limit`);
 }
 
 function remedyParts(remedy, nodes) {
   const runs = pool.remedies[remedy] ?? [];
-  const changes = runs.some(([playbook]) => /harden|rollout|repair/.test(playbook));
-  return [
-    text(remedy),
-    runs.length ? null : quiet("Afterwards, look again:"),
-    (runs.length ? runs : [["roost.htcondor.audit"]]).map((words) => playbookCommand(words, nodes)),
-    changes ? quiet("Add the variables that you usually give with -e, such as settings and exemptions. With --check, it changes nothing.") : null,
-  ];
+  if (!runs.length) {
+    return [text(remedy), quiet("Afterwards, look again:"), playbookCommand(["roost.htcondor.audit"], nodes)];
+  }
+  const parts = [text(remedy), runs.map((words) => playbookCommand(words, nodes))];
+  if (runs.some(([playbook]) => CHANGING_PLAYBOOKS.test(playbook))) {
+    const advice = "Add the variables that you usually give with -e, such as settings and exemptions.";
+    parts.push(quiet(`${advice} With --check, it changes nothing.`));
+  }
+  return parts;
 }
 
-// A ticket may have a slot's full name, a GlobalJobId, or an account with its domain.
-function search(typed) {
+// A ticket may have a GlobalJobId, a slot's full name, or an account with its domain.
+function wordToFind(typed) {
   const asked = typed.trim().toLowerCase();
-  const word = asked.match(/#(\d+\.\d+)#/)?.[1] ?? (/^slot[\d_]+@/.test(asked) ? asked.split("@")[1] : asked.split("@")[0]);
-  const isId = /^\d+(\.\d+)?$/.test(word);
-  const has = (...values) => values.some((value) => String(value ?? "").toLowerCase().includes(word));
-  const isJob = (id) => id === word || Boolean(id?.startsWith(`${word}.`));
-  const isAbout = (one, pids = []) => (isId ? isJob(one.job) || pids.includes(Number(word)) : has(one.user, one.account, one.summary));
-  const inList = isId ? (line) => isJob(line.split(" ")[0]) : (line) => line.toLowerCase().includes(word, line.indexOf(" ", line.indexOf(" ") + 1));
-  const isProcessOf = (job) => job.starter_pid === Number(word) || job.processes.some((one) => one.pid === Number(word));
-  const jobs = [];
-  for (const node of pool.nodes) {
-    if (node.jobList.toLowerCase().includes(word)) jobs.push(...jobsOf(node, inList));
-    if (isId) jobs.push(...(node.jobs ?? []).filter(isProcessOf).map((job) => ({ ...job, node: node.name })));
+  const globalJobId = asked.match(/#(\d+\.\d+)#/);
+  if (globalJobId) {
+    return globalJobId[1];
   }
-  return {
-    nodes: pool.nodes.filter((node) => has(node.name) || word.startsWith(`${node.name.toLowerCase()}.`)),
-    findings: pool.findings.filter((one) => has(one.rule) || isAbout({ ...one.evidence, summary: one.summary }, one.pids)),
-    jobs,
-    exits: pool.exits.filter((one) => has(one.cause) || isAbout(one, [one.pid])),
-    repairs: pool.repairs.filter((one) => isAbout(one) || one.summary.includes(`(pid ${word},`)),
-    accounts: pool.lost_by_account.filter((one) => has(one.account)),
-  };
+  const [name, host] = asked.split("@");
+  return /^slot[\d_]+@/.test(asked) ? host : name;
+}
+
+class Search {
+  constructor(typed) {
+    this.word = wordToFind(typed);
+    // A number is a job's id, a cluster or a pid.
+    this.isNumber = /^\d+(\.\d+)?$/.test(this.word);
+    this.pid = Number(this.word);
+  }
+
+  isIn(value) {
+    const lowered = String(value ?? "").toLowerCase();
+    return lowered.includes(this.word);
+  }
+
+  namesJob(id) {
+    return id === this.word || Boolean(id?.startsWith(`${this.word}.`));
+  }
+
+  isAbout(item, pids) {
+    if (this.isNumber) {
+      return this.namesJob(item.job) || pids.includes(this.pid);
+    }
+    return this.isIn(item.user) || this.isIn(item.account) || this.isIn(item.summary);
+  }
+
+  findsNode(node) {
+    return this.isIn(node.name) || this.word.startsWith(`${node.name.toLowerCase()}.`);
+  }
+
+  findsFinding(finding) {
+    return (
+      this.isIn(finding.rule) || this.isAbout({ ...finding.evidence, summary: finding.summary }, finding.pids ?? [])
+    );
+  }
+
+  findsExit(exit) {
+    return this.isIn(exit.cause) || this.isAbout(exit, [exit.pid]);
+  }
+
+  findsRepair(repair) {
+    return this.isAbout(repair, []) || repair.summary.includes(`(pid ${this.word},`);
+  }
+
+  findsListedJob(job) {
+    return this.isNumber ? this.namesJob(job.id) : this.isIn(job.user);
+  }
+
+  findsProcessOf(job) {
+    return job.starter_pid === this.pid || job.processes.some((process) => process.pid === this.pid);
+  }
+
+  jobsOn(node) {
+    let found = [];
+    if (this.isIn(node.jobList)) {
+      found = jobsOf(node).filter((job) => this.findsListedJob(job));
+    }
+    for (const job of node.jobs ?? []) {
+      if (this.isNumber && this.findsProcessOf(job)) {
+        found.push({ ...job, node: node.name });
+      }
+    }
+    return found;
+  }
+
+  results() {
+    return {
+      nodes: pool.nodes.filter((node) => this.findsNode(node)),
+      findings: pool.findings.filter((finding) => this.findsFinding(finding)),
+      jobs: pool.nodes.flatMap((node) => this.jobsOn(node)),
+      exits: pool.exits.filter((exit) => this.findsExit(exit)),
+      repairs: pool.repairs.filter((repair) => this.findsRepair(repair)),
+      accounts: pool.lost_by_account.filter((loss) => this.isIn(loss.account)),
+    };
+  }
 }

@@ -1,59 +1,97 @@
 // Shows the view that the address names.
 
-const VIEWS = new Map(Object.entries({
-  nodes: nodesView, node: nodeView, finding: findingView, cause: causeView,
-  work: workView, jobs: jobsView, accounts: accountsView, search: searchView,
-}));
+const VIEWS = new Map([
+  ["nodes", nodesView],
+  ["node", nodeView],
+  ["finding", findingView],
+  ["cause", causeView],
+  ["work", workView],
+  ["jobs", jobsView],
+  ["accounts", accountsView],
+  ["search", searchView],
+]);
 const searchBox = document.getElementById("search");
 
-function path() {
+// The name of the view that the address asks for, and that view's arguments.
+function askedView() {
   try {
-    return location.hash.slice(2).split("/").map(decodeURIComponent);
+    const [name, ...words] = location.hash.slice(2).split("/").map(decodeURIComponent);
+    return { name, words };
   } catch {
-    return [""];  // A mail program has cut the address in the middle of a character.
+    // A mail program has cut the address in the middle of a character.
+    return { name: "", words: [] };
   }
 }
 
-function show() {
-  const [name, ...words] = path();
+function showView() {
+  const { name, words } = askedView();
+  const makeView = VIEWS.get(name) ?? overview;
   const view = document.getElementById("view");
   dropCharts();
-  view.replaceChildren(...(VIEWS.get(name) ?? overview)(...words).flat(3).filter(Boolean));
+  view.replaceChildren(...flattened(makeView(...words)));
   document.title = `${view.querySelector("h1").textContent} · HTCondor pool report`;
-  for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.hash === `#/${name}` ? "page" : null;
-  if (document.activeElement !== searchBox) searchBox.value = name === "search" ? (words[0] ?? "") : "";
+  for (const tab of document.querySelectorAll("nav a")) {
+    tab.ariaCurrent = tab.hash === `#/${name}` ? "page" : null;
+  }
+  if (document.activeElement !== searchBox) {
+    const [typed = ""] = words;
+    searchBox.value = name === "search" ? typed : "";
+  }
 }
 
-function showSearch() {
-  history[path()[0] === "search" ? "replaceState" : "pushState"](null, "", address("search", searchBox.value));
-  show();
+// A search is one step of the browser's history, however many letters it has.
+function onTyping() {
+  const target = address("search", searchBox.value);
+  if (askedView().name === "search") {
+    history.replaceState(null, "", target);
+  } else {
+    history.pushState(null, "", target);
+  }
+  showView();
 }
 
-loadPool().then(() => {
-  document.getElementById("about").textContent = `Written ${stamp(pool.time)} by roost.htcondor ${pool.version}`;
-  searchBox.addEventListener("input", showSearch);
-  document.getElementById("finder").addEventListener("submit", (event) => {
-    event.preventDefault();
-    document.querySelector("h1").focus();
-  });
-  addEventListener("hashchange", () => {
-    searchBox.blur();
-    show();
-    document.querySelector("h1").focus();
-    scrollTo(0, 0);
-  });
-  addEventListener("keydown", (event) => {
-    if (event.key !== "/" || document.activeElement === searchBox) return;
+function onSubmit(event) {
+  event.preventDefault();
+  document.querySelector("h1").focus();
+}
+
+function onNewAddress() {
+  searchBox.blur();
+  showView();
+  document.querySelector("h1").focus();
+  scrollTo(0, 0);
+}
+
+function onKey(event) {
+  if (event.key === "/" && document.activeElement !== searchBox) {
     event.preventDefault();
     searchBox.select();
-  });
-  // Paper has no button for more rows. The overview's charts would be drawn too late.
-  for (const moment of ["beforeprint", "afterprint"]) {
-    addEventListener(moment, () => {
-      printing = moment === "beforeprint";
-      if (VIEWS.has(path()[0])) show();
-      for (const more of printing ? document.querySelectorAll("td details") : []) more.open = true;
-    });
   }
-  show();
-});
+}
+
+// Paper has no button for more rows. The overview stays as it is, since its charts would be drawn too late.
+function setPrinting(isPrinting) {
+  printing = isPrinting;
+  if (VIEWS.has(askedView().name)) {
+    showView();
+  }
+  if (printing) {
+    for (const details of document.querySelectorAll("td details")) {
+      details.open = true;
+    }
+  }
+}
+
+async function start() {
+  await loadPool();
+  document.getElementById("about").textContent = `Written ${stamp(pool.time)} by roost.htcondor ${pool.version}`;
+  searchBox.addEventListener("input", onTyping);
+  document.getElementById("finder").addEventListener("submit", onSubmit);
+  addEventListener("hashchange", onNewAddress);
+  addEventListener("keydown", onKey);
+  addEventListener("beforeprint", () => setPrinting(true));
+  addEventListener("afterprint", () => setPrinting(false));
+  showView();
+}
+
+start();

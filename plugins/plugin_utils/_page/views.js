@@ -1,137 +1,303 @@
 // The views of the pool as a whole.
 
-const STANDOUT = { class: "notice" };
-const someNodes = (all) => text(nodesOf(all).slice(0, 8).map((name) => [nodeLink(name), " "]), nodesOf(all).length > 8 && "…");
-const ON_NODES = { Nodes: [(group) => nodesOf(group.all).length], Which: (group) => someNodes(group.all) };
+const MOST_NODES_NAMED = 8;
+const MOST_WIDE_CELLS = 1000;
+const REASONS_AT_ONCE = 5;
+
+function someNodes(items) {
+  const names = nodesOf(items);
+  const parts = names.slice(0, MOST_NODES_NAMED).map((name) => [nodeLink(name), " "]);
+  if (names.length > MOST_NODES_NAMED) {
+    parts.push("…");
+  }
+  return text(parts);
+}
+
+// For the rows that grouped() makes.
+const GROUP_COLUMNS = {
+  Nodes: sortable((group) => nodesOf(group.all).length),
+  Which: column((group) => someNodes(group.all)),
+};
 const ACCOUNT_COLUMNS = {
-  Account: [(one) => accountLink(one.account), (one) => one.account],
-  "Last 7 days": [(one) => hours(one.week)],
-  "Last 30 days": [(one) => hours(one.month)],
-  Ever: [(one) => hours(one.ever)],
+  Account: byField("account", accountLink),
+  "Last 7 days": sortable((loss) => hours(loss.week)),
+  "Last 30 days": sortable((loss) => hours(loss.month)),
+  Ever: sortable((loss) => hours(loss.ever)),
 };
 
+function mapCell(node) {
+  const cell = element("span", { class: node.tone, title: node.name });
+  cell.classList.toggle("faded", isOld(node));
+  return cell;
+}
+
 // For the mouse and the eye. The list of nodes has the same for the keyboard.
-function map() {
-  const cells = pool.nodes.map((node) => element("span", { class: node.tone + (isOld(node) ? " faded" : ""), title: node.name }));
-  const whole = element("div", { id: "map", class: cells.length > 1000 ? "dense" : "", "aria-hidden": true }, cells);
-  whole.addEventListener("click", ({ target }) => target.title && location.assign(address("node", target.title)));
-  return whole;
+function nodeMap() {
+  const density = pool.nodes.length > MOST_WIDE_CELLS ? "dense" : "";
+  const map = element("div", { id: "map", class: density, "aria-hidden": true }, pool.nodes.map(mapCell));
+  map.addEventListener("click", ({ target }) => {
+    if (target.title) {
+      location.assign(address("node", target.title));
+    }
+  });
+  return map;
+}
+
+function tile({ name, all }) {
+  const attributes = { class: `badge ${name}`, href: address("nodes", name) };
+  return element("a", attributes, `${number(all.length)} ${spaced(name)}`);
+}
+
+function tiles() {
+  const groups = grouped(pool.worstFirst, (node) => node.tone);
+  const old = pool.nodes.filter(isOld);
+  if (old.length) {
+    groups.push({ name: "old", all: old });
+  }
+  return element("div", { class: "tiles" }, groups.map(tile));
+}
+
+function lastRun() {
+  const [run] = pool.runs;
+  if (!run) {
+    return null;
+  }
+  const mode = run.check_mode ? " in check mode" : "";
+  const words = [`The last run was ${run.playbook}${mode} on ${counted(run.nodes, "node")}, `, ago(run.time), ". "];
+  const earlier = pool.nodes.filter(isFromEarlierRun);
+  if (earlier.length) {
+    words.push(`For ${counted(earlier.length, "node")}, the result is from an earlier run.`);
+  }
+  return quiet(words);
+}
+
+function causesSection() {
+  const found = causes();
+  if (!found.length) {
+    return section("Causes", text("There is no finding on the nodes that were seen."));
+  }
+  return listing("Causes", found, {
+    Severity: byTone((cause) => cause.weight),
+    Rule: byField("rule", ruleLink),
+    Nodes: sortable((cause) => cause.nodes),
+    Since: byField("since", ago),
+    "What it means": column((cause) => text(pool.rules[cause.rule])),
+  });
+}
+
+function layoutOf(node) {
+  const { cgroup_mode: mode, systemd_version: version } = node.result.node;
+  const major = parseInt(version, 10) || "unknown";
+  return `cgroup ${mode}, systemd ${major}`;
+}
+
+function versionsSection() {
+  const known = pool.nodes.filter((node) => node.result.node);
+  const withRoost = known.filter((node) => node.result.node.roost_version);
+  const rows = [];
+  for (const { name: version, all } of grouped(known, (node) => node.version)) {
+    rows.push({ name: link(`HTCondor ${version || "unknown"}`, "nodes", version), all });
+  }
+  rows.push(...grouped(withRoost, (node) => `roost ${node.result.node.roost_version}`));
+  rows.push(...grouped(known, layoutOf));
+  return listing("Versions and layouts", rows, {
+    What: column((group) => group.name),
+    Nodes: column((group) => group.all.length),
+  });
 }
 
 function overview() {
-  const tile = ({ name, all }) => element("a", { class: `badge ${name}`, href: address("nodes", name) }, `${number(all.length)} ${name.replace("_", " ")}`);
-  const [old, earlier] = [isOld, isFromEarlierRun].map((is) => pool.nodes.filter(is));
-  const tiles = [...grouped(pool.worstFirst, (node) => node.tone), ...(old.length ? [{ name: "old", all: old }] : [])];
-  const [last] = pool.runs;
-  const known = pool.nodes.filter((node) => node.result.node);
-  const layout = ({ result: { node } }) => `cgroup ${node.cgroup_mode}, systemd ${parseInt(node.systemd_version) || "unknown"}`;
-  const versions = [
-    ...grouped(known, (node) => node.version).map((one) => ({ ...one, name: link(`HTCondor ${one.name || "unknown"}`, "nodes", one.name) })),
-    ...grouped(known.filter((node) => node.result.node.roost_version), (node) => `roost ${node.result.node.roost_version}`),
-    ...grouped(known, layout),
-  ];
   return [
     heading(counted(pool.nodes.length, "node")),
-    pool.notices.map((notice) => element("p", STANDOUT, notice)),
-    element("section", { "aria-label": "The nodes" }, element("div", { class: "tiles" }, tiles.map(tile)), map(), last && quiet(
-      `The last run was ${last.playbook}${last.check_mode ? " in check mode" : ""} on ${counted(last.nodes, "node")}, `, ago(last.time), ". ",
-      earlier.length ? `For ${counted(earlier.length, "node")}, the result is from an earlier run.` : null,
-    )),
+    pool.notices.map((words) => notice(words)),
+    element("section", { "aria-label": "The nodes" }, tiles(), nodeMap(), lastRun()),
     findingsChart(),
     lossChart(),
-    listing("Causes", causes(), {
-      Severity: [(one) => badge(one.weight), (one) => rank(one.weight)],
-      Rule: [(one) => link(one.rule, "cause", one.rule), (one) => one.rule],
-      Nodes: [(one) => one.nodes],
-      Since: [(one) => ago(one.since), (one) => one.since],
-      "What it means": (one) => text(pool.rules[one.rule]),
-    }) ?? section("Causes", text("There is no finding on the nodes that were seen.")),
-    listing("Versions and layouts", versions, { What: (one) => one.name, Nodes: (one) => one.all.length }),
+    causesSection(),
+    versionsSection(),
   ];
 }
 
-function pendingSteps(pending) {
-  const words = (step) => ["roost.htcondor.rollout", ...(/restart|reboot/.test(step) ? ["-e", `roost_rollout_${step}=true`] : [])];
-  return grouped(pending, (one) => one.step).map(({ name, all }) => section(
-    `Pending ${name} on ${counted(nodesOf(all).length, "node")}`,
-    table(grouped(all, (one) => one.reason), { Why: (group) => text(group.name), ...ON_NODES }, 5),
-    playbookCommand(words(name), nodesOf(all)),
-  ));
+function pendingSection({ name: step, all }) {
+  const nodes = nodesOf(all);
+  const words = ["roost.htcondor.rollout"];
+  if (step === "restart" || step === "reboot") {
+    words.push("-e", `roost_rollout_${step}=true`);
+  }
+  const byReason = grouped(all, (pending) => pending.reason);
+  const columns = { Why: column((group) => text(group.name)), ...GROUP_COLUMNS };
+  return section(
+    `Pending ${step} on ${counted(nodes.length, "node")}`,
+    table(byReason, columns, REASONS_AT_ONCE),
+    playbookCommand(words, nodes),
+  );
 }
 
-function leftToDo(own = (items) => items) {
-  const planned = own(ofEachNode("repairs")).filter((one) => one.outcome === "planned");
-  const predicted = grouped(own(ofEachNode("changes")).filter((one) => !one.made), (one) => one.change);
-  return [
-    ...pendingSteps(own(ofEachNode("pending"))),
-    listing("Would be repaired", planned, { ...NODE, What: REPAIR_COLUMNS.What }, planned.length > 0 && playbookCommand(["roost.htcondor.repair"], nodesOf(planned))),
-    listing("Would be changed", predicted, { Change: (group) => text(group.name), ...ON_NODES }),
-    listing("Not repaired", own([...ofEachNode("survivors"), ...ofEachNode("spared")]), { ...NODE, What: (one) => text(one.summary), Why: (one) => text(one.reason) }),
-  ];
+function plannedRepairs(nodes) {
+  const planned = gathered(nodes, "repairs").filter((repair) => repair.outcome === "planned");
+  const repairThem = playbookCommand(["roost.htcondor.repair"], nodesOf(planned));
+  return listing("Would be repaired", planned, { ...NODE, What: REPAIR_COLUMNS.What }, repairThem);
 }
 
-function rollout({ time, progress }) {
-  const stages = Object.entries(progress.stages).map(([name, all]) => ({ name, all: all.map((node) => ({ node })) }));
+function leftToDo(nodes) {
+  const byStep = grouped(gathered(nodes, "pending"), (pending) => pending.step);
+  const predicted = gathered(nodes, "changes").filter((change) => !change.made);
+  const byChange = grouped(predicted, (change) => change.change);
+  const notRepaired = [...gathered(nodes, "survivors"), ...gathered(nodes, "spared")];
   return [
-    section("Rollout", quiet(ago(time), `, ${number(progress.closed_cores)} of ${number(progress.cores)} cores were closed.`), table(stages, { Stage: (one) => one.name, ...ON_NODES })),
-    listing("Draining", progress.draining, { ...NODE, Jobs: [(one) => one.jobs], "Waits for": (one) => one.job, "Its age": [(one) => duration(one.age_seconds), (one) => one.age_seconds] }),
-  ];
-}
-
-function workView() {
-  const failures = pool.nodes.flatMap((node) => (node.result.failures ?? []).map((why) => ({ node: node.name, why })));
-  const changes = grouped(pool.changes, (one) => `${one.time} ${one.change}`).map((group) => ({ ...group, ...group.all[0] }));
-  return [
-    heading("Done and to do"),
-    listing("Failed", failures, { ...NODE, Why: (one) => text(one.why) }),
-    pool.rollout && rollout(pool.rollout),
-    ...leftToDo(),
-    listing("Repairs", pool.repairs, { ...WHEN, ...NODE, ...REPAIR_COLUMNS }, pool.repairs.length >= pool.most_rows && quiet("These are the latest. repairs.csv has them all.")),
-    listing("Changes", changes, { ...WHEN, Playbook: (one) => one.playbook, Change: (one) => text(one.change), ...ON_NODES }),
-    listing("Runs", pool.runs, {
-      ...WHEN,
-      Playbook: [(one) => one.playbook + (one.check_mode ? " (check mode)" : "")],
-      Nodes: [(one) => one.nodes],
-      Repairs: [(one) => one.repairs],
-      Changes: [(one) => one.changes],
+    byStep.map(pendingSection),
+    plannedRepairs(nodes),
+    listing("Would be changed", byChange, { Change: column((group) => text(group.name)), ...GROUP_COLUMNS }),
+    listing("Not repaired", notRepaired, {
+      ...NODE,
+      What: column((item) => text(item.summary)),
+      Why: column((item) => text(item.reason)),
     }),
   ];
 }
 
-function outcomes({ time, outcomes: rows, pool: asked }) {
-  const gaps = asked.schedds.flatMap(({ name, error, gaps }) => [...(error ? [`it did not answer, so its runs are not counted: ${error}`] : []), ...gaps].map((gap) => `Schedd ${name}: ${gap}`));
-  const by = (kind, show) => half(listing(`Runs by ${kind}`, rows.filter((row) => row.by === kind), {
-    Name: [(row) => show(row.name), (row) => row.name],
-    Runs: [(row) => row.runs],
-    Failed: [(row) => row.failed],
-    Rate: [(row) => `${number((100 * row.failed) / row.runs)}%`, (row) => row.failed / row.runs],
-  }));
+function failuresSection() {
+  const failures = [];
+  for (const node of pool.nodes) {
+    for (const why of node.result.failures ?? []) {
+      failures.push({ node: node.name, why });
+    }
+  }
+  return listing("Failed", failures, { ...NODE, Why: column((failure) => text(failure.why)) });
+}
+
+function rolloutSections() {
+  if (!pool.rollout) {
+    return null;
+  }
+  const { time, progress } = pool.rollout;
+  const stages = [];
+  for (const [name, nodes] of Object.entries(progress.stages)) {
+    stages.push({ name, all: nodes.map((node) => ({ node })) });
+  }
+  const closed = quiet(ago(time), `, ${number(progress.closed_cores)} of ${number(progress.cores)} cores were closed.`);
   return [
-    quiet("The schedds were asked ", ago(time), asked.since ? ` about the runs from ${asked.since} to ${asked.until ?? "then"}.` : "."),
-    [asked.error && `No schedd was asked: ${asked.error}`, ...asked.standouts.map((one) => one.summary), ...gaps].filter(Boolean).map((words) => element("p", STANDOUT, words)),
-    by("cause", String), by("node", accountLink), by("user", accountLink), by("group", String),
+    section("Rollout", closed, table(stages, { Stage: column((stage) => stage.name), ...GROUP_COLUMNS })),
+    listing("Draining", progress.draining, {
+      ...NODE,
+      Jobs: sortable((drain) => drain.jobs),
+      "Waits for": column((drain) => drain.job),
+      "Its age": byField("age_seconds", duration),
+    }),
   ];
 }
 
-function jobsView(cause) {
-  const exits = pool.exits.filter((one) => !cause || one.cause === cause);
-  const byCause = grouped(exits, (one) => one.cause).sort((a, b) => b.all.length - a.all.length);
+function repairsSection() {
+  const isCut = pool.repairs.length >= pool.most_rows;
+  const more = isCut ? quiet("These are the latest. repairs.csv has them all.") : null;
+  return listing("Repairs", pool.repairs, { ...WHEN, ...NODE, ...REPAIR_COLUMNS }, more);
+}
+
+// One row for a change that a run made on several nodes.
+function changesSection() {
+  const groups = grouped(pool.changes, (change) => `${change.time} ${change.change}`);
+  const rows = groups.map(({ all }) => ({ ...all[0], all }));
+  return listing("Changes", rows, { ...CHANGE_COLUMNS, ...GROUP_COLUMNS });
+}
+
+function workView() {
   return [
-    heading(`Why jobs died${cause ? `: ${cause}` : ""}`),
-    !cause && (pool.explained ? outcomes(pool.explained) : quiet("For the pool's rates, run roost.htcondor.explain with roost_pool.")),
-    listing("What the nodes' logs show", byCause, { Cause: (one) => link(one.name, "jobs", one.name), Jobs: [(one) => one.all.length], ...ON_NODES, Advice: (one) => text(one.all[0].advice) }),
+    heading("Done and to do"),
+    failuresSection(),
+    rolloutSections(),
+    leftToDo(pool.nodes),
+    repairsSection(),
+    changesSection(),
+    listing("Runs", pool.runs, {
+      ...WHEN,
+      Playbook: sortable((run) => (run.check_mode ? `${run.playbook} (check mode)` : run.playbook)),
+      Nodes: sortable((run) => run.nodes),
+      Repairs: sortable((run) => run.repairs),
+      Changes: sortable((run) => run.changes),
+    }),
+  ];
+}
+
+function scheddNotices(asked) {
+  const notices = [];
+  if (asked.error) {
+    notices.push(notice(`No schedd was asked: ${asked.error}`));
+  }
+  for (const standout of asked.standouts) {
+    notices.push(notice(standout.summary));
+  }
+  for (const { name, error, gaps } of asked.schedds) {
+    if (error) {
+      notices.push(notice(`Schedd ${name}: it did not answer, so its runs are not counted: ${error}`));
+    }
+    for (const gap of gaps) {
+      notices.push(notice(`Schedd ${name}: ${gap}`));
+    }
+  }
+  return notices;
+}
+
+function runsBy(kind, outcomes, showName) {
+  const rows = outcomes.filter((row) => row.by === kind);
+  const percentFailed = (row) => (100 * row.failed) / row.runs;
+  const columns = {
+    Name: byField("name", showName),
+    Runs: sortable((row) => row.runs),
+    Failed: sortable((row) => row.failed),
+    Rate: sortable((row) => `${number(percentFailed(row))}%`, percentFailed),
+  };
+  return halfWidth(listing(`Runs by ${kind}`, rows, columns));
+}
+
+function poolOutcomes() {
+  if (!pool.explained) {
+    return quiet("For the pool's rates, run roost.htcondor.explain with roost_pool.");
+  }
+  const { time, outcomes, pool: asked } = pool.explained;
+  const span = asked.since ? ` about the runs from ${asked.since} to ${asked.until ?? "then"}.` : ".";
+  return [
+    quiet("The schedds were asked ", ago(time), span),
+    scheddNotices(asked),
+    runsBy("cause", outcomes, String),
+    runsBy("node", outcomes, accountLink),
+    runsBy("user", outcomes, accountLink),
+    runsBy("group", outcomes, String),
+  ];
+}
+
+function exitSections(exits) {
+  const byCause = largestFirst(grouped(exits, (exit) => exit.cause));
+  return [
+    listing("What the nodes' logs show", byCause, {
+      Cause: column((group) => link(group.name, "jobs", group.name)),
+      Jobs: sortable((group) => group.all.length),
+      ...GROUP_COLUMNS,
+      Advice: column((group) => text(group.all[0].advice)),
+    }),
     listing("Job exits", exits, { ...WHEN, ...NODE, ...EXIT_COLUMNS }),
   ];
 }
 
+function jobsView(cause) {
+  if (cause) {
+    const exits = pool.exits.filter((exit) => exit.cause === cause);
+    return [heading(`Why jobs died: ${cause}`), exitSections(exits)];
+  }
+  return [heading("Why jobs died"), poolOutcomes(), exitSections(pool.exits)];
+}
+
 function accountsView() {
-  const lost = listing("Core-hours lost to orphans", pool.lost_by_account, ACCOUNT_COLUMNS, quiet("accounts.csv has them by period."));
+  const more = quiet("accounts.csv has them by period.");
+  const lost = listing("Core-hours lost to orphans", pool.lost_by_account, ACCOUNT_COLUMNS, more);
   return [heading("Accounts"), lost ?? text("No orphan has been seen.")];
 }
 
 function searchView(typed = "") {
-  const found = typed.trim() ? search(typed) : {};
-  const total = Object.values(found).reduce((sum, all) => sum + all.length, 0);
+  const found = typed.trim() ? new Search(typed).results() : {};
+  let total = 0;
+  for (const items of Object.values(found)) {
+    total += items.length;
+  }
   return [
     heading(element("span", { role: "status" }, `${counted(total, "result")} for ${typed}`)),
     listing("Nodes", found.nodes, NODE_COLUMNS),
