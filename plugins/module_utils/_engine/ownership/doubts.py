@@ -1,30 +1,14 @@
-<<<<<<< Updated upstream
-"""Signs of a live job whose starter was not recognised. Only one of them rests on what a program is called."""
-
-from __future__ import annotations
-
-from collections.abc import Collection, Iterator, Mapping, Sequence
-=======
 """Signs of a live job whose starter was not recognised. docs/safety.md lists them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
->>>>>>> Stashed changes
 from typing import NamedTuple
 
 from ..base import names
 from ..base.text import listed
-<<<<<<< Updated upstream
-from ..model.node import Node, Process, Program
-from .family import parent_of
-from .starters import Starter
-
-_INIT = 1
-=======
 from ..model.node import Node, Process
 from .process_map import ProcessMap
->>>>>>> Stashed changes
 
 
 class Doubt(NamedTuple):
@@ -35,28 +19,6 @@ class Doubt(NamedTuple):
     """Those that it is about. If one has ended since the census, it may only have been read too late."""
 
 
-<<<<<<< Updated upstream
-def find_keepers(processes: Mapping[int, Process], in_trees: Collection[int]) -> dict[Process, list[Process]]:
-    """Each root process outside the job trees that has children in one, with those children."""
-    keepers: dict[Process, list[Process]] = {}
-    for child in filter(None, map(processes.get, in_trees)):
-        parent = parent_of(processes, child) if child.ppid != _INIT and child.ppid not in in_trees else None
-        if parent and parent.uid == 0 and not parent.ended:
-            keepers.setdefault(parent, []).append(child)
-    return keepers
-
-
-def about_keepers(
-    keepers: Mapping[Process, Sequence[Process]], recognised: Collection[int], of_startd: Collection[int]
-) -> Iterator[Doubt]:
-    """A root process that comes from the startd can be a starter that someone has moved into its job's cgroup."""
-    for keeper, children in keepers.items():
-        # Older releases do not hand a tree to its job, so any account but root can be a job's.
-        payloads = [child.pid for child in children if child.uid != 0 or keeper.pid in of_startd]
-        if payloads and keeper.pid not in recognised:
-            yield Doubt(
-                f"the root process {keeper.label} is the parent of {listed(payloads)} in a job's cgroup, "
-=======
 def find_doubts(node: Node, seen: ProcessMap) -> tuple[Doubt, ...]:
     doubts: list[Doubt] = []
     doubts += _about_starters(seen)
@@ -91,42 +53,11 @@ def _about_keepers(seen: ProcessMap) -> Iterator[Doubt]:
         if possible_jobs:
             yield Doubt(
                 f"the root process {keeper.label} is the parent of {listed(possible_jobs)} in a job's cgroup, "
->>>>>>> Stashed changes
                 "and is no recognised starter: run again when that job has ended",
                 (keeper,),
             )
 
 
-<<<<<<< Updated upstream
-def about_moved_starters(in_trees: Sequence[Program], starters: Sequence[Starter]) -> Iterator[Doubt]:
-    """A starter's own child is in the job's cgroup for a moment before it becomes the job."""
-    recognised = {starter.pid for starter in starters}
-    for program in in_trees:
-        process = program.process
-        if program.exe == names.STARTER and not program.departed and process.ppid not in recognised:
-            yield Doubt(
-                f"the starter {process.pid} is itself in a job's cgroup: move it back to HTCondor's service, "
-                "or run again when its job has ended",
-                (process,),
-            )
-
-
-def about_service(service: str, daemons: Sequence[Program], others: Sequence[Process]) -> Iterator[Doubt]:
-    """The others are its processes that are no recognised program, and no job's or job account's."""
-    running = {daemon.exe for daemon in daemons if not daemon.departed}
-    # A recognised startd accounts for each of its children. Without one, any root process can be a starter.
-    strangers = [process for process in others if process.uid == 0 or not running]
-    if strangers and names.STARTD not in running:
-        yield Doubt(
-            f"{service} has no recognised startd, and runs {listed(one.label for one in strangers)}: "
-            "HTCondor must run as root, from files with its own names, and without PrivatePIDs",
-            tuple(strangers),
-        )
-
-
-def about_slots(node: Node, starters: Sequence[Starter]) -> Iterator[Doubt]:
-    served = {starter.slot for starter in starters}
-=======
 def _about_moved_starters(seen: ProcessMap) -> Iterator[Doubt]:
     outside_trees = {daemon.process.pid for daemon in seen.daemons}
     starters = {starter.pid for starter in seen.starters}
@@ -161,24 +92,15 @@ def _about_services(seen: ProcessMap) -> Iterator[Doubt]:
 
 def _about_slots(node: Node, seen: ProcessMap) -> Iterator[Doubt]:
     served = {starter.slot for starter in seen.starters}
->>>>>>> Stashed changes
     unserved = [ad.slot for ad in node.busy_slots if ad.slot not in served]
     if unserved:
         yield Doubt(f"the startd is busy in {listed(unserved)}, for which no starter is recognised: run again later")
 
 
-<<<<<<< Updated upstream
-def about_unit(node: Node, daemons: Sequence[Program]) -> Iterator[Doubt]:
-    main = node.census.processes.get(int(node.unit.loaded.get("MainPID", 0))) if node.unit else None
-    if main and main.uid != 0:
-        yield Doubt("HTCondor does not run as root, so its starters cannot be told from a job's")
-    if node.has_condor and node.unit is None and not any(daemon.exe == names.STARTD for daemon in daemons):
-=======
 def _about_unit(node: Node, seen: ProcessMap) -> Iterator[Doubt]:
     if node.unit:
         main = node.census.processes.get(int(node.unit.loaded.get("MainPID", 0)))
         if main and main.uid != 0:
             yield Doubt("HTCondor does not run as root, so its starters cannot be told from a job's")
     elif node.has_condor and not seen.processes_of(names.STARTD):
->>>>>>> Stashed changes
         yield Doubt("neither HTCondor's service nor its startd was found, so it may run unrecognised")
