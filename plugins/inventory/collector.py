@@ -69,8 +69,6 @@ keyed_groups:
     prefix: rack
 """
 
-from typing import Any
-
 from ansible import template
 from ansible.errors import AnsibleError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
@@ -82,40 +80,53 @@ from ..module_utils._engine.base.text import listed, printable
 from ..module_utils._engine.rules.catalog import RULES
 from ..plugin_utils._base.ansible_values import plain
 from ..plugin_utils._pool.machines import Machine, Selection, ask_collector, is_host_name
-from ..plugin_utils._report.collector import GROUP
+from ..plugin_utils._pool.presence import GROUP, POOLS_VARIABLE
+from ..plugin_utils._report.collector import PLUGINS_FILE
 
 _KNOWN = frozenset(("clean", "findings", "unknown", "unchecked", *(rule.id for rule in RULES)))
 
 
-def _as_data(value: object) -> Any:
+def _as_data(value: object) -> object:
     """Before 2.19 any text is a template unless it is marked. Since then it is the other way round."""
-    return value if hasattr(template, "trust_as_template") else unsafe_proxy.wrap_var(value)
+    if hasattr(template, "trust_as_template"):
+        return value
+    return unsafe_proxy.wrap_var(value)
 
 
 class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
     NAME = "roost.htcondor.collector"
 
     def verify_file(self, path: str) -> bool:
-        return super().verify_file(path) and path.endswith(("htcondor.yml", "htcondor.yaml"))
+        return super().verify_file(path) and path.endswith(PLUGINS_FILE)
+
+    def _selection(self) -> Selection:
+        return Selection(
+            constraint=plain(self.get_option("constraint")),
+            attributes=plain(self.get_option("attributes")),
+            include_absent=self.get_option("include_absent"),
+            include_glideins=self.get_option("include_glideins"),
+        )
 
     def _machines(self, path: str, may_read_cache: bool) -> dict[str, Machine]:
-        pool, selection = self.get_option("pool"), Selection(*(plain(self.get_option(n)) for n in Selection._fields))
-        key, asked = self.get_cache_key(path), repr((plain(pool), selection))
-        cached = plain(self._cache.get(key)) if self.get_option("cache") and may_read_cache else None
-        if cached and cached["asked"] == asked:
-            return dict(cached["machines"])
-        machines = ask_collector(plain(pool), selection, seconds("timeout", self.get_option("timeout")))
+        pool = plain(self.get_option("pool"))
+        selection = self._selection()
+        key = self.get_cache_key(path)
+        asked = repr((pool, selection))
+        if self.get_option("cache") and may_read_cache:
+            cached = plain(self._cache.get(key))
+            if cached and cached["asked"] == asked:
+                return dict(cached["machines"])
+        machines = ask_collector(pool, selection, seconds("timeout", self.get_option("timeout")))
         if self.get_option("cache"):
             self._cache[key] = {"asked": asked, "machines": machines}
         return machines
 
     def _add(self, name: str, machine: Machine) -> None:
         self.inventory.add_host(name, GROUP)
-        variables = {f"htcondor_{part}": _as_data(value) for part, value in machine.items()}
-        for variable, value in variables.items():
-            self.inventory.set_variable(name, variable, value)
-        told = f"{machine['roost'].get('RoostStatus')},{machine['roost'].get('RoostRules')}"
-        for word in _KNOWN.intersection(told.split(",")):
+        for part, value in machine.items():
+            self.inventory.set_variable(name, f"htcondor_{part}", _as_data(value))
+        published = f"{machine['roost'].get('RoostStatus')},{machine['roost'].get('RoostRules')}"
+        for word in _KNOWN.intersection(published.split(",")):
             self.inventory.add_host(name, self.inventory.add_group(f"roost_{word.replace('-', '_')}"))
         strict = self.get_option("strict")
         self._set_composite_vars(self.get_option("compose"), self.inventory.get_host(name).get_vars(), name, strict)
@@ -125,10 +136,14 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
     def _name_the_pool(self) -> None:
         """With several pools in one inventory it is empty: one's schedds would rule out the others' nodes."""
         pool = self.get_option("pool")
-        earlier = self.inventory.groups["all"].get_vars().get("htcondor_pool", pool)
-        self.inventory.set_variable("all", "htcondor_pool", pool if earlier == pool else "")
+        earlier = self.inventory.groups["all"].get_vars()
+        is_only_pool = earlier.get("htcondor_pool", pool) == pool
+        self.inventory.set_variable("all", "htcondor_pool", pool if is_only_pool else "")
+        pools = earlier.get(POOLS_VARIABLE, [])
+        if pool not in pools:
+            self.inventory.set_variable("all", POOLS_VARIABLE, [*pools, pool])
 
-    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+    def parse(self, inventory: object, loader: object, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
         try:
             given = self._read_config_data(path)

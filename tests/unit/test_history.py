@@ -178,7 +178,7 @@ def test_a_disk_that_is_full_loses_nothing_that_was_written(tmp_path, room, node
 def test_damage_is_told_and_nothing_is_overwritten(tmp_path):
     write(tmp_path, {"a": host([])})
     whole = (tmp_path / "report.json").read_text()
-    (tmp_path / "report-20200101T000000Z-audit.json").write_text(whole.replace('"a"', '"cut"').rpartition("\n}")[0])
+    (tmp_path / "report-20200101T000000Z-audit.json").write_text(whole.replace('"a"', '"cut"')[:-20])
     assert "report-20200101T000000Z-audit.json is not in the history" in write(tmp_path, {})
     (tmp_path / "pool.sqlite").write_text("junk" * 100)
     assert "The page shows only this run" in write(tmp_path, {"b": host([])})

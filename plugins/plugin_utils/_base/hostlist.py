@@ -4,27 +4,60 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from itertools import groupby
+from typing import NamedTuple
 
 _NUMBERED = re.compile(r"([^.]*?)([0-9]+)([^0-9.]*(?:\..*)?)")
+
+
+class _Family(NamedTuple):
+    """What names that differ only in their number have in common."""
+
+    prefix: str
+    suffix: str
+    is_numbered: bool
+
+
+def _follows(number: str, previous: str) -> bool:
+    return number == str(int(previous) + 1).zfill(len(previous))
 
 
 def _ranges(numbers: list[str]) -> str:
     runs: list[list[str]] = []
     for number in sorted(numbers, key=lambda number: (len(number), number)):
-        if runs and number == str(int(runs[-1][-1]) + 1).zfill(len(runs[-1][-1])):
+        if runs and _follows(number, runs[-1][-1]):
             runs[-1].append(number)
         else:
             runs.append([number])
-    return ",".join(run[0] if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
+    ranges = []
+    for run in runs:
+        if len(run) == 1:
+            ranges.append(run[0])
+        else:
+            ranges.append(f"{run[0]}-{run[-1]}")
+    return ",".join(ranges)
+
+
+def _shortened(text: str, width: int) -> str:
+    """At a comma, if there is one."""
+    if len(text) <= width:
+        return text
+    kept = text[:width].rsplit(",", 1)[0]
+    return f"{kept},..."
 
 
 def fold(hosts: Iterable[str], width: int = 70) -> str:
-    matches = ((host, _NUMBERED.fullmatch(host)) for host in set(hosts))
-    parts = sorted((match[1], match[3], True, match[2]) if match else (host, "", False, "") for host, match in matches)
+    families: dict[_Family, list[str]] = {}
+    for host in set(hosts):
+        match = _NUMBERED.fullmatch(host)
+        if match:
+            prefix, number, suffix = match.groups()
+            families.setdefault(_Family(prefix, suffix, is_numbered=True), []).append(number)
+        else:
+            families[_Family(host, "", is_numbered=False)] = [""]
     names = []
-    for (prefix, suffix, _), group in groupby(parts, key=lambda part: part[:3]):
-        numbers = [part[3] for part in group]
-        names.append(f"{prefix}{numbers[0]}{suffix}" if len(numbers) == 1 else f"{prefix}[{_ranges(numbers)}]{suffix}")
-    text = ",".join(names)
-    return text if len(text) <= width else f"{text[:width].rpartition(',')[0] or text[:width]},..."
+    for family, numbers in sorted(families.items()):
+        if len(numbers) == 1:
+            names.append(f"{family.prefix}{numbers[0]}{family.suffix}")
+        else:
+            names.append(f"{family.prefix}[{_ranges(numbers)}]{family.suffix}")
+    return _shortened(",".join(names), width)

@@ -7,11 +7,15 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._engine.base.errors import RoostError
 from ...module_utils._engine.base.stored import HISTORY, HISTORY_FORMAT
+
+Row = dict[str, Any]
+"""By column. The columns have no types."""
 
 DAY = 86400
 _PATIENCE = 1800
@@ -31,12 +35,29 @@ _TABLES = (
 _INDEXES = ("standing ON findings (node) WHERE resolved_at IS NULL",)
 
 
+def epoch(iso_time: str) -> int:
+    """The state has its times as whole seconds."""
+    return int(datetime.fromisoformat(iso_time.replace("Z", "+00:00")).timestamp())
+
+
+def iso(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
+
+
 def packed(value: object) -> bytes:
     return zlib.compress(json.dumps(value, separators=(",", ":")).encode(), 1)
 
 
 def unpacked(blob: bytes | None) -> Any:
-    return json.loads(zlib.decompress(blob)) if blob else None
+    if not blob:
+        return None
+    return json.loads(zlib.decompress(blob))
+
+
+def rows(database: sqlite3.Connection, query: str, *values: object) -> list[Row]:
+    found = database.execute(query, values)
+    names = [column[0] for column in found.description]
+    return [dict(zip(names, row)) for row in found]
 
 
 @contextlib.contextmanager
@@ -57,6 +78,14 @@ def _format_of(database: sqlite3.Connection, path: object) -> int:
     return found
 
 
+def _create_tables(database: sqlite3.Connection) -> None:
+    for table in _TABLES:
+        database.execute(f"CREATE TABLE {table}")
+    for index in _INDEXES:
+        database.execute(f"CREATE INDEX {index}")
+    database.execute(f"PRAGMA user_version = {HISTORY_FORMAT}")
+
+
 @contextlib.contextmanager
 def opened(folder: Path | None) -> Iterator[sqlite3.Connection]:
     """Without a folder, it is only in memory."""
@@ -64,9 +93,7 @@ def opened(folder: Path | None) -> Iterator[sqlite3.Connection]:
     with contextlib.closing(sqlite3.connect(path, timeout=_PATIENCE, isolation_level=None)) as database:
         with writing(database):
             if not _format_of(database, path):
-                for statement in (*(f"TABLE {one}" for one in _TABLES), *(f"INDEX {one}" for one in _INDEXES)):
-                    database.execute(f"CREATE {statement}")
-                database.execute(f"PRAGMA user_version = {HISTORY_FORMAT}")
+                _create_tables(database)
         yield database
 
 

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import sqlite3
-from datetime import datetime, timezone
 from pathlib import Path
 
 from ...module_utils._engine.base.durations import seconds
 from ...module_utils._engine.base.errors import RoostError
+from .._report.dated import dated_reports, name_begins
 from .database import DAY, writing
-from .intake import dated_reports
+from .intake import reports_taken_in
 
 
 def checked_age(given: object) -> float | None:
     """A bare 90 would be seconds, and would take nearly all."""
-    age = None if given is None else seconds("roost_prune_older_than", given)
-    if age is not None and age < DAY:
+    if given is None:
+        return None
+    age = seconds("roost_prune_older_than", given)
+    if age < DAY:
         raise RoostError(f"roost_prune_older_than must be at least a day, as in 90d, not {given!r}")
     return age
 
@@ -29,7 +31,8 @@ def prune(database: sqlite3.Connection, folder: Path, before: float) -> None:
         database.execute(f"DELETE FROM nodes WHERE name IN ({gone})", (before,))
         standing = "SELECT node, key FROM findings WHERE resolved_at IS NULL"
         database.execute(f"DELETE FROM orphans WHERE seen_at < ? AND (node, key) NOT IN ({standing})", (before,))
-    taken = {name for (name,) in database.execute("SELECT name FROM reports")}
-    first_kept = f"report-{datetime.fromtimestamp(before, timezone.utc):%Y%m%dT%H%M%SZ}"
-    for path in (path for path in dated_reports(folder) if path.name in taken and path.name < first_kept):
-        path.unlink(missing_ok=True)
+    taken = reports_taken_in(database)
+    first_kept = name_begins(before)
+    for path in dated_reports(folder):
+        if path.name in taken and path.name < first_kept:
+            path.unlink(missing_ok=True)

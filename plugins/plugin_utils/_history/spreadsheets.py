@@ -4,51 +4,64 @@ from __future__ import annotations
 
 import csv
 import sqlite3
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timezone
 from pathlib import Path
 
 from .._base.staged import replacing
+from .database import iso
 
 PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 
 
-def _shown(moment: float, form: str) -> str:
-    return datetime.fromtimestamp(moment, timezone.utc).strftime(form)
+def _period_of(time: float, period: str) -> str:
+    return datetime.fromtimestamp(time, timezone.utc).strftime(PERIODS[period])
 
 
 def _as_text(cell: object) -> object:
     """A spreadsheet runs a cell that begins like a formula. Some also split a line at each semicolon."""
     if not isinstance(cell, str):
         return cell
-    return ";".join(
-        f"'{part}" if part.lstrip(' \t\r\n"').startswith(tuple("=+-@")) else part for part in cell.split(";")
-    )
+    parts = []
+    for part in cell.split(";"):
+        if part.lstrip(' \t\r\n"').startswith(("=", "+", "-", "@")):
+            parts.append(f"'{part}")
+        else:
+            parts.append(part)
+    return ";".join(parts)
 
 
 def _write(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     with replacing(path, "utf-8-sig") as file:  # Without the mark, Excel does not read UTF-8.
         writer = csv.writer(file)
         writer.writerow(headings)
-        writer.writerows(map(_as_text, row) for row in rows)
+        for row in rows:
+            writer.writerow([_as_text(cell) for cell in row])
 
 
-def write_spreadsheets(database: sqlite3.Connection, folder: Path, period: str) -> None:
-    form = PERIODS[period]
+def _repair_rows(database: sqlite3.Connection, period: str) -> Iterator[Sequence[object]]:
     repairs = database.execute(
         "SELECT time, account, node, job, action, round(cpu_seconds / 3600.0, 2), summary, proof"
         " FROM repairs ORDER BY time, node"
-    ).fetchall()
-    _write(
-        folder / "repairs.csv",
-        (period, "time", "account", "node", "job", "action", "core_hours", "summary", "proof"),
-        ((_shown(time, form), _shown(time, "%Y-%m-%dT%H:%M:%SZ"), *rest) for time, *rest in repairs),
     )
-    counts = Counter((_shown(time, form), account or "") for time, account, *_ in repairs)
-    lost: dict[tuple[str, str], float] = dict.fromkeys(counts, 0)
-    for day, account, seconds in database.execute("SELECT * FROM losses"):
-        key = (_shown(day, form), account)
-        lost[key] = lost.get(key, 0) + seconds / 3600
-    rows = ((*key, round(lost[key], 2), counts[key]) for key in sorted(lost))
-    _write(folder / "accounts.csv", (period, "account", "core_hours_lost", "repairs"), rows)
+    for time, *cells in repairs:
+        yield _period_of(time, period), iso(time), *cells
+
+
+def _account_rows(database: sqlite3.Connection, period: str) -> Iterator[Sequence[object]]:
+    repairs: Counter[tuple[str, str]] = Counter()
+    for time, account in database.execute("SELECT time, account FROM repairs"):
+        repairs[_period_of(time, period), account or ""] += 1
+    hours: dict[tuple[str, str], float] = defaultdict(int)
+    for day, account, seconds in database.execute("SELECT day, account, cpu_seconds FROM losses"):
+        hours[_period_of(day, period), account] += seconds / 3600
+    for when, account in sorted(repairs.keys() | hours.keys()):
+        yield when, account, round(hours[when, account], 2), repairs[when, account]
+
+
+def write_spreadsheets(database: sqlite3.Connection, folder: Path, period: str) -> None:
+    headings = [period, "time", "account", "node", "job", "action", "core_hours", "summary", "proof"]
+    _write(folder / "repairs.csv", headings, _repair_rows(database, period))
+    headings = [period, "account", "core_hours_lost", "repairs"]
+    _write(folder / "accounts.csv", headings, _account_rows(database, period))

@@ -20,16 +20,27 @@ _ACCOUNT_REMEDY = "Correct it. If it is for other nodes, audit one of them first
 
 
 class PoolExemptions:
-    def __init__(self, accounts_seen: Collection[str]) -> None:
-        """Under --limit, the accounts of other nodes are known from earlier reports."""
-        self._matched = {(ACCOUNTS, entry) for entry in accounts_seen}
+    def __init__(self, accounts_seen: Collection[str] = ()) -> None:
+        self._matched: set[tuple[str, str]] = set()
         self._unmatched: dict[tuple[str, str], Exemption] = {}
-        self._near_misses: dict[str, list[tuple[str, Exemption]]] = defaultdict(list)
-        self._beside_jobs: dict[str, list[tuple[str, Exemption]]] = defaultdict(list)
+        self._near_misses: dict[str, dict[str, Exemption]] = defaultdict(dict)
+        self._beside_jobs: dict[str, dict[str, Exemption]] = defaultdict(dict)
+        """Like the near misses, by entry and by host."""
+        self.add_accounts_seen(accounts_seen)
+
+    def add_accounts_seen(self, accounts: Collection[str]) -> None:
+        """Under --limit, the accounts of other nodes are known from earlier reports."""
+        for entry in accounts:
+            self._matched.add((ACCOUNTS, entry))
+
+    @property
+    def has_unmatched_accounts(self) -> bool:
+        """Only then is an earlier report worth reading."""
+        return any(exemption["option"] == ACCOUNTS for exemption in self._matching_nowhere())
 
     def add(self, host: str, exemptions: Iterable[Exemption]) -> None:
         for exemption in exemptions:
-            # The released versions listed only accounts.
+            # A stored report of an earlier release, which merge reads, lists only accounts.
             exemption.setdefault("option", ACCOUNTS)
             exemption.setdefault("stored", False)
             key = (exemption["option"], exemption["entry"])
@@ -38,9 +49,9 @@ class PoolExemptions:
             elif exemption["meant"] or key not in self._unmatched:
                 self._unmatched[key] = exemption
             if is_near_miss(exemption):
-                self._near_misses[exemption["entry"]].append((host, exemption))
+                self._near_misses[exemption["entry"]].setdefault(host, exemption)
             if exemption.get("jobs_outside"):
-                self._beside_jobs[exemption["entry"]].append((host, exemption))
+                self._beside_jobs[exemption["entry"]].setdefault(host, exemption)
 
     @property
     def accounts_seen(self) -> list[str]:
@@ -51,9 +62,13 @@ class PoolExemptions:
 
     def mistakes(self) -> list[str]:
         """Each of these stops a run that acts."""
-        accounts = filter(is_unknown_account, self._matching_nowhere())
-        mistakes = [f"{in_words(exemption, _ANYWHERE)}. {_ACCOUNT_REMEDY}" for exemption in accounts]
-        return mistakes + [f"{_on_hosts(found)}. {NEAR_MISS_REMEDY}" for found in self._near_misses.values()]
+        mistakes = []
+        for exemption in self._matching_nowhere():
+            if is_unknown_account(exemption):
+                mistakes.append(f"{in_words(exemption, _ANYWHERE)}. {_ACCOUNT_REMEDY}")
+        for by_host in self._near_misses.values():
+            mistakes.append(f"{_on_hosts(by_host)}. {NEAR_MISS_REMEDY}")
+        return mistakes
 
     def refusal(self) -> str:
         """Empty if all is well."""
@@ -64,9 +79,16 @@ class PoolExemptions:
 
     def idle(self) -> list[str]:
         """Units and cgroups come and go, so these stop nothing."""
-        places = [one for one in self._matching_nowhere() if one["option"] != ACCOUNTS and not is_near_miss(one)]
-        return [*(in_words(one, _ANYWHERE) for one in places), *map(_on_hosts, self._beside_jobs.values())]
+        lines = []
+        for exemption in self._matching_nowhere():
+            if exemption["option"] != ACCOUNTS and not is_near_miss(exemption):
+                lines.append(in_words(exemption, _ANYWHERE))
+        for by_host in self._beside_jobs.values():
+            lines.append(_on_hosts(by_host))
+        return lines
 
 
-def _on_hosts(found: list[tuple[str, Exemption]]) -> str:
-    return in_words(found[0][1], fold([host for host, _ in found]))
+def _on_hosts(by_host: dict[str, Exemption]) -> str:
+    """The first host's words stand for all."""
+    exemptions = list(by_host.values())
+    return in_words(exemptions[0], fold(by_host))

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils._engine.base.errors import WRONG_OPTION
 from ...module_utils._engine.base.text import as_json
-from .._base.ansible_values import plain
+from .._base.ansible_values import Variables, plain
 
 _KNOWN_FAILURES = (
     (
@@ -34,13 +34,17 @@ _KNOWN_FAILURES = (
 class TaskResult:
     """One task's result on one host. A task that was skipped, or never reached, did not run."""
 
-    def __init__(self, host_vars: Mapping[str, Any], name: str) -> None:
+    def __init__(self, host_vars: Variables, name: str) -> None:
         registered = host_vars.get(name)
-        self._raw: dict[str, Any] = plain(registered) if isinstance(registered, Mapping) else {}
+        self._raw: dict[str, Any] = {}
+        if isinstance(registered, Mapping):
+            self._raw = plain(registered)
 
     @property
     def ran(self) -> bool:
-        return (bool(self._raw) and not self._raw.get("skipped")) or self.unreachable
+        if self.unreachable:
+            return True
+        return bool(self._raw) and not self._raw.get("skipped")
 
     @property
     def unreachable(self) -> bool:
@@ -67,23 +71,33 @@ class TaskResult:
         return len(self._raw.get("json", ""))
 
     def data(self) -> dict[str, Any]:
-        data: dict[str, Any] = json.loads(self._raw["json"]) if "json" in self._raw else self._raw
+        """What the module returned. A large result travels as one JSON string."""
+        if "json" not in self._raw:
+            return self._raw
+        data: dict[str, Any] = json.loads(self._raw["json"])
         return data
 
     @property
     def _output(self) -> str:
-        return " ".join(
-            " ".join(str(self._raw.get(name) or "") for name in ("msg", "module_stderr", "module_stdout")).split()
-        )
+        words = []
+        for name in ("msg", "module_stderr", "module_stdout"):
+            words += str(self._raw.get(name) or "").split()
+        return " ".join(words)
 
     @property
     def known_cause(self) -> str | None:
         """Why no module can run on a host that can be reached."""
         if "roost_error" in self._raw:
             return None
-        return next((cause for pattern, cause in _KNOWN_FAILURES if re.search(pattern, self._output)), None)
+        output = self._output
+        for pattern, cause in _KNOWN_FAILURES:
+            if re.search(pattern, output):
+                return cause
+        return None
 
     @property
     def message(self) -> str:
         detail: str = as_json(self._output[:4096])[:600]
-        return f"{self.known_cause} ({detail[:200]})" if self.known_cause else detail
+        if self.known_cause:
+            return f"{self.known_cause} ({detail[:200]})"
+        return detail

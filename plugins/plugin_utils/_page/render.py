@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._history.record import epoch
+from .._history.database import epoch
 from .._model.parts import Header
 from .data import job_lists, pool_data
 
@@ -24,17 +24,20 @@ def _read(*names: str) -> str:
 
 
 def _allowed(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+    digest = hashlib.sha256(source.encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"
 
 
 def _packed(value: object) -> str:
-    return base64.b64encode(zlib.compress(json.dumps(value, separators=(",", ":")).encode())).decode()
+    text = json.dumps(value, separators=(",", ":"))
+    return base64.b64encode(zlib.compress(text.encode())).decode()
 
 
 def render_page(database: sqlite3.Connection, header: Header, inventory: Sequence[str], notices: list[str]) -> str:
     now = epoch(header["generated_at"])
     about = {"time": now, "version": header["collection_version"], "inventory": inventory, "notices": notices}
-    style, script = _read(*_STYLES), f"/* uPlot:\n{_read('vendor/uPlot.LICENSE')}*/\n{_read(*_SCRIPTS)}"
+    style = _read(*_STYLES)
+    script = f"/* uPlot:\n{_read('vendor/uPlot.LICENSE')}*/\n{_read(*_SCRIPTS)}"
     return _read("page.html").format(
         policy=f"default-src 'none'; img-src data:; style-src {_allowed(style)}; script-src {_allowed(script)}",
         style=style,

@@ -7,17 +7,21 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 from ...module_utils._engine.base.errors import RoostError
 from ...module_utils._engine.system.deadline import BlockedError, Deadline
 
 Result = TypeVar("Result")
+# The bindings ship no types.
+Collector = Any
+Schedd = Any
 
 _USUAL_CONFIGS = ("/etc/condor/condor_config", "/usr/local/etc/condor_config", "~condor/condor_config")
 
 
-def load(name: str) -> Any:
+def load(name: str) -> ModuleType:
     """A controller need not have a configuration. Tokens and _CONDOR_ variables count all the same."""
     has_config = "CONDOR_CONFIG" in os.environ or any(Path(os.path.expanduser(one)).exists() for one in _USUAL_CONFIGS)
     if not has_config:
@@ -31,18 +35,20 @@ def load(name: str) -> Any:
             del os.environ["CONDOR_CONFIG"]
 
 
-def from_collector(pool: str, timeout: float, ask: Callable[[Any], Result]) -> Result:
+def from_collector(pool: str, timeout: float, ask: Callable[[Collector], Result]) -> Result:
     """The answer of the first collector in the list that gives one. They share the time.
 
     It is asked in a helper, since the bindings wait for minutes and cannot be interrupted. So no ad can be returned.
     """
-    htcondor, names, failures = load("htcondor2"), pool.replace(",", " ").split(), []
+    htcondor = load("htcondor2")
+    names = pool.replace(",", " ").split()
     if not names:
         raise RoostError(f"pool: {pool!r} names no collector")
 
     def attempt(name: str) -> Result:
         return ask(htcondor.Collector(name))
 
+    failures = []
     for name in names:
         try:
             return Deadline(timeout).call("the query", partial(attempt, name), share=1 / len(names))

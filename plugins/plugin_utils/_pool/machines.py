@@ -6,14 +6,23 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
-from typing import Any, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 from ...module_utils._engine.base import defaults
 from ...module_utils._engine.base.errors import RoostError
 from ...module_utils._engine.base.text import printable
 from . import bindings
 
-_ROOST = ("Status", "Critical", "Warnings", "Rules", "Orphans", "CheckedAt", "ValidUntil", "Version")
+_PUBLISHED = (
+    "RoostStatus",
+    "RoostCritical",
+    "RoostWarnings",
+    "RoostRules",
+    "RoostOrphans",
+    "RoostCheckedAt",
+    "RoostValidUntil",
+    "RoostVersion",
+)
 _ALWAYS = ("Machine", "MyAddress", "CondorVersion", "OpSysAndVer", "TotalCpus", "TotalGPUs")
 _GLIDEIN = "IS_GLIDEIN =?= true || IsGlidein =?= true || GLIDEIN_Site =!= undefined || GLIDEIN_Name =!= undefined"
 _HOST_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,251}[A-Za-z0-9])?")
@@ -29,11 +38,14 @@ class Selection(NamedTuple):
     include_glideins: bool = False
 
     def expression(self) -> str:
-        # A collector shows absent ads only to a query that names the attribute.
-        clauses = ["Absent =?= true || Absent =!= true" if self.include_absent else "Absent =!= true"]
-        clauses += [] if self.include_glideins else [f"!({_GLIDEIN})"]
+        presence = "Absent =!= true"
+        if self.include_absent:  # A collector shows absent ads only to a query that names the attribute.
+            presence = "Absent =?= true || Absent =!= true"
+        clauses = [presence]
+        if not self.include_glideins:
+            clauses.append(f"!({_GLIDEIN})")
         # A dynamic slot says nothing new about its machine, unless the site's constraint is about jobs.
-        clauses += [self.constraint or "DynamicSlot =!= true"]
+        clauses.append(self.constraint or "DynamicSlot =!= true")
         return " && ".join(f"({clause})" for clause in clauses)
 
 
@@ -51,44 +63,55 @@ def _plain(value: object) -> object:
     """An expression, a list or a nested ad stays its text, and is never evaluated."""
     if value is None or isinstance(value, Enum):  # The bindings give undefined and error as numbered members.
         return None
-    is_number = isinstance(value, (int, float)) and math.isfinite(value)
-    return value if is_number else printable(str(value)[:_LONGEST_VALUE])
+    if isinstance(value, (int, float)) and math.isfinite(value):
+        return value
+    return printable(str(value)[:_LONGEST_VALUE])
 
 
 def _count(value: object) -> int:
-    return int(value) if isinstance(value, (int, float)) and _plain(value) and 0 < value < 1e6 else 0
+    number = _plain(value)
+    if isinstance(number, (int, float)) and 0 < number < 1e6:
+        return int(number)
+    return 0
 
 
-def release_in(ad: Mapping[str, Any]) -> str | None:
+def release_in(ad: Mapping[str, object]) -> str | None:
     found = re.search(r"[0-9]+\.[0-9]+\.[0-9]+", str(ad.get("CondorVersion"))[:100])
     return found[0] if found else None
 
 
-def _machine(ad: Mapping[str, Any], attributes: Sequence[str]) -> Machine:
-    published = {f"Roost{name}": _plain(ad.get(f"Roost{name}")) for name in _ROOST}
+def _machine(ad: Mapping[str, object], attributes: Sequence[str]) -> Machine:
+    published = {}
+    for name in _PUBLISHED:
+        value = _plain(ad.get(name))
+        if value is not None:
+            published[name] = value
     return {
         "version": release_in(ad),
         "system": _plain(ad.get("OpSysAndVer")),
         "cores": 0,
         "gpus": 0,
         "startds": 0,
-        "roost": {name: value for name, value in published.items() if value is not None},
+        "roost": published,
         "attributes": {name: _plain(ad.get(name)) for name in attributes},
     }
 
 
-def machines_in(ads: Iterable[Mapping[str, Any]], attributes: Sequence[str] = ()) -> dict[str, Machine]:
+def machines_in(ads: Iterable[Mapping[str, object]], attributes: Sequence[str] = ()) -> dict[str, Machine]:
     """By name, in lower case. The first slot of each startd speaks for all its slots."""
     machines: dict[str, Machine] = {}
     startds: set[tuple[str, str]] = set()
     for ad in ads:
-        name, address = str(ad.get("Machine", "")).lower(), str(ad.get("MyAddress"))
-        if (name, address) not in startds:
-            startds.add((name, address))
-            machine = machines.get(name) or machines.setdefault(name, _machine(ad, attributes))
-            machine["startds"] += 1
-            machine["cores"] += _count(ad.get("TotalCpus"))
-            machine["gpus"] += _count(ad.get("TotalGPUs"))
+        name = str(ad.get("Machine", "")).lower()
+        startd = (name, str(ad.get("MyAddress")))
+        if startd in startds:
+            continue
+        startds.add(startd)
+        if name not in machines:
+            machines[name] = _machine(ad, attributes)
+        machines[name]["startds"] += 1
+        machines[name]["cores"] += _count(ad.get("TotalCpus"))
+        machines[name]["gpus"] += _count(ad.get("TotalGPUs"))
     return machines
 
 
@@ -101,9 +124,9 @@ def ask_collector(pool: str, selection: Selection, timeout: float = defaults.TIM
     htcondor = bindings.load("htcondor2")
     if selection.constraint:
         bindings.parsed_expression("constraint", selection.constraint)
-    wanted = [*_ALWAYS, *(f"Roost{name}" for name in _ROOST), *selection.attributes]
+    wanted = [*_ALWAYS, *_PUBLISHED, *selection.attributes]
 
-    def ask(collector: Any) -> dict[str, Machine]:
+    def ask(collector: bindings.Collector) -> dict[str, Machine]:
         ads = collector.query(htcondor.AdType.Startd, selection.expression(), wanted)
         return machines_in(ads, selection.attributes)
 

@@ -1,11 +1,29 @@
-"""Finds a node that the pool names among the inventory's hosts."""
+"""Matches the pool's names for its nodes with the inventory's. A short name and a full one are the same host."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
 
+def _short(name: str) -> str:
+    return name.partition(".")[0]
+
+
 def hosts_named(node: str, hosts: Iterable[str]) -> list[str]:
-    """A short name and a full one are the same host."""
-    short = node.partition(".")[0]
-    return [host for host in hosts if host.lower() in (node, short) or host.lower().partition(".")[0] == node]
+    found = []
+    for host in hosts:
+        name = host.lower()
+        if name in (node, _short(node)) or _short(name) == node:
+            found.append(host)
+    return found
+
+
+def missing_from(names: Iterable[str], among: Iterable[str]) -> list[str]:
+    whole_names = {other.lower() for other in among}
+    short_names = {_short(other) for other in whole_names}
+    missing = []
+    for name in names:
+        lower = name.lower()
+        if lower not in whole_names and lower not in short_names and _short(lower) not in whole_names:
+            missing.append(name)
+    return missing

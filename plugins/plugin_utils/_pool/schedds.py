@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import Any, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 from ...module_utils._engine.base import versions
 from ...module_utils._engine.base.errors import RoostError
@@ -29,15 +29,19 @@ class Question(NamedTuple):
 
     def expression(self) -> str:
         """A name goes in as a quoted string, and the site's constraint as one parsed expression."""
-        classad, query = bindings.load("classad2"), self.query
-        clauses = [
-            f"{name} == {int(part)}"
-            for name, part in zip(("ClusterId", "ProcId"), (query.job or "").split("."))
-            if part
-        ]
-        clauses += [f"Owner =?= {classad.quote(self.owner)}"] if self.owner else []
-        clauses += [bindings.parsed_expression("roost_explain_constraint", self.constraint)] if self.constraint else []
-        return " && ".join(f"({clause})" for clause in clauses) or "true"
+        clauses = []
+        cluster, _, proc = (self.query.job or "").partition(".")
+        if cluster:
+            clauses.append(f"ClusterId == {int(cluster)}")
+        if proc:
+            clauses.append(f"ProcId == {int(proc)}")
+        if self.owner:
+            clauses.append(f"Owner =?= {bindings.load('classad2').quote(self.owner)}")
+        if self.constraint:
+            clauses.append(bindings.parsed_expression("roost_explain_constraint", self.constraint))
+        if not clauses:
+            return "true"
+        return " && ".join(f"({clause})" for clause in clauses)
 
 
 class JobRun(TypedDict):
@@ -76,7 +80,9 @@ class _Answer(NamedTuple):
 
 
 def _job_run(schedd: str, run: PoolRun) -> JobRun:
-    reason = text(run.ad, run.reason_in) if run.reason_in else ""
+    reason = ""
+    if run.reason_in and text(run.ad, run.reason_in):
+        reason = quoted_line(text(run.ad, run.reason_in)[:500])
     return {
         "job": f"{number(run.ad, 'ClusterId')}.{number(run.ad, 'ProcId')}",
         "schedd": schedd,
@@ -85,14 +91,15 @@ def _job_run(schedd: str, run: PoolRun) -> JobRun:
         "started": show_time(number(run.ad, "JobCurrentStartDate")),
         "ended": None if run.cause == STILL_RUNNING else show_time(run.ended),
         "cause": run.cause,
-        "reason": quoted_line(reason[:500]) if reason else "",
+        "reason": reason,
     }
 
 
 def answer_from(
     name: str, jobs: Sequence[Sequence[Ad]], epochs: Sequence[Ad], query: Query, has_vacate_codes: bool = True
 ) -> _Answer:
-    runs, counts = RunsOfSchedd(chain(*jobs), epochs, query.since, has_vacate_codes), Counts()
+    runs = RunsOfSchedd(chain.from_iterable(jobs), epochs, query.since, has_vacate_codes)
+    counts = Counts()
     listed = []
     if query.job:
         wanted = [run for run in runs if run.cause == STILL_RUNNING or query.since <= run.ended <= query.until]
@@ -100,7 +107,9 @@ def answer_from(
         listed = [_job_run(name, run) for run in wanted]
     else:
         counts.count(runs, query.since, query.until)
-    gaps = [f"it has no record of {counted(runs.unrecorded, 'earlier run')}"] if runs.unrecorded else []
+    gaps = []
+    if runs.unrecorded:
+        gaps.append(f"it has no record of {counted(runs.unrecorded, 'earlier run')}")
     return _Answer({"name": name, "error": None, "gaps": gaps}, listed, counts)
 
 
@@ -109,7 +118,8 @@ def _ask(location: Ad, name: str, query: Query, wanted: str) -> _Answer:
     since = int(max(query.since, 0))
     # The queue comes first: a job that leaves it meanwhile is then in both answers, and not in neither.
     queued = schedd.query(f"{wanted} && NumShadowStarts > 0", list(ATTRIBUTES))
-    left, epochs = histories.jobs_that_left(schedd, wanted, since), histories.epochs(schedd, wanted, since)
+    left = histories.jobs_that_left(schedd, wanted, since)
+    epochs = histories.epochs(schedd, wanted, since)
     has_vacate_codes = versions.parse(release_in(location) or "0") in versions.VACATE_CODES
     answer = answer_from(name, (left.ads, queued), epochs.ads, query, has_vacate_codes)
     gaps = answer.reach["gaps"]
@@ -130,17 +140,23 @@ def _silent(name: str, error: str) -> _Answer:
     return _Answer({"name": name, "error": error, "gaps": []}, [], Counts())
 
 
-def _locations(collector: Any) -> dict[str, Ad]:
-    found = collector.locateAll(bindings.load("htcondor2").DaemonType.Schedd)
-    return {text(ad, "Name"): {name: text(ad, name) for name in ("Name", "MyAddress", "CondorVersion")} for ad in found}
+def _locations(collector: bindings.Collector) -> dict[str, Ad]:
+    locations: dict[str, Ad] = {}
+    for ad in collector.locateAll(bindings.load("htcondor2").DaemonType.Schedd):
+        locations[text(ad, "Name")] = {name: text(ad, name) for name in ("Name", "MyAddress", "CondorVersion")}
+    return locations
 
 
 def _ask_all(pool: str, question: Question, wanted: str, timeout: float) -> list[_Answer]:
     locations = bindings.from_collector(pool, timeout, _locations)
+    names = sorted(locations)
     named = question.query.schedd
-    names = sorted(name for name in locations if not named or name.lower() == named.lower())
+    if named:
+        names = [name for name in names if name.lower() == named.lower()]
+        if not names:
+            raise RoostError(f"the collector {pool} knows no schedd named {named}")
     if not names:
-        raise RoostError(f"the collector {pool} knows no schedd{f' named {named}' if named else ''}")
+        raise RoostError(f"the collector {pool} knows no schedd")
 
     def attempt(name: str) -> _Answer:
         try:
@@ -153,10 +169,13 @@ def _ask_all(pool: str, question: Question, wanted: str, timeout: float) -> list
     for first in range(0, len(names), _AT_ONCE):
         some = names[first : first + _AT_ONCE]
         answers.update(Deadline(2 * timeout).each("a schedd", attempt, some, share=0.5, helpers=_AT_ONCE))
-    return [answers.get(name) or _silent(name, f"it did not answer within {timeout:g} s") for name in names]
+    for name in names:
+        if name not in answers:
+            answers[name] = _silent(name, f"it did not answer within {timeout:g} s")
+    return [answers[name] for name in names]
 
 
-def summed_up(answers: Sequence[_Answer], releases: Any) -> tuple[list[Outcome], list[Standout]]:
+def summed_up(answers: Sequence[_Answer], releases: Mapping[str, str | None]) -> tuple[list[Outcome], list[Standout]]:
     counts = Counts()
     for answer in answers:
         counts.add(answer.counts)
@@ -170,24 +189,38 @@ def _releases(pool: str, timeout: float) -> dict[str, str | None]:
     return {}
 
 
+def _bound(moment: float) -> str | None:
+    if abs(moment) >= EVER:
+        return None
+    return show_time(moment)
+
+
 def ask_pool(pool: str, question: Question, timeout: float) -> PoolHistory:
-    query, wanted, error, answers = question.query, question.expression(), None, []
+    query = question.query
+    wanted = question.expression()
+    answers = []
+    error = None
     try:
         answers = _ask_all(pool, question, wanted, timeout)
     except RoostError as failure:
         error = printable(str(failure))
-    if not any(answer.runs for answer in answers):
-        for answer in answers:
-            if answer.not_found:
-                answer.reach["gaps"].append(answer.not_found)
-    outcomes, standing_out = summed_up(answers, _releases(pool, timeout) if answers and not query.job else {})
-    since, until = (show_time(moment) if abs(moment) < EVER else None for moment in (query.since, query.until))
+    runs = []
+    for answer in answers:
+        runs += answer.runs
+    runs.sort(key=lambda run: run["started"])
+    for answer in answers:
+        if answer.not_found and not runs:
+            answer.reach["gaps"].append(answer.not_found)
+    releases = {}
+    if answers and not query.job:
+        releases = _releases(pool, timeout)
+    outcomes, standing_out = summed_up(answers, releases)
     return {
-        "since": since,
-        "until": until,
+        "since": _bound(query.since),
+        "until": _bound(query.until),
         "error": error,
         "schedds": [answer.reach for answer in answers],
-        "runs": sorted((run for answer in answers for run in answer.runs), key=lambda run: run["started"])[-MOST_RUNS:],
+        "runs": runs[-MOST_RUNS:],
         "outcomes": outcomes,
         "standouts": standing_out,
     }

@@ -10,24 +10,42 @@ import yaml
 
 from ...module_utils._engine.base.text import counted
 
-BY_HOST, BY_SET = "rendered", "rendered-sets"
+BY_HOST = "rendered"
+BY_SET = "rendered-sets"
+_DIGITS = 10
+
+_Files = tuple[tuple[str, str], ...]
+"""The name and the text of each."""
+
+
+def _files_in(folder: Path) -> _Files:
+    paths = sorted(folder.glob("99-roost-*.conf"))
+    return tuple((path.name, path.read_text(encoding="utf-8")) for path in paths)
+
+
+def _write_set(target: Path, files: _Files, hosts: list[str]) -> Path:
+    digest = hashlib.sha256(ascii(files).encode()).hexdigest()
+    path = target / f"{digest[:_DIGITS]}.yaml"
+    # Hiera would interpolate %{...}.
+    literal = {name: text.replace("%{", "%{literal('%')}{") for name, text in files}
+    target.mkdir(exist_ok=True)
+    path.write_text(yaml.safe_dump({"roost::hosts": hosts, "roost::condor_files": literal}), encoding="utf-8")
+    return path
 
 
 def write_sets(report_folder: Path) -> list[str]:
     """From all hosts' folders, so that a run with --limit keeps the others. Returns a line for the summary."""
-    hosts_of: dict[tuple[tuple[str, str], ...], list[str]] = {}
+    hosts_of: dict[_Files, list[str]] = {}
     for folder in sorted((report_folder / BY_HOST).glob("*/")):
-        files = tuple((path.name, path.read_text(encoding="utf-8")) for path in sorted(folder.glob("99-roost-*.conf")))
+        files = _files_in(folder)
         if files:
             hosts_of.setdefault(files, []).append(unquote(folder.name))
-    target, written = report_folder / BY_SET, set()
+    target = report_folder / BY_SET
+    written = set()
     for files, hosts in hosts_of.items():
-        path = target / f"{hashlib.sha256(ascii(files).encode()).hexdigest()[:10]}.yaml"
-        # Hiera would interpolate %{...}.
-        literal = {name: text.replace("%{", "%{literal('%')}{") for name, text in files}
-        target.mkdir(exist_ok=True)
-        path.write_text(yaml.safe_dump({"roost::hosts": hosts, "roost::condor_files": literal}), encoding="utf-8")
-        written.add(path)
-    for path in set(target.glob("[0-9a-f]" * 10 + ".yaml")) - written:
+        written.add(_write_set(target, files, hosts))
+    for path in set(target.glob("[0-9a-f]" * _DIGITS + ".yaml")) - written:
         path.unlink()
-    return [f"Hiera:  {counted(len(written), 'set')} of rendered files in {target}"] if written else []
+    if not written:
+        return []
+    return [f"Hiera:  {counted(len(written), 'set')} of rendered files in {target}"]

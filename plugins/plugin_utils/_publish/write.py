@@ -1,33 +1,32 @@
-"""Writes report.json one host at a time, so that memory does not grow with the jobs."""
+"""Makes one run's report from its hosts' parts, and has it stored, recorded and shown."""
 
 from __future__ import annotations
 
-import contextlib
-import json
-import os
-import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
-from itertools import count
 from pathlib import Path
-from typing import IO
 
 from ...module_utils._engine.base.errors import RoostError
 from ...module_utils._engine.base.stored import REPORT_FORMAT, VERSION
-from .._base.staged import staging
 from .._history import database
 from .._model.exemptions import PoolExemptions
-from .._model.parts import Header, HostPart
+from .._model.parts import HostPart
+from .._model.playbooks import Playbook, playbook_named
 from .._pool.schedds import PoolHistory
-from .._report import collector, earlier, terminal
+from .._report import collector, lost, terminal
 from .._report.collector import BothLists
-from .._report.earlier import EarlierReport
+from .._report.comparison import compare
+from .._report.earlier import EarlierReport, LastReport, last_report, read_report
 from .._report.hosts import settle_status
+from .._report.lost import Reach
+from .._report.report_file import PackedHost, Report
 from .._report.story import join_runs
 from .._report.tally import Tally
 from .._report.waivers import Waiver, in_force, waive
 from .._rollout.progress import Progress
+from .lost_nodes import search_for_lost
+from .store import store
 from .update import HistoryOptions, keep_last_report, update_history
 
 
@@ -39,103 +38,144 @@ class Request:
     waivers: Sequence[Waiver] = ()
     compare_with: Path | None = None
     lists: BothLists | None = None
+    reach: Reach | None = None
     schedds: PoolHistory | None = None
     progress: Progress | None = None
     history: HistoryOptions = field(default_factory=HistoryOptions)
 
+    @property
+    def description(self) -> Playbook:
+        return playbook_named(self.playbook)
+
 
 def refuse_newer(folder: Path) -> None:
-    earlier.refuse_newer(folder / "report.json")
+    last_report(folder)
     database.refuse_newer(folder)
 
 
-def _baseline(request: Request, footer: list[str]) -> EarlierReport | None:
+def _baseline(request: Request, last: LastReport) -> EarlierReport | None:
     """The report that was named, or else the last one in the folder. explain makes no findings to compare."""
-    last = request.folder / "report.json"
-    if request.playbook == "explain" or not (request.compare_with or last.exists()):
+    if request.description.explains:
         return None
-    try:
-        report = earlier.read_report(request.compare_with or last)
-    except RoostError as error:
-        footer.append(f"Not compared: {error}")
+    baseline = last.report
+    if request.compare_with:
+        baseline = read_report(request.compare_with)
+    elif last.damage:
+        raise RoostError(last.damage)
+    if baseline and baseline.playbook.explains:
         return None
-    return None if report.playbook == "explain" else report
+    return baseline
 
 
-def _about_pool(request: Request) -> dict[str, object]:
-    about: dict[str, object] = {"progress": request.progress} if request.progress else {}
-    if request.schedds:
-        about["outcomes"] = request.schedds["outcomes"]
-        about["pool"] = {name: value for name, value in request.schedds.items() if name != "outcomes"}
-    return about
+class _Draft:
+    """A report while it is being made."""
 
+    def __init__(self, request: Request, last: LastReport) -> None:
+        self._request = request
+        now = datetime.now(timezone.utc)
+        self.report: Report = {
+            "format": REPORT_FORMAT,
+            "collection_version": VERSION,
+            "playbook": request.playbook,
+            "check_mode": request.check_mode,
+            "generated_at": f"{now:%Y-%m-%dT%H:%M:%SZ}",
+            "compared_with": None,
+            "hosts": {},
+        }
+        self.tally = Tally(request.schedds, request.progress)
+        self.remarks: list[str] = []
+        """For the terminal."""
+        self.notices: list[str] = []
+        """For the terminal and the page."""
+        self._exemptions = PoolExemptions(last.exemptions_seen)
+        self._execute_nodes: list[str] = []
+        self._waivers = in_force(request.waivers, now.date())
+        for waiver in request.waivers:
+            if waiver not in self._waivers:
+                self.remarks.append(f"The waiver '{waiver.reason}' expired on {waiver.expires}.")
+        self._baseline = None
+        try:
+            self._baseline = _baseline(request, last)
+        except RoostError as error:
+            self.remarks.append(f"Not compared: {error}")
+        if self._baseline:
+            self.report["compared_with"] = self._baseline.generated_at
 
-def _write_hosts(
-    file: IO[str],
-    request: Request,
-    hosts: Iterable[tuple[str, HostPart]],
-    waivers: Sequence[Waiver],
-    before: EarlierReport | None,
-) -> tuple[Tally, list[str]]:
-    """Also returns what is to be said about the exemptions and the collector."""
-    tally = Tally(request.schedds, request.progress)
-    exemptions = PoolExemptions(earlier.exemptions_seen(request.folder))
-    execute_nodes = []
-    for number, (name, host) in enumerate(hosts):
-        tally.joined += join_runs(name, host, request.schedds["runs"]) if request.schedds else []
-        waive(waivers, name, host["findings"])
+    def add_host(self, name: str, host: HostPart) -> None:
+        if self._request.schedds:
+            self.tally.joined += join_runs(name, host, self._request.schedds["runs"])
+        waive(self._waivers, name, host["findings"])
         settle_status(host)
-        earlier.compare(host, before.hosts.get(name) if before else None)
-        host["jobs"] = host.pop("jobs")  # Last, where the next run's comparison can skip them.
-        file.write(f"{',' if number else ''}\n{json.dumps(name)}: {json.dumps(host, check_circular=False)}")
-        tally.add(name, host)
-        exemptions.add(name, host.get("exemptions", ()))
-        execute_nodes += [name] if host["status"] != "skipped" else []
-    found = collector.disagreement(request.lists, execute_nodes) if request.lists else None
-    last_line = {"summary": tally.as_data(), "collector": found, "exemptions_seen": exemptions.accounts_seen}
-    file.write("\n}, " + json.dumps(last_line)[1:] + "\n")
-    notices = [f"Exemptions: {line}" for line in exemptions.mistakes() + exemptions.idle()]
-    return tally, notices + (collector.in_words(found) if found else [])
+        if self._baseline and name in self._baseline.hosts:
+            compare(host, self._baseline.hosts[name])
+        self.report["hosts"][name] = PackedHost.of(host)
+        self.tally.add(name, host)
+        self._exemptions.add(name, host.get("exemptions", ()))
+        if host["status"] != "skipped":
+            self._execute_nodes.append(name)
+
+    def finish(self) -> None:
+        """Once all hosts are in."""
+        self._add_progress_and_outcomes()
+        self._add_exemptions()
+        self._add_disagreement()
+        self._add_lost_nodes()
+        self.report["summary"] = self.tally.as_data()
+
+    def _add_progress_and_outcomes(self) -> None:
+        if self._request.progress:
+            self.report["progress"] = self._request.progress
+        if self._request.schedds:
+            self.report["outcomes"] = self._request.schedds["outcomes"]
+            self.report["pool"] = dict(self._request.schedds)
+            del self.report["pool"]["outcomes"]
+
+    def _add_exemptions(self) -> None:
+        self.report["exemptions_seen"] = self._exemptions.accounts_seen
+        for line in self._exemptions.mistakes() + self._exemptions.idle():
+            self.notices.append(f"Exemptions: {line}")
+
+    def _add_disagreement(self) -> None:
+        self.report["collector"] = None
+        if self._request.lists:
+            found = collector.disagreement(self._request.lists, self._execute_nodes)
+            self.report["collector"] = found
+            self.notices += collector.in_words(found)
+
+    def _add_lost_nodes(self) -> None:
+        reach = self._request.reach
+        if reach is None:
+            return
+        found = search_for_lost(self._request.folder, reach, self._waivers)
+        if not found.error:
+            self.report["lost"] = list(found.lost)
+        if not reach.is_narrowed:
+            self.tally.lost_nodes = len(found.unwaived)
+        self.notices += lost.in_words(found)
 
 
-def _publish(staged: Path, playbook: str, now: datetime) -> Path:
-    """The dated copy comes first, since the pool's state is made from those. It is returned."""
-    names = (f"report-{now:%Y%m%dT%H%M%SZ}-{playbook}{f'-{n}' if n > 1 else ''}.json" for n in count(1))
-    with staged.open("rb") as file:
-        os.fsync(file.fileno())
-    for dated in map(staged.with_name, names):
-        with contextlib.suppress(FileExistsError):
-            os.link(staged, dated)
-            break
-    with staging(dated) as copy:
-        shutil.copyfile(dated, copy)
-        copy.replace(staged.with_name("report.json"))
-    return dated
+def _title(request: Request) -> str:
+    if request.check_mode:
+        return f"roost.htcondor.{request.playbook} (check mode)"
+    return f"roost.htcondor.{request.playbook}"
 
 
 def write_report(request: Request, hosts: Iterable[tuple[str, HostPart]]) -> tuple[Tally, str]:
     """Returns the tally, and the summary for the terminal."""
-    refuse_newer(request.folder)
-    keep_last_report(request.folder)
-    now = datetime.now(timezone.utc)
-    waivers = in_force(request.waivers, now.date())
-    footer = [f"The waiver '{one.reason}' expired on {one.expires}." for one in request.waivers if one not in waivers]
-    before = _baseline(request, footer)
-    header: Header = {
-        "format": REPORT_FORMAT,
-        "collection_version": VERSION,
-        "playbook": request.playbook,
-        "check_mode": request.check_mode,
-        "generated_at": f"{now:%Y-%m-%dT%H:%M:%SZ}",
-        "compared_with": before.generated_at if before else None,
-    }
-    request.folder.mkdir(parents=True, exist_ok=True)
-    with staging(request.folder / "report.json") as staged:
-        with staged.open("w", encoding="utf-8") as file:
-            file.write(json.dumps({**header, **_about_pool(request)})[:-1] + ', "hosts": {')
-            tally, notices = _write_hosts(file, request, hosts, waivers, before)
-        dated = _publish(staged, request.playbook, now)
-    footer += notices + update_history(dated, header, request.history, notices)
-    title = f"roost.htcondor.{request.playbook}{' (check mode)' if request.check_mode else ''}"
-    footer += [f"Report: {request.folder}/report.json", f"Page:   {request.folder}/report.html"]
-    return tally, terminal.summary(title, tally, header["compared_with"], footer)
+    folder = request.folder
+    last = last_report(folder)
+    database.refuse_newer(folder)
+    if last.report:
+        keep_last_report(folder, last.report)
+    folder.mkdir(parents=True, exist_ok=True)
+
+    draft = _Draft(request, last)
+    for name, host in hosts:
+        draft.add_host(name, host)
+    draft.finish()
+
+    dated = store(folder, draft.report)
+    complaints = update_history(dated, draft.report, request.history, draft.notices)
+    footer = [*draft.remarks, *draft.notices, *complaints]
+    footer += [f"Report: {folder}/report.json", f"Page:   {folder}/report.html"]
+    return draft.tally, terminal.summary(_title(request), draft.tally, draft.report["compared_with"], footer)

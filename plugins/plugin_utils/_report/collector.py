@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from ...module_utils._engine.base.errors import RoostError
 from ...module_utils._engine.base.text import printable
-from .._base.ansible_values import plain
+from .._base.ansible_values import Variables, plain
 from .._base.hostlist import fold
 from .._model.parts import Disagreement
 from .._pool.machines import Selection, ask_collector
+from .._pool.names import missing_from
+from .._pool.presence import GROUP
 
-GROUP = "htcondor_execute"
-_PLUGINS_FILE = ("htcondor.yml", "htcondor.yaml")
+PLUGINS_FILE = ("htcondor.yml", "htcondor.yaml")
+"""How the name of the inventory plugin's file ends."""
 
 
 class BothLists(NamedTuple):
@@ -24,42 +26,56 @@ class BothLists(NamedTuple):
     error: str | None = None
 
 
-def both_lists(pool: str | None, timeout: float, task_vars: Mapping[str, Any]) -> BothLists | None:
-    """From roost_pool, or from the inventory plugin where it comes after an inventory of the site's."""
-    groups, host_vars = task_vars["groups"], task_vars["hostvars"]
-    everyone, advertised = plain(groups["all"]), plain(groups.get(GROUP, ()))
-    if pool:
-        try:
-            return BothLists(everyone, list(map(printable, ask_collector(pool, Selection(), timeout))))
-        except RoostError as error:
-            return BothLists(everyone, error=printable(str(error)))
-    is_whole_pool = host_vars[advertised[0]].get("htcondor_is_whole_pool") if advertised else None
-    if is_whole_pool is None or len(task_vars["ansible_inventory_sources"]) < 2:
+def _from_pool(pool: str, timeout: float, everyone: list[str]) -> BothLists:
+    try:
+        machines = ask_collector(pool, Selection(), timeout)
+    except RoostError as error:
+        return BothLists(everyone, error=printable(str(error)))
+    return BothLists(everyone, [printable(name) for name in machines])
+
+
+def _from_plugin(everyone: list[str], task_vars: Variables) -> BothLists | None:
+    advertised: list[str] = plain(task_vars["groups"].get(GROUP, ()))
+    if not advertised or len(task_vars["ansible_inventory_sources"]) < 2:
         return None
-    from_plugin = {name for name in advertised if str(host_vars[name].get("inventory_file")).endswith(_PLUGINS_FILE)}
-    listed = [name for name in everyone if name not in from_plugin]
-    return BothLists(listed, advertised, bool(is_whole_pool)) if listed else None
+    host_vars = task_vars["hostvars"]
+    is_whole_pool = host_vars[advertised[0]].get("htcondor_is_whole_pool")
+    if is_whole_pool is None:  # The site's own inventory has a group of that name.
+        return None
+    only_advertised = set()
+    for name in advertised:
+        if str(host_vars[name].get("inventory_file")).endswith(PLUGINS_FILE):
+            only_advertised.add(name)
+    listed = [name for name in everyone if name not in only_advertised]
+    if not listed:
+        return None
+    return BothLists(listed, advertised, bool(is_whole_pool))
 
 
-def _missing(names: Iterable[str], among: Collection[str]) -> list[str]:
-    """A short name and a full one are the same host."""
-    whole = {name.lower() for name in among}
-    short = {name.partition(".")[0] for name in whole}
-    return [n for n in names if not ({n.lower(), n.lower().partition(".")[0]} & whole or n.lower() in short)]
+def both_lists(pool: str | None, timeout: float, task_vars: Variables) -> BothLists | None:
+    """From roost_pool, or from the inventory plugin where it comes after an inventory of the site's."""
+    everyone = plain(task_vars["groups"]["all"])
+    if pool:
+        return _from_pool(pool, timeout, everyone)
+    return _from_plugin(everyone, task_vars)
 
 
 def disagreement(lists: BothLists, execute_nodes: Iterable[str]) -> Disagreement:
     """The execute nodes are those of this run that were not skipped."""
-    can_tell = lists.is_whole_pool and not lists.error
+    not_in_collector = []
+    if lists.is_whole_pool and not lists.error:
+        not_in_collector = missing_from(execute_nodes, lists.advertised)
     return {
-        "not_in_collector": _missing(execute_nodes, lists.advertised) if can_tell else [],
-        "not_in_inventory": sorted(_missing(lists.advertised, lists.listed)),
+        "not_in_collector": not_in_collector,
+        "not_in_inventory": sorted(missing_from(lists.advertised, lists.listed)),
         "error": lists.error,
     }
 
 
 def in_words(found: Disagreement) -> list[str]:
-    lines = [f"Not compared with the collector: {found['error']}"] if found["error"] else []
+    lines = []
+    if found["error"]:
+        lines.append(f"Not compared with the collector: {found['error']}")
     if found["not_in_collector"]:
         lines.append(f"In the inventory, but not in the collector: {fold(found['not_in_collector'])}")
     if found["not_in_inventory"]:

@@ -1,118 +1,122 @@
-"""Reads a report that was stored earlier."""
+"""What a run needs of a report that was stored earlier: its findings, and the exemptions that have matched."""
 
 from __future__ import annotations
 
 import contextlib
-import json
-import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...module_utils._engine.base.errors import RoostError
-from ...module_utils._engine.base.harmless import without_old_commands
 from ...module_utils._engine.base.stored import REPORT_FORMAT
-from ...module_utils._engine.base.text import as_json, printable
-from ...module_utils._engine.rules import processes, unaudited
+from ...module_utils._engine.base.text import printable
+from ...module_utils._engine.model.results import Finding, Status
 from .._model.parts import HostPart, OldFinding
+from .._model.playbooks import Playbook, playbook_named
+from . import report_file
+from .report_file import OtherFormatError
 
-_LONGEST_LAST_LINE = 1 << 20
-SEEN = ("clean", "findings")
-"""The statuses of a host that was seen whole."""
+LAST_REPORT = "report.json"
 
 
 class EarlierHost(NamedTuple):
-    status: str
+    status: Status
     findings: Mapping[str, OldFinding]
     """By key."""
 
 
 class EarlierReport(NamedTuple):
     generated_at: str
-    playbook: str | None
+    playbook: Playbook
     hosts: Mapping[str, EarlierHost]
+    exemptions_seen: set[str]
 
 
-def _without_jobs(line: bytes) -> bytes:
-    """We write a host to a line, with its jobs last. They are most of a report, and need not be parsed."""
-    head, found, _ = line.rpartition(b', "jobs": [')
-    if not found or not line.startswith(b'"') or not line.endswith((b"]}\n", b"]},\n")):
-        return line
-    return head + (b"}," if line.endswith(b",\n") else b"}")
+class LastReport(NamedTuple):
+    """A folder's report.json. Both are None if it has none."""
+
+    report: EarlierReport | None = None
+    damage: str | None = None
+
+    @property
+    def exemptions_seen(self) -> set[str]:
+        if self.report is None:
+            return set()
+        return self.report.exemptions_seen
 
 
-def _only_findings(item: dict[str, Any]) -> Any:
-    """Drops any other jobs and process trees as they are parsed, which keeps a large report small in memory."""
-    if isinstance(item.get("starter_pid"), int) or isinstance(item.get("depth"), int):
-        return None
-    if isinstance(item.get("rule"), str) and isinstance(item.get("key"), str):
-        return {name: printable(str(item.get(name, ""))) for name in ("rule", "key", "severity", "summary")}
-    return item
+def _why_unreadable(path: Path, error: Exception) -> str:
+    if isinstance(error, OtherFormatError):
+        return f"{path} has format {error.found!r}, and this release reads format {REPORT_FORMAT}"
+    if isinstance(error, OSError):
+        return f"{path} cannot be read: {error.strerror}"
+    if isinstance(error, ValueError):
+        return f"{path} is not JSON: {error}"
+    return f"{path} is not a report of roost.htcondor: {error} is missing or misshapen"
 
 
-def refuse_newer(path: Path) -> None:
-    """A damaged report is written anew, and one of a later release is not. Ours is known by its first bytes."""
-    with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError), path.open("rb") as file:
-        start = file.read(20)
-        found = (
-            REPORT_FORMAT
-            if start.startswith(b'{"format": %d,' % REPORT_FORMAT)
-            else json.loads(start + file.read())["format"]
-        )
-        if found != REPORT_FORMAT:
-            raise RoostError(
-                f"{path} has format {found!r}, and this release writes format {REPORT_FORMAT}. It is left as it is: "
-                "upgrade the collection, or choose another roost_report_dir"
-            )
-
-
-def exemptions_seen(folder: Path) -> set[str]:
-    """Those that have matched an account in an earlier run. We write them on the report's last line."""
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns what a file that is no report raises into an error that says why."""
     try:
-        with (folder / "report.json").open("rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _LONGEST_LAST_LINE))
-            last_line = file.read().rstrip().rpartition(b"\n")[2]
-        return set(json.loads(b"{" + last_line.removeprefix(b"},"))["exemptions_seen"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return set()
+        yield
+    except report_file.UNREADABLE as error:
+        raise RoostError(_why_unreadable(path, error)) from error
+
+
+def _old_finding(finding: Finding) -> OldFinding:
+    return {
+        "rule": printable(str(finding["rule"])),
+        "key": printable(str(finding["key"])),
+        "severity": printable(str(finding.get("severity", ""))),
+        "summary": printable(str(finding.get("summary", ""))),
+    }
+
+
+def _earlier_host(host: HostPart) -> EarlierHost:
+    findings = {}
+    for finding in host["findings"]:
+        old = _old_finding(finding)
+        findings[old["key"]] = old
+    return EarlierHost(host["status"], findings)
+
+
+def _read(path: Path) -> EarlierReport:
+    report = report_file.read(path, keep_jobs=False)
+    return EarlierReport(
+        generated_at=printable(str(report.get("generated_at"))),
+        playbook=playbook_named(str(report.get("playbook"))),
+        hosts={name: _earlier_host(host.without_jobs) for name, host in report["hosts"].items()},
+        exemptions_seen=set(report.get("exemptions_seen", ())),
+    )
 
 
 def read_report(path: Path) -> EarlierReport:
+    with reading(path):
+        return _read(path)
+
+
+def last_report(folder: Path) -> LastReport:
+    """A damaged report is written anew. One of a later release is not, so that is an error."""
+    path = folder / LAST_REPORT
+    if not path.exists():
+        return LastReport()
     try:
-        with path.open("rb") as file:
-            report = json.loads(b"".join(map(_without_jobs, file)), object_hook=_only_findings)
-        if report["format"] != REPORT_FORMAT:
-            raise RoostError(f"{path} has format {report['format']!r}, and this release reads format {REPORT_FORMAT}")
-        hosts = {
-            name: EarlierHost(host["status"], {finding["key"]: finding for finding in host["findings"]})
-            for name, host in report["hosts"].items()
-        }
-    except OSError as error:
-        raise RoostError(f"{path} cannot be read: {error.strerror}") from error
-    except ValueError as error:
-        raise RoostError(f"{path} is not JSON: {error}") from error
-    except (KeyError, TypeError, AttributeError) as error:
-        raise RoostError(f"{path} is not a report of roost.htcondor: {error} is missing or misshapen") from error
-    return EarlierReport(printable(str(report.get("generated_at"))), report.get("playbook"), hosts)
+        return LastReport(report=_read(path))
+    except OtherFormatError as error:
+        raise RoostError(
+            f"{path} has format {error.found!r}, and this release writes format {REPORT_FORMAT}. It is left as it is: "
+            "upgrade the collection, or choose another roost_report_dir"
+        ) from error
+    except OSError:
+        raise  # Its format is not known, so it must not be replaced.
+    except report_file.UNREADABLE as error:
+        return LastReport(damage=_why_unreadable(path, error))
 
 
-def rules_that_could_not_look(host: HostPart) -> tuple[str, ...]:
-    is_blind = any(finding["rule"] == processes.job_accounts_unknown.id for finding in host["findings"])
-    return processes.NEED_JOB_ACCOUNTS if is_blind else ()
-
-
-def compare(host: HostPart, before: EarlierHost | None) -> None:
-    """A finding is new only if the host was seen whole then, and resolved only if it is seen whole now."""
-    if before is None:
-        return
-    if before.status in SEEN:
-        for finding in host["findings"]:
-            finding["new"] = finding["key"] not in before.findings
-    keys = {finding["key"] for finding in host["findings"]}
-    if host["status"] in SEEN:
-        unlisted = {key.removesuffix(":more") for key in keys if key.endswith(":more")}
-        unlisted |= {rule.id for rule in unaudited.RULES}  # An audit does not look for these.
-        unlisted.update(rules_that_could_not_look(host))
-        resolved = [old for key, old in before.findings.items() if key not in keys and old["rule"] not in unlisted]
-        # The earlier run may have shown what this one hides.
-        host["resolved"] = as_json(without_old_commands(resolved))
+def exemptions_seen(folder: Path) -> set[str]:
+    """Those that have matched an account in an earlier run."""
+    try:
+        return last_report(folder).exemptions_seen
+    except (RoostError, OSError):
+        return set()

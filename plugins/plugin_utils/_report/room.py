@@ -15,10 +15,18 @@ _FOR_A_NODE = 16 << 10
 _BLOCK = 1 << 16
 
 
+def _nearest_existing(folder: Path) -> Path:
+    while not os.path.lexists(folder):
+        folder = folder.parent
+    return folder
+
+
 def check_room(folder: Path, nodes: int, result_bytes: int = 0) -> None:
     """By trying, since neither the modes nor the free blocks tell of a quota or of what a file server allows."""
-    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    needed = _FOR_THE_PAGE + _COPIES * max(nodes * _FOR_A_NODE, result_bytes) if nodes else 1
+    nearest = _nearest_existing(folder)
+    needed = 1
+    if nodes:
+        needed = _FOR_THE_PAGE + _COPIES * max(nodes * _FOR_A_NODE, result_bytes)
     try:
         with tempfile.TemporaryDirectory(prefix=".roost-", dir=nearest) as trial:
             with Path(trial, "report").open("wb") as file:

@@ -10,7 +10,6 @@ from ...module_utils._engine.explain.words import exit_lines
 from ...module_utils._engine.model.results import JobExit
 from .._model.parts import HostPart
 from .._pool.names import hosts_named
-from .._pool.outcomes import Outcome
 from .._pool.runs import NOT_KNOWN, REFUSED, STILL_RUNNING
 from .._pool.schedds import JobRun, PoolHistory
 
@@ -24,14 +23,36 @@ def moment(iso: str) -> float:
 
 
 def _in_words(run: JobRun) -> str:
-    return f"{run['cause']}: {run['reason']}" if run["reason"] else run["cause"]
+    if run["reason"]:
+        return f"{run['cause']}: {run['reason']}"
+    return run["cause"]
 
 
 def _exit_of(run: JobRun, exits: Sequence[JobExit]) -> JobExit | None:
-    started, ended = moment(run["started"]), moment(run["ended"] or run["started"])
-    fitting = [one for one in exits if one["job"] == run["job"] and "schedd" not in one]
-    fitting = [one for one in fitting if started - _SLACK <= moment(one["time"]) <= ended + _SLACK]
-    return min(fitting, key=lambda one: (one["slot"] != run["slot"], abs(moment(one["time"]) - ended)), default=None)
+    """Of those that fit, the one in the run's slot, and then the one nearest to its end."""
+    started = moment(run["started"])
+    ended = moment(run["ended"] or run["started"])
+    fitting = []
+    for job_exit in exits:
+        is_free = job_exit["job"] == run["job"] and "schedd" not in job_exit
+        if is_free and started - _SLACK <= moment(job_exit["time"]) <= ended + _SLACK:
+            fitting.append(job_exit)
+    in_its_slot = [job_exit for job_exit in fitting if job_exit["slot"] == run["slot"]]
+    return min(in_its_slot or fitting, key=lambda job_exit: abs(moment(job_exit["time"]) - ended), default=None)
+
+
+def _schedd_knows_more(run: JobRun, job_exit: JobExit) -> bool:
+    if run["cause"] == NOT_KNOWN:
+        return False
+    they_disagree = (run["cause"] == "exited") != (job_exit["cause"] == "exited")
+    return they_disagree or bool(run["reason"])
+
+
+def _add_schedds_word(job_exit: JobExit, run: JobRun) -> None:
+    job_exit["schedd"] = {"name": run["schedd"], "cause": run["cause"], "reason": run["reason"]}
+    if _schedd_knows_more(run, job_exit):
+        job_exit["summary"] += f". Its schedd says {_in_words(run)}"
+        job_exit["evidence"].append(f"schedd {run['schedd']}: {_in_words(run)}")
 
 
 def join_runs(name: str, host: HostPart, runs: Sequence[JobRun]) -> list[JobRun]:
@@ -41,40 +62,53 @@ def join_runs(name: str, host: HostPart, runs: Sequence[JobRun]) -> list[JobRun]
         # A refused job had no starter, so the node has no log of it.
         if not run["ended"] or run["cause"] == REFUSED or not hosts_named(run["node"], [name]):
             continue
-        found = _exit_of(run, host.get("exits", ()))
-        if found:
+        job_exit = _exit_of(run, host.get("exits", ()))
+        if job_exit:
             joined.append(run)
-            found["schedd"] = {"name": run["schedd"], "cause": run["cause"], "reason": run["reason"]}
-            if run["cause"] != NOT_KNOWN and (
-                run["reason"] or (run["cause"] == "exited") != (found["cause"] == "exited")
-            ):
-                found["summary"] += f". Its schedd says {_in_words(run)}"
-                found["evidence"].append(f"schedd {run['schedd']}: {_in_words(run)}")
+            _add_schedds_word(job_exit, run)
         elif "exits" in host:
             reason = f"it does not have the run of job {run['job']} that began at {run['started']}"
             host["unknowns"].append({"part": "StarterLog", "reason": reason})
     return joined
 
 
+def _told_by_node(host: str, job_exit: JobExit) -> list[str]:
+    lines = []
+    if job_exit.get("started"):
+        lines.append(f"  {host}: job {job_exit['job'] or '?'} started at {job_exit['started']}")
+    headline, *details = exit_lines(job_exit)
+    lines.append(f"  {host}: {headline}")
+    for line in details:
+        lines.append(f"  {line}")
+    return lines
+
+
+def _told_by_schedd(run: JobRun) -> str:
+    end = f"ended at {run['ended']}, {_in_words(run)}"
+    if run["cause"] == STILL_RUNNING:
+        end = "is still running"
+    return f"  {run['node']}: its schedd says that job {run['job']} started at {run['started']} and {end}"
+
+
 def story_lines(exits: Sequence[tuple[str, JobExit]], only_at_schedd: Sequence[JobRun]) -> Iterator[str]:
     told: list[tuple[float, list[str]]] = []
-    for host, one in exits:
-        first, *rest = exit_lines(one)
-        started = one.get("started")
-        start = [f"  {host}: job {one['job'] or '?'} started at {started}"] if started else []
-        told.append((moment(one["time"]), [*start, f"  {host}: {first}", *(f"  {line}" for line in rest)]))
+    for host, job_exit in exits:
+        told.append((moment(job_exit["time"]), _told_by_node(host, job_exit)))
     for run in only_at_schedd:
-        end = "is still running" if run["cause"] == STILL_RUNNING else f"ended at {run['ended']}, {_in_words(run)}"
-        line = f"  {run['node']}: its schedd says that job {run['job']} started at {run['started']} and {end}"
-        told.append((moment(run["ended"] or run["started"]), [line]))
-    return (line for _, lines in sorted(told, key=lambda pair: pair[0]) for line in lines)
+        told.append((moment(run["ended"] or run["started"]), [_told_by_schedd(run)]))
+    for _, lines in sorted(told, key=lambda pair: pair[0]):
+        yield from lines
 
 
 def gap_lines(history: PoolHistory) -> list[str]:
-    lines = [f"No schedd was asked: {history['error']}"] if history["error"] else []
+    lines = []
+    if history["error"]:
+        lines.append(f"No schedd was asked: {history['error']}")
     for schedd in history["schedds"]:
-        silent = [f"it did not answer, so its runs are not counted: {schedd['error']}"] if schedd["error"] else []
-        lines += [f"schedd {schedd['name']}: {gap}" for gap in (*silent, *schedd["gaps"])]
+        if schedd["error"]:
+            lines.append(f"schedd {schedd['name']}: it did not answer, so its runs are not counted: {schedd['error']}")
+        for gap in schedd["gaps"]:
+            lines.append(f"schedd {schedd['name']}: {gap}")
     return lines
 
 
@@ -82,20 +116,28 @@ def unanswered(history: PoolHistory) -> bool:
     return bool(history["error"]) or any(schedd["error"] for schedd in history["schedds"])
 
 
-def _rate(row: Outcome) -> str:
-    return f"  {row['by']:<6}{row['name']}: {row['failed']:,} of {counted(row['runs'], 'run')} failed"
+def _total_lines(history: PoolHistory) -> Iterator[str]:
+    causes = [row for row in history["outcomes"] if row["by"] == "cause"]
+    runs = sum(row["runs"] for row in causes)
+    failed = sum(row["failed"] for row in causes)
+    if not runs:
+        if not unanswered(history):
+            yield "  the schedds have no such run"
+        return
+    total = f"  {failed:,} of {counted(runs, 'run')} failed ({failed / runs:.1%})"
+    if unanswered(history):
+        total += ", on the schedds that answered"
+    yield total
+    yield "  " + ", ".join(f"{row['name']} {row['runs']:,}" for row in causes)
 
 
 def outcome_lines(history: PoolHistory) -> Iterator[str]:
-    causes = [row for row in history["outcomes"] if row["by"] == "cause"]
-    runs, failed = sum(row["runs"] for row in causes), sum(row["failed"] for row in causes)
-    if runs:
-        partly = ", on the schedds that answered" if unanswered(history) else ""
-        yield f"  {failed:,} of {counted(runs, 'run')} failed ({failed / runs:.1%}){partly}"
-        yield "  " + ", ".join(f"{row['name']} {row['runs']:,}" for row in causes)
-    elif not unanswered(history):
-        yield "  the schedds have no such run"
+    yield from _total_lines(history)
     for by in ("node", "user", "group"):
-        yield from map(_rate, [row for row in history["outcomes"] if row["by"] == by and row["failed"]][:_MOST_ROWS])
-    yield from (f"  {one['summary']}" for one in history["standouts"])
-    yield from (f"  {line}" for line in gap_lines(history))
+        with_failures = [row for row in history["outcomes"] if row["by"] == by and row["failed"]]
+        for row in with_failures[:_MOST_ROWS]:
+            yield f"  {by:<6}{row['name']}: {row['failed']:,} of {counted(row['runs'], 'run')} failed"
+    for standout in history["standouts"]:
+        yield f"  {standout['summary']}"
+    for line in gap_lines(history):
+        yield f"  {line}"

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...module_utils._engine.base.text import counted, printable
-from ...module_utils._engine.model.results import INFO
 from ...module_utils._engine.rules.unaudited import REFUSALS, action_refused
 from .._base.hostlist import fold
 from .._rollout.progress import progress_lines
@@ -25,54 +24,81 @@ def _causes(tally: Tally) -> Iterator[str]:
     for cause in tally.causes:
         label = "waived" if cause.waived else cause.severity
         yield f"  {label:<9} {cause.rule} on {counted(len(cause.hosts), 'node')}: {fold(cause.hosts)}"
-        if cause.severity != INFO and not cause.waived:
+        if cause.needs_attention:
             yield f"            {cause.example}"
 
 
-def _topic(lines: dict[str, list[str]]) -> Iterator[str]:
-    for line, hosts in sorted(lines.items(), key=lambda item: -len(item[1]))[:_MOST_LINES]:
-        yield f"  {fold(hosts, 40)}: {line}"
-    if len(lines) > _MOST_LINES:
-        yield f"  and {len(lines) - _MOST_LINES:,} more in the report"
+def _topic(hosts_by_line: dict[str, list[str]]) -> Iterator[str]:
+    commonest_first = sorted(hosts_by_line, key=lambda line: -len(hosts_by_line[line]))
+    for line in commonest_first[:_MOST_LINES]:
+        yield f"  {fold(hosts_by_line[line], 40)}: {line}"
+    if len(hosts_by_line) > _MOST_LINES:
+        yield f"  and {len(hosts_by_line) - _MOST_LINES:,} more in the report"
 
 
 def _exits(tally: Tally) -> Iterator[str]:
     if tally.exit_count > len(tally.exits):
         yield f"  {tally.exit_count - len(tally.exits):,} earlier ones are in the report"
-    runs = tally.schedds["runs"] if tally.schedds else []
-    yield from story_lines(tally.exits, [run for run in runs if run not in tally.joined][-_MOST_LINES:])
+    only_at_schedd = []
+    if tally.schedds:
+        only_at_schedd = [run for run in tally.schedds["runs"] if run not in tally.joined]
+    yield from story_lines(tally.exits, only_at_schedd[-_MOST_LINES:])
 
 
-def _next_steps(tally: Tally) -> Iterator[str]:
+def _remedies(tally: Tally) -> Iterator[str]:
     rules_by_remedy: dict[str, list[str]] = {}
     for cause in tally.causes:
-        if cause.waived or cause.severity == INFO:
+        if not cause.needs_attention:
             continue
-        # Each refusal has a remedy of its own.
-        for remedy, _ in cause.remedies.most_common(_MOST_LINES if cause.rule in REFUSALS else 1):
+        shown = 1
+        if cause.rule in REFUSALS:  # Each refusal has a remedy of its own.
+            shown = _MOST_LINES
+        for remedy, _ in cause.remedies.most_common(shown):
             rules_by_remedy.setdefault(remedy, []).append(cause.rule)
     for remedy, rules in rules_by_remedy.items():
         yield f"  {', '.join(dict.fromkeys(rules))}: {remedy}"
-    for step in sorted(tally.pending.keys() & {"restart", "reboot"}):
-        yield f"  pending {step}: Run roost.htcondor.rollout with roost_rollout_{step}=true, which waits for the jobs."
-    refused = {host for cause in tally.causes if cause.rule == action_refused.id for host in cause.hosts}
-    if tally.pending.get("reconfig", set()) - refused:
+
+
+def _pending_steps(tally: Tally) -> Iterator[str]:
+    for step in ("reboot", "restart"):
+        if step in tally.pending:
+            advice = f"Run roost.htcondor.rollout with roost_rollout_{step}=true, which waits for the jobs."
+            yield f"  pending {step}: {advice}"
+    # Where the reconfig was refused, the refusal's remedy comes first.
+    to_reconfigure = set(tally.pending.get("reconfig", ()))
+    for cause in tally.causes:
+        if cause.rule == action_refused.id:
+            to_reconfigure -= cause.hosts
+    if to_reconfigure:
         yield "  pending reconfig: Run roost.htcondor.rollout, which first checks what the startd would read."
 
 
+def _totals(tally: Tally) -> str:
+    nodes = counted(sum(len(hosts) for hosts in tally.by_status.values()), "node")
+    if tally.explains:
+        return f"{nodes}, {counted(tally.exit_count, 'job exit')}"
+    return f"{nodes}, {counted(tally.jobs, 'running job')}"
+
+
+def _sections(title: str, tally: Tally, compared_with: str | None) -> Iterator[tuple[str, Iterable[str]]]:
+    yield f"{title}: {_totals(tally)}", _overview(tally)
+    if tally.progress:
+        yield "Progress", progress_lines(tally.progress)
+    if tally.schedds:
+        yield "Outcomes, from the schedds", outcome_lines(tally.schedds)
+    yield "Findings", _causes(tally)
+    yield "Job exits", _exits(tally)
+    if compared_with:
+        yield f"Since {compared_with}", [f"  {tally.new:,} new, {tally.resolved:,} resolved"]
+    for heading, hosts_by_line in tally.topics.items():
+        yield heading, _topic(hosts_by_line)
+    yield "What to do next", [*_remedies(tally), *_pending_steps(tally)]
+
+
 def summary(title: str, tally: Tally, compared_with: str | None, footer: list[str]) -> str:
-    total = sum(map(len, tally.by_status.values()))
-    since = [f"  {tally.new:,} new, {tally.resolved:,} resolved"] if compared_with else []
-    amount = counted(tally.exit_count, "job exit") if tally.explains else counted(tally.jobs, "running job")
-    sections = {
-        f"{title}: {counted(total, 'node')}, {amount}": list(_overview(tally)),
-        "Progress": list(progress_lines(tally.progress)) if tally.progress else [],
-        "Outcomes, from the schedds": list(outcome_lines(tally.schedds)) if tally.schedds else [],
-        "Findings": list(_causes(tally)),
-        "Job exits": list(_exits(tally)),
-        f"Since {compared_with}": since,
-        **{heading: list(_topic(lines)) for heading, lines in tally.topics.items()},
-        "What to do next": list(_next_steps(tally)),
-    }
-    lines = [line for heading, body in sections.items() if body for line in (heading, *body, "")]
-    return "\n".join(map(printable, lines + footer))
+    lines = []
+    for heading, section in _sections(title, tally, compared_with):
+        body = list(section)
+        if body:
+            lines += [heading, *body, ""]
+    return "\n".join(printable(line) for line in lines + footer)

@@ -12,4 +12,4 @@ plugin_utils/_report/room.py:
 plugin_utils/_report/hosts.py:
   tests: test_safeguards.py
   guards:
-    - ["if result.has_wrong_option]", "if False]"]
+    - ["if look.has_wrong_option:", "if False:"]
