@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 from .edits import Edit
+from .purpose import Purpose
 
 
 class Judgement(NamedTuple):
@@ -56,6 +57,11 @@ class RolloutNotes(NamedTuple):
     maintained: Sequence[str] | None = None
     asked: str | None = None
     """The restart or reboot that the site's tasks need."""
+    attempt: int | None = None
+    """Grows with each change of these notes, so that a step that was chosen before it can be refused."""
+    purpose: Purpose | None = None
+    must_verify: bool | None = None
+    """It has failed or had the site's tasks since it was closed, so only a verification opens it."""
 
     def without_attempt(self) -> RolloutNotes:
         return self._replace(

@@ -339,6 +339,8 @@ class Node(NamedTuple):
     """The cores of each such slot."""
     startd_silent: bool = False
     startd_refusal: str | None = None
+    startd_has_no_address: bool = False
+    """The refusal is only that the startd has not written its address file yet."""
     has_gpus: bool = False
     absent_exemptions: Mapping[str, str] = {}
     """The entries of exempt_accounts that match no account, each with the word that may be meant."""
@@ -389,6 +391,8 @@ class EndedRun(NamedTuple):
     """What it exited with at once."""
     tells_nothing: bool = False
     """It was removed or evicted before it could show how it would fare."""
+    history_begins: float | None = None
+    """On the first run after a part of the history that was not read: when that part ends."""
 
     @property
     def is_good(self) -> bool:

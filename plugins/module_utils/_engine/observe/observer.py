@@ -14,7 +14,7 @@ from ..model.policy import Accounts, Policy
 from ..ownership.accounts import account_of, slot_users
 from ..ownership.trees import find_trees, outside_trees
 from ..system.clients import System
-from ..system.condor import Condor, find_tools, is_always_read
+from ..system.condor import Condor, NoAddressError, find_tools, is_always_read
 from ..system.deadline import BlockedError
 from .boot import read_boot
 from .census import CensusTaker
@@ -139,14 +139,17 @@ class Observer:
 
     def with_busy_slots(self, node: Node) -> Node:
         """Also a startd that is not recognised is asked. One that is hung is not waited for twice."""
-        if not (self.asks_startd and self.condor and node.config) or node.startd_silent:
+        config = node.config
+        if not (self.asks_startd and self.condor and config) or node.startd_silent:
             return node
+        node = node._replace(busy_slots=(), startd_refusal=None, startd_has_no_address=False)
         try:
-            busy, partitionable = self.condor.read_slots(node.config)
+            busy, partitionable = self.condor.read_slots(config)
+        except BlockedError:
+            return node._replace(startd_silent=True)
         except UnreadableError as error:
-            is_hung = isinstance(error, BlockedError)
-            return node._replace(busy_slots=(), startd_silent=is_hung, startd_refusal=None if is_hung else str(error))
-        return node._replace(busy_slots=busy, partitionable=partitionable, startd_refusal=None)
+            return node._replace(startd_refusal=str(error), startd_has_no_address=isinstance(error, NoAddressError))
+        return node._replace(busy_slots=busy, partitionable=partitionable)
 
     def with_new_census(self, node: Node) -> Node:
         node = node._replace(census=self.taker.take())

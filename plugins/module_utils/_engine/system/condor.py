@@ -47,6 +47,10 @@ _LONGEST_WAIT_FOR_SLOTS = 15
 _WRITE_NOTHING = {"_CONDOR_SEC_KNOWN_HOSTS": os.devnull}
 
 
+class NoAddressError(UnreadableError):
+    """The startd has not written its address file, as in its first moments."""
+
+
 def is_always_read(setting: str) -> bool:
     return re.fullmatch("|".join(_WANTED), setting.upper()) is not None
 
@@ -148,7 +152,7 @@ class Condor(NamedTuple):
     def read_address(self, path: str) -> str:
         address = (self.deadline.call(path, lambda: self.files.read(path)) or "").partition("\n")[0]
         if not address.startswith("<"):
-            raise UnreadableError(f"the startd has left no address in {path}")
+            raise NoAddressError(f"the startd has left no address in {path}")
         return address
 
     def ask_startd(self, address: str, name: str) -> Setting:

@@ -12,42 +12,73 @@ from ..base.stored import HOME, LEDGER, LEDGER_FORMAT
 from ..model import edits
 from ..model.edits import Edit
 from ..model.ledger import JobsBefore, Judgement, Ledger, Maintenance, RolloutNotes
+from ..model.purpose import Purpose
 from .files import Files
 
-_NESTED: dict[str, Any] = {"jobs_before": JobsBefore, "maintenance": Maintenance}
+_NESTED: dict[str, Any] = {"jobs_before": JobsBefore, "maintenance": Maintenance, "purpose": Purpose}
 
 
 def _edits_to_json(by_role: Mapping[str, Sequence[Edit]]) -> dict[str, Any]:
-    return {role: [edits.to_data(edit) for edit in made] for role, made in by_role.items() if made}
+    data = {}
+    for role, made in by_role.items():
+        if made:
+            data[role] = [edits.to_data(edit) for edit in made]
+    return data
 
 
 def _edits_from_json(data: dict[str, Any]) -> dict[str, list[Edit]]:
-    return {role: [edits.from_data(edit) for edit in made] for role, made in data.items()}
+    by_role = {}
+    for role, made in data.items():
+        by_role[role] = [edits.from_data(edit) for edit in made]
+    return by_role
+
+
+def _notes_to_json(notes: RolloutNotes) -> dict[str, Any]:
+    data = {}
+    for name, value in notes._asdict().items():
+        if value is None:
+            continue
+        if name == "checkpoint":
+            data[name] = _edits_to_json(value)
+        elif name in _NESTED:
+            data[name] = value._asdict()
+        else:
+            data[name] = value
+    return data
+
+
+def _notes_from_json(data: dict[str, Any]) -> RolloutNotes:
+    fields = dict(data)
+    for name, value in data.items():
+        if name == "checkpoint" and value:
+            fields[name] = _edits_from_json(value)
+        elif name in _NESTED:
+            fields[name] = _NESTED[name](**value)
+    return RolloutNotes(**fields)
+
+
+def _judgements_from_json(data: dict[str, Any]) -> dict[str, Judgement]:
+    """The first release stored no outcome with a refusal."""
+    return {role: Judgement(**{"outcome": "", **fields}) for role, fields in data.items()}
 
 
 def _to_json(ledger: Ledger) -> dict[str, Any]:
-    notes = {name: value for name, value in ledger.rollout._asdict().items() if value is not None}
-    notes.update({name: notes[name]._asdict() for name in _NESTED if name in notes})
     return {
         "edits": _edits_to_json(ledger.edits),
         "folders": ledger.folders,
         "refusals": {role: judgement._asdict() for role, judgement in ledger.refusals.items()},
         "proofs": {role: judgement._asdict() for role, judgement in ledger.proofs.items()},
-        "rollout": {**notes, "checkpoint": _edits_to_json(notes["checkpoint"])} if "checkpoint" in notes else notes,
+        "rollout": _notes_to_json(ledger.rollout),
     }
 
 
 def _from_json(data: dict[str, Any]) -> Ledger:
-    def judgements(name: str) -> dict[str, Judgement]:
-        # The first release stored no proofs, and no outcome with a refusal.
-        return {role: Judgement(**{"outcome": "", **one}) for role, one in data.get(name, {}).items()}
-
     ledger = Ledger()
-    ledger.edits, ledger.folders = _edits_from_json(data["edits"]), data["folders"]
-    ledger.refusals, ledger.proofs = judgements("refusals"), judgements("proofs")
-    ledger.rollout = RolloutNotes(**{k: _NESTED[k](**v) if k in _NESTED else v for k, v in data["rollout"].items()})
-    if ledger.rollout.checkpoint:
-        ledger.rollout = ledger.rollout._replace(checkpoint=_edits_from_json(data["rollout"]["checkpoint"]))
+    ledger.edits = _edits_from_json(data["edits"])
+    ledger.folders = data["folders"]
+    ledger.refusals = _judgements_from_json(data.get("refusals", {}))
+    ledger.proofs = _judgements_from_json(data.get("proofs", {}))  # The first release stored none.
+    ledger.rollout = _notes_from_json(data["rollout"])
     return ledger
 
 

@@ -58,3 +58,10 @@ def test_a_hung_startd_is_a_finding_and_is_waited_for_once(node):
 def test_a_process_that_stays_in_d_state_is_stuck(node):
     node.add(200, 1, 40, tree_of("slot1_2"), state="D")
     assert list(node.facts().details.stuck) == [200]
+
+
+def test_a_startd_without_an_address_is_told_from_one_that_refuses(node):
+    assert not node.facts().node.startd_has_no_address
+    del node.files.texts["/var/log/condor/.startd_address"]
+    seen = node.facts().node
+    assert (seen.startd_has_no_address, seen.startd_silent) == (True, False)
