@@ -25,7 +25,7 @@ SHUT_OUT = by_playbook(
 
 
 def harden_with(role: str) -> Remedy:
-    """An optional role that is not asked for is left as it is."""
+    """For an optional role. harden does not touch one that is not enabled."""
     template = "Run {playbook} with {setting}, and with the role's other variables as before."
     return by_playbook("harden", template, **{f"roost_{role}_enabled": True})
 
@@ -84,4 +84,7 @@ class Rule(NamedTuple):
 
 
 def rule(rule_id: str, severity: Severity, *, cause: str, remedy: Remedy) -> Callable[[Check], Rule]:
-    return lambda check: Rule(rule_id, severity, cause, remedy, check)
+    def make_rule(check: Check) -> Rule:
+        return Rule(rule_id, severity, cause, remedy, check)
+
+    return make_rule

@@ -21,7 +21,9 @@ _SWITCH = by_playbook(
 
 def _in_words(effect: CgroupEffect) -> str:
     hierarchy = "cgroup v2" if effect.unified else "cgroup v1"
-    return f"{hierarchy} without {listed(effect.disabled)}" if effect.disabled else hierarchy
+    if effect.disabled:
+        return f"{hierarchy} without {listed(effect.disabled)}"
+    return hierarchy
 
 
 @rule(
@@ -32,15 +34,13 @@ def _in_words(effect: CgroupEffect) -> str:
     remedy=_SWITCH,
 )
 def cgroup_v1(facts: Facts) -> Iterator[Hit]:
-    if not facts.layout.unified:
-        version = facts.node.config and facts.config.version
-        too_old = version and version not in versions.CGROUP_V2
-        yield Hit(
-            f"the node's cgroups are {facts.layout.mode}",
-            remedy=by_hand(f"{versions.upgrade(version)} first: this one cannot use cgroup v2.")
-            if version and too_old
-            else None,
-        )
+    if facts.layout.unified:
+        return
+    config = facts.node.config
+    remedy = None
+    if config and config.version not in versions.CGROUP_V2:
+        remedy = by_hand(f"{versions.upgrade(config.version)} first: this one cannot use cgroup v2.")
+    yield Hit(f"the node's cgroups are {facts.layout.mode}", remedy=remedy)
 
 
 @rule(

@@ -1,5 +1,8 @@
 """All rules. Their files are imported by name, since Ansible ships a module's static imports and nothing else."""
 
+from itertools import chain
+from types import ModuleType
+
 from . import (
     boot,
     cgroups,
@@ -30,5 +33,11 @@ _FILES = {
     "The collection's own changes": managed,
     "The optional roles": optional_roles,
 }
-GROUPS = {title: [one for one in vars(file).values() if isinstance(one, Rule)] for title, file in _FILES.items()}
-RULES = tuple(rule for rules in GROUPS.values() for rule in rules)
+
+
+def _rules_in(file: ModuleType) -> list[Rule]:
+    return [value for value in vars(file).values() if isinstance(value, Rule)]
+
+
+GROUPS = {title: _rules_in(file) for title, file in _FILES.items()}
+RULES = tuple(chain.from_iterable(GROUPS.values()))

@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from enum import Enum
 
 from ..base import names, versions
-from ..model.node import UNIFIED, Config, Setting
+from ..model.node import Setting
 from ..model.remedies import Remedy, by_hand, by_playbook
 from ..model.results import CRITICAL, INFO, WARNING, Severity, source_evidence
 from ..ownership.facts import Facts
 from .base import HARDEN_WITH_LIMITS, Hit, rule
+from .hook_faults import HookFault, hook_faults
 
 _BACKUP = re.compile(
     r"[._-](bak|backup|orig|old|save|disabled|off|swp|tmp|rej|dpkg-new|dpkg-bak|ucf-\w+|rpmorig)$", re.IGNORECASE
 )
-DORMANT = ", once job cgroups are on"
-_KTHREADD = 2
-_HOOK = re.compile(r"(?:.*\.)?((.+)_HOOK_(JOB_EXIT|PREPARE_JOB|UPDATE_JOB_INFO)\w*)")
+
+
+class BaseCgroupFault(Enum):
+    EMPTY = "turns job cgroups off"
+    CLIMBS_OUT = "climbs out of its place in the hierarchy"
+    IN_A_UNIT = "points into a systemd unit, where the memory controller cannot be enabled for jobs"
+    NOT_ABSOLUTE = "looks absolute, but this version puts it below the starter's parent cgroup"
+    SLASH_ON_V2 = "begins with /, which leaves jobs in no cgroup on cgroup v2"
+    SLASH_ON_V1 = "begins with /, which leaves jobs in no cgroup on cgroup v1"
 
 
 def about(setting: Setting, consequence: str, severity: Severity | None = None, remedy: Remedy | None = None) -> Hit:
@@ -25,18 +33,31 @@ def about(setting: Setting, consequence: str, severity: Severity | None = None, 
     return Hit(summary, setting.name.upper(), severity=severity, remedy=remedy, evidence=source_evidence(setting))
 
 
-def base_cgroup_fault(base: str, version: versions.Version, unified: bool) -> str | None:
+def base_cgroup_fault(base: str, version: versions.Version, unified: bool) -> BaseCgroupFault | None:
+    levels = base.split("/")
     if not base:
-        return "turns job cgroups off"
-    if ".." in base.split("/"):
-        return "climbs out of its place in the hierarchy"
-    if unified and any(map(names.is_unit, base.split("/"))):
-        return "points into a systemd unit, where the memory controller cannot be enabled for jobs"
-    if base.startswith("/") and unified and version in versions.CGROUP_BESIDE_STARTER:
-        return "looks absolute, but this version puts it below the starter's parent cgroup"
-    if base.startswith("/") and (unified or version not in versions.SOFT_MEMORY_POLICY):
-        return f"begins with /, which leaves jobs in no cgroup on cgroup {'v2' if unified else 'v1'}"
+        return BaseCgroupFault.EMPTY
+    if ".." in levels:
+        return BaseCgroupFault.CLIMBS_OUT
+    if unified and any(names.is_unit(level) for level in levels):
+        return BaseCgroupFault.IN_A_UNIT
+    if not base.startswith("/"):
+        return None
+    if unified and version in versions.CGROUP_BESIDE_STARTER:
+        return BaseCgroupFault.NOT_ABSOLUTE
+    if unified:
+        return BaseCgroupFault.SLASH_ON_V2
+    if version not in versions.SOFT_MEMORY_POLICY:
+        return BaseCgroupFault.SLASH_ON_V1
     return None
+
+
+def has_base_cgroup_fault(facts: Facts) -> bool:
+    """For any slot type."""
+    version = facts.config.version
+    return any(
+        base_cgroup_fault(base.value, version, facts.layout.unified) for base in facts.config.each("BASE_CGROUP")
+    )
 
 
 @rule(
@@ -50,8 +71,10 @@ def base_cgroup_fault(base: str, version: versions.Version, unified: bool) -> st
 def base_cgroup_wrong(facts: Facts) -> Iterator[Hit]:
     for setting in facts.config.each("BASE_CGROUP"):
         fault = base_cgroup_fault(setting.value, facts.config.version, facts.layout.unified)
-        if fault:
-            yield about(setting, fault, WARNING if fault.startswith("looks absolute") else None)
+        if fault is BaseCgroupFault.NOT_ABSOLUTE:  # Jobs still get their cgroups.
+            yield about(setting, fault.value, WARNING)
+        elif fault:
+            yield about(setting, fault.value)
 
 
 @rule(
@@ -66,12 +89,15 @@ def base_cgroup_wrong(facts: Facts) -> Iterator[Hit]:
     ),
 )
 def pid_namespaces_off(facts: Facts) -> Iterator[Hit]:
-    broken, version = versions.PID_NAMESPACES_BROKEN_ON_V2, facts.config.version
+    broken = versions.PID_NAMESPACES_BROKEN_ON_V2
+    version = facts.config.version
     for setting in facts.config.each("USE_PID_NAMESPACES", "false"):
-        if not setting.is_true and version in broken:
+        if setting.is_true:
+            continue
+        if version in broken:
             consequence = "is right for now: on cgroup v2 they are broken in this version"
             yield about(setting, consequence, remedy=by_hand(f"{versions.upgrade(version, broken)}."))
-        elif not setting.is_true:
+        else:
             yield about(setting, "leaves jobs in the node's PID namespace")
 
 
@@ -82,7 +108,8 @@ def pid_namespaces_off(facts: Facts) -> Iterator[Hit]:
     remedy=by_hand("Set USE_PID_NAMESPACES = false, or upgrade."),
 )
 def pid_namespaces_broken(facts: Facts) -> Iterator[Hit]:
-    broken, version = versions.pid_namespaces_broken(facts.layout.unified), facts.config.version
+    broken = versions.pid_namespaces_broken(facts.layout.unified)
+    version = facts.config.version
     for setting in facts.config.each("USE_PID_NAMESPACES"):
         if setting.is_true and version in broken:
             remedy = by_hand(f"{versions.upgrade(version, broken)}, or set USE_PID_NAMESPACES = false.")
@@ -115,17 +142,19 @@ def process_groups_off(facts: Facts) -> Iterator[Hit]:
 )
 def setting_ignored(facts: Facts) -> Iterator[Hit]:
     version = facts.config.version
+    is_v1 = not facts.layout.unified
     for name, read_by in versions.SETTINGS_READ_BY.items():
-        inert = not facts.layout.unified and version in versions.IGNORED_ON_V1.get(name, ())
-        is_read_later = versions.sound_release(version) in read_by
-        remedy = by_hand(f"{versions.upgrade(version)}, or remove the setting.") if is_read_later else None
-        for setting in (one for one in facts.config.each(name) if one.value and not one.is_default):
+        for setting in facts.config.each(name):
+            if not setting.value or setting.is_default:
+                continue
             if version not in read_by:
+                remedy = None
+                if versions.sound_release(version) in read_by:
+                    remedy = by_hand(f"{versions.upgrade(version)}, or remove the setting.")
                 yield about(setting, f"has no effect in HTCondor {versions.show(version)}", remedy=remedy)
-            elif inert:
-                yield about(
-                    setting, "has no effect on cgroup v1", remedy=by_hand("Move to cgroup v2, or remove the setting.")
-                )
+            elif is_v1 and version in versions.IGNORED_ON_V1.get(name, ()):
+                remedy = by_hand("Move to cgroup v2, or remove the setting.")
+                yield about(setting, "has no effect on cgroup v1", remedy=remedy)
 
 
 @rule(
@@ -136,8 +165,9 @@ def setting_ignored(facts: Facts) -> Iterator[Hit]:
     remedy=by_hand("Move the file out of that folder, or end its name with ~."),
 )
 def backup_file_loaded(facts: Facts) -> Iterator[Hit]:
-    for path in filter(_BACKUP.search, facts.config.files):
-        yield Hit(f"HTCondor loads {path}", path)
+    for path in facts.config.files:
+        if _BACKUP.search(path):
+            yield Hit(f"HTCondor loads {path}", path)
 
 
 @rule(
@@ -147,47 +177,35 @@ def backup_file_loaded(facts: Facts) -> Iterator[Hit]:
     remedy=by_hand("Upgrade HTCondor."),
 )
 def version_has_known_bugs(facts: Facts) -> Iterator[Hit]:
-    version, unified = facts.config.version, facts.layout.unified
-    bugs = [bug for bug in versions.known_bugs(version, unified) if not facts.config.get(bug.avoided_by).is_false]
-    if unified and version not in versions.CGROUP_V2:
-        summary = f"HTCondor {versions.show(version)} cannot use cgroup v2, so jobs get no cgroup"
-        yield Hit(summary, versions.show(version), severity=CRITICAL, remedy=by_hand(f"{versions.upgrade(version)}."))
-    elif bugs:
-        yield Hit(
-            f"in HTCondor {versions.show(version)}, {'; '.join(bug.matter for bug in bugs)}",
-            versions.show(version),
-            severity=None if any(bug.costs_jobs for bug in bugs) else INFO,
-            remedy=by_hand(f"{versions.upgrade(version, *(bug.releases for bug in bugs))}."),
-            evidence={"tickets": [f"HTCONDOR-{bug.ticket}" for bug in bugs]},
-        )
+    version = facts.config.version
+    shown = versions.show(version)
+    if facts.layout.unified and version not in versions.CGROUP_V2:
+        summary = f"HTCondor {shown} cannot use cgroup v2, so jobs get no cgroup"
+        yield Hit(summary, shown, severity=CRITICAL, remedy=by_hand(f"{versions.upgrade(version)}."))
+        return
+    known = versions.known_bugs(version, facts.layout.unified)
+    bugs = [bug for bug in known if not facts.config.get(bug.avoided_by).is_false]
+    if not bugs:
+        return
+    matters = "; ".join(bug.matter for bug in bugs)
+    releases = [bug.releases for bug in bugs]
+    costs_jobs = any(bug.costs_jobs for bug in bugs)
+    yield Hit(
+        f"in HTCondor {shown}, {matters}",
+        shown,
+        severity=WARNING if costs_jobs else INFO,
+        remedy=by_hand(f"{versions.upgrade(version, *releases)}."),
+        evidence={"tickets": [f"HTCONDOR-{bug.ticket}" for bug in bugs]},
+    )
 
 
-def _hooks(config: Config) -> dict[str, dict[str, Setting]]:
-    """By keyword and kind. Any keyword counts, since a job can choose one with HookKeyword."""
-    hooks: dict[str, dict[str, Setting]] = {}
-    for view in config.views:
-        for name in view.settings:
-            match = _HOOK.fullmatch(name)
-            if match and view.get(match[1]).value:
-                kind = "exit" if match[3] == "JOB_EXIT" else "before"
-                hooks.setdefault(match[2], {})[kind] = view.get(match[1])
-    return hooks
-
-
-def _jobs_get_cgroups(facts: Facts) -> bool:
-    layout = facts.layout
-    bases = (setting.value for setting in facts.config.each("BASE_CGROUP"))
-    return not layout.read_only and any(base and (layout.unified or not base.startswith("/")) for base in bases)
-
-
-def _exit_hooks_victims(facts: Facts) -> tuple[str, bool]:
-    """Whom it kills, and whether any process of the node is among them."""
-    if facts.layout.unified and facts.config.version not in versions.EXIT_HOOK_SPARES_SUB_CGROUPS:
-        return "the whole node", True
-    census, hierarchy = facts.node.census, UNIFIED if facts.layout.unified else "memory"
-    at_root = (census.processes.get(pid) for pid, path in census.placement.get(hierarchy, {}).items() if path == "/")
-    has_victims = any(process and _KTHREADD not in (process.pid, process.ppid) for process in at_root)
-    return f"all in the root {'memory ' if hierarchy else ''}cgroup", has_victims
+def about_hook(facts: Facts, fault: HookFault) -> Hit:
+    remedy = by_hand(f"{versions.upgrade(facts.config.version, fault.releases)}, or remove the hook.")
+    if fault.is_dormant:
+        return about(fault.hook, f"{fault.harm.value}, once job cgroups are on", WARNING, remedy)
+    if not fault.has_victims:
+        return about(fault.hook, fault.harm.value, WARNING, remedy)
+    return about(fault.hook, fault.harm.value, CRITICAL, remedy)
 
 
 @rule(
@@ -198,15 +216,5 @@ def _exit_hooks_victims(facts: Facts) -> tuple[str, bool]:
     remedy=by_hand("Upgrade HTCondor, or remove the hook."),
 )
 def job_hook_unsafe(facts: Facts) -> Iterator[Hit]:
-    version, unified = facts.config.version, facts.layout.unified
-    # Without job cgroups the fault lies in wait for whoever turns them on.
-    when, severity = ("", None) if _jobs_get_cgroups(facts) else (DORMANT, WARNING)
-    for hooks in _hooks(facts.config).values() if unified or version in versions.OWN_CGROUPS_ON_V1 else ():
-        if "before" in hooks and version in versions.PREPARE_HOOK_DROPS_CGROUP:
-            remedy = by_hand(f"{versions.upgrade(version, versions.PREPARE_HOOK_DROPS_CGROUP)}, or remove the hook.")
-            yield about(hooks["before"], f"leaves jobs without a cgroup{when}", severity, remedy)
-        elif "exit" in hooks and version in versions.EXIT_HOOK_KILLS_NODE:
-            victims, are_there = _exit_hooks_victims(facts)
-            consequence = f"makes the starter kill {victims} when a job ends{when}"
-            remedy = by_hand(f"{versions.upgrade(version, versions.EXIT_HOOK_KILLS_NODE)}, or remove the hook.")
-            yield about(hooks["exit"], consequence, severity if are_there else WARNING, remedy)
+    for fault in hook_faults(facts):
+        yield about_hook(facts, fault)

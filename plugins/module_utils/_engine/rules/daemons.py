@@ -27,8 +27,10 @@ def _is_starting(facts: Facts, exe: str) -> bool:
 )
 def service_down(facts: Facts) -> Iterator[Hit]:
     state = facts.unit.loaded.get("ActiveState", "active")
-    if state not in ("active", "reloading"):
-        yield Hit(f"{facts.unit.name} is {state}", severity=WARNING if state.endswith("activating") else None)
+    if state in ("activating", "deactivating"):
+        yield Hit(f"{facts.unit.name} is {state}", severity=WARNING)
+    elif state not in ("active", "reloading"):
+        yield Hit(f"{facts.unit.name} is {state}")
 
 
 @rule(
@@ -39,9 +41,12 @@ def service_down(facts: Facts) -> Iterator[Hit]:
 )
 def startd_down(facts: Facts) -> Iterator[Hit]:
     ownership = facts.ownership
-    if ownership.running(names.MASTER) and not ownership.running(names.STARTD) and not ownership.unknowns:
-        last = "".join(f": it {death}" for death in facts.details.startd_deaths[-1:])
-        yield Hit(f"no startd is running{last}", severity=WARNING if _is_starting(facts, names.MASTER) else None)
+    if not ownership.running(names.MASTER) or ownership.running(names.STARTD) or ownership.unknowns:
+        return
+    summary = "no startd is running"
+    if facts.details.startd_deaths:
+        summary += f": it {facts.details.startd_deaths[-1]}"
+    yield Hit(summary, severity=WARNING if _is_starting(facts, names.MASTER) else CRITICAL)
 
 
 @rule(
@@ -66,12 +71,16 @@ def startd_keeps_dying(facts: Facts) -> Iterator[Hit]:
     ),
 )
 def startd_unresponsive(facts: Facts) -> Iterator[Hit]:
-    node, startds = facts.node, [startd.process for startd in facts.ownership.running(names.STARTD)]
-    pids, states = [one.pid for one in startds], listed(f"pid {one.pid}, state {one.state}" for one in startds)
+    node = facts.node
+    startds = [startd.process for startd in facts.ownership.running(names.STARTD)]
+    if not startds:
+        return
+    pids = [startd.pid for startd in startds]
+    states = listed(f"pid {startd.pid}, state {startd.state}" for startd in startds)
     is_not_listening_yet = "no address" in (node.startd_refusal or "") and _is_starting(facts, names.STARTD)
-    if startds and node.startd_silent:
+    if node.startd_silent:
         yield Hit(f"the startd ({states}) does not answer", pids=pids)
-    elif startds and node.startd_refusal and not is_not_listening_yet:
+    elif node.startd_refusal and not is_not_listening_yet:
         remedy = by_hand(
             "Let root on the node read from the startd: see ALLOW_READ, and PERMISSION DENIED in the StartLog."
         )

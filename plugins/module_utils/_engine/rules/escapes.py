@@ -22,7 +22,9 @@ _CLOSE = by_playbook(
 def admits(access: AccessFiles, name: str) -> bool:
     if access.allow is not None:
         return name in access.allow
-    return access.open_without_files if access.deny is None else name not in access.deny
+    if access.deny is not None:
+        return name not in access.deny
+    return access.open_without_files
 
 
 def _job_accounts(facts: Facts) -> list[str]:
@@ -30,15 +32,20 @@ def _job_accounts(facts: Facts) -> list[str]:
 
 
 def _open_to(facts: Facts, way: str, admitted: Sequence[str]) -> Iterator[Hit]:
-    if admitted:
-        accounts = (account for account in facts.node.accounts.values() if account.name in admitted)
-        job_only = any(map(facts.policy.job_only_accounts.match, accounts))
-        yield Hit(f"{way} is open to {listed(admitted)}", severity=WARNING if job_only else None)
+    if not admitted:
+        return
+    severity = INFO
+    for account in facts.node.accounts.values():
+        if account.name in admitted and facts.policy.job_only_accounts.match(account):
+            severity = WARNING
+    yield Hit(f"{way} is open to {listed(admitted)}", severity=severity)
 
 
 def _open_by_files(facts: Facts, service: str) -> Iterator[Hit]:
-    for access in (access for access in facts.logins.access_files if access.service == service):
-        yield from _open_to(facts, service, [name for name in _job_accounts(facts) if admits(access, name)])
+    for access in facts.logins.access_files:
+        if access.service == service:
+            admitted = [name for name in _job_accounts(facts) if admits(access, name)]
+            yield from _open_to(facts, service, admitted)
 
 
 @rule("cron-open", INFO, cause="A job can install a crontab, whose processes run outside it for ever.", remedy=_CLOSE)
@@ -59,6 +66,9 @@ def at_open(facts: Facts) -> Iterator[Hit]:
 )
 def linger_open(facts: Facts) -> Iterator[Hit]:
     logins = facts.logins
-    accounts = _job_accounts(facts)
-    may_linger = [name for name in accounts if logins.self_linger and name not in logins.linger_denied]
-    return _open_to(facts, "lingering", [name for name in accounts if name in logins.lingering or name in may_linger])
+    admitted = []
+    for name in _job_accounts(facts):
+        may_turn_it_on = logins.self_linger and name not in logins.linger_denied
+        if name in logins.lingering or may_turn_it_on:
+            admitted.append(name)
+    return _open_to(facts, "lingering", admitted)

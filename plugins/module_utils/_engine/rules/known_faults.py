@@ -9,7 +9,8 @@ from ..model.node import UNIFIED, Config, Layout, Setting, StarterView
 from ..model.results import CRITICAL
 from ..ownership.facts import Facts
 from .base import Hit, Rule
-from .condor import DORMANT, job_hook_unsafe, pid_namespaces_broken
+from .condor import about_hook, job_hook_unsafe, pid_namespaces_broken
+from .hook_faults import Harm, hook_faults
 from .slot_accounts import shared_account_dedicated
 
 _V2 = Layout("v2", (UNIFIED,), UNIFIED)
@@ -22,40 +23,56 @@ class Fault(NamedTuple):
 
 
 def with_settings(facts: Facts, config: Config, settings: Mapping[str, str]) -> Facts:
+    """The node as it would be with this configuration, and these settings on top."""
     ours = {name.upper(): Setting(name, value, "the candidate") for name, value in settings.items()}
     views = tuple(StarterView(view.slot_type, {**view.settings, **ours}) for view in config.views)
-    return facts._replace(node=facts.node._replace(config=config._replace(views=views)))
+    node = facts.node._replace(config=config._replace(views=views))
+    return facts._replace(node=node)
 
 
 def on_v2(facts: Facts) -> Facts:
-    return facts._replace(node=facts.node._replace(census=facts.node.census._replace(layout=_V2)))
+    """The node as it would be on cgroup v2."""
+    census = facts.node.census._replace(layout=_V2)
+    return facts._replace(node=facts.node._replace(census=census))
 
 
-def _faults(facts: Facts) -> dict[tuple[str, str], Fault]:
-    def key(rule: Rule, hit: Hit) -> tuple[str, str]:
-        # A hook does another harm on cgroup v2, which only the words after its setting tell.
-        return rule.id + hit.subject, hit.summary.rpartition(") ")[2] if rule is job_hook_unsafe else ""
+def _fault(rule: Rule, hit: Hit) -> Fault:
+    remedy = hit.remedy or rule.remedy
+    return Fault(hit.summary, remedy.text)
 
-    return {
-        key(rule, hit): Fault(hit.summary, (hit.remedy or rule.remedy).text)
-        for rule in (job_hook_unsafe, pid_namespaces_broken, shared_account_dedicated)
-        for hit in rule.check(facts)
-        if (hit.severity or rule.severity) == CRITICAL or (rule is job_hook_unsafe and DORMANT not in hit.summary)
-    }
+
+def _faults(facts: Facts) -> dict[tuple[str, str, Harm | None], Fault]:
+    """By rule and setting. A hook's also by its harm, which is greater on cgroup v2."""
+    faults: dict[tuple[str, str, Harm | None], Fault] = {}
+    for hook_fault in hook_faults(facts):
+        if not hook_fault.is_dormant:
+            hit = about_hook(facts, hook_fault)
+            faults[job_hook_unsafe.id, hit.subject, hook_fault.harm] = _fault(job_hook_unsafe, hit)
+    for rule in (pid_namespaces_broken, shared_account_dedicated):
+        for hit in rule.check(facts):
+            if (hit.severity or rule.severity) == CRITICAL:
+                faults[rule.id, hit.subject, None] = _fault(rule, hit)
+    return faults
 
 
 def armed(before: Facts, after: Facts) -> Fault | None:
     """A fault that the node has after a change and not before it."""
     known = _faults(before)
-    return next((hit for key, hit in _faults(after).items() if key not in known), None)
+    for key, fault in _faults(after).items():
+        if key not in known:
+            return fault
+    return None
 
 
 def armed_by_settings(facts: Facts, config: Config, settings: Mapping[str, str]) -> Fault | None:
     """On the cgroups of this boot, and on those of the next."""
-    before, after = with_settings(facts, config, {}), with_settings(facts, config, settings)
-    next_is_v2 = facts.node.boot is None or facts.unified_at_next_boot
-    moves = not facts.layout.unified and next_is_v2
-    return armed(before, after) or (armed(on_v2(before), on_v2(after)) if moves else None)
+    before = with_settings(facts, config, {})
+    after = with_settings(facts, config, settings)
+    next_may_be_v2 = facts.node.boot is None or facts.unified_at_next_boot
+    fault = armed(before, after)
+    if fault is None and not facts.layout.unified and next_may_be_v2:
+        return armed(on_v2(before), on_v2(after))
+    return fault
 
 
 def armed_by_cgroup_v2(facts: Facts) -> Fault | None:

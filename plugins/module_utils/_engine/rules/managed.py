@@ -12,7 +12,7 @@ from ..model.results import CRITICAL, WARNING, source_evidence
 from ..ownership.facts import Facts
 from .base import HARDEN, Hit, harden_with, rule
 
-_OPTIONAL_ROLES = ("job_escapes", "signal_fence", "signal_audit", "watch")
+_ON_BY_DEFAULT = ("systemd_delegation", "cgroup_v2", "condor_settings")
 _ROLL_OUT_AGAIN = by_playbook("rollout", "Run {playbook} again, with the variables that it had.")
 
 
@@ -46,10 +46,13 @@ def setting_overridden(facts: Facts) -> Iterator[Hit]:
 )
 def managed_file_changed(facts: Facts) -> Iterator[Hit]:
     for role, path, missing in facts.managed.drifted:
-        remedy = harden_with(role) if role in _OPTIONAL_ROLES else _ROLL_OUT_AGAIN if role == "rollout" else None
-        yield Hit(
-            f"{path}, written by the role {role}, has been {'removed' if missing else 'changed'}", path, remedy=remedy
-        )
+        remedy = None
+        if role == "rollout":
+            remedy = _ROLL_OUT_AGAIN
+        elif role not in _ON_BY_DEFAULT:
+            remedy = harden_with(role)
+        what = "removed" if missing else "changed"
+        yield Hit(f"{path}, written by the role {role}, has been {what}", path, remedy=remedy)
 
 
 @rule(

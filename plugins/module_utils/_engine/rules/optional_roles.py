@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ..base import names
 from ..base.text import counted, listed
+from ..model.node import Fence
 from ..model.remedies import by_hand, by_owner
 from ..model.results import INFO, WARNING
 from ..ownership.accounts import account_of
@@ -24,6 +25,17 @@ def signal_fence_inactive(facts: Facts) -> Iterator[Hit]:
         yield Hit("the signal fence is installed, but not attached")
 
 
+def _about_signals(facts: Facts, fence: Fence, blocked: bool, verb: str, subject: str) -> Iterator[Hit]:
+    by_account = {}
+    for count in sorted(fence.counts, key=lambda count: -count.signals):
+        if count.blocked == blocked:
+            by_account[account_of(facts.node, count.uid).name] = count.signals
+    if by_account:
+        senders = listed(f"{signals:,} from {name}" for name, signals in by_account.items())
+        summary = f"the fence {verb} {counted(sum(by_account.values()), 'signal')}: {senders}"
+        yield Hit(summary, subject, evidence={"blocked": blocked, "by_account": by_account})
+
+
 @rule(
     "signals-fenced",
     INFO,
@@ -33,17 +45,10 @@ def signal_fence_inactive(facts: Facts) -> Iterator[Hit]:
     ),
 )
 def signals_fenced(facts: Facts) -> Iterator[Hit]:
-    counts = facts.optional_roles.fence.counts if facts.optional_roles.fence else ()
-    for blocked, verb in ((True, "blocked"), (False, "would have blocked")):
-        weightiest = sorted((one for one in counts if one.blocked == blocked), key=lambda one: -one.signals)
-        by_account = {account_of(facts.node, one.uid).name: one.signals for one in weightiest}
-        if by_account:
-            yield Hit(
-                f"the fence {verb} {counted(sum(by_account.values()), 'signal')}: "
-                + listed(f"{count:,} from {name}" for name, count in by_account.items()),
-                "blocked" if blocked else "observed",
-                evidence={"blocked": blocked, "by_account": by_account},
-            )
+    fence = facts.optional_roles.fence
+    if fence:
+        yield from _about_signals(facts, fence, blocked=True, verb="blocked", subject="blocked")
+        yield from _about_signals(facts, fence, blocked=False, verb="would have blocked", subject="observed")
 
 
 @rule(
@@ -54,15 +59,19 @@ def signals_fenced(facts: Facts) -> Iterator[Hit]:
 )
 def signal_audit_inactive(facts: Facts) -> Iterator[Hit]:
     audit = facts.optional_roles.signal_audit
-    if audit and not audit.recording:
+    if audit is None:
+        return
+    if not audit.recording:
         yield Hit("auditd is not running, or auditing is off", remedy=by_hand("Start auditd."))
-    elif audit and audit.tasks_exempt:
+    elif audit.tasks_exempt:
         yield Hit(
             "the site's rule '-a never,task' exempts all processes",
             remedy=by_hand("Remove that rule from /etc/audit/rules.d, and reboot once the node is empty."),
         )
-    elif audit and not audit.loaded_rules:
-        remedy = by_hand("The rules are immutable. Reboot once the node is empty.") if audit.immutable else None
+    elif not audit.loaded_rules:
+        remedy = None
+        if audit.immutable:
+            remedy = by_hand("The rules are immutable. Reboot once the node is empty.")
         yield Hit("the audit rules for SIGKILL are installed, but not loaded", remedy=remedy)
 
 

@@ -34,23 +34,27 @@ def not_loaded(unit: str) -> str:
 
 def for_unit(facts: Facts, properties: Mapping[str, str], needs_reload: bool) -> Iterator[Pending]:
     """The properties are those that the service has, or will have after the reload."""
-    unit, config, layout = facts.unit, facts.node.config, facts.layout
+    unit = facts.unit
+    layout = facts.layout
     if needs_reload:
         yield Pending("systemd_delegation", "reload", not_loaded(unit.name))
-    service = unit.loaded.get("ControlGroup")
-    in_top = any(one.cgroups.get(layout.unit_hierarchy) == service for one in facts.ownership.running(names.MASTER))
+    config = facts.node.config
     uses_subgroup = layout.unified and config is not None and config.version in versions.CGROUP_BESIDE_STARTER
-    if in_top and uses_subgroup and properties.get("Delegate") == "yes" and properties.get("DelegateSubgroup"):
+    has_subgroup = properties.get("Delegate") == "yes" and properties.get("DelegateSubgroup")
+    masters_cgroups = [master.cgroups.get(layout.unit_hierarchy) for master in facts.ownership.running(names.MASTER)]
+    started_outside_it = unit.loaded.get("ControlGroup") in masters_cgroups
+    if uses_subgroup and has_subgroup and started_outside_it:
         reason = f"jobs run outside the delegated cgroup of {unit.name} until HTCondor starts in its subgroup"
         yield Pending("systemd_delegation", "restart", reason)
 
 
 def unit_differs(facts: Facts) -> bool:
+    """Whether a reload would mend or spoil something that the service needs."""
     stored = unit_settings.after_reload(facts.unit)
-    return any(
-        unit_settings.is_sound(name, stored) != unit_settings.is_sound(name, facts.unit.loaded)
-        for name in unit_settings.NEEDED
-    )
+    for name in unit_settings.NEEDED:
+        if unit_settings.is_sound(name, stored) != unit_settings.is_sound(name, facts.unit.loaded):
+            return True
+    return False
 
 
 def cgroups_are_right(facts: Facts) -> bool:
@@ -77,7 +81,7 @@ def of_node(facts: Facts) -> list[Pending]:
         found += for_unit(facts, unit_settings.after_reload(node.unit), unit_differs(facts))
     if node.unit and node.census.layout and node.boot and node.config and node.managed:
         found += for_boot(facts)
-    audit = node.optional_roles and node.optional_roles.signal_audit
+    audit = node.optional_roles.signal_audit if node.optional_roles else None
     if audit and audit.immutable and not audit.loaded_rules:
         found.append(AUDIT_RULES)
     return found

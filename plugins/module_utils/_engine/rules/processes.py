@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from ..base.text import counted, listed
-from ..model.node import Process
+from ..model.node import Layout, Process
 from ..model.remedies import Remedy, by_hand, by_owner, by_playbook
 from ..model.results import CRITICAL, INFO, WARNING, Evidence
-from ..ownership.attribute import Verdict
+from ..ownership.attribute import Strays, Verdict
 from ..ownership.describe import describe_leftover, describe_strays, leftover_in_words, strays_in_words
 from ..ownership.facts import Facts
 from ..ownership.jobs import Job
@@ -17,18 +17,23 @@ from .base import REPAIR, SHUT_OUT, Hit, rule
 
 NEED_JOB_ACCOUNTS = ("suspect-process", "cron-open", "at-open", "linger-open")
 """The rules that cannot look while job-accounts-unknown stands."""
-_STOP_BY_HAND = "The repair leaves it alone, since {}. Ask whose it is, and then run docker stop {}."
 _NO_WAY_BACK = by_playbook("harden", "It has no cgroup to go back to. Run {playbook} for the next jobs.")
-_ROOTS = by_owner("No repair ends it. Ask who put it there, then move it out of the job's cgroup or end it by hand.")
+_NO_REPAIR_ENDS_IT = by_owner(
+    "No repair ends it. Ask who put it there, then move it out of the job's cgroup or end it by hand."
+)
+
+
+def _cpu_ticks(strays: Strays) -> int:
+    return sum(process.cpu_ticks for process in strays.processes)
 
 
 def _strays(facts: Facts, verdict: Verdict) -> Iterator[Hit]:
-    for strays in sorted(facts.ownership.having(verdict), key=lambda one: -sum(p.cpu_ticks for p in one.processes)):
+    for strays in sorted(facts.ownership.having(verdict), key=_cpu_ticks, reverse=True):
         evidence = describe_strays(facts.node, facts.details, strays)
         exemption = strays.exemption(facts.node, facts.policy)
         remedy = None
         if verdict is Verdict.SUSPECT and strays.tree:
-            remedy = _ROOTS
+            remedy = _NO_REPAIR_ENDS_IT
         elif exemption:
             remedy = by_owner(f"The repair leaves it alone, since {exemption}. Ask its owner to end it.")
         yield Hit(
@@ -97,7 +102,10 @@ def leftover_container(facts: Facts) -> Iterator[Hit]:
     for payload, key, reason in facts.leftover_containers:
         remedy = None
         if reason:
-            remedy = by_owner(_STOP_BY_HAND.format(reason, payload.container.name))
+            remedy = by_owner(
+                f"The repair leaves it alone, since {reason}. "
+                f"Ask whose it is, and then run docker stop {payload.container.name}."
+            )
         yield Hit(
             f"{leftover_in_words(payload)}, is running, and its starter {payload.container.starter_pid} is not",
             key,
@@ -108,17 +116,30 @@ def leftover_container(facts: Facts) -> Iterator[Hit]:
         )
 
 
+def _hierarchies_of(job: Job, layout: Layout | None) -> list[str]:
+    """Those in which the job should be in a job cgroup. The first hierarchy always counts."""
+    if layout is None:
+        return []
+    hierarchies = list(layout.job_hierarchies[:1])
+    if job.tree:
+        has_cgroup_in = {cgroup.hierarchy for cgroup in job.tree.cgroups}
+        for hierarchy in layout.job_hierarchies[1:]:
+            # A job is put in the devices hierarchy only if devices are hidden from it.
+            if hierarchy in has_cgroup_in and hierarchy != "devices":
+                hierarchies.append(hierarchy)
+    return hierarchies
+
+
 def _strayed_to(facts: Facts, job: Job, processes: Sequence[Process]) -> dict[int, tuple[str, str]]:
-    """By pid, a hierarchy in which it is in no job cgroup, and where it is there. systemd moves in each by itself."""
-    census, places = facts.node.census, {}
-    inside = {cgroup.path for tree in facts.ownership.trees for cgroup in tree.cgroups}
-    own = {cgroup.hierarchy for cgroup in job.tree.cgroups} if job.tree else set()
-    for number, hierarchy in reversed([*enumerate(census.layout.job_hierarchies if census.layout else ())]):
-        # A job is in the last one only if it has devices hidden from it.
-        for process in processes if number == 0 or (hierarchy in own and hierarchy != "devices") else ():
+    """By pid, the first hierarchy in which it is in no job cgroup, and where it is. systemd moves in each by itself."""
+    census = facts.node.census
+    job_cgroups = {cgroup.path for tree in facts.ownership.trees for cgroup in tree.cgroups}
+    places: dict[int, tuple[str, str]] = {}
+    for hierarchy in _hierarchies_of(job, census.layout):
+        for process in processes:
             path = census.job_cgroup(process.pid, hierarchy)
-            if path and path not in inside:
-                places[process.pid] = (hierarchy, path)
+            if path and path not in job_cgroups:
+                places.setdefault(process.pid, (hierarchy, path))
     return places
 
 
@@ -126,18 +147,27 @@ def escaped_processes(facts: Facts, job: Job) -> list[Process]:
     """Those of the payload that are outside the job cgroups."""
     if job.root is None or job.starter.slot is None or job.container:
         return []
-    outside, payload = _strayed_to(facts, job, job.processes), {job.root.pid}
-    for process in sorted(job.processes, key=lambda process: (process.started, process.pid)) if outside else ():
+    outside = _strayed_to(facts, job, job.processes)
+    if not outside:
+        return []
+    payload = {job.root.pid}
+    for process in sorted(job.processes, key=lambda process: (process.started, process.pid)):
         # On cgroup v1 a process that was moved is still in the job's cgroups of the other hierarchies.
         if process.ppid in payload or process.pid not in facts.ownership.ancestor_of:
             payload.add(process.pid)
     return [process for process in job.processes if process.pid in outside and process.pid in payload]
 
 
-def _way_back(job: Job) -> Remedy | None:
+def _remedy_for_escaped(job: Job) -> Remedy | None:
     if job.shut_out_of:
         return SHUT_OUT
-    return None if job.tree else _NO_WAY_BACK
+    if job.tree is None:
+        return _NO_WAY_BACK
+    return None
+
+
+def _cgroup_of(job: Job) -> str | None:
+    return job.tree.path if job.tree else None
 
 
 @rule(
@@ -152,16 +182,20 @@ def _way_back(job: Job) -> Remedy | None:
 def job_outside_cgroup(facts: Facts) -> Iterator[Hit]:
     for job in facts.jobs:
         escaped = escaped_processes(facts, job)
-        if escaped:
-            hierarchy, where = _strayed_to(facts, job, escaped)[escaped[0].pid]
-            yield Hit(
-                f"{job.label} has {counted(len(escaped), 'process')} in {where}" + (hierarchy and f" of {hierarchy}"),
-                identity(facts, job.starter.process),
-                [process.pid for process in escaped],
-                where,
-                remedy=_way_back(job),
-                evidence={"job": job.id, "job_cgroup": job.tree.path if job.tree else None},
-            )
+        if not escaped:
+            continue
+        hierarchy, where = _strayed_to(facts, job, escaped)[escaped[0].pid]
+        summary = f"{job.label} has {counted(len(escaped), 'process')} in {where}"
+        if hierarchy:
+            summary += f" of {hierarchy}"
+        yield Hit(
+            summary,
+            identity(facts, job.starter.process),
+            [process.pid for process in escaped],
+            where,
+            remedy=_remedy_for_escaped(job),
+            evidence={"job": job.id, "job_cgroup": _cgroup_of(job)},
+        )
 
 
 @rule(
@@ -176,16 +210,34 @@ def job_outside_cgroup(facts: Facts) -> Iterator[Hit]:
 )
 def process_stuck(facts: Facts) -> Iterator[Hit]:
     stuck = facts.details.stuck
-    if stuck:
-        processes = [facts.node.census.processes[pid] for pid in sorted(stuck)]
-        places = sorted(set(stuck.values()) - {"", "0"})
-        yield Hit(
-            f"{counted(len(stuck), 'process')} in D state: {listed(process.label for process in processes)}"
-            + (f", waiting in {listed(places)}" if places else ""),
-            identity(facts, min(processes, key=lambda process: process.started)),
-            sorted(stuck),
-            evidence={"waiting_in": places},
-        )
+    if not stuck:
+        return
+    processes = [facts.node.census.processes[pid] for pid in sorted(stuck)]
+    oldest = min(processes, key=lambda process: process.started)
+    summary = f"{counted(len(stuck), 'process')} in D state: {listed(process.label for process in processes)}"
+    places = sorted(set(stuck.values()) - {"", "0"})
+    if places:
+        summary += f", waiting in {listed(places)}"
+    yield Hit(summary, identity(facts, oldest), sorted(stuck), evidence={"waiting_in": places})
+
+
+def _able_to_signal_outside(job: Job) -> list[Process]:
+    """Those whose process group has a member outside their PID namespace."""
+    processes = list(job.processes)
+    if job.root and job.in_container:
+        # Outside a container that HTCondor has started there is only its runtime, and no pilot to protect.
+        processes = [process for process in processes if process.namespace_depth > job.root.namespace_depth]
+    outermost: dict[int, int] = {}
+    for process in processes:
+        outermost[process.group] = min(process.namespace_depth, outermost.get(process.group, process.namespace_depth))
+    return [process for process in processes if process.namespace_depth > outermost[process.group]]
+
+
+def _fence_enforces(facts: Facts) -> bool:
+    roles = facts.node.optional_roles
+    if roles is None or roles.fence is None:
+        return False
+    return roles.fence.attached and roles.fence.enforcing
 
 
 @rule(
@@ -200,25 +252,19 @@ def process_stuck(facts: Facts) -> Iterator[Hit]:
     ),
 )
 def process_group_spans_namespaces(facts: Facts) -> Iterator[Hit]:
-    fence = facts.node.optional_roles and facts.node.optional_roles.fence
-    fenced = bool(fence and fence.attached and fence.enforcing)
     for job in facts.jobs:
-        # Outside a container that HTCondor has started there is only its runtime, and no pilot to protect.
-        runtime = job.root.namespace_depth if job.root and job.in_container else -1
-        own = [process for process in job.processes if process.namespace_depth > runtime]
-        deepest_first = sorted(own, key=lambda process: -process.namespace_depth)
-        outermost = {process.group: process.namespace_depth for process in deepest_first}
-        inner = [process for process in own if process.namespace_depth > outermost[process.group]]
-        if inner:
-            yield Hit(
-                f"{job.label} has {counted(len(inner), 'process')} in a PID namespace that can signal "
-                f"process group {inner[0].group} outside it",
-                identity(facts, job.starter.process),
-                [process.pid for process in inner],
-                job.tree.path if job.tree else None,
-                severity=INFO if fenced else None,
-                remedy=by_owner("The signal fence protects the pilot. Ask the job's owner to use setsid.")
-                if fenced
-                else None,
-                evidence={"job": job.id},
-            )
+        inner = _able_to_signal_outside(job)
+        if not inner:
+            continue
+        hit = Hit(
+            f"{job.label} has {counted(len(inner), 'process')} in a PID namespace that can signal "
+            f"process group {inner[0].group} outside it",
+            identity(facts, job.starter.process),
+            [process.pid for process in inner],
+            _cgroup_of(job),
+            evidence={"job": job.id},
+        )
+        if _fence_enforces(facts):
+            remedy = by_owner("The signal fence protects the pilot. Ask the job's owner to use setsid.")
+            hit = hit._replace(severity=INFO, remedy=remedy)
+        yield hit

@@ -20,19 +20,39 @@ def _starters_know_their_slot(config: Config) -> bool:
     return config.get("STARTER_LOG_NAME_APPEND").value.lower() not in ("", "true", "1")
 
 
+def _slots_by_account(facts: Facts) -> Counter[str]:
+    """How many slots name each account. A partitionable slot runs no job itself, so its account does not count."""
+    of_partitionable = {f"{slot.upper()}_USER" for slot in facts.node.partitionable}
+    slots: Counter[str] = Counter()
+    for name, user in slot_users(facts.config).items():
+        without_prefix = name.rpartition(".")[2]
+        if without_prefix not in of_partitionable and "NOBODY" not in name:
+            slots[user] += 1
+    return slots
+
+
+def _accounts_named_by_slot(config: Config) -> re.Pattern[str] | None:
+    """Where NOBODY_SLOT_USER has the slot's name in it, a pattern for the accounts that it gives."""
+    parts = SLOT_NAME.split(config.get("NOBODY_SLOT_USER").raw)
+    if len(parts) == 1:
+        return None
+    any_slot = r"\w*?[0-9]+(_[0-9]+)?"
+    return re.compile(any_slot.join(re.escape(part) for part in parts))
+
+
 def _shared_accounts(facts: Facts) -> list[str]:
     """The job accounts that are not one slot's alone."""
-    config, unused = facts.config, {f"{slot.upper()}_USER" for slot in facts.node.partitionable}
-    configured = {name: user for name, user in slot_users(config).items() if name.rpartition(".")[2] not in unused}
-    slots = Counter(user for name, user in configured.items() if "NOBODY" not in name)
-    known = {account_of(facts.node, uid).name for uid in facts.ownership.job_uids}
-    known |= {job.user for job in facts.jobs if job.user} | set(slots)
-    parts = SLOT_NAME.split(config.get("NOBODY_SLOT_USER").raw)
-    named_by_slot = re.compile(r"\w*?[0-9]+(_[0-9]+)?".join(map(re.escape, parts)))
-    if len(parts) > 1:
-        known = {name for name in known if not named_by_slot.fullmatch(name)}
-    falls_back = not slots and not (len(parts) > 1 and _starters_know_their_slot(config))
-    return sorted(name for name in known | ({"nobody"} if falls_back else set()) if slots[name] != 1)
+    slots = _slots_by_account(facts)
+    accounts = set(slots)
+    accounts.update(account_of(facts.node, uid).name for uid in facts.ownership.job_uids)
+    accounts.update(job.user for job in facts.jobs if job.user)
+    named_by_slot = _accounts_named_by_slot(facts.config)
+    if named_by_slot:
+        accounts = {name for name in accounts if not named_by_slot.fullmatch(name)}
+    slots_have_accounts = slots or (named_by_slot and _starters_know_their_slot(facts.config))
+    if not slots_have_accounts:
+        accounts.add("nobody")
+    return sorted(name for name in accounts if slots[name] != 1)
 
 
 @rule(
@@ -70,13 +90,16 @@ def shared_account_dedicated(facts: Facts) -> Iterator[Hit]:
 def slot_user_unused(facts: Facts) -> Iterator[Hit]:
     config = facts.config
     fallback = config.get("NOBODY_SLOT_USER")
-    if SLOT_NAME.search(fallback.raw) and not _starters_know_their_slot(config):
-        consequence = "has no slot's name in it, since starters learn that only through STARTER_LOG_NAME_APPEND"
-        yield about(fallback, consequence, remedy=by_hand("Set STARTER_LOG_NAME_APPEND = Slot."))
-    for slot, cores in facts.node.partitionable.items() if not SLOT_NAME.search(fallback.raw) else ():
-        dynamic = [config.get(f"{slot}_{number}_USER") for number in range(1, cores + 1)]
-        lacking, whole = [one.name.upper() for one in dynamic if not one.value], config.get(f"{slot}_USER")
-        if lacking and whole.value:
-            yield about(whole, f"gives no account to the dynamic slots of {slot}, which is partitionable")
-        elif 0 < len(lacking) < cores:
-            yield Hit(f"{slot} can run {cores} jobs at once, and there is no {listed(lacking)}", slot)
+    if SLOT_NAME.search(fallback.raw):
+        if not _starters_know_their_slot(config):
+            consequence = "has no slot's name in it, since starters learn that only through STARTER_LOG_NAME_APPEND"
+            yield about(fallback, consequence, remedy=by_hand("Set STARTER_LOG_NAME_APPEND = Slot."))
+        return
+    for slot, cores in facts.node.partitionable.items():
+        of_dynamic_slots = [config.get(f"{slot}_{number}_USER") for number in range(1, cores + 1)]
+        unset = [setting.name.upper() for setting in of_dynamic_slots if not setting.value]
+        of_whole_slot = config.get(f"{slot}_USER")
+        if unset and of_whole_slot.value:
+            yield about(of_whole_slot, f"gives no account to the dynamic slots of {slot}, which is partitionable")
+        elif 0 < len(unset) < cores:
+            yield Hit(f"{slot} can run {cores} jobs at once, and there is no {listed(unset)}", slot)

@@ -113,7 +113,8 @@ def oomd_manages_jobs(facts: Facts) -> Iterator[Hit]:
     ),
 )
 def remove_ipc_on(facts: Facts) -> Iterator[Hit]:
-    running, stored = facts.logins.remove_ipc, facts.logins.remove_ipc_stored
+    running = facts.logins.remove_ipc
+    stored = facts.logins.remove_ipc_stored
     if stored and stored.value.lower() in unit_settings.TRUE:
         yield Hit(f"logind has RemoveIPC={stored.value} ({stored.source})")
     elif running and stored:
