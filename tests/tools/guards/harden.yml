@@ -7,8 +7,9 @@ harden/gates/install.py:
     - ["CHANGES and self.candidate.accepts_changes)", "CHANGES)"]
     - ["(judgement.outcome == CHANGES and self", "(self"]
     - [" and remembered.fingerprint == fingerprint", ""]
-    - ["else content == gate.present:", "else True:"]
-    - ["elif gate.present_does_harm() or", "elif False or"]
+    - ["elif content == gate.present:", "elif True:"]
+    - [" or gate.present_does_harm():", ":"]
+    - ["elif gate.present_does_harm():", "elif False:"]
 harden/probe.py:
   tests: engine/harden/gates/test_install.py
   guards:
@@ -28,35 +29,35 @@ harden/gates/reconfigure.py:
     - ["if evicting:", "if False:"]
     - ["if doubts and not startds:", "if False:"]
     - ["if not run.system.proc.is_alive(process):", "if False:"]
-    - ["() if run.check_mode else due", "due"]
+    - ["if not run.check_mode:", "if True:"]
 harden/gates/unread_edits.py:
   tests: engine/harden/gates/test_reconfigure.py
   guards:
-    - ["filter(run.workspace.holds_only_ours, filter(has_our_name, paths))", "filter(has_our_name, paths)"]
+    - [" and run.workspace.holds_only_ours(path)", ""]
     - ["if _MAP_FILE.fullmatch(name) and", "if False and"]
 model/unread_settings.py:
   tests: engine/harden/gates/test_reconfigure.py
   guards:
-    - ["if _raw(sites) != _raw(old):", "if False:"]
-    - ["elif site.unread:", "elif False:"]
-    - ["elif not any(path == old.source", "elif False and not any(path == old.source"]
+    - ["if deciding and _raw(sites) != _raw(old):", "if False:"]
+    - ["if site.unread:", "if False:"]
+    - ["if not our_edit_explains_it:", "if False:"]
 observe/unread_units.py:
   tests: engine/harden/gates/test_units.py
   guards:
-    - ["if self._is_edited(path, is_outdated)]", "if False]"]
+    - ["if path and self._is_edited(path, is_outdated)]", "if False]"]
     - ["paths += self._new_fragment(name, fragment)", "pass"]
     - ["paths += self._new_drop_ins(", "self._new_drop_ins("]
 harden/gates/restart.py:
   tests: engine/rollout
   guards:
     - ["if run.ledger.rollout.closed_at is None:", "if False:"]
-    - [" or not closing.is_closed()", ""]
+    - ["not closing.is_closed() or ", ""]
     - [" or closing.startd_disagrees()", ""]
-    - ["if not idle or ", "if "]
+    - ["if not slots_are_idle or ", "if "]
     - ["idle or run.facts.is_busy", "idle"]
-    - ['"it has running jobs" if run.facts.is_busy else ', ""]
-    - ["idle or run.facts.is_busy else obstacle(run.facts)", "idle or run.facts.is_busy else None"]
-    - ["            check_files(run)", "            pass"]
+    - ["if facts.is_busy:", "if False:"]
+    - ["if in_the_way:", "if False:"]
+    - ["        check_files(run)\n", ""]
     - ["        check_next_boot(self._run.facts)\n", ""]
     - ["        if run.facts.is_busy:", "        if False:"]
 harden/gates/reload.py:

@@ -12,8 +12,8 @@ harden/gates/install.py:
 harden/roles/watch.py:
   tests: engine/harden/test_shared_folder.py
   guards:
-    - ["None if cron_job in recorded else refusal_if_shared(files, folder, WATCH_FILE)", "None"]
+    - ["if cron_job not in recorded:", "if False:"]
 harden/run.py:
   tests: engine/harden/test_shared_folder.py
   guards:
-    - [" and is_own_folder(files, one)", ""]
+    - [" if is_own_folder(self.system.files, folder)", ""]

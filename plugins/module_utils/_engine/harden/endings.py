@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..base.errors import RoostError
 from ..base.text import listed
 from ..model.ledger import Judgement
 
-BREAKS, CHANGES, USELESS, PASSES = "breaks", "changes", "useless", "passes"
+Outcome = Literal["breaks", "changes", "useless", "passes"]
+BREAKS: Outcome = "breaks"
+CHANGES: Outcome = "changes"
+USELESS: Outcome = "useless"
+PASSES: Outcome = "passes"
 WITHOUT_CGROUP = "this release of HTCondor cannot give a probe job a cgroup"
 
 
@@ -19,13 +23,23 @@ class CouldNotProbeError(RoostError):
 
 
 class Ending(NamedTuple):
+    """What the job's owner would be told. With none of the last three, the starter has no result for the job."""
+
     ran: bool
-    exit_code: int | None
-    told: str
-    """What the job's owner would be told."""
+    exit_code: int | None = None
+    signal: int | None = None
+    starter_failed: bool = False
 
     def __str__(self) -> str:
-        return self.told + (" without having run" if self.exit_code is not None and not self.ran else "")
+        if self.starter_failed:
+            return "its starter fails"
+        if self.signal is not None:
+            return f"signal {self.signal}"
+        if self.exit_code is not None and self.ran:
+            return f"exit code {self.exit_code}"
+        if self.exit_code is not None:
+            return f"exit code {self.exit_code} without having run"
+        return "no result" if self.ran else "a failure to start"
 
 
 class ProbeResult(NamedTuple):
@@ -49,17 +63,21 @@ def parse_ending(output: str, ad: str, starter_status: str) -> Ending:
     ran = "ran=yes" in output
     told = dict(re.findall(r"^(Exit\w+) = (\w+)$", ad, re.MULTILINE))
     if starter_status.strip() != "0":
-        return Ending(ran, None, "its starter fails")
-    if told.get("ExitBySignal") == "true" and "ExitSignal" in told:
-        return Ending(ran, None, f"signal {told['ExitSignal']}")
+        return Ending(ran, starter_failed=True)
+    if told.get("ExitBySignal") == "true" and told.get("ExitSignal", "").isdigit():
+        return Ending(ran, signal=int(told["ExitSignal"]))
     if "ExitCode" in told:
-        return Ending(ran, int(told["ExitCode"]), f"exit code {told['ExitCode']}")
-    return Ending(ran, None, "no result" if ran else "a failure to start")
+        return Ending(ran, exit_code=int(told["ExitCode"]))
+    return Ending(ran)
 
 
 def _would_fail(before: Ending, after: Ending) -> bool:
-    has_result = after.exit_code is not None or after.told.startswith("signal")
-    return before.ran and (not after.ran or not has_result or (before.exit_code == 0 and after.exit_code != 0))
+    """Whether a job that ran would no longer run, would have no result, or would no longer succeed."""
+    if not before.ran:
+        return False
+    if not after.ran or (after.exit_code is None and after.signal is None):
+        return True
+    return before.exit_code == 0 and after.exit_code != 0
 
 
 def compare(before: ProbeResult, after: ProbeResult) -> Judgement:
@@ -67,8 +85,21 @@ def compare(before: ProbeResult, after: ProbeResult) -> Judgement:
         raise CouldNotProbeError(f"the probe job does not run with the site's own settings: {before.complaint}")
     if not after.ran:
         return Judgement(BREAKS, f"the probe job did not run: {after.complaint}")
-    pairs = {job: (old, after.endings[job]) for job, old in before.endings.items() if old != after.endings[job]}
-    if not pairs:
-        return Judgement(PASSES, WITHOUT_CGROUP if after.cgroup_was_off else "")
-    changes = listed(f"{job} would end with {new}, not with {old}" for job, (old, new) in pairs.items())
-    return Judgement(BREAKS if any(_would_fail(*pair) for pair in pairs.values()) else CHANGES, changes)
+    outcome = CHANGES
+    differences = []
+    for job, old in before.endings.items():
+        new = after.endings[job]
+        if new != old:
+            differences.append(f"{job} would end with {new}, not with {old}")
+            if _would_fail(old, new):
+                outcome = BREAKS
+    if differences:
+        return Judgement(outcome, listed(differences))
+    if after.cgroup_was_off:
+        return Judgement(PASSES, WITHOUT_CGROUP)
+    return Judgement(PASSES)
+
+
+def awaits_real_job(judgement: Judgement) -> bool:
+    """A pass has a reason only if the probe job could get no cgroup."""
+    return judgement.outcome == PASSES and bool(judgement.reason)

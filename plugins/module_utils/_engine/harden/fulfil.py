@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
 from ..base.errors import UnreadableError
 from ..model.edits import Edit
 from ..observe.startd_steps import pending_for_startd
-from ..rules.base import Hit
 from ..rules.managed import setting_overridden
 from ..rules.pending import Pending
 from . import wants
@@ -32,33 +30,58 @@ def _note_startd_steps(run: RoleRun, want: wants.PendingForStartd) -> None:
         run.report.pending.append(Pending(run.role, "reconfig", reason))
 
 
-_GATES: dict[type, Callable[[RoleRun, Any], object]] = {
-    wants.Note: lambda run, want: run.report.notes.append(want.text),
-    wants.Kept: lambda run, want: run.report.kept.append(f"{want.name} = {want.value}"),
-    wants.Loss: lambda run, want: run.report.losses.append(want.what),
-    wants.UnacceptedLimits: decline_limits,
-    wants.StricterMemoryPolicy: lambda run, _: note_stricter_policy(run),
-    wants.Refusal: RoleRun.refuse,
-    Pending: lambda run, want: run.report.pending.append(want),
-    Hit: lambda run, want: run.report.find(setting_overridden, want),
-    wants.Rendered: lambda run, want: run.report.rendered.update({want.file_name: want.content}),
-    wants.Edits: lambda run, want: run.converge(want.edits),
-    wants.ServiceEdits: lambda run, want: edit_service(run, want.edits),
-    wants.BootEdits: lambda run, want: edit_boot_entry(run, want.edits),
-    wants.EarlierBootEdits: lambda run, want: restore_boot_entry(run, want.edits),
-    wants.TimerEdits: lambda run, want: set_timer(run, want.edits),
-    wants.AuditEdits: lambda run, want: set_audit_rules(run, want.edits),
-    wants.FenceEdits: set_fence,
-    wants.Settings: install,
-    wants.PendingForStartd: _note_startd_steps,
-    wants.CronJob: lambda run, want: set_cron_job(run, want.wanted),
-    wants.LogindReload: lambda run, _: reload_logind(run),
-}
+def _edit(run: RoleRun, want: wants.Edits) -> None:
+    if isinstance(want, wants.ServiceEdits):
+        edit_service(run, want.edits)
+    elif isinstance(want, wants.BootEdits):
+        edit_boot_entry(run, want.edits)
+    elif isinstance(want, wants.EarlierBootEdits):
+        restore_boot_entry(run, want.edits)
+    elif isinstance(want, wants.TimerEdits):
+        set_timer(run, want.edits)
+    elif isinstance(want, wants.AuditEdits):
+        set_audit_rules(run, want.edits)
+    elif isinstance(want, wants.FenceEdits):
+        set_fence(run, want)
+    else:
+        run.converge(want.edits)
+
+
+def _tell(run: RoleRun, want: wants.Statement) -> None:
+    if isinstance(want, wants.Note):
+        run.report.notes.append(want.text)
+    elif isinstance(want, wants.Kept):
+        run.report.kept.append(f"{want.name} = {want.value}")
+    elif isinstance(want, wants.Loss):
+        run.report.losses.append(want.what)
+    elif isinstance(want, wants.Refusal):
+        run.refuse(want)
+    elif isinstance(want, wants.UnacceptedLimits):
+        decline_limits(run, want)
+    elif isinstance(want, wants.StricterMemoryPolicy):
+        note_stricter_policy(run)
+    elif isinstance(want, wants.Rendered):
+        run.report.rendered[want.file_name] = want.content
+    elif isinstance(want, wants.PendingForStartd):
+        _note_startd_steps(run, want)
+    elif isinstance(want, Pending):
+        run.report.pending.append(want)
+    else:
+        run.report.find(setting_overridden, want)
 
 
 def fulfil(run: RoleRun, wanted: Iterable[wants.Want]) -> None:
     for want in wanted:
-        _GATES[type(want)](run, want)
+        if isinstance(want, wants.Edits):
+            _edit(run, want)
+        elif isinstance(want, wants.Settings):
+            install(run, want)
+        elif isinstance(want, wants.CronJob):
+            set_cron_job(run, want.wanted)
+        elif isinstance(want, wants.LogindReload):
+            reload_logind(run)
+        else:
+            _tell(run, want)
 
 
 def apply_decision(run: RoleRun, decide: Decide) -> None:

@@ -6,7 +6,6 @@ import re
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from posixpath import basename
 
 from ..base import names, versions
@@ -21,18 +20,25 @@ from ..system.condor import Condor
 from ..system.files import Files
 from ..system.proc import Proc
 from ..system.users import Users
-from .endings import CouldNotProbeError, ProbeResult, parse_ending
+from .endings import CouldNotProbeError, Ending, ProbeResult, parse_ending
 from .run import RoleRun
 
 MEMORY_MB = 256
+_NO_LIMIT_ON_V1 = 1 << 62
 _LOCAL_NAME = "ROOST_PROBE"  # A setting with the local name as its prefix beats every other form of it.
 _IDLE_ACCOUNTS = ("bin", "sys", "games", "lp", "sync", "operator", "daemon")
 _NO_HOOKS = {
-    **dict.fromkeys(("STARTER_JOB_HOOK_KEYWORD", "STARTER_DEFAULT_JOB_HOOK_KEYWORD"), ""),
-    **dict.fromkeys(("FILETRANSFER_PLUGINS", "DEDICATED_EXECUTE_ACCOUNT_REGEXP"), ""),
+    "STARTER_JOB_HOOK_KEYWORD": "",
+    "STARTER_DEFAULT_JOB_HOOK_KEYWORD": "",
+    "FILETRANSFER_PLUGINS": "",
     # Tracking by login or by group id would count other jobs' processes as the probe's, and kill them.
-    **dict.fromkeys(("EXECUTE_LOGIN_IS_DEDICATED", "USE_GID_PROCESS_TRACKING", "SINGULARITY_JOB"), "false"),
-    **dict.fromkeys(("ENABLE_URL_TRANSFERS", "USE_SHARED_PORT", "STARTD_ENFORCE_DISK_LIMITS"), "false"),
+    "DEDICATED_EXECUTE_ACCOUNT_REGEXP": "",
+    "EXECUTE_LOGIN_IS_DEDICATED": "false",
+    "USE_GID_PROCESS_TRACKING": "false",
+    "SINGULARITY_JOB": "false",
+    "ENABLE_URL_TRANSFERS": "false",
+    "USE_SHARED_PORT": "false",
+    "STARTD_ENFORCE_DISK_LIMITS": "false",
 }
 _INSPECTION = """
 (setsid env -i /bin/sleep 300 </dev/null >/dev/null 2>&1 &)
@@ -61,6 +67,7 @@ JOBS = {
     "unable": ("a job that cannot be executed", ""),
     _INSPECTING: ("a job that leaves a daemon", _INSPECTION),
 }
+"""Each job's name and script. The names are keys in starter_probe's result, and part of each stored fingerprint."""
 _ONE_AFTER_ANOTHER = (
     'cd {folder}; for kind in {kinds}; do env "$@" -job-input-ad {folder}/$kind.ad -job-output-ad {folder}/log/$kind.ad'
     " >$kind.output 2>&1; echo $? >$kind.status; mv log/StarterLog $kind.log || :; done"
@@ -81,7 +88,8 @@ def _read(files: Files, path: str) -> str:
 
 def idle_account(facts: Facts, users: Users) -> Account:
     in_use = {process.uid for process in facts.node.census.processes.values()} | facts.ownership.job_uids
-    for account in map(users.look_up, _IDLE_ACCOUNTS):
+    for name in _IDLE_ACCOUNTS:
+        account = users.look_up(name)
         if account and account.uid not in in_use and account.uid != 0:
             return account
     raise CouldNotProbeError(f"none of the system accounts {', '.join(_IDLE_ACCOUNTS)} is there and idle")
@@ -101,23 +109,36 @@ def _memory_stand_in(config: Config, candidate: Mapping[str, str]) -> dict[str, 
     return {}
 
 
+def _environment(settings: Mapping[str, str], fixed: Mapping[str, str]) -> dict[str, str]:
+    with_local_name = {}
+    without_local_name = {}  # A STARTER that is a script for dash loses the variables with a dot in their names.
+    for name, value in settings.items():
+        if "." in name:
+            continue
+        with_local_name[f"_CONDOR_{_LOCAL_NAME}.{name}"] = value
+        if f"$({name})" not in value.upper():  # A setting that extends itself must count only once.
+            without_local_name[f"_CONDOR_{name}"] = value
+    for name, value in fixed.items():  # The procd and other children have no local name.
+        without_local_name[f"_CONDOR_{name}"] = value
+    return {**with_local_name, **without_local_name}
+
+
 def _confirmed(run: RoleRun, folder: str, candidate: Mapping[str, str]) -> Condor:
     """The tools with the probe's environment, once HTCondor has confirmed that no hook of the site's is in it."""
     private = {
-        **dict.fromkeys(("LOG", "LOCK", "SPOOL"), f"{folder}/log"),
+        "LOG": f"{folder}/log",
+        "LOCK": f"{folder}/log",
+        "SPOOL": f"{folder}/log",
         "EXECUTE": f"{folder}/execute",
         "STARTER_LOG": f"{folder}/log/StarterLog",
         "STARTER_STATS_LOG": f"{folder}/log/StatsLog",
         "PROCD_LOG": f"{folder}/log/ProcLog",
         "PROCD_ADDRESS": f"{folder}/log/procd",
     }
-    tried, fixed = for_starter(candidate), {**_NO_HOOKS, **private}
+    tried = for_starter(candidate)
+    fixed = {**_NO_HOOKS, **private}
     settings = {**tried, **_memory_stand_in(run.facts.config, tried), **fixed}
-    environment = {f"_CONDOR_{_LOCAL_NAME}.{name}": value for name, value in settings.items() if "." not in name}
-    # A STARTER that is a script for dash loses the names with a dot. A setting that extends itself must count once.
-    environment.update({f"_CONDOR_{k}": v for k, v in settings.items() if "." not in k and f"$({k})" not in v.upper()})
-    # The procd and other children have no local name.
-    condor = run.condor.with_environment({**environment, **{f"_CONDOR_{name}": value for name, value in fixed.items()}})
+    condor = run.condor.with_environment(_environment(settings, fixed))
     seen = condor.expanded("STARTER", fixed, _LOCAL_NAME)
     for name, value in fixed.items():
         if seen.get(name, "") != value:
@@ -130,13 +151,15 @@ def _write_jobs(files: Files, folder: str, account: Account, condor_uid: int) ->
         files.make_folder(f"{folder}/{name}", owner=owner)
     for kind, (_, script) in JOBS.items():
         ad = {
-            **dict.fromkeys(("Owner", "OsUser"), f'"{account.name}"'),
-            # No script has the right to be executed, and one job tries it all the same.
+            "Owner": f'"{account.name}"',
+            "OsUser": f'"{account.name}"',
+            # The scripts are not executable. The job that must fail to start names its own as the command.
             "Cmd": '"/bin/sh"' if script else f'"{folder}/{kind}.sh"',
             "Args": f'"{folder}/{kind}.sh"',
             "Iwd": f'"{folder}/job"',
             "JobUniverse": "5",
-            **dict.fromkeys(("Out", "Err"), '"/dev/null"'),
+            "Out": '"/dev/null"',
+            "Err": '"/dev/null"',
             "Environment": '"PATH=/usr/bin:/bin"',
             "RequestMemory": str(MEMORY_MB),
             "RequestCpus": "1",
@@ -154,7 +177,8 @@ def _start(run: RoleRun, folder: str, condor: Condor) -> None:
     seconds = max(1, int(run.system.deadline.seconds * 0.6))
     properties = ["Type=oneshot", "RemainAfterExit=yes", f"TimeoutStartSec={seconds}", "TimeoutStopSec=5"]
     properties += [f"Slice={loaded['Slice']}", f"Delegate={loaded.get('DelegateControllers') or loaded['Delegate']}"]
-    properties += [f"DelegateSubgroup={loaded['DelegateSubgroup']}"] if loaded.get("DelegateSubgroup") else []
+    if loaded.get("DelegateSubgroup"):
+        properties.append(f"DelegateSubgroup={loaded['DelegateSubgroup']}")
     environment = [f"{name}={value}" for name, value in condor.environment.items()]
     starter = (facts.config.get("STARTER").value, "-f", "-local-name", _LOCAL_NAME)
     shell = ("/bin/sh", "-c", _ONE_AFTER_ANOTHER.format(folder=folder, kinds=" ".join(JOBS)), "probe")
@@ -164,30 +188,43 @@ def _start(run: RoleRun, folder: str, condor: Condor) -> None:
 
 
 def _complaint(files: Files, folder: str) -> str:
-    lines = "".join(_read(files, f"{folder}/{_INSPECTING}.{kind}") for kind in ("log", "output")).splitlines()
-    complaints = (line for line in lines if _COMPLAINT.search(line) and not _HARMLESS.search(line))
-    telling = [re.sub(r"^.*?\(pid:\d+\) ", "", line) for line in complaints]
-    return "; ".join(dict.fromkeys(telling[-3:])).replace(folder, "<probe>")[:400]
+    """The last few errors that the starter of the inspecting job has logged or printed."""
+    text = _read(files, f"{folder}/{_INSPECTING}.log") + _read(files, f"{folder}/{_INSPECTING}.output")
+    complaints = []
+    for line in text.splitlines():
+        if _COMPLAINT.search(line) and not _HARMLESS.search(line):
+            complaints.append(re.sub(r"^.*?\(pid:\d+\) ", "", line))
+    return "; ".join(dict.fromkeys(complaints[-3:])).replace(folder, "<probe>")[:400]
+
+
+def _ending(files: Files, folder: str, kind: str) -> Ending:
+    return parse_ending(
+        output=_read(files, f"{folder}/job/{kind}"),
+        ad=_read(files, f"{folder}/log/{kind}.ad"),
+        starter_status=_read(files, f"{folder}/{kind}.status"),
+    )
 
 
 def _result(files: Files, proc: Proc, folder: str, account: Account) -> ProbeResult:
-    read = partial(_read, files)
-    endings = {
-        job: parse_ending(*map(read, (f"{folder}/job/{kind}", f"{folder}/log/{kind}.ad", f"{folder}/{kind}.status")))
-        for kind, (job, _) in JOBS.items()
-    }
-    seen = dict(line.partition("=")[::2] for line in read(f"{folder}/job/{_INSPECTING}").splitlines())
-    ending = endings[JOBS[_INSPECTING][0]]
+    endings = {job: _ending(files, folder, kind) for kind, (job, _) in JOBS.items()}
+    seen = {}
+    for line in _read(files, f"{folder}/job/{_INSPECTING}").splitlines():
+        name, _, value = line.partition("=")
+        seen[name] = value
+    inspecting_job, _ = JOBS[_INSPECTING]
+    ending = endings[inspecting_job]
     if seen.get("finished") != "yes" or ending.exit_code is None:
         return ProbeResult(ran=False, complaint=_complaint(files, folder) or f"it ends with {ending}", endings=endings)
-    limit = seen["memory"]
+    memory_limit = None
+    if seen["memory"].isdigit() and int(seen["memory"]) < _NO_LIMIT_ON_V1:
+        memory_limit = int(seen["memory"])
     return ProbeResult(
         ran=True,
         endings=endings,
         cgroup=seen["cgroup"],
         in_job_cgroup=any(names.flatten(folder) in (names.job_key(name) or "") for name in seen["cgroup"].split("/")),
         controllers=tuple(seen["controllers"].split()),
-        memory_limit=int(limit) if limit.isdigit() and int(limit) < 1 << 62 else None,
+        memory_limit=memory_limit,
         pid_namespace=seen["namespace"] != proc.own_pid_namespace(),
         # In a PID namespace, the group is led by HTCondor's init, which is process 1.
         own_process_group=seen["group"] in (seen["pid"], "1"),
@@ -197,7 +234,8 @@ def _result(files: Files, proc: Proc, folder: str, account: Account) -> ProbeRes
 
 def _clean_up(run: RoleRun) -> None:
     """Also after an earlier probe that was killed. Only one probe runs at a time, under the ledger's lock."""
-    system, units = run.system, f"{names.PROBE_UNIT_PREFIX}*.service"
+    system = run.system
+    units = f"{names.PROBE_UNIT_PREFIX}*.service"
     folders = system.files.matching(f"{names.PROBE_FOLDER_PREFIX}*")
     if not folders:
         return
@@ -206,8 +244,10 @@ def _clean_up(run: RoleRun) -> None:
     system.systemd.forget_failure(units)
     census = run.observer.taker.take()
     for tree in find_trees(census, run.facts.unit.name):
-        pids = (pid for cgroup in tree.cgroups for pid in cgroup.pids)
-        clear_probe_tree(system.proc, system.cgroups, tree, list(filter(None, map(census.processes.get, pids))))
+        processes = []
+        for cgroup in tree.cgroups:
+            processes += [census.processes[pid] for pid in cgroup.pids if pid in census.processes]
+        clear_probe_tree(system.proc, system.cgroups, tree, processes)
     for folder in folders:
         with suppress(OSError):
             system.files.remove_folder(folder)
@@ -219,7 +259,8 @@ def _probe_once(run: RoleRun, candidate: Mapping[str, str]) -> ProbeResult:
     if run.facts.starting_a_unit_can_move_jobs and run.facts.is_busy:
         raise CouldNotProbeError("on cgroup v1 without delegation, starting a unit could move the running jobs")
     _clean_up(run)
-    system, folder = run.system, names.PROBE_FOLDER_PREFIX + secrets.token_hex(4)
+    system = run.system
+    folder = names.PROBE_FOLDER_PREFIX + secrets.token_hex(4)
     system.deadline.restart()
     try:
         account = idle_account(run.facts, system.users)
@@ -246,5 +287,7 @@ def report_probe(run: RoleRun, candidate: Mapping[str, str]) -> dict[str, object
         result = probe(run, candidate)
     except CouldNotProbeError as error:
         return {"outcome": "could-not-probe", "complaint": str(error)}
-    seen = {**result._asdict(), "endings": {job: str(ending) for job, ending in result.endings.items()}}
-    return {"outcome": "ran" if seen.pop("ran") else "failed", **seen}
+    seen = result._asdict()
+    del seen["ran"]
+    seen["endings"] = {job: str(ending) for job, ending in result.endings.items()}
+    return {"outcome": "ran" if result.ran else "failed", **seen}

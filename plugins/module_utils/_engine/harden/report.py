@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -15,9 +16,13 @@ from .workspace import FileChange
 
 
 def _shown(text: str | None) -> str:
-    if text and "\0" in text:
-        return f"binary, {len(encode(text)):,} bytes, sha256 {hashlib.sha256(encode(text)).hexdigest()}\n"
-    return "\n".join("\t".join(map(printable, line.split("\t"))) for line in (text or "").split("\n"))
+    """A file's content for a diff: escaped, but for its tabs and line breaks."""
+    if text is None:
+        return ""
+    if "\0" in text:
+        raw = encode(text)
+        return f"binary, {len(raw):,} bytes, sha256 {hashlib.sha256(raw).hexdigest()}\n"
+    return re.sub(r"[^\t\n]+", lambda match: printable(match[0]), text)
 
 
 @dataclass
@@ -33,16 +38,49 @@ class RoleReport:
     """What an earlier run had set, and this one takes away."""
     rendered: dict[str, str | None] = field(default_factory=dict)
     unproven: bool = False
+    _named_roles: list[str | None] = field(default_factory=list)
+    """For each finding, the role with whose name its summary begins."""
 
     def find(self, rule: Rule, *hits: Hit) -> None:
-        self.findings += [one for one in map(rule.finding, hits) if one not in self.findings]
+        for hit in hits:
+            self._add(rule.finding(hit), None)
+
+    def find_in_role(self, role: str, rule: Rule, hit: Hit) -> None:
+        """The finding's summary begins with the role's name."""
+        self._add(rule.finding(hit._replace(summary=f"{role}: {hit.summary}")), role)
+
+    def _add(self, finding: Finding, named_role: str | None) -> None:
+        if finding not in self.findings:
+            self.findings.append(finding)
+            self._named_roles.append(named_role)
+
+    def _warnings(self, role: str, losses: Sequence[str]) -> list[str]:
+        """Each begins with a role's name, since Ansible shows them apart from their task."""
+        warnings = [f"{role}: {loss}" for loss in losses]
+        for finding, named_role in zip(self.findings, self._named_roles):
+            warning = f"{finding['summary']}. {finding['remedy']}"
+            if named_role != role:
+                warning = f"{role}: {warning}"
+            warnings.append(warning)
+        for pending in self.pending:
+            warnings.append(f"{pending.role}: a {pending.step} is pending: {pending.reason}")
+        return warnings
+
+    def _diff(self, change: FileChange) -> dict[str, str]:
+        after_header = change.path
+        if self.unproven:
+            after_header += " (unproven: check mode runs no probe)"
+        return {
+            "before_header": change.path,
+            "after_header": after_header,
+            "before": _shown(change.before),
+            "after": _shown(change.after),
+        }
 
     def result(self, role: str, changes: Sequence[FileChange], predicted: bool) -> RoleResult:
         made = [change.as_change() for change in changes] + self.actions
         losses = [f"{loss} goes" for loss in self.losses]
-        told = [f"{role}: {loss}" for loss in losses]
-        told += [f"{role}: {one['summary'].removeprefix(f'{role}: ')}. {one['remedy']}" for one in self.findings]
-        caveat = " (unproven: check mode runs no probe)" if self.unproven else ""
+        steps = [pending.step for pending in self.pending]
         return {
             "role": role,
             "changed": bool(made),
@@ -50,15 +88,12 @@ class RoleReport:
             "change_kinds": [change.kind for change in made],
             "predicted": predicted,
             "unproven": self.unproven,
-            "pending": max((one.step for one in self.pending), key=STEPS.index, default="nothing"),
-            "pending_steps": [one.described() for one in self.pending],
+            "pending": max(steps, key=STEPS.index, default="nothing"),
+            "pending_steps": [pending.described() for pending in self.pending],
             "findings": self.findings,
             "notes": losses + self.notes,
             "kept": self.kept,
-            "warnings": [*told, *(f"{one.role}: a {one.step} is pending: {one.reason}" for one in self.pending)],
+            "warnings": self._warnings(role, losses),
             "rendered": self.rendered,
-            "diff": [
-                {"before_header": path, "after_header": path + caveat, "before": _shown(old), "after": _shown(new)}
-                for path, old, new, _ in changes
-            ],
+            "diff": [self._diff(change) for change in changes],
         }

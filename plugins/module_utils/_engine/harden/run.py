@@ -47,8 +47,13 @@ class RoleRun:
     """What the gates work with. A role never gets it."""
 
     def __init__(self, role: str, options: RunOptions, observer: Observer, facts: Facts, ledger: Ledger) -> None:
-        self.role, self.options, self.check_mode = role, options, options.check_mode
-        self.observer, self.system, self.facts, self.ledger = observer, observer.system, facts, ledger
+        self.role = role
+        self.options = options
+        self.check_mode = options.check_mode
+        self.observer = observer
+        self.system = observer.system
+        self.facts = facts
+        self.ledger = ledger
         self.workspace = Workspace(self.system, ledger, options.check_mode)
         self.report = RoleReport()
 
@@ -76,8 +81,10 @@ class RoleRun:
         for edit in self.recorded:
             if isinstance(edit, OwnFile) and basename(edit.path) == file_name:
                 return edit.content or ""
-        loaded = self.facts.node.config.files if self.facts.node.config and self.options.render_only else ()
-        return "".join(self.workspace.read(path) or "" for path in loaded if basename(path) == file_name)
+        config = self.facts.node.config
+        if config is None or not self.options.render_only:
+            return ""
+        return "".join(self.workspace.read(path) or "" for path in config.files if basename(path) == file_name)
 
     def converge(self, wanted: Sequence[Edit]) -> bool:
         return self.workspace.apply(self.workspace.plan(self.role, wanted))
@@ -89,38 +96,42 @@ class RoleRun:
 
     def refuse(self, refusal: Refusal) -> None:
         subject = f"{self.role}:{refusal.about}" if refusal.about else self.role
-        summary = f"{self.role}: {refusal.reason}"
-        self.report.find(
-            setting_refused, Hit(summary, subject, severity=refusal.severity, remedy=by_hand(refusal.remedy))
-        )
+        hit = Hit(refusal.reason, subject, severity=refusal.severity, remedy=by_hand(refusal.remedy))
+        self.report.find_in_role(self.role, setting_refused, hit)
 
     def leave_pending(self, step: Step, refusal: RefusedError) -> None:
-        self.report.find(
-            action_refused, Hit(f"{self.role}: {refusal.cause}", self.role, remedy=by_hand(refusal.remedy))
-        )
+        hit = Hit(refusal.cause, self.role, remedy=by_hand(refusal.remedy))
+        self.report.find_in_role(self.role, action_refused, hit)
         self.report.pending.append(Pending(self.role, step, refusal.cause))
 
     def could_not_probe(self, error: CouldNotProbeError) -> None:
-        self.report.find(setting_unproven, Hit(f"{self.role}: could not probe: {error}", self.role))
+        self.report.find_in_role(self.role, setting_unproven, Hit(f"could not probe: {error}", self.role))
+
+    def _own_config_folders(self) -> list[str]:
+        """It can block."""
+        config = self.facts.node.config
+        folders = config.get("LOCAL_CONFIG_DIR").items if config else [USUAL_FOLDER]
+        return [folder for folder in folders if is_own_folder(self.system.files, folder)]
 
     def adopt_traces(self, role: str, with_settings: bool) -> list[Edit]:
         """Put back on record what bears a role's mark.
 
         Rendered settings bear the mark too, but are for someone else to put on the node and to take away.
         """
-        config, files = self.facts.node.config, self.system.files
-        folders = config.get("LOCAL_CONFIG_DIR").items if config else [USUAL_FOLDER]
+        if self.workspace.recorded(role):
+            return []
+        files = self.system.files
 
         def find() -> list[Edit]:
-            return find_traces(files, role, [one for one in folders if with_settings and is_own_folder(files, one)])
+            return find_traces(files, role, self._own_config_folders() if with_settings else [])
 
-        edits = [] if self.workspace.recorded(role) else self.system.deadline.call(f"the files of {role}", find)
+        edits = self.system.deadline.call(f"the files of {role}", find)
         if edits:
             self.ledger.edits[role] = edits
             self.ledger.folders = sorted({*self.ledger.folders, *folders_made_for(files, edits)})
             self.workspace.save()
-            summary = f"{role}: the ledger had no record of {listed(dict.fromkeys(edit.path for edit in edits))}"
-            self.report.find(ledger_lost, Hit(summary, role))
+            paths = dict.fromkeys(edit.path for edit in edits)
+            self.report.find_in_role(role, ledger_lost, Hit(f"the ledger had no record of {listed(paths)}", role))
         return edits
 
     def do(self, work: Callable[[RoleRun], Answer]) -> Answer:
@@ -145,6 +156,12 @@ def _look(observer: Observer) -> Facts:
     return survey(observer, observer.everything(), for_audit=False)
 
 
+def _has_something_to_revert(run: RoleRun) -> bool:
+    if run.role != REVERT:
+        return False
+    return run.ledger != Ledger() or has_traces(run.system.deadline, run.system.files)
+
+
 def run_role(
     system: System, role: str, policy: Policy, options: RunOptions, work: Callable[[RoleRun], Answer]
 ) -> tuple[RoleResult, Answer | None]:
@@ -152,10 +169,12 @@ def run_role(
     # A first look without the lock, so that a host that is no execute node is never written to.
     run = RoleRun.begin(role, options, observer)
     reason = run.facts.reason_to_skip
-    if reason and not (role == REVERT and (run.ledger != Ledger() or has_traces(system.deadline, system.files))):
+    if reason and not _has_something_to_revert(run):
         return {**run.result(), "notes": [f"skipped: {reason}"], "skip_reason": reason}, None
     check_exemptions(run.facts)
-    with contextlib.nullcontext() if options.check_mode else system.files.locked("ledger", system.deadline.seconds):
+    with contextlib.ExitStack() as stack:
+        if not options.check_mode:
+            stack.enter_context(system.files.locked("ledger", system.deadline.seconds))
         if run.ledger != system.ledger_file.load():
             run = RoleRun.begin(role, options, observer)
         answer = run.do(work)
@@ -170,4 +189,6 @@ def result_if_idle(run: RoleRun, work: Callable[[RoleRun], object]) -> RoleResul
     except RoostError:
         return None
     has_work = run.workspace.has_work or run.report.actions or run.report.unproven or run.report.rendered
-    return None if has_work or run.facts.unknowns else run.result()
+    if has_work or run.facts.unknowns:
+        return None
+    return run.result()

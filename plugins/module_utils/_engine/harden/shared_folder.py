@@ -28,10 +28,12 @@ class _Mount(NamedTuple):
 
 
 def _mount_of(files: Files, path: str) -> _Mount:
-    real, found = files.real_path(path), _Mount("", "unknown")
+    real = files.real_path(path)
+    found = _Mount("", "unknown")
     for line in (files.read("/proc/self/mountinfo") or "").splitlines():
         fields, _, described = line.partition(" - ")
-        root, point = (field.replace("\\040", " ") for field in fields.split(" ")[3:5])
+        root, escaped_point = fields.split(" ")[3:5]
+        point = escaped_point.replace("\\040", " ")
         if names.is_within(real, point) and len(point) >= len(found.point):
             found = _Mount(point, described.partition(" ")[0], is_whole=root == "/")
     return found

@@ -59,6 +59,9 @@ def has_traces(deadline: Deadline, files: Files) -> bool:
 
 def folders_made_for(files: Files, edits: Sequence[Edit]) -> list[str]:
     """Those that no package owns, and that hold nothing of the site's."""
-    folders = {dirname(edit.path) for edit in edits}
-    unpackaged = (one for one in folders if one.endswith(("/roost", ".service.d", ".target.d", "/logind.conf.d")))
-    return [one for one in unpackaged if one.endswith("/roost") or all("roost" in name for name in files.names_in(one))]
+    made = []
+    for folder in {dirname(edit.path) for edit in edits}:
+        is_for_drop_ins = folder.endswith((".service.d", ".target.d", "/logind.conf.d"))
+        if folder.endswith("/roost") or (is_for_drop_ins and all("roost" in name for name in files.names_in(folder))):
+            made.append(folder)
+    return made

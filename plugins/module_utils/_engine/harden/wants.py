@@ -104,7 +104,7 @@ class Settings(NamedTuple):
     remedies: Mapping[str, str] = {}
     """By the probe's outcome."""
     accepts_changes: bool = False
-    """The site has asked for them outright. That never covers a job that ran and would fail."""
+    """The site has enabled them explicitly, so jobs may end in another way. A job that ran must still not fail."""
     severity_of_changes: Severity | None = None
 
 
@@ -124,21 +124,9 @@ class LogindReload:
     """logind with the files as they are now."""
 
 
-# A Hit is a setting of ours that the site overrides.
-Want = Union[
-    Note,
-    Kept,
-    Loss,
-    Refusal,
-    UnacceptedLimits,
-    StricterMemoryPolicy,
-    Pending,
-    Hit,
-    Rendered,
-    Edits,
-    Settings,
-    PendingForStartd,
-    CronJob,
-    LogindReload,
+Statement = Union[
+    Note, Kept, Loss, Refusal, UnacceptedLimits, StricterMemoryPolicy, Rendered, PendingForStartd, Pending, Hit
 ]
+"""What goes into the role's result, and changes nothing. A Hit is a setting of ours that the site overrides."""
+Want = Union[Statement, Edits, Settings, CronJob, LogindReload]
 Wants = Iterator[Want]

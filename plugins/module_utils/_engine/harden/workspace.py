@@ -19,12 +19,14 @@ from ..observe.boot import read_grubby
 from ..system.clients import System
 from .traces import has_our_name
 
+_USUAL_MODE = 0o644
+
 
 class FileChange(NamedTuple):
     path: str
     before: str | None
     after: str | None
-    mode: int = 0o644
+    mode: int = _USUAL_MODE
 
     def as_change(self) -> Change:
         if self.before is None:
@@ -42,8 +44,11 @@ class EditPlan(NamedTuple):
 
 class Workspace:
     def __init__(self, system: System, ledger: Ledger, check_mode: bool) -> None:
-        self._system, self._files, self._deadline = system, system.files, system.deadline
-        self.ledger, self._check_mode = ledger, check_mode
+        self._system = system
+        self._files = system.files
+        self._deadline = system.deadline
+        self._check_mode = check_mode
+        self.ledger = ledger
         self.changes: list[FileChange] = []
         self.has_work = False
         """A file or the ledger has been changed or, in check mode, would be."""
@@ -66,8 +71,9 @@ class Workspace:
         text = self.read(path)
         if text is None and closing_files.is_one(path):  # Whoever took it away, that only undoes our closing.
             return True
-        edits = (edit for of_role in self.ledger.edits.values() for edit in of_role)
-        recorded = [edit for edit in edits if isinstance(edit, OwnFile) and edit.path == path]
+        recorded: list[OwnFile] = []
+        for edits in self.ledger.edits.values():
+            recorded += [edit for edit in edits if isinstance(edit, OwnFile) and edit.path == path]
         if recorded:
             would_be_written = self._check_mode and any(change.path == path for change in self.changes)
             return would_be_written or text == recorded[-1].content
@@ -79,7 +85,13 @@ class Workspace:
     def plan(self, role: str, wanted: Sequence[Edit]) -> EditPlan:
         """Undo what the role no longer wants, newest first, and make what is missing."""
         recorded = self.recorded(role)
-        before = {path: self.read(path) for path in dict.fromkeys(edit.path for edit in (*recorded, *wanted))}
+        before: dict[str, str | None] = {}
+        modes = {}
+        for edit in (*recorded, *wanted):
+            if edit.path not in before:
+                before[edit.path] = self.read(edit.path)
+            if isinstance(edit, OwnFile):
+                modes[edit.path] = edit.mode
         texts = dict(before)
         for edit in reversed(recorded):
             if edit not in wanted:
@@ -93,9 +105,11 @@ class Workspace:
             elif texts[edit.path] != text or (isinstance(edit, OwnFile) and edit.content is not None):
                 # A line that the site already had is the site's, and revert must leave it.
                 kept.append(edit.noting(text))
-        modes = {edit.path: edit.mode for edit in (*recorded, *wanted) if isinstance(edit, OwnFile)}
-        changes = (FileChange(path, before[path], text, modes.get(path, 0o644)) for path, text in texts.items())
-        return EditPlan(role, kept, [change for change in changes if change.before != change.after])
+        changes = []
+        for path, text in texts.items():
+            if text != before[path]:
+                changes.append(FileChange(path, before[path], text, modes.get(path, _USUAL_MODE)))
+        return EditPlan(role, kept, changes)
 
     def apply(self, plan: EditPlan) -> bool:
         """Says whether a file changes."""
@@ -108,7 +122,8 @@ class Workspace:
 
     def _write(self, plan: EditPlan) -> None:
         """All that needs space is written before anything is put in place, so a full disk changes nothing."""
-        ledger, recorded = self.ledger, self.recorded(plan.role)
+        ledger = self.ledger
+        recorded = self.recorded(plan.role)
         unwritten = {change.path for change in plan.changes}
         try:
             with contextlib.ExitStack() as stack:
@@ -120,23 +135,28 @@ class Workspace:
                 conclude = stack.enter_context(self._system.ledger_file.staged(ledger, "-after"))
                 announce()
                 for path, write in writes:
-                    # grubby can fail halfway, and then its changes must be on record.
-                    unwritten -= {BOOT_ENTRIES} & {path}
+                    if path == BOOT_ENTRIES:  # grubby can fail halfway, and then its changes must be on record.
+                        unwritten.discard(path)
                     write()
                     unwritten.discard(path)
                 conclude()
         except (OSError, RoostError) as error:
-            made = [edit for edit in plan.edits if edit.path not in unwritten]
-            kept = [edit for edit in recorded if edit.path in {*unwritten, BOOT_ENTRIES} and edit not in made]
-            ledger.edits[plan.role] = kept + made
-            with contextlib.suppress(OSError):
-                self._remove_empty_folders()
-                self.save()
+            self._record_partial_write(plan, recorded, unwritten)
             if isinstance(error, RoostError):
                 raise
             path = error.filename2 or error.filename or "its files"
             raise RoostError(f"{plan.role} could not write {path}: {error.strerror}") from error
         if self._remove_empty_folders():
+            self.save()
+
+    def _record_partial_write(self, plan: EditPlan, recorded: Sequence[Edit], unwritten: set[str]) -> None:
+        """The new edits of the files that were written, and the old ones of the others. The boot entries keep both."""
+        made = [edit for edit in plan.edits if edit.path not in unwritten]
+        may_be_as_before = {*unwritten, BOOT_ENTRIES}
+        kept = [edit for edit in recorded if edit.path in may_be_as_before and edit not in made]
+        self.ledger.edits[plan.role] = kept + made
+        with contextlib.suppress(OSError):
+            self._remove_empty_folders()
             self.save()
 
     def _stage(self, change: FileChange, stack: contextlib.ExitStack) -> Callable[[], None]:
@@ -150,12 +170,14 @@ class Workspace:
 
     def _update_kernels(self, change: FileChange) -> None:
         """With ALL, grubby also updates /etc/kernel/cmdline, which new kernels inherit."""
-        before, after = kernel_arguments.split(change.before or ""), kernel_arguments.split(change.after or "")
+        before = kernel_arguments.split(change.before or "")
+        after = kernel_arguments.split(change.after or "")
         removed = [argument for argument in before if argument not in after]
         added = [argument for argument in after if argument not in before]
         for option, arguments in (("--remove-args", removed), ("--args", added)):
             if arguments:
-                # Otherwise it overwrites GRUB_CMDLINE_LINUX_DEFAULT. That option swallows the next, so it is last.
+                # Without --no-etc-grub-update, grubby overwrites GRUB_CMDLINE_LINUX_DEFAULT.
+                # That option swallows the argument after it, so it comes last.
                 edit = f"{option}={' '.join(arguments)}"
                 self._deadline.output("grubby", "--update-kernel=ALL", edit, "--no-etc-grub-update", share=0.5)
 

@@ -14,7 +14,8 @@ READ_AT_START = re.compile(
 READ_BY_STARTERS = re.compile(
     r"STARTER[._]\w+|(BASE_)?CGROUP\w*|DISABLE_SWAP_FOR_JOB|USE_PROCESS_GROUPS|SLOT[0-9_]+_USER"
 )
-WITHIN_LIMITS, START = "WITHINRESOURCELIMITS", "START"
+WITHIN_LIMITS = "WITHINRESOURCELIMITS"
+START = "START"
 EVERYTHING = "EVAL"
 """An expression that evaluates a text can refer to any attribute."""
 
@@ -24,13 +25,14 @@ def _in_all_forms(names: str) -> re.Pattern[str]:
 
 
 _TRIGGERS = "PREEMPT SUSPEND HIBERNATE DAEMON_SHUTDOWN DAEMON_SHUTDOWN_FAST EVICT_BACKFILL"
-_SHAPES = "WANT_SUSPEND WANT_VACATE WANT_HOLD KILL CONTINUE RANK MAXJOBRETIREMENTTIME MACHINEMAXVACATETIME"
+_HOW_TO_EVICT = "WANT_SUSPEND WANT_VACATE WANT_HOLD KILL CONTINUE RANK MAXJOBRETIREMENTTIME MACHINEMAXVACATETIME"
 _OTHER_POLICY = (
     f"{START} {WITHIN_LIMITS} IS_OWNER ISOWNER CLAIM_WORKLIFE SLOTWEIGHT SLOT_WEIGHT WANT_HOLD_REASON "
     "WANT_HOLD_SUBCODE PERIODIC_CHECKPOINT RUNBENCHMARKS START_BACKFILL FETCHWORKDELAY UNHIBERNATE CPUBUSY CPU_BUSY"
 )
-_TRIGGER, _EVICTING = _in_all_forms(_TRIGGERS), _in_all_forms(f"{_TRIGGERS} {_SHAPES}")
-_POLICY = _in_all_forms(f"{_TRIGGERS} {_SHAPES} {_OTHER_POLICY}")
+_TRIGGER = _in_all_forms(_TRIGGERS)
+_EVICTING = _in_all_forms(f"{_TRIGGERS} {_HOW_TO_EVICT}")
+_POLICY = _in_all_forms(f"{_TRIGGERS} {_HOW_TO_EVICT} {_OTHER_POLICY}")
 _REQUIRED = (START, "SUSPEND", "CONTINUE", "PREEMPT", "KILL", "WANT_SUSPEND", "WANT_VACATE", "MACHINEMAXVACATETIME")
 _PUBLISHING = re.compile(r"STARTD_CRON_\w+|(SLOT_TYPE_[0-9]+_|SLOT[0-9]+_)?STARTD_(JOB_|SLOT_)?(ATTRS|EXPRS)")
 _WORD = re.compile(r"[A-Z_][A-Z0-9_]*")
@@ -66,10 +68,13 @@ def reach(roots: Iterable[str], settings: StartdSettings, attributes: Mapping[st
         of_types.setdefault(re.sub(r"^SLOT(_TYPE_)?[0-9]+_", "", name), []).append(name)
     while waiting:
         name = waiting.pop()
-        if name not in found:
-            found.add(name)
-            waiting += of_types.get(name, ())
-            waiting += _words(f"{settings[name].raw if name in settings else ''} {attributes.get(name, '')}")
+        if name in found:
+            continue
+        found.add(name)
+        waiting += of_types.get(name, ())
+        waiting += _words(attributes.get(name, ""))
+        if name in settings:
+            waiting += _words(settings[name].raw)
     return found
 
 
@@ -79,8 +84,11 @@ def _is_off(setting: StartdSetting | None) -> bool:
 
 def eviction_reach(settings: StartdSettings, attributes: Mapping[str, str], also: Iterable[str] = ()) -> set[str]:
     """All that has a say in whether a running job is evicted, suspended or held."""
-    policy = [name for name in (*settings, *also) if _EVICTING.fullmatch(name)]
-    live = [name for name in policy if not (_TRIGGER.fullmatch(name) and _is_off(settings.get(name)))]
+    live = []
+    for name in (*settings, *also):
+        never_triggers = _TRIGGER.fullmatch(name) and _is_off(settings.get(name))
+        if _EVICTING.fullmatch(name) and not never_triggers:
+            live.append(name)
     return reach(live, settings, attributes)
 
 
@@ -95,28 +103,33 @@ def affected_by(changed: Iterable[str], stored: StartdSettings) -> list[str]:
 
 def _named(name: str, settings: StartdSettings) -> str:
     """Never its value, which can be a secret."""
-    return f"{name} ({settings[name].source})" if name in settings else name
+    if name in settings:
+        return f"{name} ({settings[name].source})"
+    return name
 
 
 def broken_policy(stored: StartdSettings, evaluate: Evaluate) -> str | None:
-    empty = [name for name in _REQUIRED if name in stored and not stored[name].value]
-    if empty:
-        return f"{_named(empty[0], stored)} is empty"
+    for name in _REQUIRED:
+        if name in stored and not stored[name].value:
+            return f"{_named(name, stored)} is empty"
     names = [name for name in stored if _POLICY.fullmatch(name) and stored[name].value]
     values = evaluate([stored[name].value for name in names])
-    return next((f"{_named(name, stored)} does not parse" for name, value in zip(names, values) if value is None), None)
+    for name, value in zip(names, values):
+        if value is None:
+            return f"{_named(name, stored)} does not parse"
+    return None
 
 
 def _number(value: str | None) -> float | None:
-    return float(value) if value and re.fullmatch(r"-?[0-9.]+(E[+-][0-9]+)?", value) else None
+    if value and re.fullmatch(r"-?[0-9.]+(E[+-][0-9]+)?", value):
+        return float(value)
+    return None
 
 
-def _fits(new: str | None, sound: str | None) -> bool | None:
-    """Whether a value is of the kind of one that the startd takes. None if that one is no boolean and no number."""
-    least, number = _number(sound), _number(new)
-    if sound in ("true", "false"):
-        return new in ("true", "false", "0", "1")
-    return None if least is None else number is not None and min(1, least) <= number < 2**31
+def _is_sound_number(value: str | None, default: float) -> bool:
+    """It must fit an int, and may be below 1 only as far as the default is."""
+    number = _number(value)
+    return number is not None and min(1, default) <= number < 2**31
 
 
 def unsound_value(affected: Iterable[str], stored: StartdSettings, evaluate: Evaluate) -> str | None:
@@ -125,9 +138,12 @@ def unsound_value(affected: Iterable[str], stored: StartdSettings, evaluate: Eva
         new = stored.get(name)
         if new is None or not new.value or not new.default or new.source == "<Default>" or _POLICY.fullmatch(name):
             continue
-        value, sample = evaluate([new.value, new.default])
-        if _fits(value, sample) is False:
-            return f"{_named(name, stored)} is no longer a sound {'boolean' if _number(sample) is None else 'number'}"
+        value, default = evaluate([new.value, new.default])
+        default_number = _number(default)
+        if default in ("true", "false") and value not in ("true", "false", "0", "1"):
+            return f"{_named(name, stored)} is no longer a sound boolean"
+        if default_number is not None and not _is_sound_number(value, default_number):
+            return f"{_named(name, stored)} is no longer a sound number"
     return None
 
 

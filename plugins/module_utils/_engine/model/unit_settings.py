@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from posixpath import basename
 
@@ -23,7 +24,11 @@ AUDITED = {
     "TimeoutStopUSec": ("TimeoutStopSec", "TimeoutSec"),
     "RuntimeMaxUSec": ("RuntimeMaxSec",),
     "WatchdogUSec": ("WatchdogSec",),
-    **{name: (name,) for name in ("KillSignal", "RestartKillSignal", "ExecStop", "ProtectControlGroups", "LimitCPU")},
+    "KillSignal": ("KillSignal",),
+    "RestartKillSignal": ("RestartKillSignal",),
+    "ExecStop": ("ExecStop",),
+    "ProtectControlGroups": ("ProtectControlGroups",),
+    "LimitCPU": ("LimitCPU",),
     "MemoryMax": ("MemoryMax",),
 }
 """Further properties that can cost jobs, each with the directives that set it. No role changes them."""
@@ -39,21 +44,32 @@ TRUE = ("1", "yes", "y", "true", "t", "on")
 FALSE = ("0", "no", "n", "false", "f", "off")
 
 
+def _delegated_after(controllers: set[str], value: str) -> set[str]:
+    """Each Delegate= adds to the earlier ones. One that is empty or false takes them all back."""
+    if not value or value.lower() in FALSE:
+        return set()
+    if value.lower() in TRUE:
+        return controllers.union(CONTROLLERS)
+    return controllers.union(value.replace("blkio", "io").split())
+
+
 def properties_from(unit: Unit, directives: Iterable[Directive]) -> dict[str, str]:
     """The properties that systemd would show after loading these directives."""
     values = {"Delegate": "no"}
     controllers: set[str] = set()
-    for name, value, _ in directives:
-        if name != "Delegate":
-            values[name] = value
-            continue
-        values[name] = "no" if value.lower() in FALSE else "yes"
-        added = CONTROLLERS if value.lower() in TRUE else value.replace("blkio", "io").split()
-        controllers = controllers.union(added) if value and values[name] == "yes" else set()
+    for directive in directives:
+        if directive.name == "Delegate":
+            values["Delegate"] = "no" if directive.value.lower() in FALSE else "yes"
+            controllers = _delegated_after(controllers, directive.value)
+        else:
+            values[directive.name] = directive.value
     tasks = values.get("TasksMax") or unit.manager.get("DefaultTasksMax", "infinity")
-    if tasks.endswith("%") and tasks[:-1].replace(".", "", 1).isdigit():
-        tasks = str(int(float(tasks[:-1]) * int(unit.manager["TaskCeiling"]) / 100))
-    implied_policy = "continue" if values["Delegate"] == "yes" else unit.manager.get("DefaultOOMPolicy", "stop")
+    percentage = re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)%", tasks)
+    if percentage:
+        tasks = str(int(float(percentage[1]) * int(unit.manager["TaskCeiling"]) / 100))
+    implied_policy = unit.manager.get("DefaultOOMPolicy", "stop")
+    if values["Delegate"] == "yes":
+        implied_policy = "continue"
     properties = {
         "Delegate": values["Delegate"],
         "DelegateControllers": " ".join(sorted(controllers)),
@@ -69,13 +85,15 @@ def _is_outdated(unit: Unit) -> bool:
     """systemd 252 does not notice a drop-in in a folder that is new."""
     if unit.loaded.get("NeedDaemonReload") == "yes":
         return True
-    drop_ins = {basename(_file_of(one)) for one in unit.stored if ".d/" in _file_of(one)}
+    drop_ins = {basename(file_of(one)) for one in unit.stored if ".d/" in file_of(one)}
     loaded = unit.loaded.get("DropInPaths")
     return loaded is not None and any(f"/{name}" not in loaded for name in drop_ins)
 
 
 def after_reload(unit: Unit) -> Mapping[str, str]:
-    return properties_from(unit, unit.stored) if _is_outdated(unit) else unit.loaded
+    if _is_outdated(unit):
+        return properties_from(unit, unit.stored)
+    return unit.loaded
 
 
 def is_sound(name: str, properties: Mapping[str, str]) -> bool:
@@ -93,15 +111,26 @@ def is_sound(name: str, properties: Mapping[str, str]) -> bool:
     return value == NEEDED[name]
 
 
+def _last_stored(unit: Unit, names: Sequence[str]) -> Directive | None:
+    for directive in reversed(unit.stored):
+        if directive.name in names:
+            return directive
+    return None
+
+
+def _source(directive: Directive | None) -> str:
+    return directive.source if directive else "systemd's default"
+
+
 def source_of(unit: Unit, name: str) -> str:
-    return next((one.source for one in reversed(unit.stored) if one.name == name), "systemd's default")
+    return _source(_last_stored(unit, [name]))
 
 
 def audited(unit: Unit, name: str) -> Iterator[Directive]:
     """One of AUDITED as it is loaded, and then as it will be after a reload that is pending."""
-    last = next((one for one in reversed(unit.stored) if one.name in AUDITED[name]), None)
+    last = _last_stored(unit, AUDITED[name])
     if name in unit.loaded:
-        yield Directive(AUDITED[name][0], unit.loaded[name], last.source if last else "systemd's default")
+        yield Directive(AUDITED[name][0], unit.loaded[name], _source(last))
     if last and last.value and _is_outdated(unit):
         yield last._replace(source=f"{last.source}, after the next daemon-reload")
 
@@ -110,15 +139,24 @@ def drop_in_path(unit: Unit) -> str:
     return f"{UNIT_FOLDER}/{unit.name}.d/{DROP_IN}"
 
 
-def _file_of(directive: Directive) -> str:
+def file_of(directive: Directive) -> str:
+    """A source has the form that HTCondor gives to its own: FILE, line N."""
     return directive.source.rpartition(", line ")[0]
 
 
 def with_drop_in(unit: Unit, ours: Sequence[Directive]) -> list[Directive]:
     """The unit's directives in systemd's order, if these were in our drop-in."""
-    sites = [directive for directive in unit.stored if _file_of(directive) != drop_in_path(unit)]
-    later = [one for one in sites if ".d/" in _file_of(one) and basename(_file_of(one)) > DROP_IN]
-    return [*(one for one in sites if one not in later), *ours, *later]
+    earlier = []
+    later = []
+    for directive in unit.stored:
+        path = file_of(directive)
+        if path == drop_in_path(unit):
+            continue
+        if ".d/" in path and basename(path) > DROP_IN:
+            later.append(directive)
+        else:
+            earlier.append(directive)
+    return [*earlier, *ours, *later]
 
 
 def unit_file(name: str, text: str) -> OwnFile:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from .startd_settings import StartdSetting, StartdSettings
@@ -33,27 +33,32 @@ def _raw(setting: StartdSetting | None) -> str | None:
 
 def changed_names(running: StartdSettings, in_files: StartdSettings) -> list[str]:
     """Those that a reconfig would change, from two summaries. No file can change what the environment sets."""
-    both = (*running.items(), *in_files.items())
-    not_from_files = {name for name, setting in both if setting.source.startswith("<")}
-    names = {name for name, _ in both} - not_from_files
+    names = {*running, *in_files}
+    for name, setting in (*running.items(), *in_files.items()):
+        if setting.source.startswith("<"):
+            names.discard(name)
     return sorted(name for name in names if _raw(running.get(name)) != _raw(in_files.get(name)))
 
 
 def files_behind(
     name: str, old: StartdSetting | None, new: StartdSetting | None, own: OwnFiles, site: SiteFiles
-) -> Iterator[str]:
+) -> list[str]:
     """The files of others that change this setting, or may. With none, the change is proven to be ours."""
     sites = site.settings.get(name)
     if old is None or old.source not in own.assignments:
-        if _raw(sites) != _raw(old):
-            yield next(setting.source for setting in (sites, old) if setting)
-        return
+        # The startd has the site's value, so any difference from the site's files is the site's change.
+        deciding = sites or old
+        if deciding and _raw(sites) != _raw(old):
+            return [deciding.source]
+        return []
     if new is not None and own.assignments.get(new.source, {}).get(name) == new.raw:
-        return
+        return []
     # Our value has hidden the site's, or has added to it. The startd no longer knows that, so the files' times decide.
     if sites is not None and sites.source in site.unread:
-        yield sites.source
-    elif site.unread:
-        yield from site.unread
-    elif not any(path == old.source or name in own.assignments[path] for path in own.unread):
-        yield "a file that is gone, or a command's output"
+        return [sites.source]
+    if site.unread:
+        return list(site.unread)
+    our_edit_explains_it = any(path == old.source or name in own.assignments[path] for path in own.unread)
+    if not our_edit_explains_it:
+        return ["a file that is gone, or a command's output"]
+    return []

@@ -250,7 +250,7 @@ def _about_jobs_without_limit(jobs: dict[int, Job], subject: str, remedy: Remedy
     ),
 )
 def memory_unenforced(facts: Facts) -> Iterator[Hit]:
-    if facts.node.census.layout is None:
+    if facts.node.census.layout is None:  # Without the cgroups, every job would seem to have no limit.
         raise NotSeenError
     by_setting = {hit.subject: hit for hit in unenforcing_policies(facts)}
     yield from by_setting.values()

@@ -16,21 +16,24 @@ from ..run import RoleRun
 from ..wants import Refusal
 
 
-def _load(run: RoleRun) -> bool:
+def _load_and_prove(run: RoleRun) -> None:
     auditd = run.system.auditd
+    auditd.delete_rules()
+    auditd.add_rules()
+    if not run.system.deadline.call("the audit log", partial(kill_is_recorded, auditd.log_path()), share=0.5):
+        raise UnreadableError(f"a trial SIGKILL left no record in {auditd.log_path()}")
+
+
+def _load(run: RoleRun) -> bool:
+    """Says whether the rules work. If they do not, they are deleted again."""
     run.report.unproven = run.check_mode
-    if not run.check_mode:
-        try:
-            auditd.delete_rules()
-            auditd.add_rules()
-            if not run.system.deadline.call("the audit log", partial(kill_is_recorded, auditd.log_path()), share=0.5):
-                raise UnreadableError(f"a trial SIGKILL left no record in {auditd.log_path()}")
-        except UnreadableError as error:
-            auditd.delete_rules()
-            remedy = "Look for a 'never' or 'exclude' rule in auditctl -l, and for write_logs in auditd.conf."
-            run.refuse(Refusal(f"the rules do not work here: {error}", remedy))
-            return False
-    run.report.actions.append(Change("load-audit-rules"))
+    try:
+        run.act(Change("load-audit-rules"), partial(_load_and_prove, run))
+    except UnreadableError as error:
+        run.system.auditd.delete_rules()
+        remedy = "Look for a 'never' or 'exclude' rule in auditctl -l, and for write_logs in auditd.conf."
+        run.refuse(Refusal(f"the rules do not work here: {error}", remedy))
+        return False
     return True
 
 
@@ -39,7 +42,8 @@ def set_audit_rules(run: RoleRun, edits: Sequence[Edit]) -> None:
         state = run.system.auditd.state()
     except UnreadableError:  # A kernel without auditing has no rules either.
         state = SignalAudit()
-    if state.loaded_rules != (len(sigkill_rules()) if edits else 0):
+    wanted_rules = len(sigkill_rules()) if edits else 0
+    if state.loaded_rules != wanted_rules:
         if state.immutable:
             run.report.unproven = bool(edits)
             run.report.pending.append(pending.AUDIT_RULES)

@@ -33,10 +33,13 @@ _BY_HAND = "Correct that and run again. If it is as you want it, run condor_reco
 def startds_of(run: RoleRun) -> list[Startd]:
     """Those of HTCondor's service. Another instance has files and a unit of its own."""
     facts = run.facts
-    service, hierarchy = facts.unit.loaded.get("ControlGroup"), facts.layout.unit_hierarchy
-    running = facts.ownership.running(names.STARTD)
-    ours = [one for one in running if names.service_of(one.cgroups.get(hierarchy, "")) == service]
-    return [Startd.of(program, run.condor) for program in ours]
+    service = facts.unit.loaded.get("ControlGroup")
+    hierarchy = facts.layout.unit_hierarchy
+    startds = []
+    for program in facts.ownership.running(names.STARTD):
+        if names.service_of(program.cgroups.get(hierarchy, "")) == service:
+            startds.append(Startd.of(program, run.condor))
+    return startds
 
 
 def attributes_of(slots: Iterable[Slot]) -> dict[str, str]:
@@ -66,7 +69,7 @@ def _is_working(slots: Iterable[Slot]) -> bool:
 def _takes_no_job(run: RoleRun, startd: Startd, slots: Iterable[Slot]) -> bool:
     if all(slot.takes_no_job for slot in slots):
         return True
-    # A rollout may have closed it in the site's own way. That alone proves little: START may need to see the job.
+    # Requirements that are false without a job may be true with one. They count only if a rollout has closed the node.
     return run.ledger.rollout.closed_at is not None and startd.shows_all_false("Requirements")
 
 
@@ -101,7 +104,9 @@ def _check_own_changes(run: RoleRun, affected: list[str], stored: StartdSettings
 def _check(run: RoleRun, startd: Startd) -> list[str]:
     stored = checked_files(startd)
     try:
-        running, in_files, slots = startd.running(), startd.in_files(), startd.slots()
+        running = startd.running()
+        in_files = startd.in_files()
+        slots = startd.slots()
         changed = changed_names(running, in_files)
         waiting = edits_of_others(run, startd, running, in_files, stored)
     except UnreadableError as error:
@@ -125,30 +130,37 @@ def check_files(run: RoleRun) -> list[tuple[Startd, list[str]]]:
     if run.facts.node.config is None:
         reasons = "; ".join(unknown.reason for unknown in run.facts.node.unknowns if unknown.part == "config")
         raise RefusedError(f"the startd would exit on reading its files: {reasons}", _CORRECT)
-    startds, doubts = startds_of(run), run.facts.ownership.doubts
+    startds = startds_of(run)
+    doubts = run.facts.ownership.doubts
     if doubts and not startds:
         raise RefusedError(f"the startd cannot be told: {doubts[0].reason}", _CORRECT)
     return [(startd, _check(run, startd)) for startd in startds]
 
 
 def _has_read(run: RoleRun, process: Process, startd: Startd, changed: list[str]) -> bool:
+    """It reads all its files at once, so one setting that it now has is enough."""
     if not run.system.proc.is_alive(process):
         raise RoostError(f"the startd {process.pid} exited when it was reconfigured: see the StartLog")
     run.system.deadline.restart()
-    return not set(changed) <= set(changed_names(startd.running(), startd.in_files()))
+    still_unread = changed_names(startd.running(), startd.in_files())
+    return any(name not in still_unread for name in changed)
+
+
+def _make_it_read(run: RoleRun, startd: Startd, changed: list[str]) -> None:
+    """SIGHUP is a reconfig that needs no authorisation."""
+    if startd.process is None:
+        return
+    run.system.proc.signal_once(startd.process, SIGHUP)
+    if not clock.wait_for(partial(_has_read, run, startd.process, startd, changed), _READ_BACK_SECONDS):
+        raise UnreadableError(f"the startd was told to read its files, and has not: {listed(changed)}")
 
 
 def reconfigure(run: RoleRun, predicted: bool = False) -> bool:
-    """Says whether a startd had anything to read. In check mode, it would if a change to its files is predicted.
-
-    SIGHUP is a reconfig that needs no authorisation.
-    """
+    """Says whether a startd had anything to read. In check mode, it would if a change to its files is predicted."""
     due = [(startd, changed) for startd, changed in check_files(run) if changed or predicted]
-    for startd, changed in () if run.check_mode else due:
-        if startd.process:
-            run.system.proc.signal_once(startd.process, SIGHUP)
-            if not clock.wait_for(partial(_has_read, run, startd.process, startd, changed), _READ_BACK_SECONDS):
-                raise UnreadableError(f"the startd was told to read its files, and has not: {listed(changed)}")
+    if not run.check_mode:
+        for startd, changed in due:
+            _make_it_read(run, startd, changed)
     return bool(due)
 
 

@@ -15,7 +15,7 @@ from ...base.text import listed
 from ...model import unit_settings
 from ...model.changes import Change
 from ...model.edits import Edit, OwnFile
-from ...model.node import Census
+from ...model.node import Census, Directive
 from ...model.results import source_evidence
 from ...observe import unitfiles
 from ...observe.unread_units import LOGIND, unread_by_logind, unread_by_systemd
@@ -28,14 +28,19 @@ from .reconfigure import MOST_NAMED, is_closed_and_empty
 
 
 def _runs_containers(census: Census) -> bool:
-    return census.layout is None or any(
-        cgroup.pids and any(map(names.is_container, cgroup.path.split("/"))) for cgroup in census.cgroups
-    )
+    """Also true if the cgroups cannot be seen."""
+    if census.layout is None:
+        return True
+    for cgroup in census.cgroups:
+        if cgroup.pids and any(names.is_container(level) for level in cgroup.path.split("/")):
+            return True
+    return False
 
 
 def _refuse_edits_of_others(run: RoleRun, unread: Iterable[str], step: str, by_hand: str) -> None:
-    left_by_us = {dirname(change.path) for change in run.workspace.changes if change.after is None}
-    waiting = [path for path in unread if path not in left_by_us and not run.workspace.holds_only_ours(path)]
+    # A folder counts as changed when a file has gone from it.
+    emptied_by_us = {dirname(change.path) for change in run.workspace.changes if change.after is None}
+    waiting = [path for path in unread if path not in emptied_by_us and not run.workspace.holds_only_ours(path)]
     if waiting and not is_closed_and_empty(run):
         cause = f"{step} would also activate changes that are not ours, in {listed(waiting, MOST_NAMED)}"
         raise RefusedError(cause, f"Take them back or, if you want them now, run {by_hand}. Then run again.")
@@ -74,17 +79,26 @@ def reload_logind(run: RoleRun) -> None:
         run.leave_pending("reload", refusal)
 
 
+def _report_overridden(run: RoleRun, ours: Directive, directives: Sequence[Directive]) -> None:
+    of_that_name = [directive for directive in directives if directive.name == ours.name]
+    winner = of_that_name[-1]
+    summary = f"{ours.name}={ours.value} is overridden by {winner.name}={winner.value} ({winner.source})"
+    run.report.find(setting_overridden, Hit(summary, ours.name, evidence=source_evidence(winner)))
+
+
 def edit_service(run: RoleRun, edits: Sequence[Edit]) -> None:
     """Write the drop-in, reload, and read back what the service has."""
-    unit, content = run.facts.unit, "".join(edit.content or "" for edit in edits if isinstance(edit, OwnFile))
+    unit = run.facts.unit
+    content = "".join(edit.content or "" for edit in edits if isinstance(edit, OwnFile))
     ours = unitfiles.parse(content, unit_settings.drop_in_path(unit), "Service", unit_settings.NEEDED)
     directives = unit_settings.with_drop_in(unit, ours)
     properties: Mapping[str, str] = unit_settings.properties_from(unit, directives)
-    needs_reload = run.converge(edits) or pending.unit_differs(run.facts)
-    if needs_reload and reload_or_report(run, pending.not_loaded(unit.name)) and not run.check_mode:
-        properties = run.look().unit.loaded
-    for name, value, _ in (one for one in ours if not unit_settings.is_sound(one.name, properties)):
-        winner = [one for one in directives if one.name == name][-1]
-        summary = f"{name}={value} is overridden by {name}={winner.value} ({winner.source})"
-        run.report.find(setting_overridden, Hit(summary, name, evidence=source_evidence(winner)))
+    changes_file = run.converge(edits)
+    if changes_file or pending.unit_differs(run.facts):
+        was_reloaded = reload_or_report(run, pending.not_loaded(unit.name))
+        if was_reloaded and not run.check_mode:
+            properties = run.look().unit.loaded
+    for directive in ours:
+        if not unit_settings.is_sound(directive.name, properties):
+            _report_overridden(run, directive, directives)
     run.report.pending += pending.for_unit(run.facts, properties, needs_reload=False)

@@ -18,6 +18,8 @@ from .closing import ClosingGate
 from .reconfigure import check_files, checked_files, startds_of
 from .reload import reload_systemd
 
+_HAS_JOBS = "it has running jobs"
+
 
 class RestartFailedError(RoostError):
     """The gate let it through, and it went wrong."""
@@ -27,17 +29,23 @@ def obstacle(facts: Facts) -> str | None:
     """Why a node must not be restarted even when its slots are empty."""
     ownership = facts.ownership
     schedds = {schedd.process.pid for schedd in ownership.running(names.SCHEDD)}
-    local = [starter for starter in ownership.live_starters if starter.slot is None]
-    if any("-job-keyword" in starter.options for starter in local):
+    local_starters = [starter for starter in ownership.live_starters if starter.slot is None]
+    if any("-job-keyword" in starter.options for starter in local_starters):
         return "it runs backfill, which closing does not end: turn ENABLE_BACKFILL off for the rollout"
-    if local or schedds.intersection(ownership.ancestor_of.values()):
+    if local_starters or schedds.intersection(ownership.ancestor_of.values()):
         return "its own schedd has running jobs"
-    stuck = [one.pid for strays in ownership.strays for one in strays.processes if one.state == "D"]
-    return f"the processes {listed(stuck)} are in D state, and would block a restart" if stuck else None
+    stuck = []
+    for strays in ownership.strays:
+        stuck += [process.pid for process in strays.processes if process.state == "D"]
+    if stuck:
+        return f"the processes {listed(stuck)} are in D state, and would block a restart"
+    return None
 
 
 def check_next_boot(facts: Facts) -> None:
-    fault = armed_by_cgroup_v2(facts) if facts.unified_at_next_boot else None
+    if not facts.unified_at_next_boot:
+        return
+    fault = armed_by_cgroup_v2(facts)
     if fault:
         raise RefusedError(f"after a reboot into cgroup v2, {fault.summary}", fault.remedy)
 
@@ -46,25 +54,42 @@ class RestartGate:
     """Each method returns why it is too early, or None if it went ahead. announce() is called just before the act."""
 
     def __init__(self, run: RoleRun, closing: ClosingGate) -> None:
-        self._run, self._closing = run, closing
+        self._run = run
+        self._closing = closing
 
     def _why_not_now(self) -> str | None:
-        """The startd is asked before the census is taken, so that a job that slipped in shows in one of them."""
-        run, closing = self._run, self._closing
+        run = self._run
         if run.ledger.rollout.closed_at is None:
             return "no rollout has closed it"
         if run.ledger.rollout.asked and not startds_of(run):  # The site's tasks have left HTCondor stopped.
-            checked_files(Startd(run.condor))
-            return "it has running jobs" if run.facts.is_busy else obstacle(run.facts)
-        other = closing.closed_by_another(closed_by_us=True)
-        if other or not closing.is_closed() or closing.startd_disagrees():
-            return other or "it is open again"
-        idle = all(slot.activity in ("Idle", "Benchmarking") for slot in closing.slots())
+            return self._why_not_while_stopped()
+        return self._why_not_while_running()
+
+    def _why_not_while_stopped(self) -> str | None:
+        facts = self._run.facts
+        checked_files(Startd(self._run.condor))
+        if facts.is_busy:
+            return _HAS_JOBS
+        return obstacle(facts)
+
+    def _why_not_while_running(self) -> str | None:
+        """The startd is asked before the census is taken, so that a job that slipped in shows in one of them."""
+        run = self._run
+        closing = self._closing
+        closed_by_another = closing.closed_by_another(closed_by_us=True)
+        if closed_by_another:
+            return closed_by_another
+        if not closing.is_closed() or closing.startd_disagrees():
+            return "it is open again"
+        slots_are_idle = all(slot.activity in ("Idle", "Benchmarking") for slot in closing.slots())
         run.look()
-        reason = "it has running jobs" if not idle or run.facts.is_busy else obstacle(run.facts)
-        if not reason:
-            check_files(run)
-        return reason
+        if not slots_are_idle or run.facts.is_busy:
+            return _HAS_JOBS
+        in_the_way = obstacle(run.facts)
+        if in_the_way:
+            return in_the_way
+        check_files(run)
+        return None
 
     def _restart(self) -> None:
         try:
@@ -104,7 +129,7 @@ class RestartGate:
             except UnreadableError:
                 run.look()
         if run.facts.is_busy:
-            return "it has running jobs"
+            return _HAS_JOBS
         checked_files(Startd(run.condor))
         self._restart()
         return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from posixpath import basename, dirname
 
@@ -29,40 +29,54 @@ from .reload import reload_or_report
 
 
 def _withdraw_metrics(files: Files, kept: Sequence[Edit]) -> None:
-    """A file that nothing renews would be scraped for ever."""
-    texts = (edit.content or "" for edit in kept if isinstance(edit, OwnFile) and edit.path == WATCH)
+    """Remove the file of metrics, unless the kept options name it too. One that nothing renews is scraped for ever."""
     with contextlib.suppress(RoostError):
         path = metrics_path(files, WatchOptions.load(files))
-        if path not in [metrics_path(files, WatchOptions.from_text(text)) for text in texts]:
-            files.remove(path)
+        for edit in kept:
+            if not isinstance(edit, OwnFile) or edit.path != WATCH:
+                continue
+            if metrics_path(files, WatchOptions.from_text(edit.content or "")) == path:
+                return
+        files.remove(path)
 
 
-def set_timer(run: RoleRun, edits: Sequence[Edit]) -> None:
-    systemd, files = run.system.systemd, run.system.files
-    wanted = any(edit.path.endswith(WATCH_TIMER) for edit in edits)
-    if edits:
-        refuse_newer(run.system.read_file(WATCH))
-    timer, service = systemd.show(("ActiveState", "NeedDaemonReload"), WATCH_TIMER, WATCH_SERVICE)
-    was_running = timer["ActiveState"] == "active"
-    if was_running and not wanted:
+def _stop_timer(run: RoleRun, edits: Sequence[Edit], was_running: bool) -> None:
+    systemd = run.system.systemd
+    files = run.system.files
+    if was_running:
         run.act(Change("stop-unit", WATCH_TIMER), partial(systemd.stop, WATCH_TIMER, WATCH_SERVICE))
     if run.recorded and not run.check_mode:
-        _withdraw_metrics(files, edits if wanted else ())
-        if not wanted:
-            systemd.forget_failure(WATCH_SERVICE)
-            files.remove_folder(classad.FOLDER)
-            files.remove(classad.STARTDS_COPY)
+        _withdraw_metrics(files, kept=())
+        systemd.forget_failure(WATCH_SERVICE)
+        files.remove_folder(classad.FOLDER)
+        files.remove(classad.STARTDS_COPY)
     run.converge(edits)
-    if not wanted:
-        return
-    # systemd reads a unit that it has not loaded by itself. Only a changed one needs a reload.
+
+
+def _start_timer(run: RoleRun, edits: Sequence[Edit], was_running: bool, units: Sequence[Mapping[str, str]]) -> None:
+    systemd = run.system.systemd
+    if run.recorded and not run.check_mode:
+        _withdraw_metrics(run.system.files, kept=edits)
+    run.converge(edits)
+    # systemd reads a new unit by itself. Only one that it has loaded needs a reload after a change.
     changed = any(dirname(change.path) == UNIT_FOLDER for change in run.workspace.changes)
-    units = systemd.show(("NeedDaemonReload",), WATCH_TIMER, WATCH_SERVICE) if changed else (timer, service)
-    outdated = (changed and was_running) or any(unit["NeedDaemonReload"] == "yes" for unit in units)
-    if outdated:
+    if changed:
+        units = systemd.show(("NeedDaemonReload",), WATCH_TIMER, WATCH_SERVICE)
+    if (changed and was_running) or any(unit["NeedDaemonReload"] == "yes" for unit in units):
         reload_or_report(run, not_loaded(WATCH_TIMER))
     if not was_running:
         run.act(Change("start-unit", WATCH_TIMER), partial(systemd.start, WATCH_TIMER))
+
+
+def set_timer(run: RoleRun, edits: Sequence[Edit]) -> None:
+    if edits:
+        refuse_newer(run.system.read_file(WATCH))
+    timer, service = run.system.systemd.show(("ActiveState", "NeedDaemonReload"), WATCH_TIMER, WATCH_SERVICE)
+    was_running = timer["ActiveState"] == "active"
+    if any(edit.path.endswith(WATCH_TIMER) for edit in edits):
+        _start_timer(run, edits, was_running, (timer, service))
+    else:
+        _stop_timer(run, edits, was_running)
 
 
 def _startd_has_job(run: RoleRun) -> bool | None:

@@ -23,60 +23,75 @@ from ..limits import Consent, started_by_cgroup_v2
 from ..wants import BootEdits, EarlierBootEdits, Note, Refusal, UnacceptedLimits, Wants
 from .role import Decide, Role, Traces
 
-FSTAB, _GRUB_DEFAULTS = "/etc/fstab", "/etc/default/grub"
+FSTAB = "/etc/fstab"
+_GRUB_DEFAULTS = "/etc/default/grub"
 _V1_SERVICES = ("cgconfig.service", "cgred.service")
 V1_DROP_INS = tuple(f"{UNIT_FOLDER}/{name}.d/{DROP_IN}" for name in _V1_SERVICES)
 _ONLY_ON_V1 = f"{HEADER}[Unit]\nConditionPathExists=!/sys/fs/cgroup/cgroup.controllers\n"
+_WITHOUT_ARGUMENT = r"""roost_without() {
+    roost_rest=" $(printf '%s' "$2" | tr '\t\n' '  ') "
+    while [ "${roost_rest#*" $1 "}" != "$roost_rest" ]; do
+        roost_rest="${roost_rest%%" $1 "*} ${roost_rest#*" $1 "}"
+    done
+    roost_rest=${roost_rest# }
+    printf '%s' "${roost_rest% }"
+}
+"""
 
 
 def grub_snippet(remove: Sequence[str], add: Sequence[str]) -> str:
     """The shell has already undone the site's quoting when this runs, so any quoting gives the same result."""
-    lines = "".join(
-        f'GRUB_CMDLINE_LINUX{suffix}=$(roost_without {shlex.quote(argument)} "$GRUB_CMDLINE_LINUX{suffix}")\n'
-        for argument in remove
-        for suffix in ("", "_DEFAULT")
-    )
-    without = (
-        "roost_without() {\n"
-        "    roost_rest=\" $(printf '%s' \"$2\" | tr '\\t\\n' '  ') \"\n"
-        '    while [ "${roost_rest#*" $1 "}" != "$roost_rest" ]; do\n'
-        '        roost_rest="${roost_rest%%" $1 "*} ${roost_rest#*" $1 "}"\n'
-        "    done\n"
-        "    roost_rest=${roost_rest# }\n"
-        "    printf '%s' \"${roost_rest% }\"\n"
-        "}\n"
-    )
-    added = f'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX "{shlex.quote(" ".join(add))}\n' if add else ""
-    return HEADER + (without if remove else "") + lines + added
+    snippet = HEADER
+    if remove:
+        snippet += _WITHOUT_ARGUMENT
+    for argument in remove:
+        for variable in ("GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT"):
+            snippet += f'{variable}=$(roost_without {shlex.quote(argument)} "${variable}")\n'
+    if add:
+        added = shlex.quote(" ".join(add))
+        snippet += f'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX "{added}\n'
+    return snippet
 
 
 def _spoils_v2(line: str) -> bool:
     """Whether a line of fstab mounts cgroup v1, covers the hierarchy, or makes it read-only."""
-    _, place, kind, options, *_ = *line.split(), "", "", "", ""
-    covers = place.rstrip("/") == "/sys/fs/cgroup" and kind and (kind != "cgroup2" or "ro" in options.split(","))
-    return not line.lstrip().startswith("#") and bool(kind == "cgroup" or covers)
+    fields = line.split()
+    if len(fields) < 3 or fields[0].startswith("#"):
+        return False
+    place, kind = fields[1:3]
+    is_read_only = len(fields) > 3 and "ro" in fields[3].split(",")
+    if kind == "cgroup":
+        return True
+    return place.rstrip("/") == "/sys/fs/cgroup" and (kind != "cgroup2" or is_read_only)
 
 
 def fstab_lines(fstab: str) -> list[str]:
-    return list(filter(_spoils_v2, fstab.split("\n")))
+    return [line for line in fstab.split("\n") if _spoils_v2(line)]
 
 
 def _v1_services(files: Files) -> list[Edit]:
-    enabled = (name for name in _V1_SERVICES if files.matching(f"{UNIT_FOLDER}/*.target.wants/{name}"))
-    return [OwnFile(f"{UNIT_FOLDER}/{name}.d/{DROP_IN}", _ONLY_ON_V1) for name in enabled]
+    edits: list[Edit] = []
+    for name in _V1_SERVICES:
+        is_enabled = files.matching(f"{UNIT_FOLDER}/*.target.wants/{name}")
+        if is_enabled:
+            edits.append(OwnFile(f"{UNIT_FOLDER}/{name}.d/{DROP_IN}", _ONLY_ON_V1))
+    return edits
 
 
 def _boot_edits(boot: Boot, files: Files) -> list[Edit]:
     remove, add = argument_changes(boot.next_arguments or ())
-    defaults, snippet = files.read(_GRUB_DEFAULTS), OwnFile(GRUB_SNIPPET, grub_snippet(remove, add))
+    defaults = files.read(_GRUB_DEFAULTS)
+    snippet = OwnFile(GRUB_SNIPPET, grub_snippet(remove, add))
     if "\r" in (defaults or ""):
         raise RoostError(f"{_GRUB_DEFAULTS} has Windows line ends, which would spoil kernel arguments: convert it")
     if boot.next_source != BOOT_ENTRIES:
         return [snippet]
     # grub2-mkconfig can write the entries anew from the defaults, and reads no grub.d by itself.
     hook = AddLine(_GRUB_DEFAULTS, f"if [ -r {GRUB_SNIPPET} ]; then . {GRUB_SNIPPET}; fi")
-    arguments: list[Edit] = [KernelArgument(argument, wanted=argument in add) for argument in remove + add]
-    return arguments if defaults is None else [*arguments, snippet, hook]
+    edits: list[Edit] = [KernelArgument(argument, wanted=argument in add) for argument in remove + add]
+    if defaults is not None:
+        edits += [snippet, hook]
+    return edits
 
 
 def _wanted(facts: Facts, recorded: Sequence[Edit], files: Files) -> list[Edit]:
@@ -85,14 +100,31 @@ def _wanted(facts: Facts, recorded: Sequence[Edit], files: Files) -> list[Edit]:
         new = _boot_edits(facts.boot, files)
         wanted = [edit for edit in wanted if edit.path != GRUB_SNIPPET or edit in new] + new
     wanted += [DisableLine(FSTAB, line) for line in fstab_lines(files.read(FSTAB) or "")]
-    return wanted if pending.cgroups_are_right(facts) else wanted + _v1_services(files)
+    if not pending.cgroups_are_right(facts):
+        wanted += _v1_services(files)
+    return wanted
 
 
 def _unmade(facts: Facts, edits: Sequence[Edit], files: Files) -> list[str]:
     """The paths of the edits that are not in place."""
-    arguments = " ".join(facts.boot.next_arguments or ())
-    texts = {edit.path: arguments if edit.path == BOOT_ENTRIES else files.read(edit.path) for edit in edits}
-    return list(dict.fromkeys(edit.path for edit in edits if edit.apply(texts[edit.path]) != texts[edit.path]))
+    paths = []
+    for edit in edits:
+        text: str | None = " ".join(facts.boot.next_arguments or ())
+        if edit.path != BOOT_ENTRIES:
+            text = files.read(edit.path)
+        if edit.apply(text) != text and edit.path not in paths:
+            paths.append(edit.path)
+    return paths
+
+
+def _what_it_would_do(facts: Facts, entry_is_right: bool, unmade: Sequence[str]) -> Note:
+    steps = []
+    if not entry_is_right:
+        remove, add = argument_changes(facts.boot.next_arguments or ())
+        steps += [f"remove {argument}" for argument in remove]
+        steps += [f"add {argument}" for argument in add]
+    steps += [f"edit {path}" for path in unmade if path not in (GRUB_SNIPPET, BOOT_ENTRIES)]
+    return Note(f"with roost_cgroup_v2_edit_boot, or in a rollout that may reboot, it would: {', '.join(steps)}")
 
 
 def _move(facts: Facts, edits: Sequence[Edit], consent: Consent) -> Wants:
@@ -110,10 +142,12 @@ def decide(facts: Facts, edit_boot: bool, consent: Consent, recorded: Sequence[E
         if not pending.cgroups_are_right(facts):
             yield Refusal("a container's cgroups are set by its host", "Move the host to cgroup v2.")
         return
-    entry_is_right, wanted = pending.next_boot_is_right(facts), _wanted(facts, recorded, files)
-    unmade, fault = _unmade(facts, wanted, files), armed_by_cgroup_v2(facts)
+    entry_is_right = pending.next_boot_is_right(facts)
+    wanted = _wanted(facts, recorded, files)
+    unmade = _unmade(facts, wanted, files)
+    fault = armed_by_cgroup_v2(facts)
     if fault:
-        yield Refusal(f"on cgroup v2, {fault.summary}", fault.remedy or "")
+        yield Refusal(f"on cgroup v2, {fault.summary}", fault.remedy)
         yield from undo(facts, recorded, [])
     elif entry_is_right and not unmade:
         yield from pending.for_boot(facts)
@@ -128,10 +162,7 @@ def decide(facts: Facts, edit_boot: bool, consent: Consent, recorded: Sequence[E
         remedy = "Take them out of the cmdline of the tuned profile."
         yield Refusal("tuned adds cgroup arguments to the boot entry, which grubby cannot remove", remedy)
     elif not edit_boot:
-        remove, add = argument_changes(facts.boot.next_arguments or ()) if not entry_is_right else ([], [])
-        steps = [f"remove {one}" for one in remove] + [f"add {one}" for one in add]
-        steps += [f"edit {path}" for path in unmade if path not in (GRUB_SNIPPET, BOOT_ENTRIES)]
-        yield Note(f"with roost_cgroup_v2_edit_boot, or in a rollout that may reboot, it would: {', '.join(steps)}")
+        yield _what_it_would_do(facts, entry_is_right, unmade)
     else:
         yield from _move(facts, wanted, consent)
 

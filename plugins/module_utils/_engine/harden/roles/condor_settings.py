@@ -15,7 +15,7 @@ from ...model.arguments import ABSENT, Arguments, Spec
 from ...model.condor_files import SETTINGS_FILE
 from ...model.edits import Edit
 from ...ownership.facts import Facts
-from ...rules.condor import base_cgroup_fault
+from ...rules.condor import has_base_cgroup_fault
 from ...system.users import Users
 from ..endings import BREAKS, CHANGES, USELESS, ProbeResult
 from ..limits import POLICY, Consent, started_by_settings
@@ -31,7 +31,8 @@ from ..wants import (
 )
 from .role import Decide, Inputs, Role, Traces
 
-_BASE, _EXPRESSION = "BASE_CGROUP", "CGROUP_HARD_MEMORY_LIMIT_EXPR"
+_BASE = "BASE_CGROUP"
+_EXPRESSION = "CGROUP_HARD_MEMORY_LIMIT_EXPR"
 _OPTIONS = {
     _BASE: "base_cgroup",
     POLICY: "memory_policy",
@@ -59,18 +60,23 @@ class RequestedSettings(NamedTuple):
             raise OptionError(
                 f"base_cgroup: {self.base_cgroup!r} is not a relative path of letters, digits, _, . and -"
             )
-        named = {name: getattr(self, option) for name, option in _OPTIONS.items()}
         for name in self.extra:
             plain = str(name).upper().rpartition(".")[2]
-            if plain in named or plain == "USE_PID_NAMESPACES" or re.fullmatch(r"SLOT[0-9_]+_USER", plain):
+            if plain in _OPTIONS or plain == "USE_PID_NAMESPACES" or re.fullmatch(r"SLOT[0-9_]+_USER", plain):
                 raise OptionError(f"extra: {name} has an option or a role of its own, which checks it")
-        pairs = [*(item for item in named.items() if item[1] is not None), *self._slot_settings(), *self.extra.items()]
+        pairs = [*self._named_settings(), *self._slot_settings(), *self.extra.items()]
         settings = dict(condor_files.checked(name, value) for name, value in pairs)
         if len({name.upper() for name in settings}) != len(pairs):
             raise RoostError("a setting is given twice: HTCondor ignores the letter case of names")
         if self.memory_policy not in (None, "custom"):
             settings.setdefault(_EXPRESSION, ABSENT)
         return {name: None if value == ABSENT else value for name, value in settings.items()}
+
+    def _named_settings(self) -> Iterator[tuple[str, object]]:
+        for name, option in _OPTIONS.items():
+            value = getattr(self, option)
+            if value is not None:
+                yield name, value
 
     def _slot_settings(self) -> Iterator[tuple[str, object]]:
         for slot, user in self.slot_users.items():
@@ -86,8 +92,9 @@ def _left_out(version: versions.Version, requested: Requested, users: Users) -> 
     for name, value in requested.items():
         if value is None:
             continue
-        is_custom = (name, value) == (POLICY, "custom")
-        read_by = versions.CUSTOM_MEMORY_POLICY if is_custom else versions.SETTINGS_READ_BY.get(name.upper())
+        read_by = versions.SETTINGS_READ_BY.get(name.upper())
+        if name == POLICY and value == "custom":
+            read_by = versions.CUSTOM_MEMORY_POLICY
         if read_by is not None and version not in read_by:
             yield name, f"HTCondor {versions.show(version)} does not read {name} = {value}"
         elif re.fullmatch(r"SLOT[0-9_]+_USER", name):
@@ -115,11 +122,6 @@ def _merged(earlier: Mapping[str, str], requested: Requested) -> dict[str, str]:
     return settings
 
 
-def _lacks_job_cgroups(facts: Facts) -> bool:
-    config = facts.config
-    return any(base_cgroup_fault(base.value, config.version, facts.layout.unified) for base in config.each(_BASE))
-
-
 def decide(facts: Facts, requested: Requested, earlier: Mapping[str, str], accept_limits: bool, users: Users) -> Wants:
     left_out = dict(_left_out(facts.config.version, requested, users))
     if left_out:
@@ -127,17 +129,22 @@ def decide(facts: Facts, requested: Requested, earlier: Mapping[str, str], accep
         yield Refusal(f"left out: {listed(left_out.values())}", remedy)
     usable = {name: value for name, value in requested.items() if name not in left_out}
     given = {name.upper() for name in requested}
-    yield from (Kept(name, quoted_command(value)) for name, value in earlier.items() if name.upper() not in given)
-    if _BASE not in given and _BASE not in earlier and _lacks_job_cgroups(facts):
+    for name, value in earlier.items():
+        if name.upper() not in given:
+            yield Kept(name, quoted_command(value))
+    if _BASE not in given and _BASE not in earlier and has_base_cgroup_fault(facts):
         usable = {_BASE: "htcondor", **usable}
     settings = _merged(earlier, usable)
     if _BASE in settings and _BASE not in earlier:
         limits = Consent(accept_limits, settings.get(POLICY)).refuses(started_by_settings(facts, settings), facts)
         if limits:
-            yield UnacceptedLimits(f"{_BASE} = {settings.pop(_BASE)}", limits)
+            base = settings.pop(_BASE)
+            yield UnacceptedLimits(f"{_BASE} = {base}", limits)
     if settings.get(POLICY, "none") not in ("none", facts.config.get(POLICY).value):
         yield StricterMemoryPolicy()
-    remedies = dict.fromkeys((BREAKS, CHANGES, USELESS), "Correct the setting, or what the probe reports.")
+    remedies: dict[str, str] = dict.fromkeys(
+        (BREAKS, CHANGES, USELESS), "Correct the setting, or what the probe reports."
+    )
     yield Settings(SETTINGS_FILE, settings, lacking=_lacking, remedies=remedies)
     yield PendingForStartd(list(dict.fromkeys([*earlier, *settings])))
 

@@ -49,9 +49,15 @@ def _earlier_lists(given: Declared, recorded: Sequence[Edit], users: Users) -> D
             lists = condor_files.assignments([edit.content or ""])
             return {name: Accounts(tuple(entries.split())) for name, entries in lists.items()}
     # Without that file, a ban that no given list explains came from a list that is not given.
-    explained = {account.name for accounts in given.values() for account in users.matching(accounts, [])}
+    explained: set[str] = set()
+    for accounts in given.values():
+        explained.update(account.name for account in users.matching(accounts, []))
     others = Accounts(tuple(name for name in _banned(recorded) if name not in explained))
-    return {name: others for name in LISTS if name not in given and others} if given else {LISTS[0]: others}
+    if not given:
+        return {"job_accounts": others}
+    if not others:
+        return {}
+    return {name: others for name in LISTS if name not in given}
 
 
 def _locking_out(access: AccessFiles, names: Sequence[str]) -> list[Edit]:
@@ -69,47 +75,81 @@ def _still_wanted(edit: Edit, names: Sequence[str], declared: Accounts) -> bool:
     return edit.path == LOGIND_DROP_IN or (dirname(edit.path) == LINGER_FOLDER and basename(edit.path) in names)
 
 
-def _remove_ipc(logins: Logins) -> Wants:
+def _removes_ipc(logins: Logins) -> bool:
+    """By its files or, where they say nothing, as it runs. Its default is to remove."""
+    if logins.remove_ipc_stored:
+        return logins.remove_ipc_stored.value.lower() in unit_settings.TRUE
+    return logins.remove_ipc is not False
+
+
+def _put_remove_ipc_in_force(logins: Logins) -> Wants:
     stored = logins.remove_ipc_stored
-    winning_file = basename(stored.source.rpartition(", line ")[0]) if stored else ""
-    if stored and stored.value.lower() in unit_settings.TRUE and winning_file > basename(LOGIND_DROP_IN):
+    if stored and _removes_ipc(logins) and basename(unit_settings.file_of(stored)) > basename(LOGIND_DROP_IN):
         summary = f"RemoveIPC=no is overridden by RemoveIPC={stored.value} ({stored.source})"
         yield Hit(summary, "RemoveIPC", evidence=source_evidence(stored))
     elif logins.remove_ipc:
         yield LogindReload()
 
 
+def _unmatched(declared: Accounts, accounts: Sequence[Account]) -> list[str]:
+    unmatched = []
+    for entry in declared.entries:
+        if not any(Accounts((entry,)).match(account) for account in accounts):
+            unmatched.append(entry)
+    return unmatched
+
+
+def _must_go_on_lingering(facts: Facts, account: Account) -> bool:
+    """logind stops an account's own systemd once it does not linger, and a live job may be using that."""
+    if facts.ownership.unknowns:
+        return True
+    for job in facts.jobs:
+        for process in job.processes:
+            if process.uid == account.uid:
+                return True
+    return False
+
+
+def _crontabs_left(names: Sequence[str], files: Files) -> Wants:
+    with_crontab = []
+    for name in names:
+        for folder in _CRONTABS:
+            if files.is_file(f"{folder}/{name}"):
+                with_crontab.append(name)
+    if with_crontab:
+        yield Note(f"cron still runs the crontabs that {listed(with_crontab)} already had: see crontab -l -u NAME")
+
+
 def _close_ways(
-    facts: Facts, declared: Accounts, note: OwnFile, recorded: Sequence[Edit], users: Users, files: Files
+    facts: Facts, declared: Accounts, accounts_file: OwnFile, recorded: Sequence[Edit], users: Users, files: Files
 ) -> Wants:
-    logins, found = facts.logins, users.matching(declared, list(facts.node.accounts))
+    logins = facts.logins
+    found = users.matching(declared, list(facts.node.accounts))
     accounts = [account for account in found if account.uid != 0 and account.name != "condor"]
-    unmatched = [entry for entry in declared.entries if not any(map(Accounts((entry,)).match, accounts))]
+    unmatched = _unmatched(declared, accounts)
     if unmatched:
         remedy = "Correct roost_job_accounts, or list the names."
         yield Refusal(f"no account of this node matches {listed(unmatched)}", remedy)
     names = [account.name for account in accounts]
     wanted = [edit for edit in recorded if _still_wanted(edit, names, declared)]
-    freed = _banned(edit for edit in recorded if edit not in wanted)
-    yield from (Loss(f"the ban of {name} from cron and at") for name in freed)
-    wanted += [edit for access in logins.access_files for edit in _locking_out(access, names)]
-    # logind stops an account's own systemd once it does not linger, and a live job may be using that.
-    busy = {process.uid for job in facts.jobs for process in job.processes}
-    for account in (account for account in accounts if account.name in logins.lingering):
-        if account.uid in busy or facts.ownership.unknowns:
+    for name in _banned(edit for edit in recorded if edit not in wanted):
+        yield Loss(f"the ban of {name} from cron and at")
+    for access in logins.access_files:
+        wanted += _locking_out(access, names)
+    for account in accounts:
+        if account.name not in logins.lingering:
+            continue
+        if _must_go_on_lingering(facts, account):
             yield Note(f"{account.name} goes on lingering while it has a running job: run harden again later")
         else:
             wanted.append(OwnFile(f"{LINGER_FOLDER}/{account.name}", None))
     if logins.self_linger and names:
         wanted.append(OwnFile(LINGER_RULE, _POLKIT_RULE.format(header=HEADER[1:], names=json.dumps(names))))
-    stored = logins.remove_ipc_stored
-    if (stored.value.lower() in unit_settings.TRUE) if stored else logins.remove_ipc is not False:
+    if _removes_ipc(logins):
         wanted.append(OwnFile(LOGIND_DROP_IN, f"{HEADER}[Login]\nRemoveIPC=no\n"))
-    yield Edits([*wanted, note])
-    yield from _remove_ipc(logins)
-    with_crontab = [name for name in names for folder in _CRONTABS if files.is_file(f"{folder}/{name}")]
-    if with_crontab:
-        yield Note(f"cron still runs the crontabs that {listed(with_crontab)} already had: see crontab -l -u NAME")
+    yield Edits([*wanted, accounts_file])
+    yield from _put_remove_ipc_in_force(logins)
+    yield from _crontabs_left(names, files)
 
 
 def decide(facts: Facts, given: Declared, recorded: Sequence[Edit], users: Users, files: Files) -> Wants:
@@ -117,16 +157,19 @@ def decide(facts: Facts, given: Declared, recorded: Sequence[Edit], users: Users
     entries = {name: " ".join(lists[name].entries) for name in LISTS if lists.get(name)}
     if not entries:
         raise RoostError("job_escapes needs the accounts to close the ways to: set roost_job_accounts")
-    yield from (Kept(name, value) for name, value in entries.items() if name not in given)
+    for name, value in entries.items():
+        if name not in given:
+            yield Kept(name, value)
     declared = Accounts(tuple(" ".join(entries.values()).split()))
-    note = OwnFile(ACCOUNTS_FILE, condor_files.render(entries))
-    yield from _close_ways(facts, declared, note, recorded, users, files)
+    accounts_file = OwnFile(ACCOUNTS_FILE, condor_files.render(entries))
+    yield from _close_ways(facts, declared, accounts_file, recorded, users, files)
 
 
 def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:
     yield Edits(earlier)
     logind_runs = facts.node.logins and facts.logins.remove_ipc is not None
-    if logind_runs and any(edit.path == LOGIND_DROP_IN for edit in {*recorded} ^ {*earlier}):
+    differing = set(recorded).symmetric_difference(earlier)
+    if logind_runs and any(edit.path == LOGIND_DROP_IN for edit in differing):
         yield LogindReload()
 
 

@@ -13,7 +13,7 @@ from ..endings import BREAKS, CHANGES, USELESS, ProbeResult
 from ..wants import Note, Refusal, Settings, Wants
 from .role import Decide, Role, Traces
 
-_REMEDIES = {
+_REMEDIES: dict[str, str] = {
     BREAKS: "Correct what the probe reports. A USER_JOB_WRAPPER must hand its environment on.",
     CHANGES: "To have them all the same, set outright: true, as the role does.",
     USELESS: "Correct what the probe reports. No release is known to fix it.",
@@ -34,11 +34,14 @@ def guarded_content(version: versions.Version) -> str:
 def _lacking(_: Mapping[str, str], result: ProbeResult) -> str | None:
     if not result.pid_namespace:
         return "the probe job got no PID namespace"
-    return None if result.daemon_cleaned_up else "the probe job's daemon outlived it"
+    if not result.daemon_cleaned_up:
+        return "the probe job's daemon outlived it"
+    return None
 
 
-def decide(facts: Facts, with_gpus: bool, outright: bool) -> Wants:
-    config, name = facts.config, condor_files.PID_NAMESPACES_FILE
+def decide(facts: Facts, with_gpus: bool, explicitly_enabled: bool) -> Wants:
+    config = facts.config
+    name = condor_files.PID_NAMESPACES_FILE
     settings = config.each("USE_PID_NAMESPACES")
     is_ours = any(path.endswith(f"/{name}") for path in config.files)
     # The v2 ranges hold on v1 too, since the node may be rebooted into v2.
@@ -54,7 +57,15 @@ def decide(facts: Facts, with_gpus: bool, outright: bool) -> Wants:
         yield Refusal(reason, "Try a GPU job with them, then set roost_pid_namespaces_with_gpus: true.", INFO)
     else:
         content = guarded_content(config.version)
-        yield Settings(name, {"USE_PID_NAMESPACES": "true"}, lambda _: content, _lacking, _REMEDIES, outright, INFO)
+        yield Settings(
+            name,
+            {"USE_PID_NAMESPACES": "true"},
+            render=lambda _: content,
+            lacking=_lacking,
+            remedies=_REMEDIES,
+            accepts_changes=explicitly_enabled,
+            severity_of_changes=INFO,
+        )
 
 
 def parse(given: Arguments) -> Decide:

@@ -21,13 +21,18 @@ def decide(facts: Facts, auditd: Auditd) -> Wants:
     elif not auditd.state().recording:
         yield Refusal("auditd is not running", "Install the package auditd (on EL, audit), and start it.")
     else:
-        yield AuditEdits([OwnFile(RULES_FILE, HEADER + "".join(f"-a {rule}\n" for rule in sigkill_rules()), 0o640)])
+        rules = "".join(f"-a {rule}\n" for rule in sigkill_rules())
+        yield AuditEdits([OwnFile(RULES_FILE, HEADER + rules, 0o640)])
         if "audit=1" not in facts.boot.arguments:
             yield Note("a sender that was started before auditing began leaves no record: boot with audit=1 to see all")
 
 
 def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:
-    yield Edits(earlier) if earlier or (facts.node.boot and facts.boot.in_container) else AuditEdits([])
+    in_container = facts.node.boot and facts.boot.in_container
+    if earlier or in_container:
+        yield Edits(earlier)
+    else:
+        yield AuditEdits([])
 
 
 def parse(given: Arguments) -> Decide:

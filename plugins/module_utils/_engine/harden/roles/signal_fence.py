@@ -19,7 +19,8 @@ from .role import Decide, Role, Traces
 
 OBJECT = "/usr/local/lib/roost/signal_fence.o"
 UNIT = "roost-signal-fence.service"
-ENFORCE, OBSERVE = "enforce", "observe"
+ENFORCE = "enforce"
+OBSERVE = "observe"
 
 
 def _obstacles(facts: Facts, files: Files, bpftool: Bpftool) -> Iterator[tuple[str, str]]:
@@ -37,22 +38,29 @@ def _obstacles(facts: Facts, files: Files, bpftool: Bpftool) -> Iterator[tuple[s
         yield "this bpftool has no autoattach", "Install the bpftool of Linux 6.2 or later."
 
 
-def decide(facts: Facts, program: str, mode: str | None, unit_installed: str, files: Files, bpftool: Bpftool) -> Wants:
-    obstacles = list(_obstacles(facts, files, bpftool))
-    if obstacles:
-        yield Refusal(", and ".join(why for why, _ in obstacles), " ".join(how for _, how in obstacles))
-        return
-    if mode is None and unit_installed:
-        mode = ENFORCE if SWITCH in unit_installed else OBSERVE
-        if mode == OBSERVE:
-            yield Kept("mode", mode)
-    enforce = mode != OBSERVE
-    folder = pin_folder(program)
-    commands = [loading(OBJECT, folder)] + ([switching(folder, enforce)] if enforce else [])
+def _unit(folder: str, enforce: bool, files: Files) -> str:
+    commands = [loading(OBJECT, folder)]
+    if enforce:
+        commands.append(switching(folder, enforce))
     unit = (
         "[Unit]\nDescription=Keep signals inside the sender's PID namespace\nBefore=condor.service\n"
         f"ConditionPathExists=!{folder}\n\n[Service]\nType=oneshot\n"
-    ) + "".join(f"ExecStart={files.program('bpftool')} {' '.join(command)}\n" for command in commands)
+    )
+    for command in commands:
+        unit += f"ExecStart={files.program('bpftool')} {' '.join(command)}\n"
+    return unit
+
+
+def decide(facts: Facts, program: str, mode: str | None, unit_installed: str, files: Files, bpftool: Bpftool) -> Wants:
+    remedy_by_obstacle = dict(_obstacles(facts, files, bpftool))
+    if remedy_by_obstacle:
+        yield Refusal(", and ".join(remedy_by_obstacle), " ".join(remedy_by_obstacle.values()))
+        return
+    if mode is None and unit_installed and SWITCH not in unit_installed:
+        mode = OBSERVE
+        yield Kept("mode", mode)
+    enforce = mode != OBSERVE
+    unit = _unit(pin_folder(program), enforce, files)
     edits = [OwnFile(OBJECT, program), unit_file(UNIT, unit), wanted_by("multi-user.target", UNIT)]
     yield FenceEdits(edits, program, enforce)
 

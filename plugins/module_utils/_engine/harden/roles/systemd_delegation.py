@@ -23,32 +23,40 @@ _DELEGATING = ("Delegate", "DelegateSubgroup")
 
 def _lacking(facts: Facts, wanted: Iterable[str]) -> list[Directive]:
     """Delegation comes first, since it changes the default of OOMPolicy."""
-    unit, config = facts.unit, facts.node.config
+    unit = facts.unit
+    config = facts.node.config
     uses_subgroup = config is not None and config.version in versions.CGROUP_BESIDE_STARTER
     lacks: list[Directive] = []
     for name in wanted:
+        if name == "DelegateSubgroup" and not uses_subgroup:
+            continue
         so_far = unit_settings.properties_from(unit, unit_settings.with_drop_in(unit, ()) + lacks)
-        if (name != "DelegateSubgroup" or uses_subgroup) and not unit_settings.is_sound(name, so_far):
+        if not unit_settings.is_sound(name, so_far):
             lacks.append(Directive(name, unit_settings.NEEDED[name], ""))
     return lacks
 
 
 def _limits_started(facts: Facts, new: Collection[str], lifts_tasks_max: bool) -> set[Limit]:
     limits = started_by_subgroup(facts, lifts_tasks_max)
-    return limits | started_by_delegation(facts) if "Delegate" in new else limits
+    if "Delegate" in new:
+        limits |= started_by_delegation(facts)
+    return limits
 
 
 def decide(facts: Facts, installed: str, consent: Consent) -> Wants:
     lacks = _lacking(facts, unit_settings.NEEDED)
     lacking = [directive.name for directive in lacks]
     new = [name for name in _DELEGATING if name in lacking and f"\n{name}=" not in installed]
-    limits = consent.refuses(_limits_started(facts, new, "TasksMax" in lacking), facts) if new else []
-    if limits:
-        yield UnacceptedLimits(" and ".join(new), limits)
-        lacks = _lacking(facts, (name for name in unit_settings.NEEDED if name not in new))
-    lines = "".join(f"{name}={value}\n" for name, value, _ in lacks)
-    drop_in = OwnFile(unit_settings.drop_in_path(facts.unit), f"{HEADER}[Service]\n{lines}")
-    yield ServiceEdits([drop_in] if lines else [])
+    if new:
+        limits = consent.refuses(_limits_started(facts, new, lifts_tasks_max="TasksMax" in lacking), facts)
+        if limits:
+            yield UnacceptedLimits(" and ".join(new), limits)
+            lacks = _lacking(facts, [name for name in unit_settings.NEEDED if name not in new])
+    if not lacks:
+        yield ServiceEdits([])
+        return
+    lines = "".join(f"{directive.name}={directive.value}\n" for directive in lacks)
+    yield ServiceEdits([OwnFile(unit_settings.drop_in_path(facts.unit), f"{HEADER}[Service]\n{lines}")])
 
 
 def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:

@@ -66,7 +66,9 @@ def _publisher() -> OwnFile:
 def _metrics_folder(options: WatchOptions, files: Files) -> list[Edit]:
     """A file of ours in a folder that we make, so that revert takes the folder away again."""
     mark = f"{dirname(metrics_path(files, options))}/{FOLDER_MARK}"
-    return [OwnFile(mark, HEADER)] if files.exists(mark) or not files.is_folder(dirname(mark)) else []
+    if files.exists(mark) or not files.is_folder(dirname(mark)):
+        return [OwnFile(mark, HEADER)]
+    return []
 
 
 def _cron_job(options: WatchOptions) -> str:
@@ -76,8 +78,10 @@ def _cron_job(options: WatchOptions) -> str:
 
 
 def installed_command(recorded: Sequence[Edit]) -> bytes | None:
-    contents = (edit.content for edit in recorded if isinstance(edit, OwnFile) and edit.path == COMMAND)
-    return next((encode(content or "") for content in contents), None)
+    for edit in recorded:
+        if isinstance(edit, OwnFile) and edit.path == COMMAND:
+            return encode(edit.content or "")
+    return None
 
 
 def _installed_options(recorded: Sequence[Edit], files: Files) -> WatchOptions:
@@ -89,7 +93,7 @@ def _installed_options(recorded: Sequence[Edit], files: Files) -> WatchOptions:
     return WatchOptions()
 
 
-def _kept(given: Mapping[str, Any], earlier: WatchOptions) -> Iterator[Kept]:
+def _kept(given: Mapping[str, object], earlier: WatchOptions) -> Iterator[Kept]:
     defaults = WatchOptions().by_name()
     for name, value in earlier.by_name().items():
         if name not in given and value != defaults[name]:
@@ -100,12 +104,13 @@ def decide(
     facts: Facts, given: Mapping[str, Any], recorded: Sequence[Edit], command: bytes, render_only: bool, files: Files
 ) -> Wants:
     """What is given are the options of watch.json by name, and classad."""
-    earlier, paths = _installed_options(recorded, files), [edit.path for edit in recorded]
+    earlier = _installed_options(recorded, files)
+    paths = [edit.path for edit in recorded]
     options = WatchOptions.from_names({**earlier.by_name(), **given})
     yield from _kept(given, earlier)
-    was_silent = PUBLISHER not in paths and any(path.endswith(WATCH_TIMER) for path in paths)
-    publish = given.get("classad", not was_silent)
-    if was_silent and "classad" not in given:
+    did_not_publish = PUBLISHER not in paths and any(path.endswith(WATCH_TIMER) for path in paths)
+    publish = given.get("classad", not did_not_publish)
+    if did_not_publish and "classad" not in given:
         yield Kept("classad", "false")
     wanted: list[Edit] = [OwnFile(COMMAND, decode(command), 0o755), OwnFile(WATCH, options.to_text())]
     if facts.starting_a_unit_can_move_jobs:
@@ -113,18 +118,25 @@ def decide(
         yield Refusal(reason, "Apply the role systemd_delegation first.")
         yield TimerEdits(wanted)
         return
-    wanted += [*_timer(options), *_metrics_folder(options, files), *([_publisher()] if publish else [])]
+    wanted += _timer(options) + _metrics_folder(options, files)
+    if publish:
+        wanted.append(_publisher())
     if publish and not render_only:
         folder = condor_files.folder_of(facts.config)
         cron_job = OwnFile(f"{folder}/{WATCH_FILE}", _cron_job(options))
-        refusal = None if cron_job in recorded else refusal_if_shared(files, folder, WATCH_FILE)
+        refusal = None
+        if cron_job not in recorded:
+            refusal = refusal_if_shared(files, folder, WATCH_FILE)
         if refusal:
             yield refusal
             yield TimerEdits([*wanted, *(edit for edit in recorded if edit.path == cron_job.path)])
             return
         wanted.append(cron_job)
     yield TimerEdits(wanted)
-    yield Rendered(WATCH_FILE, _cron_job(options) if publish else None) if render_only else CronJob(publish)
+    if render_only:
+        yield Rendered(WATCH_FILE, _cron_job(options) if publish else None)
+    else:
+        yield CronJob(publish)
 
 
 def undo(facts: Facts, recorded: Sequence[Edit], earlier: Sequence[Edit]) -> Wants:

@@ -66,9 +66,9 @@ def test_the_wrapper_of_a_slot_type_is_probed_too(node):
 @pytest.mark.parametrize(
     ("before", "after", "outcome"),
     [
-        (Ending(True, 0, "exit code 0"), Ending(True, 1, "exit code 1"), BREAKS),
-        (Ending(True, 3, "exit code 3"), Ending(True, None, "no result"), BREAKS),
-        (Ending(True, None, "signal 9"), Ending(True, 137, "exit code 137"), CHANGES),
+        (Ending(True, 0), Ending(True, 1), BREAKS),
+        (Ending(True, 3), Ending(True), BREAKS),
+        (Ending(True, signal=9), Ending(True, 137), CHANGES),
     ],
 )
 def test_what_breaks_a_job_and_what_only_changes_it(before, after, outcome):

@@ -77,7 +77,7 @@ def test_wrong_requests_are_named(requested, says):
 
 def test_pid_namespaces_by_release_site_and_gpus(fake_node):
     def decide(node, with_gpus=False):
-        return list(pid_namespaces.decide(node.facts(), with_gpus, outright=False))
+        return list(pid_namespaces.decide(node.facts(), with_gpus, explicitly_enabled=False))
 
     assert decide(fake_node("23.9.6"))[0].remedy == "Upgrade HTCondor to 25.0.11."
     node = fake_node()
