@@ -20,23 +20,35 @@ from .shorten import fit
 
 def _summary(facts: Facts) -> NodeSummary:
     node = facts.node
-    return {
-        "condor_version": versions.show(node.config.version) if node.config else None,
-        "roost_version": node.managed.command_version if node.managed else None,
-        "systemd_version": node.unit.manager.get("Version") if node.unit else None,
-        "cgroup_mode": node.census.layout.mode if node.census.layout else None,
-        "unit": node.unit.name if node.unit else None,
-        "service_state": node.unit.loaded.get("ActiveState") if node.unit else None,
-        "job_bases": sorted({tree.base for tree in facts.ownership.trees})[:10],
+    bases = {tree.base for tree in facts.ownership.trees}
+    summary: NodeSummary = {
+        "condor_version": None,
+        "roost_version": None,
+        "systemd_version": None,
+        "cgroup_mode": None,
+        "unit": None,
+        "service_state": None,
+        "job_bases": sorted(bases)[:10],
         "process_count": len(node.census.processes),
     }
+    if node.config:
+        summary["condor_version"] = versions.show(node.config.version)
+    if node.managed:
+        summary["roost_version"] = node.managed.command_version
+    if node.census.layout:
+        summary["cgroup_mode"] = node.census.layout.mode
+    if node.unit:
+        summary["systemd_version"] = node.unit.manager.get("Version")
+        summary["unit"] = node.unit.name
+        summary["service_state"] = node.unit.loaded.get("ActiveState")
+    return summary
 
 
 def judge(facts: Facts, ignored_rules: Collection[str] = ()) -> NodeResult:
     if facts.reason_to_skip:
         return {"status": "skipped", "reason": facts.reason_to_skip, "unknowns": [], "jobs": [], "findings": []}
     unknowns = unknown_parts(facts.unknowns)
-    by_rule = [[] if rule.id in ignored_rules else rule.findings(facts) for rule in RULES]
+    by_rule = [rule.findings(facts) for rule in RULES if rule.id not in ignored_rules]
     described = [describe_job(facts.node, facts.details, job) for job in facts.jobs]
     jobs, findings = fit(described, by_rule, facts.policy.whole_commands)
     return {
@@ -47,7 +59,7 @@ def judge(facts: Facts, ignored_rules: Collection[str] = ()) -> NodeResult:
         "pending": [step.described() for step in pending.of_node(facts)],
         "node": _summary(facts),
         "exemptions": describe_exemptions(facts),
-        "rules_evaluated": len(by_rule),
+        "rules_evaluated": len(RULES),
     }
 
 

@@ -12,24 +12,35 @@ from ..model.results import SEVERITIES, Finding, JobEntry, cpu_seconds_by_user
 LARGEST_RESULT = 190_000
 
 
-class _Brevity(NamedTuple):
+class _Limits(NamedTuple):
     rows: int
     pids: int
     findings_per_rule: int
 
 
-_LEVELS = (_Brevity(20, 100, 300), _Brevity(5, 20, 100), _Brevity(1, 10, 40), _Brevity(0, 5, 10))
+_LEVELS = (
+    _Limits(rows=20, pids=100, findings_per_rule=300),
+    _Limits(rows=5, pids=20, findings_per_rule=100),
+    _Limits(rows=1, pids=10, findings_per_rule=40),
+    _Limits(rows=0, pids=5, findings_per_rule=10),
+)
+
+
+def _gravest_first(finding: Finding) -> int:
+    return SEVERITIES.index(finding["severity"])
 
 
 def _remainder(rest: Sequence[Finding]) -> Finding:
     """One finding that stands for those of a rule that are not listed, with their true totals."""
-    first = min(rest, key=lambda finding: SEVERITIES.index(finding["severity"]))
+    first = min(rest, key=_gravest_first)
     pid_count = sum(finding["pid_count"] for finding in rest)
+    summary = f"and {len(rest):,} more like these"
+    if pid_count:
+        summary += f", with {counted(pid_count, 'process')}"
     return {
         **first,
         "key": f"{first['rule']}:more",
-        "summary": f"and {len(rest):,} more like these"
-        + (f", with {counted(pid_count, 'process')}" if pid_count else ""),
+        "summary": summary,
         "pids": [],
         "pid_count": pid_count,
         "cgroup": None,
@@ -37,11 +48,21 @@ def _remainder(rest: Sequence[Finding]) -> Finding:
     }
 
 
-def _shortened(finding: Finding, brevity: _Brevity) -> Finding:
+def _shortened(finding: Finding, limits: _Limits) -> Finding:
     evidence = finding["evidence"]
     if "processes" in evidence:
-        evidence = {**evidence, "processes": evidence["processes"][: brevity.rows]}
-    return {**finding, "pids": finding["pids"][: brevity.pids], "evidence": evidence}
+        evidence = {**evidence, "processes": evidence["processes"][: limits.rows]}
+    return {**finding, "pids": finding["pids"][: limits.pids], "evidence": evidence}
+
+
+def _findings_within(limits: _Limits, by_rule: Sequence[list[Finding]]) -> list[Finding]:
+    findings = []
+    for found in by_rule:
+        for finding in found[: limits.findings_per_rule]:
+            findings.append(_shortened(finding, limits))
+        if len(found) > limits.findings_per_rule:
+            findings.append(_remainder(found[limits.findings_per_rule :]))
+    return sorted(findings, key=_gravest_first)
 
 
 def _fits(parts: object) -> bool:
@@ -52,14 +73,12 @@ def fit(
     jobs: Sequence[JobEntry], by_rule: Sequence[list[Finding]], whole_commands: bool
 ) -> tuple[list[JobEntry], list[Finding]]:
     """With as much detail as fits."""
-    for brevity in _LEVELS:
-        findings = []
-        for found in by_rule:
-            findings += [_shortened(finding, brevity) for finding in found[: brevity.findings_per_rule]]
-            if len(found) > brevity.findings_per_rule:
-                findings.append(_remainder(found[brevity.findings_per_rule :]))
-        findings.sort(key=lambda finding: SEVERITIES.index(finding["severity"]))
-        shown: list[JobEntry] = [{**job, "processes": job["processes"][: brevity.rows]} for job in jobs]
-        if brevity is _LEVELS[-1] or _fits([shown, findings]) or _fits(as_json([shown, findings], whole_commands)):
+    for limits in _LEVELS:
+        findings = _findings_within(limits, by_rule)
+        shown: list[JobEntry] = [{**job, "processes": job["processes"][: limits.rows]} for job in jobs]
+        if limits is _LEVELS[-1] or _fits([shown, findings]):
+            break
+        # Hiding secrets shortens long commands, but takes time, so it is tried second.
+        if _fits(as_json([shown, findings], whole_commands)):
             break
     return shown, findings

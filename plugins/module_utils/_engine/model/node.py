@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from ..base.names import DEFAULT_UNIT
+from ..base import names
 from ..base.secrets import quoted_command
 
 UNIFIED = ""
@@ -71,7 +71,7 @@ class Cgroup(NamedTuple):
     by_systemd: bool = False
     pids: tuple[int, ...] = ()
     descendants: int = 0
-    """Those that it stands for."""
+    """How many cgroups below it it stands for."""
     files: Mapping[str, str] = {}
 
     @property
@@ -87,11 +87,17 @@ class Cgroup(NamedTuple):
 
     def counter(self, file: str, name: str) -> int:
         words = self.words(file)
-        return int(words[words.index(name) + 1]) if name in words else 0
+        if name not in words:
+            return 0
+        return int(words[words.index(name) + 1])
 
     def _bytes(self, *files: str) -> int | None:
-        values = (self.files.get(file, "") for file in files)
-        return next((int(value) for value in values if value.isdigit() and int(value) < _UNLIMITED), None)
+        """From the first of these files that holds a finite number."""
+        for file in files:
+            value = self.files.get(file, "")
+            if value.isdigit() and int(value) < _UNLIMITED:
+                return int(value)
+        return None
 
     @property
     def memory_limit(self) -> int | None:
@@ -107,8 +113,8 @@ class Cgroup(NamedTuple):
 
 
 class Layout(NamedTuple):
-    mode: str
-    """v2, hybrid or v1. HTCondor treats hybrid as v1."""
+    mode: Literal["v2", "hybrid", "v1"]
+    """HTCondor treats hybrid as v1."""
     job_hierarchies: tuple[str, ...]
     """Those in which HTCondor makes job cgroups. The first one limits memory."""
     unit_hierarchy: str
@@ -142,7 +148,15 @@ class Census(NamedTuple):
         return self.now - self.age(process)
 
     def unit_cgroup(self, pid: int) -> str | None:
-        return self.placement.get(self.layout.unit_hierarchy, {}).get(pid) if self.layout else None
+        if self.layout is None:
+            return None
+        return self.placement.get(self.layout.unit_hierarchy, {}).get(pid)
+
+    def service_of(self, program: Program) -> str | None:
+        """The cgroup of the system service in which it runs."""
+        if self.layout is None:
+            return None
+        return names.service_of(program.cgroups.get(self.layout.unit_hierarchy, ""))
 
     def job_cgroup(self, pid: int, hierarchy: str | None = None) -> str | None:
         """By default in the hierarchy that limits memory."""
@@ -178,7 +192,7 @@ class Setting(NamedTuple):
         return self.value.replace(",", " ").split()
 
     def lists(self, name: str) -> bool:
-        return name.upper() in map(str.upper, self.items)
+        return any(item.upper() == name.upper() for item in self.items)
 
     @property
     def is_true(self) -> bool:
@@ -350,7 +364,7 @@ class Node(NamedTuple):
     def unit_name(self) -> str:
         if self.unit:
             return self.unit.name
-        return DEFAULT_UNIT
+        return names.DEFAULT_UNIT
 
     @property
     def service_cgroup(self) -> str | None:

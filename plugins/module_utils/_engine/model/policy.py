@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -36,13 +36,26 @@ class Accounts(NamedTuple):
 
     @property
     def plain_names(self) -> list[str]:
-        return [entry for entry in self.entries if not (re.search(r"^@|[*?\[]", entry) or _UID_RANGE.fullmatch(entry))]
+        return [entry for entry in self.entries if _is_plain_name(entry)]
+
+    @property
+    def names_groups(self) -> bool:
+        return any(entry.startswith("@") for entry in self.entries)
 
     def __bool__(self) -> bool:
         return bool(self.entries)
 
     def match(self, account: Account) -> bool:
         return any(_matches(entry, account) for entry in self.entries)
+
+
+def _is_plain_name(entry: str) -> bool:
+    is_group_or_pattern = re.search(r"^@|[*?\[]", entry)
+    return not is_group_or_pattern and not _UID_RANGE.fullmatch(entry)
+
+
+def _only_in(stored: Sequence[str], given: Sequence[str]) -> tuple[str, ...]:
+    return tuple(entry for entry in stored if entry not in given)
 
 
 def _matches(entry: str, account: Account) -> bool:
@@ -78,22 +91,25 @@ class Policy(NamedTuple):
         def accounts(option: str) -> Accounts:
             return Accounts.parse(option, options.get(option) or ())
 
+        min_age = options.get("min_age")
+        if min_age is None:
+            min_age = defaults.MIN_AGE
         return cls(
             job_accounts=accounts("job_accounts"),
             job_only_accounts=accounts("job_only_accounts"),
             exempt_accounts=accounts("exempt_accounts"),
             exempt_units=parse_units(options.get("exempt_units") or ()),
             exempt_cgroups=parse_cgroups(options.get("exempt_cgroups") or ()),
-            min_age=defaults.MIN_AGE if options.get("min_age") is None else options["min_age"],
+            min_age=min_age,
             exemptions_checked=options.get("exemptions_checked", False),
             whole_commands=bool(options.get("whole_commands")),
         ).checked()
 
     def with_exemptions_of(self, stored: Policy) -> Policy:
         """A run can add to what a node exempts, and cannot take from it."""
-        accounts = tuple(one for one in stored.exempt_accounts.entries if one not in self.exempt_accounts.entries)
-        units = tuple(one for one in stored.exempt_units if one not in self.exempt_units)
-        cgroups = tuple(one for one in stored.exempt_cgroups if one not in self.exempt_cgroups)
+        accounts = _only_in(stored.exempt_accounts.entries, self.exempt_accounts.entries)
+        units = _only_in(stored.exempt_units, self.exempt_units)
+        cgroups = _only_in(stored.exempt_cgroups, self.exempt_cgroups)
         return self._replace(
             exempt_accounts=Accounts(self.exempt_accounts.entries + accounts),
             exempt_units=self.exempt_units + units,
@@ -108,7 +124,7 @@ class Policy(NamedTuple):
     @property
     def names_groups(self) -> bool:
         declared = (self.job_accounts, self.job_only_accounts, self.exempt_accounts)
-        return any(entry.startswith("@") for accounts in declared for entry in accounts.entries)
+        return any(accounts.names_groups for accounts in declared)
 
     def exemption(self, accounts: Iterable[Account], cgroups: Iterable[str]) -> str | None:
         """Say which exemption covers any of these, if one does."""

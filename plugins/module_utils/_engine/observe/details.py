@@ -23,7 +23,7 @@ from .history import read_ended_runs
 STUCK_SECONDS = 3
 _MOST_COMMANDS = 1500
 _LOG_TAIL = 1 << 20
-_TELLING = re.compile(
+_JOB_MILESTONES = re.compile(
     rb"Starting a |Running job |Create_Process succ|Process exited|EXITING WITH|oved proc|/sshd_config"
 )
 _RECENT_SECONDS = 3600
@@ -39,28 +39,39 @@ def read_commands(deadline: Deadline, proc: Proc, processes: Sequence[Process]) 
     return deadline.each("commands", read, pids[:_MOST_COMMANDS], share=0.03)
 
 
-def _last_lines(files: Files, path: str, telling: re.Pattern[bytes]) -> Iterator[Line]:
+def _last_lines(files: Files, path: str, wanted: re.Pattern[bytes]) -> Iterator[Line]:
+    """The lines near the end of a log that match."""
     with files.open(path) as log:
         info = files.status(path)
         log.seek(max(0, info.st_size - _LOG_TAIL))
-        raws = filter(telling.search, log.read(_LOG_TAIL).split(b"\n"))
-    return filter(None, (parse_line(decode(raw), info.st_mtime) for raw in raws))
+        tail = log.read(_LOG_TAIL)
+    for raw in tail.split(b"\n"):
+        if wanted.search(raw) and (line := parse_line(decode(raw), info.st_mtime)):
+            yield line
 
 
 def read_logged_jobs(system: System, config: Config, suffixes: Sequence[str]) -> dict[str, tuple[LoggedJob, ...]]:
     def read(suffix: str) -> tuple[LoggedJob, ...]:
-        path = config.get("STARTER_LOG").value + (f".{suffix}" if suffix else "")
-        return logged_jobs(_last_lines(system.files, path, _TELLING))
+        path = config.get("STARTER_LOG").value
+        if suffix:
+            path += f".{suffix}"
+        return logged_jobs(_last_lines(system.files, path, _JOB_MILESTONES))
 
     return system.deadline.each("StarterLog", read, sorted(set(suffixes)), share=0.05, patience=1)
 
 
 def _read_startd_deaths(system: System, node: Node, ownership: Ownership) -> tuple[str, ...]:
-    def read(path: str) -> list[str]:
-        lines = (line for line in _last_lines(system.files, path, re.compile(b"The STARTD ")) if line.time > since)
-        return [match[1] for line in lines if (match := _STARTD_DEATH.match(line.message))]
+    since = node.census.now - _RECENT_SECONDS
 
-    since, startds = node.census.now - _RECENT_SECONDS, ownership.running(names.STARTD)
+    def read(path: str) -> list[str]:
+        deaths = []
+        for line in _last_lines(system.files, path, re.compile(b"The STARTD ")):
+            match = _STARTD_DEATH.match(line.message)
+            if match and line.time > since:
+                deaths.append(match[1])
+        return deaths
+
+    startds = ownership.running(names.STARTD)
     if node.config is None or any(node.census.start_time(startd.process) < since for startd in startds):
         return ()
     log = node.config.get("MASTER_LOG").value
@@ -69,7 +80,11 @@ def _read_startd_deaths(system: System, node: Node, ownership: Ownership) -> tup
 
 def _read_stuck(deadline: Deadline, proc: Proc, waiting: Sequence[Process]) -> dict[int, str]:
     """Any read from a disk passes through D state, so only a process that does not run at all counts."""
-    stuck = {process.pid: mark for process in waiting if (mark := proc.wait_mark(process.pid))}
+    stuck = {}
+    for process in waiting:
+        mark = proc.wait_mark(process.pid)
+        if mark:
+            stuck[process.pid] = mark
     until = clock.monotonic() + min(STUCK_SECONDS, deadline.remaining / 2)
     while stuck and clock.monotonic() < until:
         clock.sleep(0.1)
@@ -87,54 +102,70 @@ def read_containers(system: System, node: Node) -> tuple[Container, ...]:
     return Docker.of(system.deadline, node.config).running()
 
 
+def _busiest(processes: Sequence[Process]) -> Process:
+    return max(processes, key=lambda process: process.cpu_ticks)
+
+
 def notable_strays(ownership: Ownership) -> list[Process]:
-    """Of each group of strays, the oldest process and the one that has used most CPU."""
-    groups = sorted(ownership.strays, key=lambda strays: strays.verdict is not Verdict.ORPHAN)
-    picks = (one for group in groups for one in (group.processes[0], max(group.processes, key=lambda p: p.cpu_ticks)))
-    return list(dict.fromkeys(picks))
+    """Of each group of strays, the oldest process and the one that has used most CPU. Orphans come first."""
+    notable = []
+    for group in ownership.having(Verdict.ORPHAN) + ownership.having(Verdict.SUSPECT):
+        oldest = group.processes[0]
+        busiest = _busiest(group.processes)
+        notable.append(oldest)
+        if busiest != oldest:
+            notable.append(busiest)
+    return notable
+
+
+def _log_suffixes(ownership: Ownership) -> list[str]:
+    """Of the StarterLogs of the slots that have strays or a live job."""
+    suffixes = []
+    for strays in ownership.strays:
+        if strays.tree and strays.tree.slot:
+            suffixes.append(strays.tree.slot)
+    for starter in ownership.live_starters:
+        if starter.slot:
+            suffixes.append(starter.log_suffix)
+    return suffixes
 
 
 def read_evidence(system: System, node: Node, ownership: Ownership) -> Details:
     """What the jobs and the strays run, and which jobs they are."""
-    starters = ownership.live_starters
-    pids = {starter.pid for starter in starters}
-    payloads = [process for process in node.census.processes.values() if process.ppid in pids and process.uid != 0]
-    suffixes = [strays.tree.slot for strays in ownership.strays if strays.tree and strays.tree.slot]
-    suffixes += [starter.log_suffix for starter in starters if starter.slot]
-    containers: tuple[Container, ...] = ()
-    unknowns: tuple[Unknown, ...] = ()
     try:
-        containers = read_containers(system, node)
+        details = Details(containers=read_containers(system, node))
     except UnreadableError as error:
-        unknowns = (Unknown("docker", str(error)),)
-    for payload in find_payloads(node.census, containers):
-        payloads += [*payload.processes[:2], max(payload.processes, key=lambda process: process.cpu_ticks)]
-    return Details(
-        containers=containers,
-        unknowns=unknowns,
-        commands=read_commands(system.deadline, system.proc, notable_strays(ownership) + payloads),
-        logged_jobs=read_logged_jobs(system, node.config, suffixes) if node.config else {},
-    )
+        details = Details(unknowns=(Unknown("docker", str(error)),))
+    starters = {starter.pid for starter in ownership.live_starters}
+    shown = notable_strays(ownership)
+    shown += [process for process in node.census.processes.values() if process.ppid in starters and process.uid != 0]
+    for payload in find_payloads(node.census, details.containers):
+        shown += [*payload.processes[:2], _busiest(payload.processes)]
+    details = details._replace(commands=read_commands(system.deadline, system.proc, shown))
+    if node.config:
+        details = details._replace(logged_jobs=read_logged_jobs(system, node.config, _log_suffixes(ownership)))
+    return details
 
 
 def _in_d_state(node: Node, ownership: Ownership) -> list[Process]:
-    """The v1 freezer shows a suspended job in D state too."""
+    """Of jobs, strays and HTCondor's daemons."""
     daemons = {daemon.process.pid for daemon in ownership.daemons}
-    return [
-        process
-        for pid, process in node.census.processes.items()
-        if process.state == "D"
-        and (pid in ownership.verdicts or pid in daemons)
-        and not (pid in ownership.tree_of and ownership.tree_of[pid].is_frozen_on_v1)
-    ]
+    waiting = []
+    for pid, process in node.census.processes.items():
+        if process.state != "D" or not (pid in ownership.verdicts or pid in daemons):
+            continue
+        # The v1 freezer shows a suspended job in D state too.
+        tree = ownership.tree_of.get(pid)
+        if tree is None or not tree.is_frozen_on_v1:
+            waiting.append(process)
+    return waiting
 
 
 def add_symptoms(details: Details, system: System, node: Node, ownership: Ownership) -> Details:
     """What only the audit needs: the startd's deaths and history, and whether a process is stuck."""
-    deadline, proc = system.deadline, system.proc
     details = details._replace(startd_deaths=_read_startd_deaths(system, node, ownership))
     try:
         details = details._replace(ended_runs=read_ended_runs(system, node.config))
     except (UnreadableError, OSError) as error:
         details = details._replace(unknowns=(*details.unknowns, Unknown("startd_history", str(error))))
-    return details._replace(stuck=_read_stuck(deadline, proc, _in_d_state(node, ownership)))
+    return details._replace(stuck=_read_stuck(system.deadline, system.proc, _in_d_state(node, ownership)))

@@ -17,12 +17,15 @@ from ..system.ledger import LedgerFile
 def _command_version(files: Files) -> str | None:
     """It is on the second line. The first release wrote none."""
     match = re.match(r"#!\S+ -IS\n(?:# roost ([0-9]+(?:\.[0-9]+)*)\n|PK)", files.read(COMMAND, 500) or "")
-    return match and (match[1] or "0.1.0")
+    if match is None:
+        return None
+    return match[1] or "0.1.0"
 
 
 def _read(ledger_file: LedgerFile, files: Files) -> Managed:
     ledger = ledger_file.load()
-    drifted, settings, notes = [], {}, ledger.rollout
+    drifted = []
+    settings = {}
     for role, edits in ledger.edits.items():
         for edit in edits:
             if edit.path == BOOT_ENTRIES:  # The rules about the next boot cover these.
@@ -33,9 +36,14 @@ def _read(ledger_file: LedgerFile, files: Files) -> Managed:
                 drifted.append((role, edit.path, text is None))
             elif isinstance(edit, OwnFile) and name in (condor_files.SETTINGS_FILE, condor_files.PID_NAMESPACES_FILE):
                 settings[name] = condor_files.assignments([text or ""])
-    roles = tuple(role for role, edits in ledger.edits.items() if edits)
-    is_closed = bool(notes.closed_at)
-    return Managed(roles, tuple(dict.fromkeys(drifted)), settings, notes.halted, is_closed, _command_version(files))
+    return Managed(
+        roles=tuple(role for role, edits in ledger.edits.items() if edits),
+        drifted=tuple(dict.fromkeys(drifted)),
+        settings=settings,
+        halted=ledger.rollout.halted,
+        closed_for_rollout=bool(ledger.rollout.closed_at),
+        command_version=_command_version(files),
+    )
 
 
 def read_managed(system: System) -> Managed:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 from ..base import names
 from ..base.errors import UnreadableError
 from ..base.text import listed
-from ..model.node import Boot, Census, Config, Logins, Managed, Node, OptionalRoles, Program, Unit, Unknown
+from ..model.node import Account, Boot, Census, Config, Logins, Managed, Node, OptionalRoles, Program, Unit, Unknown
 from ..model.policy import Accounts, Policy
 from ..ownership.accounts import account_of, slot_users
 from ..ownership.trees import find_trees, outside_trees
@@ -22,13 +22,14 @@ from .history import read_past_job_accounts
 from .logins import read_logins
 from .managed import read_managed
 from .optional_roles import read_optional_roles
-from .programs import configuring
+from .programs import condor_variables
 from .unit import leading_daemon, read_environment, read_unit, with_unit_files
 
 Part = TypeVar("Part")
 
 
-def _part(unknowns: list[Unknown], name: str, read: Callable[[], Part]) -> Part | None:
+def _read_part(unknowns: list[Unknown], name: str, read: Callable[[], Part]) -> Part | None:
+    """What cannot be read is None, and is added to the unknowns."""
     try:
         return read()
     except UnreadableError as error:
@@ -49,46 +50,67 @@ class _Ours(NamedTuple):
     optional_roles: OptionalRoles | None = None
 
 
-def _read_host(system: System, census: Census, leader: Program | None, whole: bool) -> _Host:
+def _read_host(system: System, census: Census, leader: Program | None, for_audit: bool) -> _Host:
     unknowns: list[Unknown] = []
-    unit = _part(unknowns, "systemd", lambda: read_unit(system, census, leader))
-    if not whole:
+    unit = _read_part(unknowns, "systemd", lambda: read_unit(system, census, leader))
+    if not for_audit:
         return _Host(unknowns, unit)
-    with_files = _part(unknowns, "systemd", lambda: unit and with_unit_files(system, unit))
-    boot = _part(unknowns, "boot", lambda: read_boot(system))
-    return _Host(unknowns, with_files, boot, _part(unknowns, "logins", lambda: read_logins(system, census, unit)))
+    with_files = None
+    if unit:
+        with_files = _read_part(unknowns, "systemd", partial(with_unit_files, system, unit))
+    boot = _read_part(unknowns, "boot", lambda: read_boot(system))
+    logins = _read_part(unknowns, "logins", lambda: read_logins(system, census, unit))
+    return _Host(unknowns, with_files, boot, logins)
 
 
 def _read_ours(system: System) -> _Ours:
     unknowns: list[Unknown] = []
-    managed = _part(unknowns, "ledger", lambda: read_managed(system))
+    managed = _read_part(unknowns, "ledger", lambda: read_managed(system))
     roles = managed.roles if managed else ()
-    return _Ours(unknowns, managed, _part(unknowns, "guards", lambda: read_optional_roles(system, roles)))
+    optional_roles = _read_part(unknowns, "guards", lambda: read_optional_roles(system, roles))
+    return _Ours(unknowns, managed, optional_roles)
+
+
+def _by_uid(answers: Iterable[Account | None]) -> dict[int, Account]:
+    return {account.uid: account for account in answers if account}
 
 
 class Observer:
     def __init__(self, system: System, policy: Policy, asks_startd: bool = True) -> None:
-        self.system, self.policy, self.asks_startd = system, policy, asks_startd
+        self.system = system
+        self.policy = policy
+        self.asks_startd = asks_startd
         self.taker = CensusTaker(system.deadline, system.proc, system.cgroups)
         self.condor: Condor | None = None
 
-    def _config(self, folder: str | None, leader: Program | None, whole: bool) -> Config:
+    def _config(self, folder: str | None, leader: Program | None, for_audit: bool) -> Config:
         if folder is None:
             raise UnreadableError("condor_config_val was not found")
-        environment = leader.environment if leader else configuring(read_environment(self.system))
-        self.condor = self.system.condor(folder, environment)
+        if leader:
+            self.condor = self.system.condor(folder, leader.environment)
+        else:
+            self.condor = self.system.condor(folder, condor_variables(read_environment(self.system)))
         config = self.condor.read_config()
-        return self.condor.with_files(config) if whole else config
+        if for_audit:
+            return self.condor.with_files(config)
+        return config
 
     def _with_our_settings(self, config: Config | None, managed: Managed | None) -> Config | None:
-        ours = [name for settings in managed.settings.values() for name in settings] if managed else []
-        if config is None or self.condor is None or all(map(is_always_read, ours)):
+        """Only some settings are read at first. The site may have had us write others."""
+        if config is None or managed is None or self.condor is None:
+            return config
+        ours: list[str] = []
+        for settings in managed.settings.values():
+            ours += settings
+        if all(is_always_read(name) for name in ours):
             return config
         return self.condor.read_config(ours)._replace(files=config.files)
 
-    def _read(self, whole: bool) -> Node:
+    def _read(self, for_audit: bool) -> Node:
         """HTCondor, systemd and our own files are read at the same time, since each is mostly waited for."""
-        system, census, deadline = self.system, self.taker.take(), self.system.deadline
+        system = self.system
+        deadline = system.deadline
+        census = self.taker.take()
         trees = find_trees(census, names.DEFAULT_UNIT)
         daemons = outside_trees(census.programs, trees)
         leader = leading_daemon(census, daemons)
@@ -98,16 +120,21 @@ class Observer:
             return Node(census, unknowns=(Unknown("config", str(error)),))
         unknowns: list[Unknown] = []
         if folder is None and not daemons and not trees:
-            return Node(census, has_condor=False, managed=_part([], "ledger", partial(read_managed, system)))
-        await_host = deadline.alongside("systemd", partial(_read_host, system, census, leader, whole))
-        await_ours = deadline.alongside("our files", partial(_read_ours, system)) if whole else _Ours
-        config = _part(unknowns, "config", lambda: self._config(folder, leader, whole))
+            return Node(census, has_condor=False, managed=_read_part([], "ledger", partial(read_managed, system)))
+        await_host = deadline.alongside("systemd", partial(_read_host, system, census, leader, for_audit))
+        await_ours = None
+        if for_audit:
+            await_ours = deadline.alongside("our files", partial(_read_ours, system))
+        config = _read_part(unknowns, "config", lambda: self._config(folder, leader, for_audit))
         node = Node(census, config=config, past_job_accounts=read_past_job_accounts(system, config))
         node = self.with_busy_slots(self.with_accounts(node))
-        absent = _part(unknowns, "accounts", lambda: self._absent_exemptions(node))
-        host, ours = _part(unknowns, "systemd", await_host) or _Host(), _part(unknowns, "ledger", await_ours) or _Ours()
+        absent = _read_part(unknowns, "accounts", lambda: self._absent_exemptions(node))
+        host = _read_part(unknowns, "systemd", await_host) or _Host()
+        ours = _Ours()
+        if await_ours:
+            ours = _read_part(unknowns, "ledger", await_ours) or _Ours()
         return node._replace(
-            config=_part(unknowns, "config", lambda: self._with_our_settings(config, ours.managed)),
+            config=_read_part(unknowns, "config", lambda: self._with_our_settings(config, ours.managed)),
             unit=host.unit,
             boot=host.boot,
             logins=host.logins,
@@ -119,23 +146,32 @@ class Observer:
 
     def essentials(self) -> Node:
         """What attribution needs."""
-        return self._read(whole=False)
+        return self._read(for_audit=False)
 
     def everything(self) -> Node:
-        node, system = self._read(whole=True), self.system
-        fence = node.optional_roles and node.optional_roles.fence
-        counted = {count.uid for count in fence.counts} if fence else set()
-        senders = system.users.look_up_all(sorted(counted - node.accounts.keys()), with_groups=False)
-        return node._replace(
-            has_gpus=bool(system.files.matching("/dev/nvidia[0-9]*")) or system.files.exists("/dev/kfd"),
-            accounts={**{account.uid: account for account in senders.values() if account}, **node.accounts},
-        )
+        node = self._with_fenced_accounts(self._read(for_audit=True))
+        files = self.system.files
+        return node._replace(has_gpus=bool(files.matching("/dev/nvidia[0-9]*")) or files.exists("/dev/kfd"))
+
+    def _with_fenced_accounts(self, node: Node) -> Node:
+        """Adds those whose signals the fence has counted, which may have no process any more."""
+        if node.optional_roles is None or node.optional_roles.fence is None:
+            return node
+        uids = {count.uid for count in node.optional_roles.fence.counts}
+        answers = self.system.users.look_up_all(sorted(uids - node.accounts.keys()), with_groups=False)
+        return node._replace(accounts={**_by_uid(answers.values()), **node.accounts})
 
     def _absent_exemptions(self, node: Node) -> dict[str, str]:
-        seen, entries = node.accounts.values(), self.policy.exempt_accounts.entries
-        running = [account_of(node, uid) for uid in {one.uid for one in node.census.processes.values() if entries}]
-        unseen = [entry for entry in entries if not any(map(Accounts((entry,)).match, running))]
-        return self.system.users.absent(unseen, [account.name for account in seen])
+        entries = self.policy.exempt_accounts.entries
+        if not entries:
+            return {}
+        uids = {process.uid for process in node.census.processes.values()}
+        running = [account_of(node, uid) for uid in uids]
+        unseen = []
+        for entry in entries:
+            if not any(Accounts((entry,)).match(account) for account in running):
+                unseen.append(entry)
+        return self.system.users.absent(unseen, [account.name for account in node.accounts.values()])
 
     def with_busy_slots(self, node: Node) -> Node:
         """Also a startd that is not recognised is asked. One that is hung is not waited for twice."""
@@ -153,17 +189,20 @@ class Observer:
 
     def with_new_census(self, node: Node) -> Node:
         node = node._replace(census=self.taker.take())
-        return self.with_accounts(node) if self.policy.exempt_accounts else node
+        if self.policy.exempt_accounts:
+            return self.with_accounts(node)
+        return node
 
     def with_accounts(self, node: Node) -> Node:
-        census, policy = node.census, self.policy
-        uids = {process.uid for process in census.processes.values()} | {cgroup.owner for cgroup in census.cgroups}
-        named = dict.fromkeys(["condor", *slot_users(node.config).values(), *policy.declared_names])
-        wanted: list[int | str] = [*sorted(uids), *named]
+        uids = {process.uid for process in node.census.processes.values()}
+        uids.update(cgroup.owner for cgroup in node.census.cgroups)
+        named = dict.fromkeys(["condor", *slot_users(node.config).values(), *self.policy.declared_names])
+        needed: list[int | str] = [*sorted(uids), *named]
         # A past account that has a process is among the uids, so the others need not answer.
         past = [name for name in node.past_job_accounts if name not in named]
-        answers = self.system.users.look_up_all([*wanted, *past], policy.names_groups)
-        missing = [who for who in wanted if who not in answers]
-        unknowns = (Unknown("accounts", f"the look-up of {listed(missing)} gave no answer"),) if missing else ()
-        accounts = {account.uid: account for account in answers.values() if account}
-        return node._replace(accounts=accounts, unknowns=node.unknowns + unknowns)
+        answers = self.system.users.look_up_all([*needed, *past], self.policy.names_groups)
+        unknowns = node.unknowns
+        missing = [who for who in needed if who not in answers]
+        if missing:
+            unknowns += (Unknown("accounts", f"the look-up of {listed(missing)} gave no answer"),)
+        return node._replace(accounts=_by_uid(answers.values()), unknowns=unknowns)

@@ -18,19 +18,30 @@ def _fence(bpftool: Bpftool, files: Files) -> Fence:
     folders = bpftool.folders()
     if folders and not files.program("bpftool"):
         raise UnreadableError("the signal fence cannot be read, since bpftool has been removed")
-    return max(map(bpftool.fence, folders), key=lambda fence: fence.attached, default=Fence(attached=False))
+    fences = [bpftool.fence(folder) for folder in folders]
+    for fence in fences:
+        if fence.attached:
+            return fence
+    if fences:
+        return fences[0]
+    return Fence(attached=False)
 
 
 def _timer_state(systemd: Systemd, files: Files) -> str | None:
     if not files.exists(f"{UNIT_FOLDER}/{names.WATCH_TIMER}"):
         return None
     timer, service = systemd.show(("ActiveState", "Result"), names.WATCH_TIMER, names.WATCH_SERVICE)
-    return service["Result"] if timer["ActiveState"] == "active" else "stopped"
+    if timer["ActiveState"] != "active":
+        return "stopped"
+    return service["Result"]
 
 
 def read_optional_roles(system: System, roles: Collection[str]) -> OptionalRoles:
-    return OptionalRoles(
-        _fence(system.bpftool, system.files) if "signal_fence" in roles else None,
-        system.auditd.state() if "signal_audit" in roles else None,
-        _timer_state(system.systemd, system.files) if "watch" in roles else None,
-    )
+    found = OptionalRoles()
+    if "signal_fence" in roles:
+        found = found._replace(fence=_fence(system.bpftool, system.files))
+    if "signal_audit" in roles:
+        found = found._replace(signal_audit=system.auditd.state())
+    if "watch" in roles:
+        found = found._replace(watch=_timer_state(system.systemd, system.files))
+    return found

@@ -18,24 +18,36 @@ def is_candidate(process: Process) -> bool:
     return process.uid == 0 and process.namespace_depth == 0 and not process.ended
 
 
-def configuring(environ: Iterable[str]) -> dict[str, str]:
-    pairs = (entry.partition("=") for entry in environ)
-    return {name: value for name, _, value in pairs if _CONFIGURES.fullmatch(name)}
+def condor_variables(environ: Iterable[str]) -> dict[str, str]:
+    """Of NAME=value entries, those that configure HTCondor."""
+    variables = {}
+    for entry in environ:
+        name, _, value = entry.partition("=")
+        if _CONFIGURES.fullmatch(name):
+            variables[name] = value
+    return variables
+
+
+def _is_condors(exe: str | None) -> bool:
+    return exe is not None and exe.startswith("condor_")
 
 
 def read_program(proc: Proc, process: Process) -> Program | None:
     """The program, if this candidate is HTCondor's or a startd's child. It can block."""
     path = proc.exe(process.pid)
-    folder, exe = posixpath.split(path) if path else ("", None)
+    folder = ""
+    exe = None
+    if path:
+        folder, exe = posixpath.split(path)
     is_startds_child = proc.exe_name(process.ppid) == STARTD
-    if not (exe or "").startswith("condor_") and not is_startds_child:
+    if not _is_condors(exe) and not is_startds_child:
         return None
     arguments: tuple[str, ...] | None = None
     environment: Mapping[str, str] = {}
     if exe in (STARTER, STARTD, MASTER) or is_startds_child:
         try:
             arguments = tuple(proc.strings(process.pid, "cmdline")) or None
-            environment = configuring(proc.strings(process.pid, "environ"))
+            environment = condor_variables(proc.strings(process.pid, "environ"))
         except OSError:
             arguments = None
     cgroups = proc.cgroups(process.pid)
@@ -50,7 +62,8 @@ class StarterScan:
     """Tells quickly, and without a read that could block, which root processes might be starters now."""
 
     def __init__(self, proc: Proc, seen: Mapping[int, int], root_pids: Iterable[int]) -> None:
-        self._proc, self._seen = proc, seen
+        self._proc = proc
+        self._seen = seen
         self._root_pids = set(root_pids)
         self._is_candidate: dict[tuple[int, int, str | None], bool] = {}
         """By pid, inode and exe. A process cannot become a starter without an exec."""
@@ -61,14 +74,24 @@ class StarterScan:
         self._root_pids.intersection_update(seen)
         self._root_pids.update(pid for pid, _ in seen.items() - self._seen.items())
         self._seen = seen
-        known = self._is_candidate
-        present = [(pid, seen[pid], self._proc.exe_name(pid)) for pid in self._root_pids]
-        self._is_candidate = {key: known[key] if key in known else self._judge(key[0], key[2]) for key in present}
-        return {(pid, inode): exe for (pid, inode, exe), is_one in self._is_candidate.items() if is_one}
+        judged_before = self._is_candidate
+        self._is_candidate = {}
+        candidates = {}
+        for pid in list(self._root_pids):
+            exe = self._proc.exe_name(pid)
+            key = (pid, seen[pid], exe)
+            if key in judged_before:
+                self._is_candidate[key] = judged_before[key]
+            else:
+                self._is_candidate[key] = self._judge(pid, exe)
+            if self._is_candidate[key]:
+                candidates[pid, seen[pid]] = exe
+        return candidates
 
     def _judge(self, pid: int, exe: str | None) -> bool:
         parent = self._proc.parent_if_roots(pid)
-        if parent is None or (exe is None and parent == _KTHREADD and self._proc.exe_name(parent) is None):
+        is_kernel_thread = exe is None and parent == _KTHREADD and self._proc.exe_name(parent) is None
+        if parent is None or is_kernel_thread:
             self._root_pids.discard(pid)
             return False
-        return (exe or "").startswith("condor_") or self._proc.exe_name(parent) == STARTD
+        return _is_condors(exe) or self._proc.exe_name(parent) == STARTD

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ..base import names
 from ..model import condor_files
+from ..model.node import Process
 from ..model.startd_settings import READ_AT_START, READ_BY_STARTERS
 from ..ownership.facts import Facts
 from ..rules.pending import Pending
@@ -13,18 +14,31 @@ from ..system.condor import Condor
 from ..system.files import Files
 
 
+def _concerns_startd(setting: str) -> bool:
+    name = setting.upper()
+    return not READ_BY_STARTERS.fullmatch(name) or bool(READ_AT_START.fullmatch(name))
+
+
+def _needs_restart(facts: Facts, files: Files, startd: Process, differs: bool) -> bool:
+    """After a reconfig it shows the new value without using it, so the age of our file decides while there is one."""
+    path = f"{condor_files.folder_of(facts.config)}/{condor_files.SETTINGS_FILE}"
+    if files.exists(path):
+        return files.status(path).st_mtime > facts.node.census.start_time(startd)
+    return differs
+
+
 def pending_for_startd(facts: Facts, condor: Condor, files: Files, settings: Iterable[str]) -> Iterator[Pending]:
-    startds, role = facts.ownership.running(names.STARTD), "condor_settings"
-    wanted = [s for s in settings if not READ_BY_STARTERS.fullmatch(s.upper()) or READ_AT_START.fullmatch(s.upper())]
+    role = "condor_settings"
+    startds = facts.ownership.running(names.STARTD)
+    wanted = [name for name in settings if _concerns_startd(name)]
     if not startds or not wanted:
         return
-    stored, address = condor.expanded("STARTD", wanted), condor.startd_address(facts.config)
+    stored = condor.expanded("STARTD", wanted)
+    address = condor.startd_address(facts.config)
     for name in wanted:
         differs = condor.ask_startd(address, name).value != stored.get(name.upper(), "")
         if READ_AT_START.fullmatch(name.upper()):
-            path = f"{condor_files.folder_of(facts.config)}/{condor_files.SETTINGS_FILE}"
-            started = facts.node.census.start_time(startds[0].process)
-            if files.status(path).st_mtime > started if files.exists(path) else differs:
+            if _needs_restart(facts, files, startds[0].process, differs):
                 yield Pending(role, "restart", f"{name} is read only when HTCondor starts")
         elif differs:
             yield Pending(role, "reconfig", f"the running startd has not read {name} yet")

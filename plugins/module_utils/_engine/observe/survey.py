@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from ..model.node import Node
 from ..ownership.attribute import Ownership, attribute
+from ..ownership.doubts import Doubt
 from ..ownership.facts import Facts
+from ..ownership.family import Identity
 from ..system import clock
+from ..system.proc import Proc
 from .details import add_symptoms, read_evidence
 from .observer import Observer
 
 _SETTLE_ATTEMPTS = 8
 
 
-def settle(observer: Observer, node: Node, proven: Collection[tuple[int, int]] = ()) -> tuple[Node, Ownership]:
+def _are_about_living_processes(doubts: Sequence[Doubt], proc: Proc) -> bool:
+    """A doubt about a process that has ended since needs a new census, and not just a new list of programs."""
+    for doubt in doubts:
+        for process in doubt.processes:
+            if not proc.is_alive(process):
+                return False
+    return True
+
+
+def settle(observer: Observer, node: Node, proven: Collection[Identity] = ()) -> tuple[Node, Ownership]:
     """Attribute. A starter cannot be recognised while it is being born or is exiting, so give a doubt a moment."""
     ownership = attribute(node, observer.policy, proven)
     for attempt in range(_SETTLE_ATTEMPTS):
@@ -22,7 +34,7 @@ def settle(observer: Observer, node: Node, proven: Collection[tuple[int, int]] =
             break
         clock.sleep(0.005 * 2**attempt)
         node = observer.with_busy_slots(node)
-        if all(observer.system.proc.is_alive(process) for doubt in ownership.doubts for process in doubt.processes):
+        if _are_about_living_processes(ownership.doubts, observer.system.proc):
             node = node._replace(census=observer.taker.relist(node.census))
         else:
             node = observer.with_new_census(node)

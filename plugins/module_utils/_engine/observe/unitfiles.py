@@ -11,18 +11,21 @@ DAEMON_FOLDERS = ("/etc/systemd", "/run/systemd", "/usr/local/lib/systemd", "/us
 
 
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
-    pending, first = "", 0
-    for number, raw in enumerate(text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n"), 1):
+    """Without comments, and with continued lines joined. Each has the number of its first line."""
+    continued = ""
+    first_number = 0
+    for number, raw in enumerate(text.split("\n"), 1):
         line = raw.strip()
         if line.startswith(("#", ";")):
             continue
-        first = first if pending else number
+        if not continued:
+            first_number = number
         if line.endswith("\\"):
-            pending += f"{line[:-1]} "
+            continued += f"{line[:-1]} "
         else:
-            yield first, (pending + line).strip()
-            pending = ""
-    yield first, pending.strip()
+            yield first_number, (continued + line).strip()
+            continued = ""
+    yield first_number, continued.strip()
 
 
 def parse(text: str, path: str, section: str, wanted: Collection[str]) -> list[Directive]:
@@ -39,23 +42,49 @@ def parse(text: str, path: str, section: str, wanted: Collection[str]) -> list[D
 
 def drop_ins(files: Files, folders: Iterable[str]) -> list[str]:
     """In the order in which they apply. Of two with one name, that in the earlier folder counts."""
-    by_name = {name: f"{folder}/{name}" for folder in reversed([*folders]) for name in files.names_in(folder)}
-    return [by_name[name] for name in sorted(by_name) if name.endswith(".conf") and not name.startswith(".")]
+    by_name: dict[str, str] = {}
+    for folder in folders:
+        for name in files.names_in(folder):
+            if name.endswith(".conf") and not name.startswith("."):
+                by_name.setdefault(name, f"{folder}/{name}")
+    return [by_name[name] for name in sorted(by_name)]
+
+
+def _drop_in_stems(stem: str) -> list[str]:
+    """For a-b@c: itself, its template a-b@, and the prefix a-."""
+    stems = [stem]
+    if "@" in stem:
+        stems.append(stem.partition("@")[0] + "@")
+    for index in reversed(range(len(stem))):
+        if stem[index] == "-":
+            stems.append(stem[: index + 1])
+    return stems
 
 
 def drop_in_folders(unit: str, search_path: Sequence[str]) -> list[str]:
     stem, _, kind = unit.rpartition(".")
-    template = [f"{stem.partition('@')[0]}@"] if "@" in stem else []
-    prefixes = [stem[: index + 1] for index in reversed(range(len(stem))) if stem[index] == "-"]
-    specific = [f"{folder}/{name}.{kind}.d" for folder in search_path for name in (stem, *template, *prefixes)]
-    return specific + [f"{folder}/{kind}.d" for folder in search_path]
+    stems = _drop_in_stems(stem)
+    folders = []
+    for parent in search_path:
+        for name in stems:
+            folders.append(f"{parent}/{name}.{kind}.d")
+    for parent in search_path:
+        folders.append(f"{parent}/{kind}.d")
+    return folders
 
 
 def daemon_files(files: Files, name: str) -> list[str]:
     """The files of logind.conf or system.conf, in the order in which they apply."""
-    main = [path for folder in DAEMON_FOLDERS if files.exists(path := f"{folder}/{name}")][:1]
-    return main + drop_ins(files, (f"{folder}/{name}.d" for folder in DAEMON_FOLDERS))
+    paths = drop_ins(files, [f"{folder}/{name}.d" for folder in DAEMON_FOLDERS])
+    main = files.first_existing(DAEMON_FOLDERS, name)
+    if main:
+        paths.insert(0, main)
+    return paths
 
 
 def read(files: Files, paths: Iterable[str], section: str, wanted: Collection[str]) -> tuple[Directive, ...]:
-    return tuple(directive for path in paths for directive in parse(files.read(path) or "", path, section, wanted))
+    directives = []
+    for path in paths:
+        text = files.read(path, encoding="utf-8-sig")  # systemd skips a byte order mark too.
+        directives += parse(text or "", path, section, wanted)
+    return tuple(directives)

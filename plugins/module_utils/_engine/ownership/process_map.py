@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ..base import names
 from ..base.names import MASTER, SCHEDD, STARTD
-from ..model.node import Census, Node, Process, Program
+from ..model.node import Node, Process, Program
 from ..model.policy import Policy
 from .accounts import job_uids
 from .claims import find_claims
@@ -124,18 +124,12 @@ class ProcessMap:
         return possible
 
 
-def _service_of(census: Census, daemon: Program) -> str | None:
-    if census.layout is None:
-        return None
-    return names.service_of(daemon.cgroups.get(census.layout.unit_hierarchy, ""))
-
-
 def _find_services(node: Node, daemons: Sequence[Program]) -> dict[str, list[Program]]:
     services: dict[str, list[Program]] = {}
     if node.service_cgroup:
         services[node.service_cgroup] = []
     for daemon in daemons:
-        service = _service_of(node.census, daemon)
+        service = node.census.service_of(daemon)
         # A tool such as condor_q, run by root from cron, does not make cron a service of HTCondor's.
         if service and daemon.exe in (MASTER, STARTD, SCHEDD):
             services.setdefault(service, []).append(daemon)

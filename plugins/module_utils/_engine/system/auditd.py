@@ -15,28 +15,38 @@ _CALLS = {"a1": "kill,tkill,rt_sigqueueinfo,424", "a2": "tgkill,rt_tgsigqueueinf
 
 
 def sigkill_rules() -> list[str]:
-    return [
-        f"always,exit -F arch={arch} -S {calls} -F {argument}=9 -F success=1 -k {_KEY}"
-        for arch in (("b64", "b32") if os.uname().machine == "x86_64" else ("b64",))
-        for argument, calls in _CALLS.items()
-    ]
+    architectures = ["b64"]
+    if os.uname().machine == "x86_64":
+        architectures.append("b32")
+    rules = []
+    for arch in architectures:
+        for argument, calls in _CALLS.items():
+            rules.append(f"always,exit -F arch={arch} -S {calls} -F {argument}=9 -F success=1 -k {_KEY}")
+    return rules
 
 
 class Auditd:
     def __init__(self, deadline: Deadline, files: Files) -> None:
-        self._deadline, self._files = deadline, files
+        self._deadline = deadline
+        self._files = files
 
     def log_path(self) -> str:
         match = re.search(r"(?m)^\s*log_file\s*=\s*(/\S+)", self._files.read("/etc/audit/auditd.conf") or "")
-        return match[1] if match else "/var/log/audit/audit.log"
+        if match:
+            return match[1]
+        return "/var/log/audit/audit.log"
 
     def state(self) -> SignalAudit:
         if not self._files.program("auditctl"):
             return SignalAudit()
-        status = dict(line.partition(" ")[::2] for line in self._deadline.output("auditctl", "-s").splitlines())
+        status = {}
+        for line in self._deadline.output("auditctl", "-s").splitlines():
+            name, _, value = line.partition(" ")
+            status[name] = value
         rules = self._deadline.output("auditctl", "-l").splitlines()
+        ours = [rule for rule in rules if rule.endswith(f"key={_KEY}")]
         return SignalAudit(
-            loaded_rules=sum(rule.endswith(f"key={_KEY}") for rule in rules),
+            loaded_rules=len(ours),
             recording=status.get("enabled") != "0" and status.get("pid") != "0",
             immutable=status.get("enabled") == "2",
             tasks_exempt=any(rule.strip() == "-a never,task" for rule in rules),

@@ -13,7 +13,8 @@ from .files import Files
 
 PIN_PREFIX = "/sys/fs/bpf/roost-fence-"
 PROGRAM = "roost_fence"
-SWITCH, _COUNTS = "maps/roost_enforce", "maps/roost_counts"
+SWITCH = "maps/roost_enforce"
+_COUNTS = "maps/roost_counts"
 _COUNT_KEY = struct.Struct("=II")
 
 
@@ -27,14 +28,20 @@ def loading(path: str, folder: str) -> tuple[str, ...]:
     return ("prog", "loadall", path, folder, "pinmaps", f"{folder}/maps", "autoattach")
 
 
+def _as_arguments(raw: bytes) -> list[str]:
+    """bpftool takes keys and values byte by byte."""
+    return [str(byte) for byte in raw]
+
+
 def switching(folder: str, enforce: bool) -> tuple[str, ...]:
-    value = map(str, struct.pack("=I", enforce))
+    value = _as_arguments(struct.pack("=I", enforce))
     return ("map", "update", "pinned", f"{folder}/{SWITCH}", "key", "0", "0", "0", "0", "value", *value)
 
 
 class Bpftool:
     def __init__(self, deadline: Deadline, files: Files) -> None:
-        self._deadline, self._files = deadline, files
+        self._deadline = deadline
+        self._files = files
 
     def can_attach(self) -> bool:
         """Its version does not tell: that of Linux 6.1 calls itself 7.1, and cannot."""
@@ -68,7 +75,8 @@ class Bpftool:
         counts = []
         for key, value in self._entries(f"{folder}/{_COUNTS}"):
             uid, blocked = _COUNT_KEY.unpack(key)
-            counts.append(FenceCount(uid, bool(blocked), *struct.unpack("=Q", value)))
+            (signals,) = struct.unpack("=Q", value)
+            counts.append(FenceCount(uid, bool(blocked), signals))
         return Fence("bpf" in self.active_lsms(), enforcing, tuple(sorted(counts)))
 
     def load(self, program: str, folder: str) -> None:
@@ -83,5 +91,5 @@ class Bpftool:
         self._deadline.output("bpftool", *switching(folder, enforce))
 
     def forget_count(self, folder: str, uid: int, blocked: bool) -> None:
-        key = map(str, _COUNT_KEY.pack(uid, blocked))
+        key = _as_arguments(_COUNT_KEY.pack(uid, blocked))
         self._deadline.command("bpftool", "map", "delete", "pinned", f"{folder}/{_COUNTS}", "key", *key)

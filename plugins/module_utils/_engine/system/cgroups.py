@@ -6,7 +6,7 @@ import contextlib
 import errno
 import os
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from ..base import names
 from ..base.errors import UnreadableError
@@ -27,6 +27,7 @@ _FILES = {
     "freezer": ("freezer.state",),
     "pids": ("pids.max", "pids.events"),
 }
+_DEEPEST_LISTED = 32
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # A cgroup can vanish at any moment, and a threaded one leaves the listing of processes to its parent.
 # Where a controller is off, a job can give a sub-cgroup the name of one of its files.
@@ -37,25 +38,37 @@ def _folder_of(hierarchy: str, path: str) -> str:
     return os.path.join(MOUNT, hierarchy, path.lstrip("/"))
 
 
-def parse_layout(mountinfo: str) -> Layout:
+def _parse_mounts(mountinfo: str) -> dict[str, tuple[str, set[str]]]:
+    """For each mount at or below /sys/fs/cgroup, its kind of file system and its options."""
     mounts = {}
     for line in mountinfo.split("\n"):
         before, _, after = line.partition(" - ")
-        fields, described = before.split(" "), after.split(" ")
-        if len(fields) > 5 and len(described) > 2 and names.is_within(fields[4], MOUNT):
-            mounts[fields[4]] = (described[0], set(fields[5].split(",") + described[2].split(",")))
+        of_mount = before.split(" ")
+        of_file_system = after.split(" ")
+        if len(of_mount) > 5 and len(of_file_system) > 2 and names.is_within(of_mount[4], MOUNT):
+            options = of_mount[5].split(",") + of_file_system[2].split(",")
+            mounts[of_mount[4]] = (of_file_system[0], set(options))
+    return mounts
+
+
+def parse_layout(mountinfo: str) -> Layout:
+    mounts = _parse_mounts(mountinfo)
     kind, options = mounts.get(MOUNT, ("", set()))
     if kind == "cgroup2":
-        return Layout("v2", (UNIFIED,), UNIFIED, "ro" in options)
-    v1 = [options for kind, options in mounts.values() if kind == "cgroup"]
-    if not v1:
+        return Layout("v2", (UNIFIED,), UNIFIED, read_only="ro" in options)
+    if not any(kind == "cgroup" for kind, _ in mounts.values()):
         raise UnreadableError(f"no cgroup file system is mounted at {MOUNT}")
-    return Layout(
-        "hybrid" if any(kind == "cgroup2" for kind, _ in mounts.values()) else "v1",
-        tuple(name for name in V1_JOB_HIERARCHIES if any(name in options for options in v1)),
-        "systemd",
-        any("ro" in options and not options.isdisjoint(V1_JOB_HIERARCHIES) for options in v1),
-    )
+    mode: Literal["v1", "hybrid"] = "v1"
+    mounted: set[str] = set()
+    read_only = False
+    for kind, options in mounts.values():
+        if kind == "cgroup2":
+            mode = "hybrid"
+        elif kind == "cgroup" and not options.isdisjoint(V1_JOB_HIERARCHIES):
+            mounted |= options
+            if "ro" in options:
+                read_only = True
+    return Layout(mode, tuple(name for name in V1_JOB_HIERARCHIES if name in mounted), "systemd", read_only)
 
 
 def _unless_gone(act: Callable[..., Result], *arguments: object, **options: object) -> Result | None:
@@ -68,11 +81,12 @@ def _unless_gone(act: Callable[..., Result], *arguments: object, **options: obje
 
 
 def _read_pids(folder: int) -> list[int]:
-    return [int(pid) for pid in (_unless_gone(read_bytes, "cgroup.procs", folder=folder) or b"").split()]
+    content = _unless_gone(read_bytes, "cgroup.procs", folder=folder) or b""
+    return [int(pid) for pid in content.split()]
 
 
 def _children(folder: int) -> list[str]:
-    if os.fstat(folder).st_nlink <= 2:
+    if os.fstat(folder).st_nlink <= 2:  # Each folder in it would add a link.
         return []
     with os.scandir(folder) as entries:
         return [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
@@ -116,8 +130,8 @@ def _read_subtree(top: int) -> tuple[list[int], int]:
     """The pids in and below a cgroup, and the number of cgroups below it."""
     pids: list[int] = []
     descendants = 0
-    for folder, left in _descend(top):
-        if left is None:
+    for folder, name_of_left in _descend(top):
+        if name_of_left is None:
             pids += _read_pids(folder)
         else:
             descendants += 1
@@ -137,15 +151,30 @@ def _read_files(hierarchy: str, name: str, folder: int) -> dict[str, str]:
     key = names.job_key(name)
     if key and name.endswith(".slice"):
         files += (f"{key}.scope/cgroup.subtree_control", f"{key}.scope/cgroup.type")
-    contents = ((file, _unless_gone(read_bytes, file, folder=folder)) for file in files)
-    return {file: decode(content).strip() for file, content in contents if content is not None}
+    contents = {}
+    for file in files:
+        content = _unless_gone(read_bytes, file, folder=folder)
+        if content is not None:
+            contents[file] = decode(content).strip()
+    return contents
+
+
+def _stands_for_subtree(path: str, owner: int) -> bool:
+    """The walk lists nothing below a cgroup that a job or a user controls, or that is very deep."""
+    if path == "/":
+        return False
+    return owner != 0 or names.job_key(os.path.basename(path)) is not None or path.count("/") > _DEEPEST_LISTED
 
 
 def _walk(hierarchy: str, path: str, folder: int) -> Iterator[Cgroup]:
     name = path.rpartition("/")[2]
     info = os.fstat(folder)
-    opaque = path != "/" and (info.st_uid != 0 or names.job_key(name) is not None or path.count("/") > 32)
-    pids, descendants = _read_subtree(folder) if opaque else (_read_pids(folder), 0)
+    stands_for_subtree = _stands_for_subtree(path, info.st_uid)
+    if stands_for_subtree:
+        pids, descendants = _read_subtree(folder)
+    else:
+        pids = _read_pids(folder)
+        descendants = 0
     yield Cgroup(
         hierarchy,
         path,
@@ -157,7 +186,9 @@ def _walk(hierarchy: str, path: str, folder: int) -> Iterator[Cgroup]:
         descendants=descendants,
         files=_read_files(hierarchy, name, folder),
     )
-    for child_name in () if opaque else sorted(_children(folder)):
+    if stands_for_subtree:
+        return
+    for child_name in sorted(_children(folder)):
         child = _open_folder(child_name, folder)
         if child is not None:
             try:
@@ -171,7 +202,10 @@ def _opened(cgroup: Cgroup) -> Iterator[int | None]:
     """None if it is gone, or has been made anew."""
     top = _open_folder(_folder_of(cgroup.hierarchy, cgroup.path))
     try:
-        yield top if top is not None and os.fstat(top).st_ino == cgroup.inode else None
+        if top is not None and os.fstat(top).st_ino == cgroup.inode:
+            yield top
+        else:
+            yield None
     finally:
         if top is not None:
             os.close(top)
@@ -183,8 +217,10 @@ class Cgroups:
 
     def walk(self, layout: Layout) -> list[Cgroup]:
         cgroups: list[Cgroup] = []
-        others = () if layout.unified else (layout.unit_hierarchy, "pids")
-        for hierarchy in layout.job_hierarchies + others:
+        hierarchies = layout.job_hierarchies
+        if not layout.unified:
+            hierarchies += (layout.unit_hierarchy, "pids")
+        for hierarchy in hierarchies:
             root = _open_folder(os.path.realpath(_folder_of(hierarchy, "/")))
             if root is None:
                 if hierarchy in layout.job_hierarchies:
@@ -201,7 +237,10 @@ class Cgroups:
 
     def pids_within(self, cgroup: Cgroup) -> list[int]:
         with _opened(cgroup) as top:
-            return [] if top is None else _read_subtree(top)[0]
+            if top is None:
+                return []
+            pids, _ = _read_subtree(top)
+            return pids
 
     def write(self, hierarchy: str, path: str, file: str, text: str) -> None:
         with open(os.open(os.path.join(_folder_of(hierarchy, path), file), os.O_WRONLY), "wb", buffering=0) as opened:

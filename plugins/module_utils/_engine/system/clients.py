@@ -19,9 +19,13 @@ from .users import Users
 class System:
     def __init__(self, deadline: Deadline) -> None:
         self.deadline = deadline
-        self.files, self.proc, self.cgroups = Files(), Proc(), Cgroups()
-        self.systemd, self.users = Systemd(deadline), Users(deadline)
-        self.auditd, self.bpftool = Auditd(deadline, self.files), Bpftool(deadline, self.files)
+        self.files = Files()
+        self.proc = Proc()
+        self.cgroups = Cgroups()
+        self.systemd = Systemd(deadline)
+        self.users = Users(deadline)
+        self.auditd = Auditd(deadline, self.files)
+        self.bpftool = Bpftool(deadline, self.files)
         self.ledger_file = LedgerFile(self.files)
 
     def condor(self, folder: str, environment: Mapping[str, str]) -> Condor:

@@ -8,12 +8,15 @@ from collections.abc import Callable
 
 from ..base.errors import OptionError, UnreadableError
 
-now, monotonic, sleep = time.time, time.monotonic, time.sleep
+now = time.time
+monotonic = time.monotonic
+sleep = time.sleep
 
 
 def wait_for(condition: Callable[[], object], seconds: float) -> bool:
     """What cannot be read is asked again, until the time is over."""
-    until, pause = monotonic() + seconds, 0.02
+    until = monotonic() + seconds
+    pause = 0.02
     while True:
         try:
             if condition():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from posixpath import dirname
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from .files import Files
 # Only these are read, since the rest of a configuration can hold secrets.
 _WANTED = (
     *versions.SETTINGS_READ_BY,
-    *filter(None, (bug.avoided_by for bug in versions.BUGS)),
+    *(bug.avoided_by for bug in versions.BUGS if bug.avoided_by),
     *("BASE_CGROUP", "CGROUP_MEMORY_LIMIT_POLICY", "USE_PID_NAMESPACES", "USE_PROCESS_GROUPS", "USER_JOB_WRAPPER"),
     "STARTER_HIDE_GPU_DEVICES",
     *("CONDOR_VERSION", "CONDOR_IDS", "DAEMON_LIST", "DOCKER", "EXECUTE", "LOCAL_CONFIG_DIR", "LOG"),
@@ -56,7 +56,9 @@ def is_always_read(setting: str) -> bool:
 
 
 def local_name_option(name: str | None) -> tuple[str, ...]:
-    return ("-local-name", name) if name else ()
+    if name:
+        return ("-local-name", name)
+    return ()
 
 
 def dump_entries(dump: str) -> Iterator[tuple[str, str, dict[str, str]]]:
@@ -67,32 +69,66 @@ def dump_entries(dump: str) -> Iterator[tuple[str, str, dict[str, str]]]:
 
 
 def parse_dump(dump: str) -> dict[str, Setting]:
-    return {
-        name.upper(): Setting(name, value, notes["at"], notes.get("raw", ""))
-        for name, value, notes in dump_entries(dump)
-    }
+    settings = {}
+    for name, value, notes in dump_entries(dump):
+        settings[name.upper()] = Setting(name, value, source=notes["at"], raw=notes.get("raw", ""))
+    return settings
 
 
 def parse_ads(text: str) -> list[dict[str, Any]]:
     """By lower-case name, since each release has its own spelling."""
+    ads = []
     try:
-        return [{name.lower(): value for name, value in ad.items()} for ad in json.loads(text or "[]", strict=False)]
+        for ad in json.loads(text or "[]", strict=False):
+            ads.append({name.lower(): value for name, value in ad.items()})
     except (ValueError, AttributeError) as error:
         raise UnreadableError(f"condor_status gave no JSON: {error}") from error
+    return ads
 
 
 def _busy_slots(ads: Iterable[Mapping[str, Any]]) -> Iterator[SlotAd]:
     for ad in ads:
         if ad.get("state") in ("Claimed", "Preempting") and ad.get("activity") in _WITH_STARTER:
-            slot, started = ad.get("name", "").partition("@")[0], ad.get("jobstart", 0)
-            yield SlotAd(slot, ad.get("jobid"), ad.get("globaljobid"), ad.get("remoteowner"), started, ad.get("memory"))
+            yield SlotAd(
+                slot=ad.get("name", "").partition("@")[0],
+                job_id=ad.get("jobid"),
+                global_id=ad.get("globaljobid"),
+                user=ad.get("remoteowner"),
+                started=ad.get("jobstart", 0),
+                memory_mb=ad.get("memory"),
+            )
+
+
+def _cores_of_partitionable(ads: Iterable[Mapping[str, Any]]) -> dict[str, int]:
+    cores = {}
+    for ad in ads:
+        if ad.get("partitionableslot") is True:
+            cores[ad["name"].partition("@")[0]] = int(ad.get("totalslotcpus", 0))
+    return cores
+
+
+def _slot_types_with_own_settings(settings: Collection[str]) -> list[str]:
+    """Those that are defined, and whose name is the prefix of a setting."""
+    defined = set()
+    for name in settings:
+        match = _SLOT_TYPE.match(name)
+        if match and match[1] != "0":
+            defined.add(f"slot_type_{match[1]}")
+    prefixes = {name.partition(".")[0] for name in settings if "." in name}
+    return [slot_type for slot_type in sorted(defined) if slot_type.upper() in prefixes]
+
+
+def _as_patterns(settings: Iterable[str]) -> list[str]:
+    return [re.escape(name) for name in settings]
 
 
 def find_tools(files: Files, programs: Iterable[Program]) -> str | None:
     """The folder of HTCondor's tools. Those beside the running daemons come first."""
     beside = [f"{dirname(program.folder)}/bin" for program in programs if program.exe in (names.MASTER, names.STARTD)]
     found = files.program("condor_config_val", ":".join([*beside, SYSTEM_PATH, "/opt/condor/bin"]))
-    return found and dirname(found)
+    if found is None:
+        return None
+    return dirname(found)
 
 
 class Condor(NamedTuple):
@@ -108,7 +144,8 @@ class Condor(NamedTuple):
         return self._replace(environment={**self.environment, **extra})
 
     def command(self, tool: str, *arguments: str, share: float = 0.2) -> Output:
-        argv, environment = (f"{self.folder}/{tool}", *arguments), {**self.environment, **_WRITE_NOTHING}
+        argv = (f"{self.folder}/{tool}", *arguments)
+        environment = {**self.environment, **_WRITE_NOTHING}
         return self.deadline.command(*argv, environment=environment, share=share, stdin=self.stdin)
 
     def output(self, tool: str, *arguments: str, share: float = 0.2) -> str:
@@ -116,20 +153,23 @@ class Condor(NamedTuple):
 
     def without_files(self, config: Config, file_names: Iterable[str]) -> Condor:
         """The tools as they would be if these files in config.d were not there. Nothing is written for that."""
-        top, skipped = config.files[0], "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"
+        top = config.files[0]
+        skipped = "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"
         patterns = "".join(f"^{name}$|" for name in file_names)
         text = f"CONFIG_ROOT = {dirname(top)}\ninclude : {top}\n{skipped} = {patterns}$({skipped})\n"
         return self.with_environment({"CONDOR_CONFIG": "/dev/stdin"})._replace(stdin=text)
 
     def _view(self, slot_type: str, also: Sequence[str]) -> StarterView:
-        pattern = rf"(^|\.)({'|'.join([*_WANTED, *map(re.escape, also)])})$"
+        any_name = "|".join([*_WANTED, *_as_patterns(also)])
+        pattern = rf"(^|\.)({any_name})$"
         local_name = local_name_option(slot_type)
         dump = self.output("condor_config_val", "-subsystem", "STARTER", *local_name, "-dump", "-v", "-expand", pattern)
         return StarterView(slot_type, parse_dump(dump))
 
     def expanded(self, subsystem: str, wanted: Iterable[str], local_name: str = "") -> dict[str, str]:
         """The values that a daemon would read now, by upper-case name."""
-        query = ("-dump", "-v", "-expand", f"^({'|'.join(map(re.escape, wanted))})$")
+        any_name = "|".join(_as_patterns(wanted))
+        query = ("-dump", "-v", "-expand", f"^({any_name})$")
         dump = self.output("condor_config_val", "-subsystem", subsystem, *local_name_option(local_name), *query)
         return {name: setting.value for name, setting in parse_dump(dump).items()}
 
@@ -137,14 +177,17 @@ class Condor(NamedTuple):
         plain = self._view("", also)
         if not re.fullmatch(r"[0-9]+(\.[0-9]+){2}", plain.get("CONDOR_VERSION").value):
             raise UnreadableError("condor_config_val gave no CONDOR_VERSION")
-        matches = (_SLOT_TYPE.match(name) for name in plain.settings)
-        slot_types = sorted({f"slot_type_{match[1]}" for match in matches if match and match[1] != "0"})
-        overridden = [name for name in slot_types if any(key.startswith(f"{name.upper()}.") for key in plain.settings)]
-        return Config((plain, *(self._view(name, also) for name in overridden)))
+        views = [plain]
+        for slot_type in _slot_types_with_own_settings(plain.settings):
+            views.append(self._view(slot_type, also))
+        return Config(tuple(views))
 
     def with_files(self, config: Config) -> Config:
-        lines = map(str.strip, self.output("condor_config_val", "-config").splitlines())
-        return config._replace(files=tuple(filter(os.path.isabs, lines)))
+        paths = []
+        for line in self.output("condor_config_val", "-config").splitlines():
+            if os.path.isabs(line.strip()):
+                paths.append(line.strip())
+        return config._replace(files=tuple(paths))
 
     def startd_address(self, config: Config) -> str:
         return self.read_address(config.get("STARTD_ADDRESS_FILE").value)
@@ -158,13 +201,13 @@ class Condor(NamedTuple):
     def ask_startd(self, address: str, name: str) -> Setting:
         """As the running startd has it. One that it does not know is empty, and a refusal is an error."""
         answer = self.command("condor_config_val", "-address", address, "-startd", name)
-        is_unset = answer.status != 0 and answer.complaint.startswith("Not defined")
-        return Setting(name, "" if is_unset else answer.checked("condor_config_val").strip(), "<Running>")
+        if answer.status != 0 and answer.complaint.startswith("Not defined"):
+            return Setting(name, "", "<Running>")
+        return Setting(name, answer.checked("condor_config_val").strip(), "<Running>")
 
     def read_slots(self, config: Config) -> tuple[tuple[SlotAd, ...], dict[str, int]]:
         """The busy slots, and the cores of the partitionable ones. The collector is not needed."""
         query = ("-direct", self.startd_address(config), "-json", "-attributes", _SLOT_ATTRIBUTES)
         share = min(0.15, _LONGEST_WAIT_FOR_SLOTS / self.deadline.seconds)
         ads = parse_ads(self.output("condor_status", *query, share=share))
-        whole = (ad for ad in ads if ad.get("partitionableslot") is True)
-        return tuple(_busy_slots(ads)), {ad["name"].partition("@")[0]: int(ad.get("totalslotcpus", 0)) for ad in whole}
+        return tuple(_busy_slots(ads)), _cores_of_partitionable(ads)

@@ -58,7 +58,7 @@ class Deadline:
             raise OptionError(f"timeout must be more than 0 seconds, not {seconds}")
         self.seconds = seconds
         self._end = time.monotonic() + seconds
-        self._stuck: frozenset[str] = frozenset()
+        self._stuck: set[str] = set()
 
     @property
     def remaining(self) -> float:
@@ -71,7 +71,10 @@ class Deadline:
     def avoid_pile_up(self, processes: Iterable[Process]) -> None:
         """Do not repeat a step whose helper from an earlier run was killed and still cannot die."""
         uid = os.getuid()
-        self._stuck = frozenset(p.name for p in processes if p.kill_pending and p.state == "D" and p.uid == uid)
+        self._stuck = set()
+        for process in processes:
+            if process.kill_pending and process.state == "D" and process.uid == uid:
+                self._stuck.add(process.name)
 
     def each(
         self,
@@ -82,17 +85,28 @@ class Deadline:
         patience: int = 3,
         helpers: int = 1,
     ) -> dict[Item, Result]:
-        """Read each item. Those that fail or block are left out, and so is the rest once several have blocked."""
-        pending = [item for item in items if not self._stuck or _helper_name(what, item) not in self._stuck]
-        lanes = list(filter(None, (pending[first::helpers] for first in range(helpers))))
+        """Read each item. Those that fail or block are left out.
+
+        A helper that blocks is replaced by one that goes on with the next item, for as many rounds as patience says.
+        """
+        if self._stuck:
+            items = [item for item in items if _helper_name(what, item) not in self._stuck]
+        queues = [items[first::helpers] for first in range(min(helpers, len(items)))]
         results: dict[Item, Result] = {}
-        while lanes and patience and self.remaining:
-            answered = [self._collect(helper, share) for helper in [_Helper.start(what, read, lane) for lane in lanes]]
-            for lane, answers in zip(lanes, answered):
-                results.update(pair for pair in zip(lane, answers) if not isinstance(pair[1], Exception))
-            lanes = list(filter(None, (lane[len(answers) + 1 :] for lane, answers in zip(lanes, answered))))
-            patience -= 1
-        return {item: results[item] for item in pending if item in results}
+        for _ in range(patience):
+            if not queues or not self.remaining:
+                break
+            started = [(queue, _Helper.start(what, read, queue)) for queue in queues]
+            queues = []
+            for queue, helper in started:
+                answers = self._collect(helper, share)
+                for item, answer in zip(queue, answers):
+                    if not isinstance(answer, Exception):
+                        results[item] = answer
+                after_the_blocked_item = queue[len(answers) + 1 :]
+                if after_the_blocked_item:
+                    queues.append(after_the_blocked_item)
+        return {item: results[item] for item in items if item in results}
 
     def call(self, what: str, read: Callable[[], Result], share: float = 0.2) -> Result:
         """Return what read() returns, or raise UnreadableError."""
@@ -106,9 +120,10 @@ class Deadline:
             return read()
 
         try:
-            return partial(self._answer, self._start(what, in_time), share=1)
+            helper = self._start(what, in_time)
         except BlockedError:  # It is raised again for whoever waits.
             return partial(self.call, what, read)
+        return lambda: cast(Result, self._answer(helper, share=1))
 
     def _start(self, what: str, read: Callable[[], object]) -> _Helper:
         self._refuse_repeat(what, _helper_name(what, None))
@@ -116,8 +131,9 @@ class Deadline:
             raise BlockedError(f"the {self.seconds:g} s were over before {what} could be read")
         return _Helper.start(what, lambda _: read(), [None])
 
-    def _answer(self, helper: _Helper, share: float) -> Any:
-        what, answers = helper.what, self._collect(helper, share)
+    def _answer(self, helper: _Helper, share: float) -> object:
+        what = helper.what
+        answers = self._collect(helper, share)
         if not answers:
             raise BlockedError(f"{what} gave no answer in time")
         if isinstance(answers[0], RoostError):
@@ -178,7 +194,7 @@ class _Helper(NamedTuple):
     pipe: int
 
     @classmethod
-    def start(cls, what: str, read: Callable[[Item], Any], items: Sequence[Item]) -> _Helper:
+    def start(cls, what: str, read: Callable[[Item], object], items: Sequence[Item]) -> _Helper:
         reader, writer = os.pipe()
         with contextlib.suppress(OSError):  # With room for its answers, it need not wait for its turn.
             fcntl.fcntl(writer, _F_SETPIPE_SZ, 1 << 20)
@@ -193,18 +209,23 @@ def _helper_name(what: str, item: object) -> str:
     return f"roost-{zlib.crc32(ascii((what, item)).encode()):08x}"
 
 
+def _descriptor_table_size() -> int:
+    """The limit on files can be a billion, and a repair's thousands of pidfds take long to list."""
+    # A controller, which asks the pool in helpers, need not be Linux.
+    with contextlib.suppress(FileNotFoundError), open("/proc/self/status", "rb") as status:
+        for line in status:
+            if line.startswith(b"FDSize:"):
+                return int(line.split()[1])
+    return max(int(name) for name in os.listdir("/dev/fd")) + 1
+
+
 def _close_all_but(kept: int) -> None:
-    """A repair holds thousands of pidfds, which take long to list. The limit on files can be a billion."""
-    try:
-        with open("/proc/self/status", "rb") as status:
-            table_size = next(int(line.split()[1]) for line in status if line.startswith(b"FDSize:"))
-    except FileNotFoundError:  # A controller, which asks the pool in helpers, need not be Linux.
-        table_size = max(map(int, os.listdir("/dev/fd"))) + 1
+    table_size = _descriptor_table_size()
     os.closerange(3, kept)
     os.closerange(max(3, kept + 1), table_size)
 
 
-def _serve(what: str, read: Callable[[Item], Any], items: Sequence[Item], writer: int) -> NoReturn:
+def _serve(what: str, read: Callable[[Item], object], items: Sequence[Item], writer: int) -> NoReturn:
     try:
         os.setsid()
         gc.freeze()  # A collection would make the kernel copy every page that the parent has filled.
@@ -249,9 +270,11 @@ def _receive(reader: int, size: int, until: float) -> bytearray:
 def _dismiss(helper: int, is_done: bool) -> None:
     """The helper has not been reaped, so its pid and its group are still ours."""
     # One that is done exits by itself. A needless SIGKILL would fill the audit log.
-    for kill in () if is_done else (os.kill, os.killpg):
+    if not is_done:
         with contextlib.suppress(OSError):
-            kill(helper, signal.SIGKILL)
+            os.kill(helper, signal.SIGKILL)
+        with contextlib.suppress(OSError):
+            os.killpg(helper, signal.SIGKILL)
     until = time.monotonic() + 0.1
     while os.waitpid(helper, os.WNOHANG)[0] == 0 and time.monotonic() < until:
         time.sleep(0.0005)
@@ -260,6 +283,7 @@ def _dismiss(helper: int, is_done: bool) -> None:
 def output_lines(*argv: str) -> Iterator[str]:
     """For more output than fits in memory. It can block."""
     with subprocess.Popen(argv, env={"PATH": SYSTEM_PATH}, stdout=subprocess.PIPE) as command:
-        yield from (decode(raw).rstrip() for raw in command.stdout or ())
+        for raw in command.stdout or ():
+            yield decode(raw).rstrip()
     if command.returncode != 0:
         raise UnreadableError(f"{argv[0]} exited with {command.returncode}")

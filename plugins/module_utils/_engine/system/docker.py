@@ -29,8 +29,9 @@ class Docker(NamedTuple):
     @classmethod
     def of(cls, deadline: Deadline, config: Config | None) -> Docker:
         """HTCondor's setting may begin with sudo, which root does not need."""
-        words = config.get("DOCKER").value.split() if config else []
-        return cls(deadline, words[-1] if words else "docker")
+        if config and (words := config.get("DOCKER").value.split()):
+            return cls(deadline, words[-1])
+        return cls(deadline, "docker")
 
     def running(self) -> tuple[Container, ...]:
         return parse_containers(self.deadline.output(self.program, *_LISTING))

@@ -7,16 +7,17 @@ import errno
 import fcntl
 import glob
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import IO
 
 from ..base.errors import RoostError
-from ..base.text import decode, encode
+from ..base.text import encode
 from . import clock
 from .deadline import SYSTEM_PATH
 
 _LARGEST = 1 << 26
+_ACL = "system.posix_acl_access"
 _ABOUT_THE_OLD_CONTENT = ("security.ima", "security.evm")
 
 
@@ -37,16 +38,18 @@ def _copy_attributes(path: str, descriptor: int) -> None:
     old = os.stat(path)
     os.fchown(descriptor, old.st_uid, old.st_gid)
     try:
-        wanted, given = set(os.listxattr(path)), set(os.listxattr(descriptor))
+        wanted = set(os.listxattr(path))
+        inherited = set(os.listxattr(descriptor))
     except OSError as error:
         if error.errno != errno.ENOTSUP:
             raise
-        wanted = given = set()
-    for name in given.intersection(["system.posix_acl_access"]) - wanted:
-        os.removexattr(descriptor, name)
+        wanted = set()
+        inherited = set()
+    if _ACL in inherited and _ACL not in wanted:
+        os.removexattr(descriptor, _ACL)
     for name in wanted.difference(_ABOUT_THE_OLD_CONTENT):
         value = os.getxattr(path, name)
-        if name not in given or os.getxattr(descriptor, name) != value:
+        if name not in inherited or os.getxattr(descriptor, name) != value:
             os.setxattr(descriptor, name, value)
     os.fchmod(descriptor, old.st_mode & 0o7777)
 
@@ -54,23 +57,34 @@ def _copy_attributes(path: str, descriptor: int) -> None:
 def _append(path: str, text: str) -> None:
     with open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
         size = os.fstat(file.fileno()).st_size
-        torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"  # A run was killed in mid-line.
-        file.write((b"\n" if torn else b"") + text.encode())
+        if size and os.pread(file.fileno(), 1, size - 1) != b"\n":  # A run was killed in mid-line.
+            text = "\n" + text
+        file.write(text.encode())
         file.flush()
         os.fsync(file.fileno())
 
 
 class Files:
-    status, exists, is_file = staticmethod(os.stat), staticmethod(os.path.exists), staticmethod(os.path.isfile)
-    is_folder, is_link = staticmethod(os.path.isdir), staticmethod(os.path.islink)
+    status = staticmethod(os.stat)
+    exists = staticmethod(os.path.exists)
+    is_file = staticmethod(os.path.isfile)
+    is_folder = staticmethod(os.path.isdir)
+    is_link = staticmethod(os.path.islink)
 
     def real_path(self, path: str) -> str:
         return os.path.realpath(path)
 
-    def read(self, path: str, limit: int = _LARGEST) -> str | None:
+    def first_existing(self, folders: Iterable[str], name: str) -> str | None:
+        """The path of this name in the first of the folders that has it."""
+        for folder in folders:
+            if self.exists(f"{folder}/{name}"):
+                return f"{folder}/{name}"
+        return None
+
+    def read(self, path: str, limit: int = _LARGEST, encoding: str = "utf-8") -> str | None:
         """None if there is no such file. Any other failure is raised."""
         try:
-            return decode(read_bytes(path, limit))
+            return read_bytes(path, limit).decode(encoding, "surrogateescape")
         except (FileNotFoundError, NotADirectoryError):
             return None
 
@@ -87,8 +101,10 @@ class Files:
         return sorted(glob.glob(pattern))
 
     def program(self, name: str, search_path: str = SYSTEM_PATH) -> str | None:
-        paths = (f"{folder}/{name}" for folder in search_path.split(":"))
-        return next((path for path in paths if os.access(path, os.X_OK)), None)
+        for folder in search_path.split(":"):
+            if os.access(f"{folder}/{name}", os.X_OK):
+                return f"{folder}/{name}"
+        return None
 
     def make_folder(self, path: str, mode: int = 0o755, owner: int = -1) -> list[str]:
         """Whatever the umask is. Returns the folders that were missing."""
@@ -121,12 +137,16 @@ class Files:
 
     def append(self, path: str, lines: Sequence[str], largest: int) -> None:
         """A file that would grow beyond the largest size becomes PATH.1 first."""
-        batch, size = "", os.path.getsize(path) if os.path.exists(path) else 0
+        batch = ""
+        size = 0
+        if os.path.exists(path):
+            size = os.path.getsize(path)
         for line in lines:
             if size and size + len(line) > largest:
                 _append(path, batch)
                 os.replace(path, f"{path}.1")
-                batch, size = "", 0
+                batch = ""
+                size = 0
             batch += line
             size += len(line)
         _append(path, batch)
@@ -139,7 +159,8 @@ class Files:
 
         Readers see the old file or the new one. A file that exists keeps its owner, mode and extended attributes.
         """
-        path = os.path.realpath(path) if follows_links else path
+        if follows_links:
+            path = os.path.realpath(path)
         folder, name = os.path.split(path)
         beside = f"{folder}/.{name}.roost{turn}~"  # Neither HTCondor nor systemd loads such a name.
         try:

@@ -11,12 +11,16 @@ from collections.abc import Callable, Sequence
 
 from ..model.node import Process
 
+_MOST_FILES = 1 << 16
 _SPARE_FILES = 100
 
 
 def most_pins() -> int:
+    """How many can be held at once. It raises our limit on open files for that."""
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = 1 << 16 if hard == resource.RLIM_INFINITY else min(hard, 1 << 16)
+    wanted = _MOST_FILES
+    if hard != resource.RLIM_INFINITY:
+        wanted = min(hard, _MOST_FILES)
     resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
     return max(1, wanted - _SPARE_FILES)
 
@@ -35,7 +39,9 @@ def open_pidfd(pid: int) -> int | None:
 
 class Pin:
     def __init__(self, process: Process, pidfd: int | None, is_same: Callable[[Process], bool]) -> None:
-        self.process, self._pidfd, self._is_same = process, pidfd, is_same
+        self.process = process
+        self._pidfd = pidfd
+        self._is_same = is_same
 
     @classmethod
     def take(cls, process: Process, is_same: Callable[[Process], bool]) -> Pin | None:

@@ -26,9 +26,14 @@ class Slot(NamedTuple):
 
     @property
     def clauses(self) -> list[str]:
-        """The attributes that all must be true for it to take a job."""
-        clauses = [part.strip("() ").upper() for part in self.expressions.get("REQUIREMENTS", "").split("&&")]
-        return clauses if all(re.fullmatch(r"\w+", clause) for clause in clauses) else []
+        """The attributes that Requirements joins with &&. Empty if it has any other form."""
+        clauses = []
+        for part in self.expressions.get("REQUIREMENTS", "").split("&&"):
+            clause = part.strip("() ").upper()
+            if not re.fullmatch(r"\w+", clause):
+                return []
+            clauses.append(clause)
+        return clauses
 
     @property
     def takes_no_job(self) -> bool:
@@ -36,43 +41,55 @@ class Slot(NamedTuple):
         return any(clause == "FALSE" or self.expressions.get(clause) == "false" for clause in self.clauses)
 
 
+def _expressions(ad: Mapping[str, object]) -> dict[str, str]:
+    expressions = {}
+    for name, value in ad.items():
+        if value is False:
+            expressions[name.upper()] = "false"
+        elif isinstance(value, str):
+            match = _EXPRESSION.fullmatch(value)
+            if match:
+                expressions[name.upper()] = match[1]
+            elif name == "requirements":  # A broken slot has its reason there, as plain text.
+                expressions["REQUIREMENTS"] = "false"
+    return expressions
+
+
 def parse_slots(text: str) -> list[Slot]:
     slots = []
     for ad in parse_ads(text):
-        matches = {name: _EXPRESSION.fullmatch(value) for name, value in ad.items() if isinstance(value, str)}
-        expressions = {name.upper(): match[1] for name, match in matches.items() if match}
-        expressions.update((name.upper(), "false") for name, value in ad.items() if value is False)
-        if "requirements" in matches and not matches["requirements"]:  # A broken slot has the reason in their place.
-            expressions["REQUIREMENTS"] = "false"
         if "activity" in ad:
-            slots.append(Slot(ad.get("name", ""), ad["activity"], ad.get("draining") is True, expressions))
+            slots.append(Slot(ad.get("name", ""), ad["activity"], ad.get("draining") is True, _expressions(ad)))
     return slots
 
 
 def _without_prefixes(by_name: dict[str, StartdSetting], prefixes: Sequence[str]) -> StartdSettings:
     """A later prefix wins."""
-    for prefix in (f"{one.upper()}." for one in prefixes):
-        for name in [name for name in by_name if name.startswith(prefix)]:
-            by_name[name.removeprefix(prefix)] = by_name.pop(name)
+    for prefix in prefixes:
+        beginning = f"{prefix.upper()}."
+        prefixed = [name for name in by_name if name.startswith(beginning)]
+        for name in prefixed:
+            by_name[name.removeprefix(beginning)] = by_name.pop(name)
     return by_name
 
 
 def parse_settings(dump: str, prefixes: Sequence[str]) -> StartdSettings:
-    by_name = {
-        name.upper(): StartdSetting(raw, notes.get("expanded", raw), notes["at"], notes.get("default"))
-        for name, raw, notes in dump_entries(dump)
-    }
+    by_name = {}
+    for name, raw, notes in dump_entries(dump):
+        by_name[name.upper()] = StartdSetting(raw, notes.get("expanded", raw), notes["at"], notes.get("default"))
     return _without_prefixes(by_name, prefixes)
 
 
 def parse_summary(summary: str) -> StartdSettings:
     """The settings that differ from their defaults, with their prefixes. Their macros are not expanded."""
-    by_name, source = {}, "<Default>"
+    by_name = {}
+    source = "<Default>"
     for heading, name, _, lines, value in _SUMMARY.findall(summary):
         if heading:
             source = heading
         else:
-            by_name[name.upper()] = StartdSetting((lines or value).strip(), (lines or value).strip(), source)
+            raw = (lines or value).strip()
+            by_name[name.upper()] = StartdSetting(raw, raw, source)
     return by_name
 
 
@@ -80,8 +97,12 @@ class Startd:
     """With no process, it can tell only what a startd would read."""
 
     def __init__(self, tools: Condor, process: Process | None = None, local_name: str | None = None) -> None:
-        self.tools, self.process, self._local_name = tools, process, local_name
-        self._identity = ("STARTD", local_name) if local_name else ("STARTD",)
+        self.tools = tools
+        self.process = process
+        self._local_name = local_name
+        self._prefixes = ["STARTD"]
+        if local_name:
+            self._prefixes.append(local_name)
 
     @classmethod
     def of(cls, program: Program, condor: Condor) -> Startd:
@@ -94,7 +115,7 @@ class Startd:
 
     def stored(self) -> StartdSettings:
         """All that it would read now, without its own prefixes."""
-        return parse_settings(self._ask_files("-dump", "-v"), self._identity)
+        return parse_settings(self._ask_files("-dump", "-v"), self._prefixes)
 
     def _address_file(self) -> str:
         return self._ask_files("STARTD_ADDRESS_FILE").strip()
@@ -109,18 +130,22 @@ class Startd:
 
     def running(self) -> StartdSettings:
         """A summary takes one query. A dump would take the startd a thousand."""
-        address, pid = self._address(), str(self.process and self.process.pid)
+        address = self._address()
+        pid = self.process.pid if self.process else None
         summary = self.tools.output("condor_config_val", "-address", address, "-startd", "-summary")
         settings = parse_summary(summary)
-        if not settings or self.tools.ask_startd(address, "PID").value != pid:
+        if not settings or self.tools.ask_startd(address, "PID").value != str(pid):
             raise UnreadableError(f"the startd {pid} does not tell what it has read")
         return settings
 
     def running_default(self, name: str) -> StartdSetting | None:
         """A summary leaves out a setting that a file has set to its default."""
         answer = self.tools.output("condor_config_val", "-address", self._address(), "-startd", "-v", name)
-        found = (StartdSetting(raw, raw, file_of(notes["at"])) for _, raw, notes in dump_entries(answer))
-        return next(found, None)
+        entries = list(dump_entries(answer))
+        if not entries:
+            return None
+        _, raw, notes = entries[0]
+        return StartdSetting(raw, raw, file_of(notes["at"]))
 
     def in_files(self) -> StartdSettings:
         return parse_summary(self._ask_files("-summary"))
@@ -146,4 +171,7 @@ class Startd:
         values = done.out.strip("\n").split("\n")
         if not expressions or (done.status == 0 and len(values) == len(expressions)):
             return [value.strip() for value in values[: len(expressions)]]
-        return [None] if len(expressions) == 1 else [self.evaluate([one])[0] for one in expressions]
+        if len(expressions) == 1:
+            return [None]
+        # One that does not parse fails the whole query, so each is asked alone.
+        return [self.evaluate([expression])[0] for expression in expressions]

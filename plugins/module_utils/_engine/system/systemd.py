@@ -12,16 +12,21 @@ _LOGIND = (
 )
 
 
+def _parse_properties(block: str) -> dict[str, str]:
+    """A property that is repeated gets one line for each value."""
+    properties: dict[str, str] = {}
+    for line in block.split("\n"):
+        name, _, value = line.partition("=")
+        if name in properties:
+            properties[name] += f"\n{value}"
+        else:
+            properties[name] = value
+    return properties
+
+
 def parse_show(text: str) -> list[dict[str, str]]:
-    """One mapping for each unit. A property that is repeated gets one line for each value."""
-    units = []
-    for block in filter(None, text.strip("\n").split("\n\n")):
-        properties: dict[str, str] = {}
-        for line in block.split("\n"):
-            name, _, value = line.partition("=")
-            properties[name] = f"{properties[name]}\n{value}" if name in properties else value
-        units.append(properties)
-    return units
+    """One mapping for each unit."""
+    return [_parse_properties(block) for block in text.strip("\n").split("\n\n") if block]
 
 
 class Systemd:
@@ -36,7 +41,9 @@ class Systemd:
     def ask_logind(self, name: str) -> str | None:
         """Ask only a running logind: connecting would start a stopped bus, as get-property would a stopped logind."""
         answer = self._deadline.command("busctl", "--auto-start=no", "call", *_LOGIND, name)
-        return answer.out.strip() if answer.status == 0 else None
+        if answer.status != 0:
+            return None
+        return answer.out.strip()
 
     def journal(self, *matches: str) -> Iterator[str]:
         """It can block."""
@@ -62,5 +69,9 @@ class Systemd:
 
     def run_transient(self, unit: str, properties: Iterable[str], argv: Iterable[str]) -> Output:
         """No descriptor is passed, which SELinux can forbid."""
-        options = ("--quiet", f"--unit={unit}", *(f"--property={one}" for one in properties))
-        return self._deadline.command("systemd-run", *options, *(word.replace("$", "$$") for word in argv), share=0.7)
+        command = ["systemd-run", "--quiet", f"--unit={unit}"]
+        for assignment in properties:
+            command.append(f"--property={assignment}")
+        for word in argv:
+            command.append(word.replace("$", "$$"))  # systemd would expand a variable.
+        return self._deadline.command(*command, share=0.7)

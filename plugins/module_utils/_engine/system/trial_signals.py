@@ -33,7 +33,8 @@ def try_signal(account: Account) -> Trial:
             os.kill(0, signal.SIGUSR1)
         finally:
             os._exit(0 if signal.SIGUSR1 in signal.sigpending() else 1)
-    return Trial(os.waitpid(inner, 0)[1] == 0, signal.SIGUSR1 in signal.sigpending())
+    _, status = os.waitpid(inner, 0)
+    return Trial(arrived_inside=status == 0, arrived_outside=signal.SIGUSR1 in signal.sigpending())
 
 
 def kill_is_recorded(path: str) -> bool:
@@ -48,7 +49,8 @@ def kill_is_recorded(path: str) -> bool:
     until = time.monotonic() + _PROOF_SECONDS
     while time.monotonic() < until:
         with open(path, "rb") as log:
-            log.seek(before.st_size if os.fstat(log.fileno()).st_ino == before.st_ino else 0)
+            if os.fstat(log.fileno()).st_ino == before.st_ino:
+                log.seek(before.st_size)
             if any(b"type=OBJ_PID" in line and f" opid={child} ".encode() in line for line in log):
                 return True
         time.sleep(0.1)

@@ -27,8 +27,10 @@ def _look_up(who: int | str, with_groups: bool) -> Account | None:
         entry = pwd.getpwuid(who) if isinstance(who, int) else pwd.getpwnam(who)
     except KeyError:
         return None
-    gids = os.getgrouplist(entry.pw_name, entry.pw_gid) if with_groups else []
-    return Account(entry.pw_uid, entry.pw_name, tuple(map(_group_name, gids)))
+    if not with_groups:
+        return Account(entry.pw_uid, entry.pw_name)
+    gids = os.getgrouplist(entry.pw_name, entry.pw_gid)
+    return Account(entry.pw_uid, entry.pw_name, tuple(_group_name(gid) for gid in gids))
 
 
 def _named_by(entry: str) -> Iterator[int | str]:
@@ -42,14 +44,20 @@ def _named_by(entry: str) -> Iterator[int | str]:
         yield entry
 
 
-def _matching(accounts: Accounts, seen: Sequence[int]) -> Iterator[Account]:
-    def candidates() -> Iterator[int | str]:
-        yield from seen
-        yield from (who for entry in accounts.entries for who in _named_by(entry))
-        yield from (entry.pw_name for entry in pwd.getpwall())
+def _candidates(accounts: Accounts, seen: Sequence[int]) -> Iterator[int | str]:
+    yield from seen
+    for entry in accounts.entries:
+        yield from _named_by(entry)
+    for listed in pwd.getpwall():
+        yield listed.pw_name
 
-    with_groups = any(entry.startswith("@") for entry in accounts.entries)
-    return (account for who in candidates() if (account := _look_up(who, with_groups)) and accounts.match(account))
+
+def _matching(accounts: Accounts, seen: Sequence[int]) -> Iterator[Account]:
+    with_groups = accounts.names_groups
+    for who in _candidates(accounts, seen):
+        account = _look_up(who, with_groups)
+        if account and accounts.match(account):
+            yield account
 
 
 def _exists(entry: str) -> bool:
@@ -57,6 +65,18 @@ def _exists(entry: str) -> bool:
         with contextlib.suppress(KeyError):
             return grp.getgrnam(entry[1:]).gr_name == entry[1:]
     return any(_matching(Accounts((entry,)), ()))
+
+
+def _absent(entries: Sequence[str], also_known: Sequence[str]) -> dict[str, str]:
+    absent = [entry for entry in entries if not _exists(entry)]
+    if not absent:
+        return {}
+    words = list(also_known)
+    for user in pwd.getpwall():
+        words.append(user.pw_name)
+    for group in grp.getgrall():
+        words.append(f"@{group.gr_name}")
+    return {entry: closest(entry, words) for entry in absent}
 
 
 class Users:
@@ -76,14 +96,9 @@ class Users:
 
     def absent(self, entries: Sequence[str], also_known: Sequence[str]) -> dict[str, str]:
         """The entries that match no account, each with the word that may be meant."""
-
-        def read() -> dict[str, str]:
-            absent = [entry for entry in entries if not _exists(entry)]
-            words = [*also_known, *(entry.pw_name for entry in pwd.getpwall())] if absent else []
-            words += [f"@{group.gr_name}" for group in grp.getgrall()] if absent else []
-            return {entry: closest(entry, words) for entry in absent}
-
+        if not entries:
+            return {}
         try:
-            return self._deadline.call("the exempt accounts", read, share=0.1) if entries else {}
-        except BlockedError:  # Another node may still vouch for them.
+            return self._deadline.call("the exempt accounts", lambda: _absent(entries, also_known), share=0.1)
+        except BlockedError:  # Another node may still find them.
             return dict.fromkeys(entries, "")

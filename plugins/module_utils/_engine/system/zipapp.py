@@ -35,15 +35,20 @@ _UNCHECKED_HASH = (1).to_bytes(4, "little")
 
 def _sources(layer: str) -> dict[str, bytes]:
     """From a folder, or from the zip file in which Ansible has shipped what its module imports."""
-    entries = importlib.resources.files(f"{__name__.rsplit('.', 2)[0]}.{layer}").iterdir()
-    named = sorted((entry.name, entry.read_bytes()) for entry in entries if entry.name.endswith(".py"))
-    return {f"{_PACKAGE}/{layer}/{name}": source for name, source in named}
+    engine = __name__.rsplit(".", 2)[0]
+    entries = importlib.resources.files(f"{engine}.{layer}").iterdir()
+    sources = {}
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        if entry.name.endswith(".py"):
+            sources[f"{_PACKAGE}/{layer}/{entry.name}"] = entry.read_bytes()
+    return sources
 
 
 def _bytecode(files: dict[str, bytes]) -> dict[str, bytes]:
     """Python cannot cache into a zip file. After an upgrade of Python it falls back on the source."""
+    argv = (sys.executable, "-sS", "-c", _COMPILE)
     # Before Python 3.11, the order of a constant set in the bytecode follows the hash seed.
-    argv, seeded = (sys.executable, "-sS", "-c", _COMPILE), {**os.environ, "PYTHONHASHSEED": "0"}
+    seeded = {**os.environ, "PYTHONHASHSEED": "0"}
     codes = marshal.loads(subprocess.check_output(argv, input=marshal.dumps(files), env=seeded, cwd="/"))
     head = importlib.util.MAGIC_NUMBER + _UNCHECKED_HASH
     return {f"{name}c": head + importlib.util.source_hash(source) + codes[name] for name, source in files.items()}

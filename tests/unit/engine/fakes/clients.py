@@ -57,8 +57,10 @@ class FakeFiles(Files):
         self.full = ()
         """The folders in which nothing more can be written."""
 
-    def read(self, path, limit=0):
-        return self.texts.get(path)
+    def read(self, path, limit=0, encoding="utf-8"):
+        if path not in self.texts:
+            return None
+        return encode(self.texts[path]).decode(encoding, "surrogateescape")
 
     def open(self, path):
         self.status(path)

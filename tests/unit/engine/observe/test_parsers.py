@@ -3,6 +3,7 @@ from _engine.base import kernel_arguments
 from _engine.base.errors import UnreadableError
 from _engine.observe import boot, unitfiles
 from _engine.system import condor
+from _engine.system.files import Files
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,8 +16,16 @@ from hypothesis import strategies as st
         "[Service]\nDelegate=\\\n# a comment\n  no\n[Install]\nDelegate=yes\n",
     ],
 )
-def test_unit_files_as_people_write_them(text):
-    assert unitfiles.parse(text, "f", "Service", ["Delegate"]) == [("Delegate", "no", "f, line 2")]
+def test_unit_files_as_people_write_them(text, tmp_path):
+    path = tmp_path / "site.conf"
+    path.write_bytes(text.encode())
+    assert unitfiles.read(Files(), [str(path)], "Service", ["Delegate"]) == (("Delegate", "no", f"{path}, line 2"),)
+
+
+def test_a_byte_that_is_not_utf_8_does_not_hide_a_unit_files_directives(tmp_path):
+    path = tmp_path / "site.conf"
+    path.write_bytes(b"[Service]\n# J\xf6rg\nDelegate=no\n")
+    assert [one.value for one in unitfiles.read(Files(), [str(path)], "Service", ["Delegate"])] == ["no"]
 
 
 @given(st.text())
