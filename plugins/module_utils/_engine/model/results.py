@@ -132,7 +132,7 @@ class _AboutRepair(AboutProcesses, total=False):
 
 
 class Repair(_AboutRepair):
-    action: str
+    action: RepairAction
     key: str
     summary: str
     cgroup: str | None

@@ -77,7 +77,7 @@ def startd_unresponsive(facts: Facts) -> Iterator[Hit]:
         return
     pids = [startd.pid for startd in startds]
     states = listed(f"pid {startd.pid}, state {startd.state}" for startd in startds)
-    is_not_listening_yet = "no address" in (node.startd_refusal or "") and _is_starting(facts, names.STARTD)
+    is_not_listening_yet = node.startd_has_no_address and _is_starting(facts, names.STARTD)
     if node.startd_silent:
         yield Hit(f"the startd ({states}) does not answer", pids=pids)
     elif node.startd_refusal and not is_not_listening_yet:
