@@ -14,8 +14,14 @@ explain/processes.py:
 explain/stops.py:
   tests: engine/explain/test_endings.py
   guards:
-    - ["if all(map(_BY_A_PERSON.match, run.details(Kind.REMOVED))):", "if True:"]
+    - ["if _name_a_person(run.details(Kind.REMOVED)):", "if True:"]
 explain/run.py:
   tests: engine/explain/test_lts.py
   guards:
     - ["if query.job and not gathered.cases and not gathered.running:", "if False:"]
+explain/copies.py:
+  tests: engine/explain/test_copies.py
+  guards:
+    - ["if _WIDE_CHARACTERS.match(file.head(32)):", "if False:"]
+    - ["if _QUOTED_PRINTABLE.search(text):", "if False:"]
+    - ["elif compression_of(raw) or _WIDE_CHARACTERS.match(raw):", "elif False:"]

@@ -41,8 +41,8 @@ def lts_logs(name):
 def explained(files, job=None):
     """As it leaves the module, with secrets hidden."""
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in files.items():
-            Path(folder, name).write_text(text)
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content if isinstance(content, bytes) else content.encode())
             os.utime(Path(folder, name), (COPIED, COPIED))
         return as_json(explain(System(InlineDeadline()), Query.parse(job, None, None), folder))
 

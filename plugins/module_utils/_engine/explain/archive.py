@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from posixpath import basename
 from typing import Generic, TypeVar
@@ -20,24 +21,32 @@ from .lines import time_of_line
 from .logfile import LogFile, TimeOf
 from .query import EVER
 from .run_logs import LONGEST_JOB, Found, RunReader, Search, first_time, is_mailed, mailed_lines
-from .sources import Sources
-from .start_log import StartLog
+from .sources import LogKind, Sources
+from .start_log import SlotEvent, StartLog
 
 Result = TypeVar("Result")
 _HELPERS = 2
 _STARTD_IN_SYSLOG = re.compile(rb"condor_startd\[")
 
 
+@dataclass
 class Source(Generic[Result]):
-    def __init__(
-        self,
-        name: str,
-        title: str,
-        telling: re.Pattern[bytes],
-        time_of: TimeOf,
-        read: Callable[[Iterable[str], float], Iterable[Result]],
-    ) -> None:
-        self.name, self.title, self.telling, self.time_of, self.read = name, title, telling, time_of, read
+    """A kind of log whose lines are events on their own."""
+
+    kind: LogKind
+    title: str
+    telling: re.Pattern[bytes]
+    """Only lines with this are parsed."""
+    time_of: TimeOf
+    read: Callable[[Iterable[str], float], Iterable[Result]]
+
+
+@dataclass
+class Events(Generic[Result]):
+    kept: list[Result]
+    has_any: bool
+    """Also of those that were not kept."""
+    oldest_line: float | None
 
 
 HISTORY = Source("history", "startd_history", history.TELLING, history.history_time, history.history_entries)
@@ -48,22 +57,45 @@ _START_LOG = Source("startd", "StartLog", start_log.TELLING, time_of_line, start
 _START_LOG_IN_SYSLOG = Source("system", "syslog", _STARTD_IN_SYSLOG, time_of_line, start_log.slot_events)
 
 
+def _keep_all(event: object) -> bool:
+    return True
+
+
+def _earliest(times: Iterable[float | None]) -> float | None:
+    return min((time for time in times if time), default=None)
+
+
+def _covered_from(logs: Sequence[Found]) -> float | None:
+    """A log that was never rotated is whole, however late it begins."""
+    rotated = [found.first for found in logs if found.first and found.is_rotated]
+    if rotated:
+        return max(rotated)
+    return _earliest(found.first for found in logs)
+
+
 class Archive:
     """Every file is read in a helper, since logs can be on a file system that hangs."""
 
     def __init__(self, sources: Sources, system: System, copied: bool) -> None:
-        self._sources, self._copied, self.unit = sources, copied, sources.unit
-        self._deadline, self._files, self._systemd = system.deadline, system.files, system.systemd
+        self._sources = sources
+        self._system = system
+        self._copied = copied
         self._faults: list[str] = []
         self._history: list[HistoryEntry] | None = None
-        self.unknowns = [Unknown("logs", f"{path} is not a file that can be read") for path in sources.unreadable]
-        self.reach: dict[str, float | None] = dict.fromkeys((HISTORY.title, "StarterLog"))
+        self.unit = sources.unit
+        self.unknowns = [Unknown("logs", problem) for problem in sources.problems]
+        self.reach: dict[str, float | None] = {HISTORY.title: None, "StarterLog": None}
         """By source, its oldest line. For the StarterLogs, the time from which all slots are covered."""
 
     def _open(self, path: str) -> LogFile:
-        return LogFile.at(self._files, path, self._faults, self._sources.day_first)
+        return LogFile.at(self._system.files, path, self._faults, self._sources.day_first)
+
+    def _open_all(self, paths: Iterable[str]) -> list[LogFile]:
+        return [self._open(path) for path in paths]
 
     def _each(self, part: str, read: Callable[[str], Result], paths: Sequence[str]) -> list[Result]:
+        """What could be read. The rest makes that part unknown."""
+
         def attempt(path: str) -> tuple[Result | None, list[str]]:
             self._faults.clear()
             try:
@@ -71,103 +103,143 @@ class Archive:
             except (OSError, UnreadableError) as error:
                 return None, [str(error)]
 
-        answers = self._deadline.each(part, attempt, paths, share=0.5, patience=1, helpers=_HELPERS)
-        errors = list(dict.fromkeys(error for _, faults in answers.values() for error in faults))
+        answers = self._system.deadline.each(part, attempt, paths, share=0.5, patience=1, helpers=_HELPERS)
+        results = []
+        errors = []
+        for result, faults in answers.values():
+            if result is not None:
+                results.append(result)
+            errors += faults
         late = [basename(path) for path in paths if path not in answers]
-        errors += [f"the time was up before {listed(late)} had been read"] if late else []
-        self.unknowns += [Unknown(part, listed(errors, 3))] if errors else []
-        return [result for result, _ in answers.values() if result is not None]
+        if late:
+            errors.append(f"the time was up before {listed(late)} had been read")
+        if errors:
+            self.unknowns.append(Unknown(part, listed(dict.fromkeys(errors), 3)))
+        return results
+
+    def _as_one(self, part: str, read: Callable[[list[LogFile]], Found], paths: Sequence[str]) -> list[Found]:
+        """Reads a log and its rotations in one helper."""
+        if not paths:
+            return []
+        return self._each(part, lambda _: read(self._open_all(paths)), [paths[0]])
 
     def _journal(self, since: float, until: float, *matches: str) -> Iterator[str]:
-        last = [f"--until=@{until:.0f}"] if until < EVER else []
-        return self._systemd.journal(f"--since=@{max(0, since):.0f}", *last, *matches)
+        window = [f"--since=@{max(0, since):.0f}"]
+        if until < EVER:
+            window.append(f"--until=@{until:.0f}")
+        return self._system.systemd.journal(*window, *matches)
 
     def _in_journal(self, read: Callable[[], Result]) -> list[Result]:
-        return self._each("journal", lambda _: read(), ["the journal"]) if self._sources.journal else []
+        """One result, or none where there is no journal or it does not answer."""
+        if not self._sources.journal:
+            return []
+        return self._each("journal", lambda _: read(), ["the journal"])
 
     def _daemon_in_journal(self, daemon: str, since: float) -> Iterator[str]:
-        """Any account can log under that name."""
+        """Only root's lines, since any account can log under that name."""
         return self._journal(since - LONGEST_JOB, EVER, f"SYSLOG_IDENTIFIER={daemon}", "_UID=0")
 
-    def history(self, since: float) -> list[HistoryEntry]:
+    def _whole_history(self, since: float) -> list[HistoryEntry]:
         """It is read once, from the start of the window."""
         if self._history is None:
-            self._history, _ = self.events_in(HISTORY, since, lambda _: True)
-        return [entry for entry in self._history if entry.time >= since]
+            self._history = self.events_in(HISTORY, since).kept
+        return self._history
+
+    def history(self, since: float) -> list[HistoryEntry]:
+        return [entry for entry in self._whole_history(since) if entry.time >= since]
+
+    def _starters_logs(self, reader: RunReader, since: float) -> list[Found]:
+        sources = self._sources
+
+        def read_slots_log(log: str) -> Found:
+            return reader.starter_log(log, self._open_all(sources.starter[log]))
+
+        logs = self._each("StarterLog", read_slots_log, list(sources.starter))
+        logs += self._each("StarterLog", lambda path: reader.excerpt(self._open(path)), sources.excerpts)
+        in_journal = self._in_journal(lambda: reader.journal(self._daemon_in_journal(names.STARTER, since)))
+        # The journal has all that syslog has, and knows who wrote it.
+        if not any(found.first for found in in_journal):
+            logs += self._as_one("syslog", reader.syslog, sources.others.get("system", []))
+        logs += in_journal
+        self.reach["StarterLog"] = _covered_from(logs)
+        return logs
 
     def _shadow_logs(self, reader: RunReader) -> list[Found]:
         paths = self._sources.others.get("shadow", [])
-        logs = self._each("ShadowLog", lambda _: reader.shadow_log(map(self._open, paths)), paths[:1])
+        logs = self._as_one("ShadowLog", reader.shadow_log, paths)
         if paths:
-            self.reach["ShadowLog"] = next((found.first for found in logs), None)
+            self.reach["ShadowLog"] = _earliest(found.first for found in logs)
         return logs
 
     def runs(self, search: Search) -> Found:
-        self.history(search.since)
-        records = {(one.job, one.pid): one for one in self._history or () if one.pid}
-        reader, sources = RunReader(search, self._copied, records), self._sources
-        logs = self._each(
-            "StarterLog", lambda log: reader.starter_log(log, map(self._open, sources.starter[log])), [*sources.starter]
-        )
-        logs += self._each("StarterLog", lambda path: reader.excerpt(self._open(path)), sources.excerpts)
-        # The journal has all that syslog has, and knows who wrote it.
-        in_journal = self._in_journal(lambda: reader.journal(self._daemon_in_journal(names.STARTER, search.since)))
-        syslogs = [] if any(found.first for found in in_journal) else sources.others.get("system", [])
-        logs += self._each("syslog", lambda _: reader.syslog(map(self._open, syslogs)), syslogs[:1]) + in_journal
-        # A log that was never rotated is whole, however late it begins.
-        firsts = [found.first for found in logs if found.first]
-        rotated = [found.first for found in logs if found.first and found.is_rotated]
-        self.reach["StarterLog"] = max(rotated) if rotated else min(firsts, default=None)
-        logs += self._shadow_logs(reader)
-        return Found(
-            [run for found in logs for run in found.runs], [one for found in logs for one in found.sightings], None
-        )
+        records = {(entry.job, entry.pid): entry for entry in self._whole_history(search.since) if entry.pid}
+        reader = RunReader(search, self._copied, records)
+        together = Found([], [], None)
+        for found in self._starters_logs(reader, search.since) + self._shadow_logs(reader):
+            together.add(found)
+        return together
+
+    def _lines_since(self, file: LogFile, source: Source[Result], since: float, mailed: bool) -> Iterable[str]:
+        if since == EVER or (file.modified < since and not self._copied):
+            return ()
+        if mailed:
+            return mailed_lines(file)
+        return file.lines(source.telling, file.offset_before(since, source.time_of))
 
     def _events_of(
         self, path: str, source: Source[Result], since: float, keep: Callable[[Result], bool]
-    ) -> tuple[list[Result], float | None, bool]:
+    ) -> Events[Result]:
         file = self._open(path)
         mailed = is_mailed(file, self._copied) and path not in self._sources.others.get("history", ())
-        if since == EVER or (file.modified < since and not self._copied):
-            texts: Iterable[str] = ()
-        else:
-            texts = (
-                mailed_lines(file) if mailed else file.lines(source.telling, file.offset_before(since, source.time_of))
-            )
-        seen, kept = False, []
-        for event in source.read(texts, file.modified):
-            seen = True
-            kept += [event] if keep(event) else []
+        is_excerpt = path in self._sources.excerpts
+        found: Events[Result] = Events([], has_any=False, oldest_line=None)
+        for event in source.read(self._lines_since(file, source, since, mailed), file.modified):
+            found.has_any = True
+            if keep(event):
+                found.kept.append(event)
         first = first_time(file, source.time_of, mailed)
-        if first is None and file.size and source.name == "startd" and path not in self._sources.excerpts:
+        if first is None and file.size and source.kind == "startd" and not is_excerpt:
             file.faults.append(f"no line of {path} has a time that can be read")
-        return kept, first if seen or path not in self._sources.excerpts else None, seen
+        if found.has_any or not is_excerpt:
+            found.oldest_line = first
+        return found
 
     def events_in(
-        self, source: Source[Result], since: float, keep: Callable[[Result], bool]
-    ) -> tuple[list[Result], bool]:
-        """Those that are kept, and whether there were any at all."""
-        paths = self._sources.others.get(source.name, []) + self._sources.excerpts
-        files = self._each(source.title, partial(self._events_of, source=source, since=since, keep=keep), paths)
-        firsts = (self.reach.get(source.title), *(first for _, first, _ in files))
-        self.reach[source.title] = min(filter(None, firsts), default=None)
-        return [event for found, _, _ in files for event in found], any(seen for _, _, seen in files)
+        self, source: Source[Result], since: float, keep: Callable[[Result], bool] = _keep_all
+    ) -> Events[Result]:
+        paths = self._sources.others.get(source.kind, []) + self._sources.excerpts
+        read = partial(self._events_of, source=source, since=since, keep=keep)
+        together: Events[Result] = Events([], has_any=False, oldest_line=self.reach.get(source.title))
+        for found in self._each(source.title, read, paths):
+            together.kept += found.kept
+            together.has_any = together.has_any or found.has_any
+            together.oldest_line = _earliest([together.oldest_line, found.oldest_line])
+        self.reach[source.title] = together.oldest_line
+        return together
 
     def start_log(self, since: float) -> StartLog:
-        found, _ = self.events_in(_START_LOG, since - LONGEST_JOB, lambda _: True)
-        told = self._in_journal(lambda: list(start_log.slot_events(self._daemon_in_journal(names.STARTD, since), 0)))
-        found += [event for some in told for event in some]
+        def read_journal() -> list[SlotEvent]:
+            return list(start_log.slot_events(self._daemon_in_journal(names.STARTD, since), 0))
+
+        found = self.events_in(_START_LOG, since - LONGEST_JOB).kept
+        for in_journal in self._in_journal(read_journal):
+            found += in_journal
         if not found or self._copied:
-            found += self.events_in(_START_LOG_IN_SYSLOG, since - LONGEST_JOB, lambda _: True)[0]
+            found += self.events_in(_START_LOG_IN_SYSLOG, since - LONGEST_JOB).kept
         return StartLog(found)
 
     def journal_events(self, since: float, until: float, keep: Callable[[Event], bool]) -> list[Event]:
         def read() -> tuple[list[Event], float | None]:
-            oldest = time_of_line(next(self._systemd.journal(), ""), 0)
+            oldest_line = time_of_line(next(self._system.systemd.journal(), ""), 0)
+            if since == EVER:
+                return [], oldest_line
             writers = ("_TRANSPORT=kernel", "+", "_SYSTEMD_UNIT=systemd-oomd.service", "+", "_PID=1")
-            lines = () if since == EVER else self._journal(since, until, *writers, f"UNIT={self.unit}")
-            return list(filter(keep, events.system_kills(lines, 0))), oldest
+            lines = self._journal(since, until, *writers, f"UNIT={self.unit}")
+            return [kill for kill in events.system_kills(lines, 0) if keep(kill)], oldest_line
 
         answers = self._in_journal(read)
-        self.reach["journal"] = answers[0][1] if answers else None
-        return answers[0][0] if answers else []
+        if not answers:
+            self.reach["journal"] = None
+            return []
+        kept, self.reach["journal"] = answers[0]
+        return kept

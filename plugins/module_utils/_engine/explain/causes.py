@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from posixpath import basename
 from signal import SIGKILL
+from typing import Optional
 
 from ..base import names
 from ..base.secrets import quoted_command
+from ..model.exit_causes import Cause
+from .advice import FOLLOW_THE_EVIDENCE
 from .diagnosis import CRASHES, Case, Diagnosis, reason_in
 from .events import Kill, OomdKill, OomKill, RepairRecord, Sender
 from .failed_starts import by_failed_start
-from .record import SUBMIT_SIDE, Origin
+from .record import SUBMIT_SIDE, Origin, Run
 from .starter_log import Kind
 from .stops import by_htcondor
 from .unexplained import by_unknown_signal, with_lost_startd, without_evidence
 
-_SHADOW_LOST = 2
-"""A starter's exit code."""
+Step = Callable[[Case], Optional[Diagnosis]]
+
+_STARTERS_EXIT_FOR_LOST_SHADOW = 2
 _HTCONDOR = ("condor_starter", "condor_startd", "condor_procd", "condor_master")
 
 
@@ -26,22 +30,48 @@ def describe_sender(sender: Sender) -> str:
     return f"{quoted_command(sender.name)} ({sender.exe}, pid {sender.pid}, parent {sender.ppid}, {user})"
 
 
+def _own_oom_kills(case: Case, kills: Sequence[OomKill], was_noticed: bool) -> list[OomKill]:
+    """A job can survive the OOM kill of one of its processes, so the cgroup alone is not enough."""
+    was_killed = was_noticed or case.run.passed_on_signal == SIGKILL
+    pids = set()
+    for kill in kills:
+        if kill.pid == case.victim or (was_killed and case.is_its_cgroup(kill.cgroup)):
+            pids.add(kill.pid)
+    return [kill for kill in kills if kill.pid in pids]
+
+
+def _limit_reached(case: Case, own: list[OomKill], kills: Sequence[OomKill]) -> str | None:
+    """The kernel names the limit once, for the first victim of a group."""
+    in_its_cgroup = [kill for kill in kills if case.is_its_cgroup(kill.cgroup)]
+    for kill in own + in_its_cgroup:
+        if kill.limit:
+            return kill.limit
+    return None
+
+
+def _was_node_full(own: Sequence[OomKill]) -> bool:
+    """Of the kernel's two lines, the one that names the victim's cgroup decides."""
+    if any(kill.cgroup and not kill.within_cgroup for kill in own):
+        return True
+    return not any(kill.within_cgroup for kill in own)
+
+
+def _is_within_a_job(cgroup: str) -> bool:
+    return any(names.job_key(part) for part in cgroup.split("/"))
+
+
 def _by_kernel(case: Case) -> Diagnosis | None:
     """It comes first: by default HTCondor blames the job's limit even when the whole node ran out."""
-    oom = [event for event in case.events if isinstance(event, OomKill)]
-    # A job can survive the OOM kill of one of its processes, so the cgroup alone is not enough.
-    noticed = case.run.said(Kind.OVER_LIMIT, Kind.NODE_FULL, Kind.OOM)
-    was_killed = noticed or case.run.passed_on_signal == SIGKILL
-    pids = {kill.pid for kill in oom if kill.pid == case.victim or (was_killed and case.is_its_cgroup(kill.cgroup))}
-    own = [kill for kill in oom if kill.pid in pids]
+    kills = [event for event in case.events if isinstance(event, OomKill)]
+    starters_lines = case.run.said(Kind.OVER_LIMIT, Kind.NODE_FULL, Kind.OOM)
+    own = _own_oom_kills(case, kills, was_noticed=bool(starters_lines))
     if not own:
         return None
-    # The kernel names the limit once, for the first victim of a group.
-    limit = next((k.limit for k in (*own, *oom) if k.limit and (k in own or case.is_its_cgroup(k.cgroup))), None)
-    evidence = [kill.line for kill in own[:3]] + noticed
-    if not any(kill.within_cgroup for kill in own) or any(not kill.within_cgroup for kill in own if kill.cgroup):
+    evidence = [kill.line for kill in own[:3]] + starters_lines
+    if _was_node_full(own):
         return Diagnosis("node-out-of-memory", "the node ran out of memory, and the kernel chose it", evidence)
-    if limit and not any(map(names.job_key, limit.split("/"))):
+    limit = _limit_reached(case, own, kills)
+    if limit and not _is_within_a_job(limit):
         return Diagnosis("node-out-of-memory", f"{limit}, which is above the job, reached its memory limit", evidence)
     return Diagnosis("memory-limit", "it reached its own memory limit", evidence)
 
@@ -61,134 +91,211 @@ def _by_starters_memory_lines(case: Case) -> Diagnosis | None:
         return Diagnosis("node-out-of-memory", "the node ran out of memory", said(Kind.OOM, Kind.NODE_FULL))
     if said(Kind.OVER_LIMIT):
         words = "HTCondor says that it reached its own memory limit"
-        words += ", and held it" if said(Kind.HELD) or any("hold" in line for line in said(Kind.OVER_LIMIT)) else ""
+        if said(Kind.HELD) or any("hold" in line for line in said(Kind.OVER_LIMIT)):
+            words += ", and held it"
         return Diagnosis("memory-limit", words, said(Kind.OOM, Kind.OVER_LIMIT))
     if said(Kind.OOM):
-        words = "the kernel killed it for lack of memory" + (", and it was held" if said(Kind.HELD) else "")
+        words = "the kernel killed it for lack of memory"
+        if said(Kind.HELD):
+            words += ", and it was held"
         return Diagnosis("out-of-memory", words, said(Kind.OOM, Kind.HELD))
     return None
 
 
 def _kill_of(case: Case) -> Kill | None:
     signal = case.starter_end.signal if case.starter_end else case.run.signal
-    kills = [e for e in case.events if isinstance(e, Kill) and e.signal == signal and case.victim in e.victims]
+    kills = []
+    for event in case.events:
+        if isinstance(event, Kill) and event.signal == signal and case.victim in event.victims:
+            kills.append(event)
     # HTCondor's own clean-up follows any death. And of the others, the fence may have stopped the earlier ones.
-    return max(kills, key=lambda kill: (basename(kill.sender.exe) not in _HTCONDOR, kill.time), default=None)
+    by_others = [kill for kill in kills if basename(kill.sender.exe) not in _HTCONDOR]
+    return max(by_others or kills, key=lambda kill: kill.time, default=None)
 
 
 def _records(case: Case, kill: Kill) -> list[str]:
-    return [kill.line, kill.victims[case.victim or 0][1]]
+    return [kill.line, kill.victims[case.victim or 0].line]
+
+
+def _evidence_of_starters_death(case: Case) -> list[str]:
+    run = case.run
+    end = case.starter_end
+    evidence = run.said(Kind.JOB, Kind.CRASHED, Kind.STARTER_LOST)
+    was_killed = end is not None and end.signal is not None and end.signal not in CRASHES
+    if not was_killed and not run.said(Kind.CRASHED):
+        evidence += [said.line for said in run.last_words]
+    if end:
+        evidence.append(end.line)
+    if not evidence:
+        evidence.append(run.final_line)
+    if case.later_repair:
+        evidence.append(case.later_repair.line)
+    return evidence
+
+
+def _by_starters_failure(case: Case, evidence: list[str]) -> Diagnosis:
+    run = case.run
+    status = case.starter_end.status if case.starter_end else run.starter_status
+    words = "its starter failed"
+    if status:
+        words += f" with status {status}"
+    if run.said(Kind.CRASHED):
+        words += reason_in(run, Kind.CRASHED)
+        return Diagnosis("starter-died", words, evidence, advice=FOLLOW_THE_EVIDENCE)
+    return Diagnosis("starter-died", words, evidence)
 
 
 def _by_starters_death(case: Case) -> Diagnosis | None:
-    run, end = case.run, case.starter_end
-    crash, lost = run.said(Kind.CRASHED), run.said(Kind.STARTER_LOST)
-    if not (end or crash or lost or run.starter_status):
+    run = case.run
+    end = case.starter_end
+    if not (end or run.starter_status or run.said(Kind.CRASHED, Kind.STARTER_LOST)):
         return None
-    was_killed = end is not None and end.signal is not None and end.signal not in CRASHES
-    last_words = [] if was_killed or crash else [said.line for said in run.last_words]
-    evidence = run.said(Kind.JOB) + crash + lost + last_words + ([end.line] if end else [])
-    evidence = (evidence or [f"{run.log}: {run.last_line}"]) + [repair.line for repair in case.later_repairs]
+    evidence = _evidence_of_starters_death(case)
     kill = _kill_of(case)
     if kill:
         words = f"its starter was killed by {describe_sender(kill.sender)}"
         return Diagnosis("starter-died", words, evidence + _records(case, kill), kill.sender)
+    if end and end.signal in CRASHES:
+        return Diagnosis("starter-died", f"its starter died on signal {end.signal}, which is usually a crash", evidence)
     if end and end.signal:
-        how = "which is usually a crash" if end.signal in CRASHES else "from an unknown sender"
-        return Diagnosis("starter-died", f"its starter died on signal {end.signal}, {how}", evidence)
-    if lost:
+        return Diagnosis("starter-died", f"its starter died on signal {end.signal}, from an unknown sender", evidence)
+    if run.said(Kind.STARTER_LOST):
         return Diagnosis("starter-died", f"its shadow lost the starter{reason_in(run, Kind.STARTER_LOST)}", evidence)
-    status = end.status if end else run.starter_status
-    words = f"its starter failed{f' with status {status}' if status else ''}{reason_in(run, Kind.CRASHED)}"
-    return Diagnosis("starter-died", words, evidence, advice="Correct what the evidence names." if crash else None)
+    return _by_starters_failure(case, evidence)
 
 
 def _by_service(case: Case) -> Diagnosis | None:
     lines = [kill.line for kill in case.service_kills]
     if not lines:
         return None
-    on_request = " with SIGKILL, on request" if any("on client request" in line for line in lines) else ""
-    return Diagnosis(
-        "service-killed", f"it lost its starter when {case.service_kills[0].unit} was killed{on_request}", lines
-    )
+    words = f"it lost its starter when {case.service_kills[0].unit} was killed"
+    if any("on client request" in line for line in lines):
+        words += " with SIGKILL, on request"
+    return Diagnosis("service-killed", words, lines)
+
+
+def _has_given_up(case: Case) -> bool:
+    if case.run.said(Kind.GAVE_UP) or case.run.starter_status == _STARTERS_EXIT_FOR_LOST_SHADOW:
+        return True
+    return case.starter_end is not None and case.starter_end.status == _STARTERS_EXIT_FOR_LOST_SHADOW
 
 
 def _by_lost_shadow(case: Case) -> Diagnosis | None:
-    run, end = case.run, case.starter_end
+    run = case.run
     if run.said(Kind.SHADOW_FAILED):
         words = f"its shadow failed with an exception{reason_in(run, Kind.SHADOW_FAILED)}"
         return Diagnosis("shadow-failed", words, run.said(Kind.SHADOW_FAILED))
-    if not run.said(Kind.GAVE_UP) and _SHADOW_LOST not in (run.starter_status, end and end.status):
+    if not _has_given_up(case):
         return None
-    evidence = run.said(Kind.SHADOW_LOST, Kind.GAVE_UP) + ([end.line] if end else [])
+    evidence = run.said(Kind.SHADOW_LOST, Kind.GAVE_UP)
+    if case.starter_end:
+        evidence.append(case.starter_end.line)
     words = "its starter lost the shadow and gave up, so the run is lost"
-    return Diagnosis("shadow-lost", words, evidence or [f"{run.log}: {run.last_line}"])
+    return Diagnosis("shadow-lost", words, evidence or [run.final_line])
 
 
 def _by_failed_output(case: Case) -> Diagnosis | None:
     run = case.run
-    so = "so it was held" if run.said(Kind.HELD) else "which holds a job"
-    words = f"its output could not be sent, {so}{reason_in(run, Kind.OUTPUT_FAILED)}"
-    evidence = run.said(Kind.OUTPUT_FAILED)
-    return Diagnosis("output-transfer-failed", words, evidence) if evidence else None
+    if not run.said(Kind.OUTPUT_FAILED):
+        return None
+    consequence = "so it was held" if run.said(Kind.HELD) else "which holds a job"
+    words = f"its output could not be sent, {consequence}{reason_in(run, Kind.OUTPUT_FAILED)}"
+    return Diagnosis("output-transfer-failed", words, run.said(Kind.OUTPUT_FAILED))
 
 
 def _by_repair(case: Case) -> Diagnosis | None:
     lines = [event.line for event in case.events if isinstance(event, RepairRecord) and case.victim in event.pids]
-    return Diagnosis("ended-by-repair", "a repair of roost.htcondor ended it", lines) if lines else None
+    if not lines:
+        return None
+    return Diagnosis("ended-by-repair", "a repair of roost.htcondor ended it", lines)
 
 
 def _by_sender(case: Case) -> Diagnosis | None:
     kill = _kill_of(case)
     if kill is None:
         return None
-    sender, who = kill.sender, describe_sender(kill.sender)
-    in_group = kill.target == 0 or ((kill.target or 0) < -1 and sender.pid in kill.victims)
-    if in_group:
-        cause, words = "process-group-kill", f"{who}, inside the job, signalled its whole process group"
-    elif case.victim in (sender.pid, sender.ppid):
-        cause, words = "killed-by-itself", f"its own process {who} killed it"
-    elif sender.uid == kill.victims[case.victim or 0][0] and not sender.logged_in:
-        cause, words = "killed-by-same-account", f"{who}, of this job or another with its account, killed it"
-    else:
-        cause, words = "killed-from-outside", f"{who} killed it from outside"
-    return Diagnosis(cause, words, _records(case, kill), sender)
+    sender = kill.sender
+    who = describe_sender(sender)
+
+    def with_records(cause: Cause, words: str) -> Diagnosis:
+        return Diagnosis(cause, words, _records(case, kill), sender)
+
+    if kill.is_to_own_group:
+        return with_records("process-group-kill", f"{who}, inside the job, signalled its whole process group")
+    if case.victim in (sender.pid, sender.ppid):
+        return with_records("killed-by-itself", f"its own process {who} killed it")
+    if sender.uid == kill.victims[case.victim or 0].uid and not sender.logged_in:
+        return with_records("killed-by-same-account", f"{who}, of this job or another with its account, killed it")
+    return with_records("killed-from-outside", f"{who} killed it from outside")
 
 
-_FAILED_START = (Kind.NOT_ENTERED, Kind.NOT_STARTED, Kind.CONTAINER_FAILED, Kind.REFUSED, Kind.INPUT_FAILED)
 # What comes first in a log is the cause. The rest is how HTCondor cleans up after it.
-_BY_FIRST_LINE: dict[Kind, Callable[[Case], Diagnosis | None]] = {
-    **dict.fromkeys(_FAILED_START, by_failed_start),
-    **dict.fromkeys((Kind.HELD, Kind.REMOVED, Kind.VACATED, Kind.STOPPED, Kind.DISK_FULL), by_htcondor),
-    **dict.fromkeys((Kind.GAVE_UP, Kind.SHADOW_FAILED), _by_lost_shadow),
-    **dict.fromkeys((Kind.CRASHED, Kind.STARTER_LOST), _by_starters_death),
+_BY_FIRST_LINE: dict[Kind, Step] = {
+    Kind.NOT_ENTERED: by_failed_start,
+    Kind.NOT_STARTED: by_failed_start,
+    Kind.CONTAINER_FAILED: by_failed_start,
+    Kind.REFUSED: by_failed_start,
+    Kind.INPUT_FAILED: by_failed_start,
+    Kind.HELD: by_htcondor,
+    Kind.REMOVED: by_htcondor,
+    Kind.VACATED: by_htcondor,
+    Kind.STOPPED: by_htcondor,
+    Kind.DISK_FULL: by_htcondor,
+    Kind.GAVE_UP: _by_lost_shadow,
+    Kind.SHADOW_FAILED: _by_lost_shadow,
+    Kind.CRASHED: _by_starters_death,
+    Kind.STARTER_LOST: _by_starters_death,
     Kind.OUTPUT_FAILED: _by_failed_output,
 }
 
 
+def _logged_failures(case: Case) -> list[Diagnosis]:
+    """In the order of the log. What follows a death by a signal is not its cause."""
+    failures = []
+    for kind in case.run.marks:
+        if kind is Kind.EXITED and case.run.was_signalled:
+            break
+        if kind in _BY_FIRST_LINE and (failure := _BY_FIRST_LINE[kind](case)):
+            failures.append(failure)
+    return failures
+
+
+def _lacks_jobs_exit(run: Run) -> bool:
+    return run.origin is Origin.STARTER and run.starter_status == 0 and bool(run.started) and run.exited is None
+
+
 def _by_first_failure(case: Case) -> Diagnosis | None:
-    run, kinds = case.run, list(case.run.marks)
-    before_death = kinds[: kinds.index(Kind.EXITED)] if run.was_signalled else kinds
-    diagnoses = list(filter(None, (_BY_FIRST_LINE[kind](case) for kind in before_death if kind in _BY_FIRST_LINE)))
-    if run.origin in SUBMIT_SIDE:  # There the eviction comes before the failure that it was for.
-        diagnoses.sort(key=lambda one: (one.was_asked_for, one.cause in ("held", "removed-or-evicted")))
-    found = diagnoses[0] if diagnoses else None
+    failures = _logged_failures(case)
+    if not failures:
+        return None
+    if case.run.origin in SUBMIT_SIDE:  # There the eviction comes before the failure that it was for.
+        failures.sort(key=lambda one: (one.was_asked_for, one.cause in ("held", "removed-or-evicted")))
+    first = failures[0]
     was_killed_too = case.service_kills or (case.starter_end and case.starter_end.signal)
     # A starter is also told to stop after its job has ended, so the exit must show which came first.
-    lacks_exit = run.origin is Origin.STARTER and run.starter_status == 0 and run.started and run.exited is None
-    return None if found and found.was_asked_for and (was_killed_too or lacks_exit) else found
+    if first.was_asked_for and (was_killed_too or _lacks_jobs_exit(case.run)):
+        return None
+    return first
+
+
+def _steps_for(case: Case) -> list[Step]:
+    """From the strongest evidence to the weakest."""
+    run = case.run
+    steps: list[Step] = []
+    if run.was_signalled or case.starter_end or run.said(Kind.OOM) or run.passed_on_signal == SIGKILL:
+        steps += [_by_kernel, _by_oomd]
+    steps += [_by_starters_memory_lines, _by_first_failure]
+    if run.was_signalled:
+        steps += [_by_repair, _by_sender]
+    else:
+        steps += [_by_lost_shadow, _by_starters_death, _by_service]
+    return steps
 
 
 def diagnose(case: Case, audited: bool) -> Diagnosis:
-    run = case.run
-    from_outside = run.was_signalled or case.starter_end is not None
-    steps = (
-        *((_by_kernel, _by_oomd) if from_outside or run.said(Kind.OOM) or run.passed_on_signal == SIGKILL else ()),
-        _by_starters_memory_lines,
-        _by_first_failure,
-        *((_by_repair, _by_sender) if run.was_signalled else (_by_lost_shadow, _by_starters_death, _by_service)),
-    )
-    found = next(filter(None, (step(case) for step in steps)), None)
-    return found or with_lost_startd(
-        run, by_unknown_signal(run, audited) if run.was_signalled else without_evidence(case)
-    )
+    for step in _steps_for(case):
+        if found := step(case):
+            return found
+    if case.run.was_signalled:
+        return with_lost_startd(case.run, by_unknown_signal(case.run, audited))
+    return with_lost_startd(case.run, without_evidence(case))

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ..base.text import decode
-from .lines import system_line
+from .lines import optional_int, system_line
 
 SYSTEM_TELLING = re.compile(rb"oom-kill:|ut of memory|systemd-oomd|SIGKILL|code=killed|timed out")
 AUDIT_TELLING = re.compile(rb"type=(?:SYSCALL|OBJ_PID)")
@@ -25,10 +25,17 @@ _SERVICE_KILL = re.compile(
 _AUDIT = re.compile(r"(?:node=\S+ )?type=(\w+) msg=audit\(([0-9]{1,10}\.[0-9]+):([0-9]+)\):")
 _AUDIT_FIELD = re.compile(r'(\w+)=("[^"]*"|[^\s\x1d]*)')
 _NO_SESSION = "4294967295"
-# By the audit architecture, the numbers of kill, and of the calls whose third argument is the signal.
-_X86_64, _I386 = "c000003e", "40000003"
-_KILL = {_X86_64: "62", _I386: "37", "c00000b7": "129", "c0000015": "37"}
-_SIGNAL_THIRD = {_X86_64: ("234", "297"), _I386: ("270", "335"), "c00000b7": ("131", "240"), "c0000015": ("250", "322")}
+_MOST_INTERLEAVED = 100
+_SHOWN_FIELDS = ("syscall", "a0", "a1", "a2", "ppid", "pid", "auid", "uid", "comm", "exe")
+# The audit log's names of the architectures.
+_X86_64 = "c000003e"
+_I386 = "40000003"
+_AARCH64 = "c00000b7"
+_PPC64LE = "c0000015"
+_KILL = {_X86_64: "62", _I386: "37", _AARCH64: "129", _PPC64LE: "37"}
+"""The number of kill(2)."""
+_SIGNAL_THIRD = {_X86_64: ("234", "297"), _I386: ("270", "335"), _AARCH64: ("131", "240"), _PPC64LE: ("250", "322")}
+"""The numbers of the calls whose third argument is the signal."""
 
 
 class OomKill(NamedTuple):
@@ -65,6 +72,11 @@ class Sender(NamedTuple):
     logged_in: bool
 
 
+class Victim(NamedTuple):
+    uid: int
+    line: str
+
+
 class Kill(NamedTuple):
     time: float
     signal: int
@@ -72,8 +84,13 @@ class Kill(NamedTuple):
     """The first argument of kill(2): 0 is the sender's own process group."""
     sender: Sender
     line: str
-    victims: dict[int, tuple[int, str]]
-    """By pid, the uid and the record."""
+    victims: dict[int, Victim]
+    """By pid."""
+
+    @property
+    def is_to_own_group(self) -> bool:
+        names_a_group = self.target is not None and self.target < -1
+        return self.target == 0 or (names_a_group and self.sender.pid in self.victims)
 
 
 class RepairRecord(NamedTuple):
@@ -89,48 +106,70 @@ def audit_time(text: str, written_by: float) -> float | None:
 
 
 def repair_time(text: str, written_by: float) -> float | None:
-    return next((repair.time for repair in repairs([text], written_by)), None)
+    repair = _repair(text)
+    return repair.time if repair else None
 
 
 def system_kills(lines: Iterable[str], written_by: float) -> Iterator[OomKill | OomdKill | ServiceKill]:
-    for moment, writer, pid, message in filter(None, (system_line(text, written_by) for text in lines)):
+    for text in lines:
+        parsed = system_line(text, written_by)
+        if parsed is None:
+            continue
+        moment, writer, pid, message = parsed
         line = f"{writer}: {message}"
         if writer == "kernel" and (match := _OOM_SUMMARY.match(message)):
-            yield OomKill(moment, int(match[3]), match[1] is not None, match[1], match[2], line)
+            limit, cgroup, victim = match.groups()
+            yield OomKill(moment, int(victim), within_cgroup=limit is not None, limit=limit, cgroup=cgroup, line=line)
         elif writer == "kernel" and (match := _OOM_VICTIM.match(message)):
-            yield OomKill(moment, int(match[2]), match[1] != "Out", None, None, line)
+            yield OomKill(moment, int(match[2]), within_cgroup=match[1] != "Out", limit=None, cgroup=None, line=line)
         elif writer == "systemd-oomd" and (match := _OOMD.match(message)):
             yield OomdKill(moment, match[1], line)
         elif writer == "systemd" and pid in (1, None) and (match := _SERVICE_KILL.match(message)):
-            yield ServiceKill(moment, match[1], int(match[2]) if match[2] else None, line)
+            yield ServiceKill(moment, match[1], optional_int(match[2]), line)
 
 
 def _audit_text(value: str) -> str:
     """auditd writes a name in hex if it holds a space, a quote or a control character."""
-    return decode(bytes.fromhex(value)) if re.fullmatch(r"([0-9A-F]{2})+", value) else value.strip('"')
+    if re.fullmatch(r"([0-9A-F]{2})+", value):
+        return decode(bytes.fromhex(value))
+    return value.strip('"')
+
+
+def _int_argument(value: str) -> int:
+    """auditd logs the whole register in hex. A C int is its lower 32 bits, with a sign."""
+    lower = int(value, 16) % 2**32
+    if lower >= 2**31:
+        return lower - 2**32
+    return lower
+
+
+def _sender(fields: dict[str, str]) -> Sender:
+    return Sender(
+        pid=int(fields["pid"]),
+        ppid=int(fields["ppid"]),
+        uid=int(fields["uid"]),
+        user=fields["UID"].strip('"') if "UID" in fields else None,
+        exe=_audit_text(fields["exe"]),
+        name=_audit_text(fields["comm"]),
+        logged_in=fields.get("ses", _NO_SESSION) != _NO_SESSION,
+    )
 
 
 def _kill(moment: float, fields: dict[str, str]) -> Kill:
-    arch, call = fields["arch"], fields["syscall"]
-    first = int(fields["a0"], 16) & 0xFFFFFFFF
-    sender = Sender(
-        int(fields["pid"]),
-        int(fields["ppid"]),
-        int(fields["uid"]),
-        fields["UID"].strip('"') if "UID" in fields else None,
-        _audit_text(fields["exe"]),
-        _audit_text(fields["comm"]),
-        fields.get("ses", _NO_SESSION) != _NO_SESSION,
-    )
-    shown = ("syscall", "a0", "a1", "a2", "ppid", "pid", "auid", "uid", "comm", "exe")
-    return Kill(
-        moment,
-        int(fields["a2" if call in _SIGNAL_THIRD.get(arch, ()) else "a1"], 16) & 0xFFFFFFFF,
-        first - (first >> 31 << 32) if call == _KILL.get(arch) else None,
-        sender,
-        "audit: type=SYSCALL " + " ".join(f"{name}={fields[name]}" for name in shown if name in fields),
-        {},
-    )
+    arch = fields["arch"]
+    call = fields["syscall"]
+    signals_argument = "a2" if call in _SIGNAL_THIRD.get(arch, ()) else "a1"
+    signal = _int_argument(fields[signals_argument])
+    target = None
+    if call == _KILL.get(arch):
+        target = _int_argument(fields["a0"])
+    shown = " ".join(f"{name}={fields[name]}" for name in _SHOWN_FIELDS if name in fields)
+    return Kill(moment, signal, target, _sender(fields), f"audit: type=SYSCALL {shown}", victims={})
+
+
+def _add_victim(kill: Kill, fields: dict[str, str]) -> None:
+    line = f"audit: type=OBJ_PID opid={fields['opid']} ouid={fields['ouid']} ocomm={fields['ocomm']}"
+    kill.victims[int(fields["opid"])] = Victim(int(fields["ouid"]), line)
 
 
 def kills(lines: Iterable[str], written_by: float) -> Iterator[Kill]:
@@ -138,26 +177,37 @@ def kills(lines: Iterable[str], written_by: float) -> Iterator[Kill]:
     recent: dict[str, Kill] = {}
     for text in lines:
         match = _AUDIT.match(text)
-        fields = dict(_AUDIT_FIELD.findall(text, match.end())) if match else {}
+        if match is None:
+            continue
+        record_type, moment, serial = match.groups()
+        fields = dict(_AUDIT_FIELD.findall(text, match.end()))
         try:
-            if match and match[1] == "SYSCALL" and fields.get("success") != "no":
-                recent[match[3]] = _kill(float(match[2]), fields)
-            elif match and match[1] == "OBJ_PID" and match[3] in recent:
-                record = f"audit: type=OBJ_PID opid={fields['opid']} ouid={fields['ouid']} ocomm={fields['ocomm']}"
-                recent[match[3]].victims[int(fields["opid"])] = (int(fields["ouid"]), record)
+            if record_type == "SYSCALL" and fields.get("success") != "no":
+                recent[serial] = _kill(float(moment), fields)
+            elif record_type == "OBJ_PID" and serial in recent:
+                _add_victim(recent[serial], fields)
         except (KeyError, ValueError):  # The line is cut off.
             continue
-        if len(recent) > 100 and (oldest := recent.pop(next(iter(recent)))).victims:
-            yield oldest
-    yield from (kill for kill in recent.values() if kill.victims)
+        if len(recent) > _MOST_INTERLEAVED:
+            oldest = recent.pop(next(iter(recent)))
+            if oldest.victims:
+                yield oldest
+    for kill in recent.values():
+        if kill.victims:
+            yield kill
+
+
+def _repair(text: str) -> RepairRecord | None:
+    try:
+        record = json.loads(text)
+        moment = datetime.fromisoformat(record["time"]).timestamp()
+        line = f"repair: {record['time']} {record['summary']}"
+        return RepairRecord(moment, tuple(record.get("pids", ())), record.get("job"), line)
+    except (ValueError, KeyError, TypeError):
+        return None
 
 
 def repairs(lines: Iterable[str], written_by: float) -> Iterator[RepairRecord]:
     for text in lines:
-        try:
-            record = json.loads(text)
-            moment = datetime.fromisoformat(record["time"]).timestamp()
-            line = f"repair: {record['time']} {record['summary']}"
-            yield RepairRecord(moment, tuple(record.get("pids", ())), record.get("job"), line)
-        except (ValueError, KeyError, TypeError):
-            continue
+        if repair := _repair(text):
+            yield repair

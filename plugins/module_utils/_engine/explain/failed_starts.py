@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..model.remedies import by_hand
 from .diagnosis import Case, Diagnosis, reason_in
 from .record import Run
 from .starter_log import Kind
@@ -10,24 +11,32 @@ from .starter_log import Kind
 def by_failed_start(case: Case) -> Diagnosis | None:
     run = case.run
     if run.said(Kind.NOT_ENTERED):
-        busy = " because it was busy" if any("resource busy" in line for line in run.said(Kind.NOT_ENTERED)) else ""
-        evidence = run.said(Kind.NOT_ENTERED, Kind.NOT_STARTED)
-        return Diagnosis("cgroup-busy", f"its cgroup could not be entered{busy}", evidence)
+        words = "its cgroup could not be entered"
+        if any("resource busy" in line for line in run.said(Kind.NOT_ENTERED)):
+            words += " because it was busy"
+        return Diagnosis("cgroup-busy", words, run.said(Kind.NOT_ENTERED, Kind.NOT_STARTED))
     if run.exited is not None:
         return None
     if run.said(Kind.INPUT_FAILED):
-        words = f"the transfer of its input failed{reason_in(run, Kind.INPUT_FAILED)}"
-        lines = sorted(run.marks[Kind.INPUT_FAILED], key=lambda said: not said.detail)
-        return Diagnosis("input-transfer-failed", words, [one.line for one in lines[:3]] + run.said(Kind.NOT_STARTED))
+        return _by_failed_input(run)
     if run.said(Kind.REFUSED):
-        advice = "The node's StartLog says why. The schedd tries the job again."
+        advice = by_hand("The node's StartLog says why. The schedd tries the job again.")
         return Diagnosis("start-failed", "the startd refused it", run.said(Kind.REFUSED), advice=advice)
-    return _by_failed_container(run) if run.said(Kind.CONTAINER_FAILED) else _by_failed_process(run)
+    if run.said(Kind.CONTAINER_FAILED):
+        return _by_failed_container(run)
+    return _by_failed_process(run)
+
+
+def _by_failed_input(run: Run) -> Diagnosis:
+    words = f"the transfer of its input failed{reason_in(run, Kind.INPUT_FAILED)}"
+    reasons_first = sorted(run.marks[Kind.INPUT_FAILED], key=lambda said: not said.detail)
+    evidence = [said.line for said in reasons_first[:3]] + run.said(Kind.NOT_STARTED)
+    return Diagnosis("input-transfer-failed", words, evidence)
 
 
 def _by_failed_container(run: Run) -> Diagnosis:
     reason = reason_in(run, Kind.CONTAINER_FAILED) + reason_in(run, Kind.HELD)
-    advice = "Check the job's image and its container's options. condor_q -hold has the runtime's own message."
+    advice = by_hand("Check the job's image and its container's options. condor_q -hold has the runtime's own message.")
     evidence = run.said(Kind.CONTAINER_FAILED, Kind.HELD)
     return Diagnosis("start-failed", f"its container could not be started{reason}", evidence, advice=advice)
 
@@ -40,5 +49,5 @@ def _by_failed_process(run: Run) -> Diagnosis:
     if run.last_words:
         words = f"the starter could not start it. Its last complaint was: {run.last_words[-1].detail.strip()}"
         return Diagnosis("start-failed", words, [said.line for said in run.last_words] + evidence)
-    advice = "The log gives no reason. condor_q -hold or the job's event log may have it."
+    advice = by_hand("The log gives no reason. condor_q -hold or the job's event log may have it.")
     return Diagnosis("start-failed", "the starter could not start it", evidence, advice=advice)

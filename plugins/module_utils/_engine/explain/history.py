@@ -37,39 +37,56 @@ class HistoryEntry(NamedTuple):
     is_interactive: bool
 
     def exit_at(self, moment: float) -> Exit:
-        how = f"ExitSignal = {self.signal}" if self.signal else f"ExitCode = {self.code}"
-        return Exit(moment, self.signal, self.code, f"{_LOG}: {how}")
+        if self.signal:
+            return Exit(moment, self.signal, self.code, f"{_LOG}: ExitSignal = {self.signal}")
+        return Exit(moment, self.signal, self.code, f"{_LOG}: ExitCode = {self.code}")
 
     @property
     def failed_starter(self) -> StarterEnd | None:
-        status, signal = divmod(self.starter_wait_status, 256)
-        if not signal and status in (0, RESCHEDULE):
+        status, signal_and_core_flag = divmod(self.starter_wait_status, 256)
+        if not signal_and_core_flag and status in (0, RESCHEDULE):
             return None
-        line = f"{_LOG}: StarterExitStatus = {self.starter_wait_status}"
-        return StarterEnd(self.time, 0, signal % 128 or None, status or None, line)
+        signal = signal_and_core_flag % 128
+        text = f"StarterExitStatus = {self.starter_wait_status}"
+        return StarterEnd(self.time, pid=0, signal=signal or None, status=status or None, log=_LOG, text=text)
 
 
 def history_time(text: str, written_by: float) -> float | None:
     match = _BANNER.match(text)
-    return (int(match[4]) or None) if match else None
+    if match is None:
+        return None
+    return int(match[4]) or None
+
+
+def _vacate_code(ad: Mapping[str, str]) -> int | None:
+    code = number_in(ad, "VacateReasonCode")
+    if code or was_evicted(ad):
+        return code
+    return None
+
+
+def _submit_host(ad: Mapping[str, str]) -> str | None:
+    schedd = ad.get("GlobalJobId", "").partition("#")[0]
+    return schedd.rpartition("@")[2] or None
 
 
 def _entry(banner: re.Match[str], ad: Mapping[str, str]) -> HistoryEntry:
     ended = int(banner[4])
-    signal, code = exit_of(ad) if has_run(ad) and ad.get("JobState") != "Running" else (None, None)
-    vacate_code = number_in(ad, "VacateReasonCode")
+    signal = code = None
+    if has_run(ad) and ad.get("JobState") != "Running":
+        signal, code = exit_of(ad)
     return HistoryEntry(
         began=ended - number_in(ad, "RemoteWallClockTime"),
         time=ended,
         job=f"{banner[1]}.{banner[2]}",
         owner=banner[3],
-        submitter=ad.get("GlobalJobId", "").partition("#")[0].rpartition("@")[2] or None,
+        submitter=_submit_host(ad),
         slot=ad.get("RemoteHost", "").partition("@")[0] or None,
         pid=number_in(ad, "JobPid") or None,
         signal=signal,
         code=code,
         starter_wait_status=number_in(ad, "StarterExitStatus"),
-        vacate_code=vacate_code if vacate_code or was_evicted(ad) else None,
+        vacate_code=_vacate_code(ad),
         is_interactive=ad.get("InteractiveJob") == "true",
     )
 
@@ -102,13 +119,17 @@ def correct(run: Run, entry: HistoryEntry) -> None:
 def run_of(entry: HistoryEntry) -> Run:
     """A run that no StarterLog has. The record does not say whether its output was sent."""
     run = Run(_LOG, entry.slot, entry.began, entry.time, origin=Origin.HISTORY, job=entry.job, pid=entry.pid)
-    run.user, run.submitter, run.recorded_end = entry.owner, entry.submitter, entry.failed_starter
+    run.user = entry.owner
+    run.submitter = entry.submitter
     run.last_line = f"ClusterId.ProcId = {entry.job}, CompletionDate = {entry.time:.0f}"
-    run.starter_status = None if entry.failed_starter else 0
+    run.recorded_end = entry.failed_starter
+    if not entry.failed_starter:
+        run.starter_status = 0
     if entry.vacate_code is not None and entry.code != 0:
-        run.mark(Kind.VACATED, f"{_LOG}: VacateReasonCode = {entry.vacate_code}", f"{entry.vacate_code} reason=")
+        run.mark(Kind.VACATED, f"{_LOG}: VacateReasonCode = {entry.vacate_code}", vacate_code=entry.vacate_code)
     if entry.is_interactive and entry.pid:
-        run.exited, run.was_interactive = entry.time, True
+        run.exited = entry.time
+        run.was_interactive = True
     elif entry.signal or entry.code is not None:
         run.set_exit(entry.exit_at(entry.time))
     return run

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from typing import NamedTuple
 
 from ..model.log_times import STAMP, moment_of
+from .lines import optional_int
 from .schedd_runs import JobEvent
 from .starter_log import Kind
 
@@ -40,47 +41,84 @@ def time_of_event(text: str, written_by: float) -> float | None:
     return moment_of(match[4], written_by) if match else None
 
 
+class _Entry(NamedTuple):
+    time: float
+    header: re.Match[str]
+    body: list[str]
+
+    @property
+    def title(self) -> str:
+        return self.header[5]
+
+    @property
+    def job(self) -> str:
+        return f"{int(self.header[2])}.{int(self.header[3])}"
+
+
 def _reason(body: Iterable[str]) -> str:
-    """The table of resources comes last, and its rows can hold any text."""
-    lines = takewhile(lambda line: not line.startswith("Partitionable Resources"), body)
-    return next((line.removeprefix("Reason: ") for line in lines if not _FIGURES.match(line)), "")
+    for line in body:
+        if line.startswith("Partitionable Resources"):  # This table comes last, and its rows can hold any text.
+            break
+        if not _FIGURES.match(line):
+            return line.removeprefix("Reason: ")
+    return ""
 
 
-def _event(moment: float, header: re.Match[str], body: list[str]) -> JobEvent | None:
-    kind, title, reason = _KINDS.get(header[1]), header[5], _reason(body)
-    if title.startswith("Started transferring input"):
-        kind = Kind.ROUTINE
-    elif "(0) Job terminated and was requeued" in body:  # As with max_retries. It is logged as an eviction.
-        kind = Kind.EXITED
-    text = " ".join([title, *body])
-    slot, codes = _SLOT.search(text), _CODE.findall(text)
-    code = int(codes[-1]) if codes else None
-    if kind is None or title.startswith(("Warning", "Message")) or (kind is Kind.HELD and code in _SUBMITTED_ON_HOLD):
+def _kind_of(entry: _Entry) -> Kind | None:
+    if entry.title.startswith(("Warning", "Message")):
         return None
-    job, line = f"{int(header[2])}.{int(header[3])}", f"{header[0]} {reason}".rstrip()
-    event = JobEvent(moment, job, kind, line, reason, code, slot[1] if slot else None, leaves=kind in _LEAVING)
-    if kind is not Kind.EXITED:
-        return event
-    how = _TERMINATION.match(reason)
-    if how is None:  # The log is cut off.
+    if entry.title.startswith("Started transferring input"):
+        return Kind.ROUTINE
+    if "(0) Job terminated and was requeued" in entry.body:  # As with max_retries. It is logged as an eviction.
+        return Kind.EXITED
+    return _KINDS.get(entry.header[1])
+
+
+def _last_code(text: str) -> int | None:
+    codes = _CODE.findall(text)
+    return int(codes[-1]) if codes else None
+
+
+def _with_exit(event: JobEvent) -> JobEvent:
+    termination = _TERMINATION.match(event.reason)
+    if termination is None:  # The log is cut off.
         return event._replace(kind=Kind.ROUTINE)
-    return event._replace(status=int(how[1])) if how[1] else event._replace(signal=int(how[2]))
+    status, signal = termination.groups()
+    return event._replace(status=optional_int(status), signal=optional_int(signal))
 
 
-def _entries(lines: Iterable[str], written_by: float) -> Iterator[tuple[float, re.Match[str], list[str]]]:
+def _event(entry: _Entry) -> JobEvent | None:
+    kind = _kind_of(entry)
+    text = " ".join([entry.title, *entry.body])
+    code = _last_code(text)
+    if kind is None or (kind is Kind.HELD and code in _SUBMITTED_ON_HOLD):
+        return None
+    reason = _reason(entry.body)
+    line = f"{entry.header[0]} {reason}".rstrip()
+    event = JobEvent(entry.time, entry.job, kind, line, reason, code, leaves=kind in _LEAVING)
+    if slot := _SLOT.search(text):
+        event = event._replace(slot=slot[1])
+    if kind is Kind.EXITED:
+        return _with_exit(event)
+    return event
+
+
+def _entries(lines: Iterable[str], written_by: float) -> Iterator[_Entry]:
     entry = None
-    for text in map(str.strip, lines):
+    for line in lines:
+        text = line.strip()
         header = HEADER.match(text)
-        moment = moment_of(header[4], written_by) if header else None
-        if header and moment is not None:
+        if header and (moment := moment_of(header[4], written_by)) is not None:
             if entry:
                 yield entry
-            entry = (moment, header, list[str]())
-        elif entry and text not in ("", "...") and len(entry[2]) < _MOST_LINES:
-            entry[2].append(text)
+            entry = _Entry(moment, header, [])
+        elif entry and text not in ("", "...") and len(entry.body) < _MOST_LINES:
+            entry.body.append(text)
     if entry:
         yield entry
 
 
 def job_events(lines: Iterable[str], written_by: float) -> Iterator[JobEvent]:
-    return filter(None, (_event(*entry) for entry in _entries(lines, written_by)))
+    for entry in _entries(lines, written_by):
+        if event := _event(entry):
+            yield event

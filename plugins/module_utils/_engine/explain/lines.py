@@ -19,22 +19,32 @@ class SystemLine(NamedTuple):
     message: str
 
 
+def optional_int(digits: str | None) -> int | None:
+    """For a group of a pattern that need not match."""
+    return int(digits) if digits else None
+
+
 def system_line(text: str, written_by: float) -> SystemLine | None:
     """A time in brackets with no writer after it is from dmesg."""
     match = _SYSLOG.match(text)
-    moment = match and moment_of(match[1], written_by)
-    if match is None or moment is None or text.startswith("(pid:", match.end()):
+    if match is None or text.startswith("(pid:", match.end()):
         return None
-    writer = match[3] or match[5] or "kernel"
-    return SystemLine(moment, writer, int(match[4]) if match[4] else None, text[match.end() :].rstrip())
+    stamp, _, writer_with_pid, pid, writer_without_pid = match.groups()
+    moment = moment_of(stamp, written_by)
+    if moment is None:
+        return None
+    writer = writer_with_pid or writer_without_pid or "kernel"
+    return SystemLine(moment, writer, optional_int(pid), text[match.end() :].rstrip())
 
 
 def daemon_line(daemon: str, text: str, written_by: float) -> Line | None:
     """With LOG_TO_SYSLOG, syslog has the daemon's lines."""
-    told = system_line(text, written_by) if "]: " in text or " kernel: " in text else None
-    if told is None:
-        return parse_line(text, written_by)
-    return Line(told.time, told.pid, told.message) if told.writer == daemon else None
+    may_be_syslogs = "]: " in text or " kernel: " in text
+    if may_be_syslogs and (line := system_line(text, written_by)):
+        if line.writer != daemon:
+            return None
+        return Line(line.time, line.pid, line.message)
+    return parse_line(text, written_by)
 
 
 def time_of_line(text: str, written_by: float) -> float | None:

@@ -12,7 +12,7 @@ from ..system import clock
 
 _JOB = re.compile(r"(?:(?P<schedd>[^#\s]+)#)?(?P<id>[0-9]+(?:\.[0-9]+)?)(?(schedd)#(?P<queued>[0-9]+))")
 EVER = float("inf")
-_DEFAULT_WINDOW = 86400
+_DAY = 86400
 
 
 def show_time(moment: float) -> str:
@@ -29,6 +29,10 @@ def parse_time(option: str, text: str) -> float:
         raise OptionError(f"{option}: {text!r} is not a time such as 2026-03-01 14:30, or an age such as 6h") from None
 
 
+def _short_name(host: str) -> str:
+    return host.partition(".")[0].lower()
+
+
 class Query(NamedTuple):
     job: str | None = None
     """A job's id, or a cluster's number."""
@@ -40,7 +44,8 @@ class Query(NamedTuple):
     def parse(cls, job: object, since: str | None, until: str | None, zone: str | None = None) -> Query:
         if zone:
             clock.use_timezone(zone)
-        start, end = parse_time("since", since) if since else -EVER, parse_time("until", until) if until else EVER
+        start = parse_time("since", since) if since else -EVER
+        end = parse_time("until", until) if until else EVER
         if start > end:
             raise OptionError(f"since ({since}) is later than until ({until})")
         if job is None:
@@ -50,20 +55,28 @@ class Query(NamedTuple):
         match = _JOB.fullmatch(str(job).strip())
         if match is None:
             raise OptionError(f"job: {job!r} is not an id such as 12.0, or a GlobalJobId such as ap1#12.0#1772371800")
-        # A job cannot have run before it was queued, but the two hosts' clocks or zones may differ.
-        queued = int(match["queued"]) - 86400 if match["queued"] else -EVER
-        return cls(match["id"], match["schedd"], max(start, queued), end)
+        if match["queued"]:
+            # A job cannot have run before it was queued, but the two hosts' clocks or zones may differ.
+            start = max(start, int(match["queued"]) - _DAY)
+        return cls(match["id"], match["schedd"], start, end)
 
     def with_window(self) -> Query:
         """Without a job or a start, it is about the last day."""
-        is_open = self.job is None and self.since == -EVER
-        return self._replace(since=min(clock.now(), self.until) - _DEFAULT_WINDOW) if is_open else self
+        if self.job is None and self.since == -EVER:
+            return self._replace(since=min(clock.now(), self.until) - _DAY)
+        return self
 
     def names(self, job: str | None) -> bool:
-        return self.job is None or (job is not None and self.job in (job, job.partition(".")[0]))
+        if self.job is None:
+            return True
+        if job is None:
+            return False
+        cluster = job.partition(".")[0]
+        return self.job in (job, cluster)
 
     def is_from_schedd(self, submitter: str | None) -> bool:
         """A log that names no host, or only an address, rules nothing out."""
         if not self.schedd or not submitter or re.fullmatch(r"[0-9.]+|.*:.*", submitter):
             return True
-        return self.schedd.rpartition("@")[2].partition(".")[0].lower() == submitter.partition(".")[0].lower()
+        schedds_host = self.schedd.rpartition("@")[2]
+        return _short_name(schedds_host) == _short_name(submitter)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .start_log import StarterEnd
 from .starter_log import Kind
+from .vacate_codes import NOT_GIVEN
 
 _MOST_LINES = 5
 _NO_TROUBLE = frozenset(
@@ -38,6 +39,8 @@ class Said(NamedTuple):
     line: str
     """After the name of its log."""
     detail: str = ""
+    """The reason that the line gives."""
+    vacate_code: int = NOT_GIVEN
 
 
 class Exit(NamedTuple):
@@ -73,7 +76,7 @@ class Run:
     succeeded_at: float | None = None
     """When the slot's next starter began, if this one had not logged its exit by then."""
     next_startd: str | None = None
-    """The StartLog's line that shows that its startd did not outlive it."""
+    """The banner of the next startd, if the one that started this run never logged its end."""
     last_line: str = ""
     sshd_pids: list[int] = field(default_factory=list)
     logged_out: float | None = None
@@ -91,12 +94,19 @@ class Run:
         return self.last_seen if self.exited is None else self.exited
 
     @property
+    def final_line(self) -> str:
+        """The last line, as evidence."""
+        return f"{self.log}: {self.last_line}"
+
+    @property
     def was_signalled(self) -> bool:
         return self.exited is not None and self.status is None and not self.was_interactive
 
     @property
     def passed_on_signal(self) -> int | None:
-        return self.status - 128 if self.status in _PASSED_ON and self.status else None
+        if self.status is not None and self.status in _PASSED_ON:
+            return self.status - 128
+        return None
 
     @property
     def may_not_have_launched(self) -> bool:
@@ -108,16 +118,26 @@ class Run:
         return self.started is None and self.exited is None
 
     @property
+    def failed_transfer(self) -> Kind:
+        """What a failed transfer is at this point, where its line does not say which way it went."""
+        return Kind.INPUT_FAILED if self.never_started else Kind.OUTPUT_FAILED
+
+    @property
     def troubles(self) -> list[Kind]:
-        """A shadow that has the job's exit need not wait for the starter's last words."""
-        kinds = list(self.marks)
-        was_reported = self.starter_status == 0 and Kind.EXITED in kinds
-        too_late = kinds[kinds.index(Kind.EXITED) :] if was_reported else []
-        return [k for k in kinds if k not in _NO_TROUBLE and not (k is Kind.SHADOW_LOST and k in too_late)]
+        """A shadow can leave once it has the job's exit, so losing it after that is no trouble."""
+        troubles = []
+        is_exit_reported = False
+        for kind in self.marks:
+            if kind not in _NO_TROUBLE:
+                if not (is_exit_reported and kind is Kind.SHADOW_LOST):
+                    troubles.append(kind)
+            elif kind is Kind.EXITED:
+                is_exit_reported = self.starter_status == 0
+        return troubles
 
     @property
     def has_own_exit(self) -> bool:
-        """Its exit code is its own business, unless it stands for a kill or for a container that did not launch."""
+        """Any exit code counts as the job's own, unless it stands for a kill or for a failed container launch."""
         if self.exited is None or self.was_signalled:
             return False
         return not self.passed_on_signal and not self.may_not_have_launched
@@ -137,22 +157,33 @@ class Run:
         return not (self.has_banner or self.job or self.pid or self.marks) and self.starter_status is None
 
     def said(self, *kinds: Kind) -> list[str]:
-        return [said.line for kind in kinds for said in self.marks.get(kind, ())]
+        lines = []
+        for kind in kinds:
+            for said in self.marks.get(kind, ()):
+                lines.append(said.line)
+        return lines
 
     def details(self, *kinds: Kind) -> list[str]:
-        return [said.detail for kind in kinds for said in self.marks.get(kind, ()) if said.detail]
+        details = []
+        for kind in kinds:
+            for said in self.marks.get(kind, ()):
+                if said.detail:
+                    details.append(said.detail)
+        return details
 
-    def mark(self, kind: Kind, line: str, detail: str = "") -> None:
+    def mark(self, kind: Kind, line: str, detail: str = "", vacate_code: int = NOT_GIVEN) -> None:
         kept = self.marks.setdefault(kind, [])
         if len(kept) < _MOST_LINES:
-            kept.append(Said(line, detail))
+            kept.append(Said(line, detail, vacate_code))
 
     def forget(self, *kinds: Kind) -> None:
         for kind in kinds:
             self.marks.pop(kind, None)
 
     def set_exit(self, end: Exit) -> None:
-        self.exited, self.signal, self.status = end.time, end.signal, end.status
+        self.exited = end.time
+        self.signal = end.signal
+        self.status = end.status
         self.marks[Kind.EXITED] = [Said(end.line)]
 
     def clear_exit(self) -> None:
@@ -163,4 +194,5 @@ class Run:
         """The login ends the placeholder that such a job runs. The job lasts until the logout, and has no exit code."""
         if self.signal == SIGTERM and self.sshd_pids:
             self.clear_exit()
-            self.exited, self.was_interactive = self.logged_out, True
+            self.exited = self.logged_out
+            self.was_interactive = True

@@ -9,7 +9,7 @@ from signal import SIGTERM
 from ..model.startd_history import RESCHEDULE
 from .processes import ANNOUNCEMENTS, OF_PROCESSES, OF_THE_JOB, Processes
 from .record import Run, Said
-from .starter_log import Kind, StarterEvent
+from .starter_log import Kind, StarterEvent, vacate_in
 
 BANNER = b"STARTING UP"
 MOST_COMPLAINTS = 20
@@ -29,11 +29,14 @@ class _Starter:
     """Follows one starter's lines."""
 
     def __init__(self, run: Run) -> None:
-        self.run, self._processes = run, Processes(run)
-        self._logs_all_done = self._is_all_done = False
+        self.run = run
+        self._processes = Processes(run)
+        self._logs_all_done = False
+        self._is_all_done = False
 
     def _take_name(self, event: StarterEvent, line: str) -> None:
-        run, kind = self.run, event.kind
+        run = self.run
+        kind = event.kind
         if kind is Kind.BANNER:
             run.has_banner = True
         elif kind is Kind.VERSION:
@@ -52,13 +55,17 @@ class _Starter:
             run.mark(Kind.NOT_STARTED, line)
 
     def _complain(self, event: StarterEvent, line: str) -> None:
-        run, first_words = self.run, " ".join(re.sub(r"[0-9]+", "", event.detail).split()[:4])
+        run = self.run
+        without_numbers = re.sub(r"[0-9]+", "", event.detail)
+        first_words = " ".join(without_numbers.split()[:4])
         run.complaints.pop(first_words, None)
         run.complaints[first_words] = line
         if len(run.complaints) > MOST_COMPLAINTS:
-            del run.complaints[next(iter(run.complaints))]
+            oldest = next(iter(run.complaints))
+            del run.complaints[oldest]
         if not run.troubles:
-            run.last_words = [*run.last_words, Said(line, event.detail)][-_LAST_WORDS:]
+            run.last_words.append(Said(line, event.detail))
+            run.last_words = run.last_words[-_LAST_WORDS:]
 
     def _is_too_late(self, kind: Kind) -> bool:
         """The startd also stops the starter of a job that has ended by itself."""
@@ -78,13 +85,19 @@ class _Starter:
         return not (kind is Kind.OUTPUT_FAILED and run.started is not None and run.exited is None)
 
     def _take_failure(self, event: StarterEvent, line: str) -> None:
-        run, kind = self.run, event.kind
+        run = self.run
+        kind = event.kind
         if kind is Kind.TRANSFER_FAILED:
-            kind = Kind.INPUT_FAILED if run.never_started else Kind.OUTPUT_FAILED
+            kind = run.failed_transfer
         if kind is Kind.CONTAINER_FAILED:  # The exit was that of the runtime's own command.
             run.clear_exit()
             run.started = run.pid = None
-        if self._is_about_the_job(kind, event.text):
+        if not self._is_about_the_job(kind, event.text):
+            return
+        if kind is Kind.VACATED:
+            code, reason = vacate_in(event)
+            run.mark(kind, line, reason, code)
+        else:
             run.mark(kind, line, event.detail)
 
     def _take_starters_exit(self, status: int) -> None:
@@ -95,7 +108,8 @@ class _Starter:
         run.output_was_sent = self._is_all_done or is_rescheduled or not self._logs_all_done
 
     def _take_milestone(self, event: StarterEvent, line: str) -> None:
-        run, kind = self.run, event.kind
+        run = self.run
+        kind = event.kind
         if kind in OF_PROCESSES:
             self._processes.take(event, line)
         elif kind in ANNOUNCEMENTS:
@@ -106,9 +120,11 @@ class _Starter:
             run.last_words = []
 
     def take(self, event: StarterEvent) -> None:
-        run, kind = self.run, event.kind
+        run = self.run
+        kind = event.kind
         if kind is not Kind.COMPLAINT or event.pid in (None, run.starter_pid):
-            run.last_seen, run.last_line = event.time, event.text
+            run.last_seen = event.time
+            run.last_line = event.text
         if kind in (Kind.ROUTINE, Kind.QUOTE) or run.starter_status is not None:
             return
         line = f"{run.log}: {event.text}"
@@ -139,10 +155,17 @@ class _Starter:
             # A starter that is stopped during a transfer trips over itself as it exits.
             return not (event.kind is Kind.CRASHED and event.pid and event.time <= run.last_seen + 1)
         if event.kind is Kind.JOB:
-            return run.pid is not None if run.job is None else run.job != event.detail
-        if event.kind is not Kind.EXITED or event.pid is not None or run.has_banner:
+            if run.job is None:
+                return run.pid is not None
+            return run.job != event.detail
+        if event.kind is not Kind.EXITED or event.pid is not None or run.has_banner or run.pid is None:
             return False
-        return run.pid is not None and int(event.detail.partition(",")[0]) not in (run.pid, *self._processes.others)
+        exited_pid = int(event.detail.partition(",")[0])
+        return exited_pid != run.pid and exited_pid not in self._processes.others
+
+    def is_named_in(self, event: StarterEvent) -> bool:
+        """By its folder or its slot."""
+        return f"/dir_{self.run.starter_pid}/" in event.text or f"_{self.run.slot}@" in event.text
 
     def may_be_parent_of(self, event: StarterEvent) -> bool:
         run = self.run
@@ -160,9 +183,7 @@ class _Starter:
 def _parent(event: StarterEvent, starters: Iterable[_Starter]) -> _Starter | None:
     """Where starters share a log, a child's line often names its starter's folder or slot."""
     possible = [one for one in starters if one.may_be_parent_of(event)]
-    named = [
-        one for one in possible if f"/dir_{one.run.starter_pid}/" in event.text or f"_{one.run.slot}@" in event.text
-    ]
+    named = [one for one in possible if one.is_named_in(event)]
     return max(reversed(named or possible), key=lambda one: one.run.last_seen, default=None)
 
 
@@ -194,7 +215,8 @@ def _all_runs(log: str, slot: str | None, events: Iterable[StarterEvent]) -> Ite
                 yield starters.pop(pid).finish()
         starters[event.pid] = _Starter(Run(log, slot, event.time, event.time, event.pid))
         starters[event.pid].take(event)
-    yield from (starter.finish() for starter in starters.values())
+    for starter in starters.values():
+        yield starter.finish()
 
 
 def read_runs(log: str, slot: str | None, events: Iterable[StarterEvent]) -> Iterator[Run]:
@@ -202,7 +224,8 @@ def read_runs(log: str, slot: str | None, events: Iterable[StarterEvent]) -> Ite
 
     Complaints that belong to no run make one only where a log has nothing else.
     """
-    has_runs, blank = False, None
+    has_runs = False
+    blank = None
     for run in _all_runs(log, slot, events):
         if not run.is_blank:
             has_runs = True

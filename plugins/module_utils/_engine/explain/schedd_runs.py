@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ..model.startd_history import exit_behind
 from .record import Exit, Origin, Run
 from .starter_log import Kind
+from .vacate_codes import CLAIM_DEACTIVATED, NOT_GIVEN, UNSPECIFIC
 
 FAILED_START_HOLD_CODES = (6, 7, 8, 9, 10, 14, 19, 23, 35, 43, 45, 48, 49)
 # From 1026 on they are the startd's reasons to refuse a job, for all of which older releases give 1006.
@@ -38,6 +39,7 @@ _BY_REASON = [
     )
 ]
 _ERRORS = (Kind.SHADOW_FAILED, Kind.CRASHED)
+_NO_START = (Kind.NOT_STARTED, Kind.INPUT_FAILED)
 _ENDINGS = (Kind.VACATED, Kind.STOPPED, Kind.HELD, Kind.REMOVED)
 _AFTERMATH = 30
 _AT_ONCE = 2
@@ -59,35 +61,50 @@ class JobEvent(NamedTuple):
 
 
 def _cause_behind(run: Run, event: JobEvent) -> Kind | None:
-    by_reason = next((kind for kind, pattern in _BY_REASON if pattern.match(event.reason)), None)
-    kind = by_reason or _BY_CODE.get(event.code or 0)
-    if kind is Kind.TRANSFER_FAILED:
-        return Kind.INPUT_FAILED if run.never_started else Kind.OUTPUT_FAILED
-    return kind
+    for kind, pattern in _BY_REASON:
+        if pattern.match(event.reason):
+            return kind
+    by_code = _BY_CODE.get(event.code or 0)
+    if by_code is Kind.TRANSFER_FAILED:
+        return run.failed_transfer
+    return by_code
+
+
+def _forget_errors_behind_hold(run: Run, hold: JobEvent) -> None:
+    """Where the starter's error has the hold's words, it was its way to ask for the hold."""
+    for error in _ERRORS:
+        if any(reason in hold.reason for reason in run.details(error)):
+            run.forget(error)
 
 
 def _take_failure(run: Run, event: JobEvent, line: str) -> None:
-    kind, cause = event.kind, _cause_behind(run, event)
+    kind = event.kind
+    cause = _cause_behind(run, event)
     if kind in (Kind.INPUT_FAILED, Kind.OUTPUT_FAILED) and run.said(Kind.VACATED):  # The removal broke it off.
         return
-    if kind is Kind.HELD:  # Where the starter's error has the hold's words, it was its way to ask for the hold.
-        run.forget(*(error for error in _ERRORS if any(said in event.reason for said in run.details(error))))
+    if kind is Kind.HELD:
+        _forget_errors_behind_hold(run, event)
     if cause:
         run.mark(cause, line, event.reason)
-    if {kind, cause} & {Kind.NOT_STARTED, Kind.INPUT_FAILED}:  # The shadow logs the start before the starter has tried.
+    if kind in _NO_START or cause in _NO_START:  # The shadow logs the start before the starter has tried.
         run.started = None
-    if kind is not cause:
-        run.mark(kind, line, f"{event.code or 0} reason={event.reason}" if kind is Kind.VACATED else event.reason)
+    if kind is Kind.VACATED:
+        run.mark(kind, line, event.reason, event.code or NOT_GIVEN)
+    elif kind is not cause:
+        run.mark(kind, line, event.reason)
 
 
 def _take(run: Run, event: JobEvent) -> None:
     line = f"{run.log}: {event.line}"
-    run.last_seen, run.last_line, run.slot = event.time, event.line, run.slot or event.slot
+    run.last_seen = event.time
+    run.last_line = event.line
+    run.slot = run.slot or event.slot
     if event.kind is Kind.STARTED:
         run.started = run.started or event.time
     elif event.kind is Kind.EXITED:  # It is logged only once the output has arrived.
         run.forget(Kind.SHADOW_LOST, Kind.OUTPUT_FAILED)
-        run.set_exit(Exit(event.time, *exit_behind(event.signal, event.status), line))
+        signal, status = exit_behind(event.signal, event.status)
+        run.set_exit(Exit(event.time, signal, status, line))
         run.output_was_sent = True
     elif event.kind is Kind.SHADOW_BACK:
         run.forget(Kind.SHADOW_LOST)
@@ -95,6 +112,12 @@ def _take(run: Run, event: JobEvent) -> None:
         _take_failure(run, event, line)
     if event.leaves:
         run.starter_status = 0
+
+
+def _may_be_for_a_removal(run: Run) -> bool:
+    """Where the eviction has a code, that says whether a removal was its reason."""
+    vacates = run.marks.get(Kind.VACATED)
+    return not vacates or vacates[0].vacate_code in (CLAIM_DEACTIVATED, *UNSPECIFIC)
 
 
 def _continues(run: Run, event: JobEvent) -> bool:
@@ -110,9 +133,9 @@ def _continues(run: Run, event: JobEvent) -> bool:
         return True
     if run.said(Kind.HELD, Kind.REMOVED):
         return event.kind is Kind.STOPPED
-    # Where the eviction has a code, that says whether a removal was its reason.
-    code = next(iter(run.details(Kind.VACATED)), "0").split()[0]
-    return event.kind is not Kind.REMOVED or (code in ("0", "1009", "1023") and not has_failed)
+    if event.kind is Kind.REMOVED:
+        return not has_failed and _may_be_for_a_removal(run)
+    return True
 
 
 def runs_in(log: str, origin: Origin, events: Iterable[JobEvent]) -> Iterator[Run]:

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ..model.condor_log import parse_line
+from .lines import optional_int
 from .schedd_runs import JobEvent
-from .start_log import BY_SUBMITTER
 from .starter_log import Kind
+from .vacate_codes import CLAIM_DEACTIVATED
 
 TELLING = re.compile(rb"\): ?(?:Job [0-9]|Request|ERROR|Reconnect|Can no|Do[UD])")
 _LINE = re.compile(r"\(([0-9]{1,9}\.[0-9]{1,9})\) \([0-9>]+\): ?(.*)")
@@ -38,21 +39,35 @@ _ROWS = [
 def _event(moment: float, job: str, message: str, text: str) -> JobEvent | None:
     for kind, leaves, pattern in _ROWS:
         match = pattern.match(message)
-        if match:
-            found = match.groupdict()
-            code, signal, status = (int(found[one]) if one in found else None for one in ("code", "signal", "status"))
-            if kind is Kind.VACATED:
-                code = int(BY_SUBMITTER)
-            return JobEvent(
-                moment, job, kind, text, found.get("reason", ""), code, found.get("slot"), signal, status, leaves
-            )
+        if match is None:
+            continue
+        found = match.groupdict()
+        code = optional_int(found.get("code"))
+        if kind is Kind.VACATED:
+            code = CLAIM_DEACTIVATED
+        return JobEvent(
+            time=moment,
+            job=job,
+            kind=kind,
+            line=text,
+            reason=found.get("reason", ""),
+            code=code,
+            slot=found.get("slot"),
+            signal=optional_int(found.get("signal")),
+            status=optional_int(found.get("status")),
+            leaves=leaves,
+        )
     return None
 
 
 def shadow_events(lines: Iterable[str], written_by: float) -> Iterator[JobEvent]:
     for text in lines:
         line = parse_line(text, written_by)
-        told = _LINE.match(line.message) if line else None
-        event = _event(line.time, told[1], told[2], text) if line and told else None
-        if event:
+        if line is None:
+            continue
+        match = _LINE.match(line.message)
+        if match is None:
+            continue
+        job, message = match.groups()
+        if event := _event(line.time, job, message, text):
             yield event

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from posixpath import basename
+from typing import Literal
 
-from ..base.errors import OptionError
+from ..base.errors import OptionError, UnreadableError
 from ..base.stored import REPAIRS
 from ..system.files import Files
+from .copies import check_copy
+from .logfile import LogFile
+
+LogKind = Literal["starter", "startd", "shadow", "history", "audit", "system", "repairs"]
 
 _ROTATION = re.compile(r"(\.old|\.[0-9]{8}T[0-9]{6}|-[0-9]{8})?(\.[0-9]{1,3})?(\.(gz|bz2|xz|zst))?$")
 _SYSTEM_LOGS = ("messages", "kern.log", "syslog")
 _DEEPEST = 3
 _OF_OTHER_DAEMONS = re.compile(r"(?!(Event|Job|User)Log)[A-Z]\w+Log(\..*)?|\..*|.*_history")
-_KINDS = (
+_KINDS: tuple[tuple[LogKind, re.Pattern[str]], ...] = (
     ("starter", re.compile(r"StarterLog.*")),
     ("startd", re.compile(r"StartLog")),
     ("shadow", re.compile(r"ShadowLog")),
@@ -31,20 +36,19 @@ _KINDS = (
 class Sources:
     starter: dict[str, list[str]] = field(default_factory=dict)
     """By the path of each StarterLog, its files."""
-    others: dict[str, list[str]] = field(default_factory=dict)
-    """By kind: startd, shadow, history, audit, system or repairs."""
+    others: dict[LogKind, list[str]] = field(default_factory=dict)
     excerpts: list[str] = field(default_factory=list)
     """Files of any other name. They may hold lines of any log, and small ones may have been through a mail."""
-    unreadable: list[str] = field(default_factory=list)
-    """What has a log's name, and is no file."""
+    problems: list[str] = field(default_factory=list)
+    """A message for each file that is left out, wholly or in part."""
     journal: bool = False
     unit: str | None = None
     day_first: bool = False
     """DEBUG_TIME_FORMAT puts the day where HTCondor's own format has the month."""
 
-    def add(self, files: Files, kind: str, path: str) -> None:
+    def add(self, files: Files, kind: LogKind, path: str) -> None:
         if not files.is_file(path):
-            self.unreadable.append(path)
+            self.problems.append(f"{path} is not a file that can be read")
         elif kind == "starter":
             self.starter.setdefault(unrotated(path), []).append(path)
         else:
@@ -57,43 +61,79 @@ def unrotated(path: str) -> str:
 
 def _files_like(files: Files, path: str) -> Iterator[str]:
     folder, name = posixpath.split(path)
-    return (f"{folder}/{other}" for other in files.names_in(folder) if other.startswith(name))
-
-
-def _rotations(files: Files, paths: Iterable[str]) -> Iterator[str]:
-    return (found for path in paths for found in _files_like(files, path) if unrotated(found) == path)
+    for other in files.names_in(folder):
+        if other.startswith(name):
+            yield f"{folder}/{other}"
 
 
 def on_node(files: Files, audit_log: str, starter_log: str, startd_log: str, history: str) -> Sources:
     sources = Sources(journal=files.is_folder("/run/systemd/system"))
+
+    def add_with_rotations(kind: LogKind, log: str) -> None:
+        for path in _files_like(files, log):
+            if unrotated(path) == log:
+                sources.add(files, kind, path)
+
     for path in _files_like(files, starter_log):
         sources.add(files, "starter", path)
-    system = [f"/var/log/{name}" for name in _SYSTEM_LOGS]
-    wanted = {"startd": [startd_log], "history": [history] if history else [], "system": system}
-    for kind, paths in {**wanted, "audit": [audit_log], "repairs": [REPAIRS]}.items():
-        for path in _rotations(files, paths):
-            sources.add(files, kind, path)
+    add_with_rotations("startd", startd_log)
+    if history:
+        add_with_rotations("history", history)
+    for name in _SYSTEM_LOGS:
+        add_with_rotations("system", f"/var/log/{name}")
+    add_with_rotations("audit", audit_log)
+    add_with_rotations("repairs", REPAIRS)
     return sources
 
 
 def _walk(files: Files, folder: str, depth: int = 0) -> Iterator[str]:
-    for path in (posixpath.join(folder, name) for name in files.names_in(folder)):
+    for name in files.names_in(folder):
+        path = posixpath.join(folder, name)
         if not files.is_folder(path):
             yield path
         elif not files.is_link(path) and depth < _DEEPEST:
             yield from _walk(files, path, depth + 1)
 
 
+def _kind_of(name: str) -> LogKind | None:
+    for kind, pattern in _KINDS:
+        if pattern.fullmatch(name):
+            return kind
+    return None
+
+
+def _is_readable(sources: Sources, files: Files, path: str, has_logs_name: bool) -> bool:
+    try:
+        check = check_copy(LogFile.at(files, path, faults=[]), has_logs_name)
+    except (OSError, UnreadableError):  # Its reader meets the same error, and reports it.
+        return True
+    for problem in check.problems:
+        sources.problems.append(f"{path} {problem}")
+    return check.is_readable
+
+
+def _add_copy(sources: Sources, files: Files, path: str, kind: LogKind | None) -> None:
+    is_file = files.is_file(path)
+    if is_file and not _is_readable(sources, files, path, has_logs_name=kind is not None):
+        return
+    if kind:
+        sources.add(files, kind, path)
+    elif is_file:
+        sources.excerpts.append(path)
+
+
 def in_folder(files: Files, given: str) -> Sources:
     """A folder, or one file. Nothing of this machine's own is joined to them."""
-    if not files.is_folder(given) and not files.is_file(given):
+    if files.is_folder(given):
+        paths = list(_walk(files, given))
+    elif files.is_file(given):
+        paths = [given]
+    else:
         raise OptionError(f"log_dir: {given} is neither a folder nor a file")
     sources = Sources()
-    for path in _walk(files, given) if files.is_folder(given) else [given]:
+    for path in paths:
         name = unrotated(basename(path))
-        kind = next((kind for kind, pattern in _KINDS if pattern.fullmatch(name)), None)
-        if kind:
-            sources.add(files, kind, path)
-        elif files.is_file(path) and (path == given or not _OF_OTHER_DAEMONS.fullmatch(name)):
-            sources.excerpts.append(path)
+        kind = _kind_of(name)
+        if kind or path == given or not _OF_OTHER_DAEMONS.fullmatch(name):
+            _add_copy(sources, files, path, kind)
     return sources

@@ -10,15 +10,15 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from ..base import names
+from . import vacate_codes
 from .lines import daemon_line
 
-BY_SUBMITTER, BY_ADMINISTRATOR = "1009", "1010"
-"""HTCondor's vacate codes, which 24.3 and later give the starter too."""
 TELLING = re.compile(
     rb"Remote (?:job ID|owner)|Starter [p0-9]|starter exited|STARTING UP|deactivate_claim|received VACATE|is TRUE"
     rb"|-> Preempting|Retiring -> Busy|hutdown|reempting claim based|rain"
 )
 _SLACK = 2
+_LOG = "StartLog"
 
 
 class Step(Enum):
@@ -35,27 +35,45 @@ class Step(Enum):
     FREED = auto()
 
 
-# The step, what a group of the pattern does not say, and the pattern.
+class _Row(NamedTuple):
+    step: Step
+    pattern: str
+    vacate_code: int = vacate_codes.NOT_GIVEN
+    reason: str = ""
+
+
 _ROWS = (
-    (Step.STARTD_BEGAN, "", r"\*\* condor_startd .*STARTING UP"),
-    (Step.OWNER, "", r"Remote owner is ([^\s@]+)"),
-    (Step.ACTIVATED, "", r"Remote job ID is ([0-9]+\.[0-9]+)"),
-    (Step.STARTER_BORN, "", r"State change: claim-activation protocol successful, Starter ([0-9]{1,9})"),
-    (Step.STARTER_ENDED, "", r"Starter pid ([0-9]{1,9} (?:died on signal|exited with status) [0-9]{1,3})"),
-    (Step.FREED, "", r"State change: starter exited"),
-    (Step.DEACTIVATED, BY_SUBMITTER, r"Called deactivate_claim\(\)"),
-    (Step.ASKED, BY_ADMINISTRATOR, r"State change: received VACATE_(?:CLAIM|ALL)"),
-    (Step.ASKED, "1011 reason=the node's PREEMPT became true", r"State change: PREEMPT is TRUE"),
-    (Step.ASKED, "1013 reason=HTCondor was shut down", r"Got SIG(?:QUIT|TERM)\. +Performing \w+ shutdown"),
-    (Step.ASKED, "1014 reason=the node was drained", r"Initiating \w+ draining"),
-    (Step.ASKED, "1018 reason=another job took its slot", r"State change: preempting claim based on"),
-    (Step.WITHDRAWN, "", r"State change: slot is no longer draining|Changing activity: Retiring -> Busy"),
-    (Step.WITHDRAWN, "", r"Called deactivate_claim_forcibly"),  # It ended by itself, or was removed at once.
-    (Step.HELD, "the node's WANT_HOLD was true", r"State change: WANT_HOLD is TRUE"),
-    (Step.PREEMPTING, "", r"Changing state and activity: Claimed/(?:Busy|Retiring|Suspended) -> Preempting"),
+    _Row(Step.STARTD_BEGAN, r"\*\* condor_startd .*STARTING UP"),
+    _Row(Step.OWNER, r"Remote owner is ([^\s@]+)"),
+    _Row(Step.ACTIVATED, r"Remote job ID is ([0-9]+\.[0-9]+)"),
+    _Row(Step.STARTER_BORN, r"State change: claim-activation protocol successful, Starter ([0-9]{1,9})"),
+    _Row(Step.STARTER_ENDED, r"Starter pid ([0-9]{1,9} (?:died on signal|exited with status) [0-9]{1,3})"),
+    _Row(Step.FREED, r"State change: starter exited"),
+    _Row(Step.DEACTIVATED, r"Called deactivate_claim\(\)", vacate_codes.CLAIM_DEACTIVATED),
+    _Row(Step.ASKED, r"State change: received VACATE_(?:CLAIM|ALL)", vacate_codes.BY_ADMINISTRATOR),
+    _Row(
+        Step.ASKED, r"State change: PREEMPT is TRUE", vacate_codes.PREEMPT_EXPRESSION, "the node's PREEMPT became true"
+    ),
+    _Row(
+        Step.ASKED,
+        r"Got SIG(?:QUIT|TERM)\. +Performing \w+ shutdown",
+        vacate_codes.STARTD_SHUTDOWN,
+        "HTCondor was shut down",
+    ),
+    _Row(Step.ASKED, r"Initiating \w+ draining", vacate_codes.DRAINING, "the node was drained"),
+    _Row(
+        Step.ASKED,
+        r"State change: preempting claim based on",
+        vacate_codes.PREEMPTED_BY_ANOTHER_JOB,
+        "another job took its slot",
+    ),
+    _Row(Step.WITHDRAWN, r"State change: slot is no longer draining|Changing activity: Retiring -> Busy"),
+    _Row(Step.WITHDRAWN, r"Called deactivate_claim_forcibly"),  # It ended by itself, or was removed at once.
+    _Row(Step.HELD, r"State change: WANT_HOLD is TRUE", reason="the node's WANT_HOLD was true"),
+    _Row(Step.PREEMPTING, r"Changing state and activity: Claimed/(?:Busy|Retiring|Suspended) -> Preempting"),
 )
 _SLOT = r"(?:([A-Za-z_]+[0-9][0-9_]*)(?:\[[0-9.]+\])?: )?"
-_PATTERNS = [(step, detail, re.compile(f"{_SLOT}(?:{pattern})")) for step, detail, pattern in _ROWS]
+_PATTERNS = [(row, re.compile(f"{_SLOT}(?:{row.pattern})")) for row in _ROWS]
 
 
 class SlotEvent(NamedTuple):
@@ -63,7 +81,13 @@ class SlotEvent(NamedTuple):
     slot: str | None
     step: Step
     detail: str
-    line: str
+    """What the row's group has caught, or else the row's reason."""
+    vacate_code: int
+    text: str
+
+    @property
+    def line(self) -> str:
+        return f"{_LOG}: {self.text}"
 
 
 class StarterEnd(NamedTuple):
@@ -71,13 +95,21 @@ class StarterEnd(NamedTuple):
     pid: int
     signal: int | None
     status: int | None
-    line: str
+    log: str
+    text: str
+
+    @property
+    def line(self) -> str:
+        return f"{self.log}: {self.text}"
 
     @classmethod
     def of(cls, event: SlotEvent) -> StarterEnd:
-        pid, *_, how, number = event.detail.split()
-        signal, status = (int(number) if how == one else None for one in ("signal", "status"))
-        return cls(event.time, int(pid), signal, status, event.line)
+        words = event.detail.split()
+        pid = int(words[0])
+        number = int(words[-1])
+        if "signal" in words:
+            return cls(event.time, pid, signal=number, status=None, log=_LOG, text=event.text)
+        return cls(event.time, pid, signal=None, status=number, log=_LOG, text=event.text)
 
 
 @dataclass(eq=False)
@@ -88,113 +120,165 @@ class Activation:
     slot: str | None
     job: str | None = None
     user: str | None = None
-    line: str = ""
+    activated: SlotEvent | None = None
     starter_pid: int | None = None
     asked: SlotEvent | None = None
-    """The wish that stopped the job, or else the first that still stands. It may yet retire in peace."""
+    """The request that stopped the job. Until one has, the first that was not withdrawn: the job may outlast it."""
     was_stopped: bool = False
     end: StarterEnd | None = None
     over_by: float | None = None
     next_startd: str | None = None
     """The banner of a startd that began before the last one had seen this starter end."""
 
+    @property
+    def has_failed_starter(self) -> bool:
+        return self.end is not None and self.end.status != 0
+
+    def set_end(self, end: StarterEnd) -> None:
+        self.end = end
+        self.over_by = end.time
+        self.starter_pid = end.pid
+
+    def could_be(self, pid: int | None, job: str | None, slot: str | None) -> bool:
+        """What is not known on either side rules nothing out."""
+        for given, own in ((pid, self.starter_pid), (job, self.job), (slot, self.slot)):
+            if given is not None and own is not None and given != own:
+                return False
+        return True
+
 
 def slot_events(lines: Iterable[str], written_by: float) -> Iterator[SlotEvent]:
     for text in lines:
         line = daemon_line(names.STARTD, text, written_by)
-        for step, detail, pattern in _PATTERNS if line else ():
-            if line and (match := pattern.match(line.message)):
-                yield SlotEvent(line.time, match[1], step, detail or "".join(match.groups()[1:]), f"StartLog: {text}")
+        if line is None:
+            continue
+        for row, pattern in _PATTERNS:
+            if match := pattern.match(line.message):
+                detail = match[2] if pattern.groups > 1 else row.reason
+                yield SlotEvent(line.time, match[1], row.step, detail, row.vacate_code, text)
                 break
+
+
+def _once_in_order(events: Iterable[SlotEvent]) -> list[SlotEvent]:
+    """The journal and syslog can both have a line, and only one of them with fractions of a second."""
+    distinct = {}
+    for event in events:
+        distinct[int(event.time), event.slot, event.step, event.detail, event.vacate_code] = event
+    return sorted(distinct.values(), key=lambda event: int(event.time))
 
 
 class StartLog:
     def __init__(self, events: Iterable[SlotEvent]) -> None:
         self.activations: list[Activation] = []
-        self.startd_began: list[float] = []
+        self._startd_began: list[float] = []
         self._busy: dict[str | None, Activation] = {}
         self._owners: dict[str | None, str] = {}
-        self._untied: StarterEnd | None = None
-        # The journal and syslog can both have a line.
-        for event in sorted({(int(e.time), *e[1:4]): e for e in events}.values(), key=lambda event: int(event.time)):
+        self._end_without_slot: StarterEnd | None = None
+        for event in _once_in_order(events):
             self._take(event)
-        self._tie(None)
+        self._assign_end(None)
         self._by_name: dict[object, list[Activation]] = {}
-        for one in sorted(self.activations, key=lambda one: one.began):
-            for name in filter(None, (one.starter_pid, one.job, one.slot)):
-                self._by_name.setdefault(name, []).append(one)
-        self._times = {name: [one.began for one in found] for name, found in self._by_name.items()}
+        """By a starter's pid, a job's id or a slot, in time order."""
+        self._times: dict[object, list[float]] = {}
+        """When each of those began."""
+        for activation in sorted(self.activations, key=lambda one: one.began):
+            self._index(activation)
+
+    def _index(self, activation: Activation) -> None:
+        for name in (activation.starter_pid, activation.job, activation.slot):
+            if name:
+                self._by_name.setdefault(name, []).append(activation)
+                self._times.setdefault(name, []).append(activation.began)
 
     def _close(self, activation: Activation, end: StarterEnd) -> None:
-        activation.end, activation.over_by, activation.starter_pid = end, end.time, end.pid
+        activation.set_end(end)
         self._busy.pop(activation.slot, None)
 
-    def _tie(self, slot: str | None) -> None:
-        """Before 25, the line with a starter's end names no slot. The next one does, or only one is busy."""
-        end, self._untied = self._untied, None
-        only = next(iter(self._busy.values())) if len(self._busy) == 1 and slot is None else None
+    def _assign_end(self, slot: str | None) -> None:
+        """Before 25, the line with a starter's end names no slot. The next line does, or only one slot is busy."""
+        end = self._end_without_slot
         if end is None:
             return
-        activation = self._busy.get(slot) or only
+        self._end_without_slot = None
+        activation = self._busy.get(slot)
+        if slot is None and len(self._busy) == 1:
+            (activation,) = self._busy.values()
         if activation is None or activation.starter_pid is not None:
             activation = Activation(end.time, slot)
+            activation.set_end(end)
             self.activations.append(activation)
-            activation.end, activation.over_by, activation.starter_pid = end, end.time, end.pid
         else:
             self._close(activation, end)
 
     def _take_end(self, end: StarterEnd) -> None:
-        self._tie(None)
-        known = next((one for one in self._busy.values() if one.starter_pid == end.pid), None)
-        if known:
-            self._close(known, end)
-        else:
-            self._untied = end
+        self._assign_end(None)
+        for activation in self._busy.values():
+            if activation.starter_pid == end.pid:
+                self._close(activation, end)
+                return
+        self._end_without_slot = end
 
-    def _vacate(self, slots: Iterable[str | None], moment: float) -> None:
-        self._tie(None)
-        for slot in [slot for slot in slots if slot in self._busy]:
+    def _free(self, slot: str | None, moment: float) -> None:
+        self._assign_end(None)
+        if slot in self._busy:
             self._busy.pop(slot).over_by = moment
 
+    def _take_new_startd(self, banner: SlotEvent) -> None:
+        self._startd_began.append(banner.time)
+        self._assign_end(None)
+        for activation in self._busy.values():
+            activation.next_startd = banner.line
+            activation.over_by = banner.time
+        self._busy.clear()
+
     def _take(self, event: SlotEvent) -> None:
-        slot, step = event.slot, event.step
+        slot = event.slot
+        step = event.step
         if step is Step.STARTD_BEGAN:
-            self.startd_began.append(event.time)
-            self._tie(None)
-            for activation in self._busy.values():
-                activation.next_startd = event.line
-            self._vacate(self._busy, event.time)
+            self._take_new_startd(event)
         elif step is Step.OWNER:
             self._owners[slot] = event.detail
         elif step is Step.ACTIVATED:
-            self._vacate([slot], event.time)
-            self._busy[slot] = Activation(event.time, slot, event.detail, self._owners.get(slot), event.line)
+            self._free(slot, event.time)
+            self._busy[slot] = Activation(event.time, slot, event.detail, self._owners.get(slot), event)
             self.activations.append(self._busy[slot])
         elif step is Step.STARTER_ENDED:
             self._take_end(StarterEnd.of(event))
         elif step is Step.FREED:
-            self._tie(slot)
-            self._vacate([slot], event.time)
+            self._assign_end(slot)
+            self._free(slot, event.time)
         else:
-            for activation in (one for one in self._busy.values() if slot in (None, one.slot)):
-                _note(activation, event)
+            for activation in self._busy.values():
+                if slot in (None, activation.slot):
+                    _note(activation, event)
 
     def activation_of(self, moment: float, pid: int | None, job: str | None, slot: str | None) -> Activation | None:
         """That of a starter which was alive at the moment."""
-        slot = slot and slot.partition("@")[0]
-        for name in (name for name in (pid, job, slot) if name in self._times):
+        if slot:
+            slot = slot.partition("@")[0]
+        for name in (pid, job, slot):
+            if name not in self._times:
+                continue
             index = bisect_right(self._times[name], moment + _SLACK)
-            for one in reversed(self._by_name[name][max(0, index - 3) : index]):
-                pairs = ((pid, one.starter_pid), (job, one.job), (slot, one.slot))
-                fits = all(None in pair or pair[0] == pair[1] for pair in pairs)
-                if fits and (one.over_by is None or moment <= one.over_by + _SLACK):
+            latest_three = self._by_name[name][max(0, index - 3) : index]
+            for one in reversed(latest_three):
+                was_alive = one.over_by is None or moment <= one.over_by + _SLACK
+                if was_alive and one.could_be(pid, job, slot):
                     return one
         return None
 
     def end_of(self, pid: int | None, after: float, before: float) -> StarterEnd | None:
         """Pids are reused, so it must also fall between the two times."""
-        ends = (one.end for one in self._by_name.get(pid, ()) if one.end)
-        return next((end for end in ends if after - _SLACK <= end.time <= before + _SLACK), None)
+        for one in self._by_name.get(pid, ()):
+            if one.end and after - _SLACK <= one.end.time <= before + _SLACK:
+                return one.end
+        return None
+
+    def next_startd_after(self, moment: float) -> float | None:
+        index = bisect_right(self._startd_began, moment)
+        if index == len(self._startd_began):
+            return None
+        return self._startd_began[index]
 
 
 def _note(activation: Activation, event: SlotEvent) -> None:
@@ -202,7 +286,8 @@ def _note(activation: Activation, event: SlotEvent) -> None:
     if step is Step.STARTER_BORN:
         activation.starter_pid = int(event.detail)
     elif step is Step.HELD or (step is Step.DEACTIVATED and not activation.was_stopped):
-        activation.asked, activation.was_stopped = event, True
+        activation.asked = event
+        activation.was_stopped = True
     elif step is Step.WITHDRAWN and not activation.was_stopped:
         activation.asked = None
     elif step is Step.ASKED:

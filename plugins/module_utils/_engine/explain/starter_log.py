@@ -158,6 +158,7 @@ _ROWS = (
     (Kind.QUOTE, r"Attempting to run: |Runn+ing: |IWD: |(?:Input|Output|Error) file: |Adding |\w+ = "),
     (Kind.QUOTE, r"Non zero return code [0-9]+ from singularity test of |\*\* |Daemon Log is logging"),
 )
+# One pattern for all rows is faster than trying each. An empty group after each row tells which has matched.
 _ANY_ROW = re.compile("|".join(f"(?:{pattern})(?P<row{number}>)" for number, (_, pattern) in enumerate(_ROWS)))
 _BY_GROUP = {f"row{number}": (kind, re.compile(pattern)) for number, (kind, pattern) in enumerate(_ROWS)}
 _QUOTE = re.compile("|".join(pattern for kind, pattern in _ROWS if kind is Kind.QUOTE))
@@ -183,5 +184,13 @@ def event_of(line: Line, text: str) -> StarterEvent:
         kind = Kind.COMPLAINT if _has_words_of_failure(line.message) else Kind.ROUTINE
         return StarterEvent(line.time, line.pid, kind, line.message, text)
     kind, pattern = _BY_GROUP[row.lastgroup or ""]
-    caught = pattern.match(line.message) if pattern.groups else None
-    return StarterEvent(line.time, line.pid, kind, (caught[1] or "") if caught else "", text)
+    detail = ""
+    if pattern.groups and (match := pattern.match(line.message)):
+        detail = match[1] or ""
+    return StarterEvent(line.time, line.pid, kind, detail, text)
+
+
+def vacate_in(event: StarterEvent) -> tuple[int, str]:
+    """The code and the reason in a line of the kind VACATED."""
+    code = re.findall(r"[0-9]{1,9}", event.detail)[0]
+    return int(code), event.detail.partition("reason=")[2]

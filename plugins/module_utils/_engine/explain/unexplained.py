@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from signal import SIGKILL
 
-from .diagnosis import CRASHES, RECORD_SIGNALS, Case, Diagnosis
+from ..model.remedies import Remedy, by_hand, by_owner, by_playbook
+from .advice import RECORD_SIGNALS
+from .diagnosis import CRASHES, Case, Diagnosis
 from .record import Origin, Run
 from .starter_log import Kind
 
-_NOT_RECORDED = (
+_NOT_RECORDED = by_hand(
     "Check that auditd was running then. cgroup.kill and CPU time limits leave no audit record. "
     "Nor does a sender that was started before auditing began, unless the node boots with audit=1."
 )
@@ -16,7 +18,7 @@ _NOT_RECORDED = (
 
 def by_unknown_signal(run: Run, audited: bool) -> Diagnosis:
     evidence = run.said(Kind.OUTPUT_FAILED, Kind.CRASHED, Kind.GAVE_UP)
-    if run.signal not in (9, None):
+    if run.signal not in (SIGKILL, None):
         return Diagnosis("unknown", "no log says why", evidence, advice=_advice_on(run.signal))
     if audited:
         words = "the sender is unknown: no audit record names this process"
@@ -24,38 +26,45 @@ def by_unknown_signal(run: Run, audited: bool) -> Diagnosis:
     return Diagnosis("unknown", "the sender is unknown: there are no audit records of signals", evidence)
 
 
-def _advice_on(signal: int | None) -> str:
+def _advice_on(signal: int | None) -> Remedy:
     if signal == SIGKILL:
-        return f"See the kernel's log. {RECORD_SIGNALS}"
+        return by_hand("See the kernel's log.").then(RECORD_SIGNALS)
     if signal in CRASHES:
-        return "See the job's output. That signal is usually a crash."
-    return "See the job's output. Look for a time-out in its scripts, and for whatever else signals its account."
+        return by_owner("See the job's output. That signal is usually a crash.")
+    return by_owner(
+        "See the job's output. Look for a time-out in its scripts, and for whatever else signals its account."
+    )
 
 
 def _by_success(run: Run) -> Diagnosis:
     if run.said(Kind.CHECKPOINTED):
-        words, advice = "it took a checkpoint, and left its slot to go on from there", "Nothing went wrong."
-        return Diagnosis("exited", words, run.said(Kind.CHECKPOINTED), advice=advice)
-    words = "it was interactive, and its user logged out" if run.was_interactive else "it ended by itself"
+        words = "it took a checkpoint, and left its slot to go on from there"
+        return Diagnosis("exited", words, run.said(Kind.CHECKPOINTED), advice=by_hand("Nothing went wrong."))
+    words = "it ended by itself"
+    if run.was_interactive:
+        words = "it was interactive, and its user logged out"
     if run.said(Kind.NO_LIMIT):
-        advice = "Nothing killed it. Run roost.htcondor.audit to learn why the limit could not be set."
-        return Diagnosis(
-            "exited", f"{words}, but it ran without its memory limit", run.said(Kind.NO_LIMIT), advice=advice
-        )
+        advice = by_playbook("audit", "Nothing killed it. Run {playbook} to learn why the limit could not be set.")
+        words += ", but it ran without its memory limit"
+        return Diagnosis("exited", words, run.said(Kind.NO_LIMIT), advice=advice)
     return Diagnosis("exited", words)
 
 
 def _missing_milestone(run: Run) -> tuple[str, str]:
     """What is missing, and where to look."""
+    advice = "Get the slot's StarterLog."
     if run.origin is Origin.START_LOG:
-        return "only the StartLog has it, which does not say how a job ended", "Get the slot's StarterLog."
+        return "only the StartLog has it, which does not say how a job ended", advice
+    if run.origin is Origin.HISTORY and run.exited is None:
+        return "only startd_history has it, which has no exit of the job's", advice
     if run.origin is Origin.HISTORY:
-        lacks = "has no exit of the job's" if run.exited is None else "does not say whether its output was sent"
-        return f"only startd_history has it, which {lacks}", "Get the slot's StarterLog."
+        return "only startd_history has it, which does not say whether its output was sent", advice
     if run.starter_status is None:
-        waiting = " while the starter and the shadow are out of touch" if run.said(Kind.SHADOW_LOST) else ""
+        words = "its log stops before the run is over"
+        if run.said(Kind.SHADOW_LOST):
+            words += " while the starter and the shadow are out of touch"
         advice = "Unless it was still running then, see the StartLog, the journal, and whether the node was rebooted."
-        return f"its log stops before the run is over{waiting}", advice
+        return words, advice
     advice = "Read those lines, and the job's event log."
     if run.exited is None:
         return "its log does not have the job's own exit", advice
@@ -67,7 +76,7 @@ def _missing_milestone(run: Run) -> tuple[str, str]:
 
 
 def without_evidence(case: Case) -> Diagnosis:
-    """No ending is innocent by default."""
+    """A run counts as a success only if its log shows that."""
     run = case.run
     lines = run.said(*run.troubles)
     if run.is_success:
@@ -76,10 +85,12 @@ def without_evidence(case: Case) -> Diagnosis:
         return Diagnosis("unknown", "no log says who sent that", lines, advice=_advice_on(run.passed_on_signal))
     if run.may_not_have_launched:
         words = "that is how Apptainer says that it could not launch a container, though a job can exit with it too"
-        advice = "Apptainer's own message is in the job's standard error."
+        advice = by_owner("Apptainer's own message is in the job's standard error.")
         return Diagnosis("unknown", words, run.said(Kind.IN_APPTAINER), advice=advice)
-    words, advice = _missing_milestone(run)
-    return Diagnosis("unknown", words, [*lines, *run.complaints.values(), f"{run.log}: {run.last_line}"], advice=advice)
+    words, where_to_look = _missing_milestone(run)
+    return Diagnosis(
+        "unknown", words, [*lines, *run.complaints.values(), run.final_line], advice=by_hand(where_to_look)
+    )
 
 
 def with_lost_startd(run: Run, found: Diagnosis) -> Diagnosis:
@@ -89,5 +100,5 @@ def with_lost_startd(run: Run, found: Diagnosis) -> Diagnosis:
     return found._replace(
         words=f"{found.words}, and its startd went away without logging the starter's end",
         evidence=[*found.evidence, run.next_startd],
-        advice="See in the MasterLog and the journal whether the startd died or the node was rebooted.",
+        advice=by_hand("See in the MasterLog and the journal whether the startd died or the node was rebooted."),
     )

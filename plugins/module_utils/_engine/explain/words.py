@@ -9,12 +9,17 @@ from ..model.results import JobExit, LogReach
 
 def exit_lines(one: JobExit) -> Iterator[str]:
     yield f"{one['cause']}: {one['summary']}"
-    yield from (f"    {line}" for line in one["evidence"])
+    for line in one["evidence"]:
+        yield f"    {line}"
     yield f"  {one['advice']}"
 
 
 def reach_lines(sources: Sequence[LogReach]) -> Iterator[str]:
-    yield from (f"{one['source']} reaches back to {one['since']}" for one in sources if one["since"])
-    missing = [one["source"] for one in sources if not one["since"]]
+    missing = []
+    for one in sources:
+        if one["since"]:
+            yield f"{one['source']} reaches back to {one['since']}"
+        else:
+            missing.append(one["source"])
     if missing:
         yield f"there is no {', no '.join(missing)}"

@@ -236,7 +236,9 @@ def test_jobs_that_end_well_by_unusual_ways_are_not_listed(version, on_node, of_
 
 def test_each_of_those_jobs_has_exited(version):
     files = node_logs(version, "healthy")
-    for kind, job in lab_jobs(version, "healthy").items():
+    jobs = lab_jobs(version, "healthy")
+    assert len(jobs) >= 3
+    for kind, job in jobs.items():
         assert {died["cause"] for died in explained(files, job)["exits"]} == {"exited"}, kind
 
 
@@ -332,6 +334,11 @@ def is_innocent(text):
         return explained({"StarterLog.slot1_1": text})["status"] == "clean"
     except RoostError:  # No line is left.
         return False
+
+
+@pytest.mark.parametrize("kind", ["good", "own-code"])
+def test_the_whole_log_of_a_good_job_is_clean(version, kind):
+    assert is_innocent("".join(lines_of(version, kind)))
 
 
 FAILURES = sorted(ON_THE_NODE.keys() - {"syslog", "preempted", "removed", "held", "vacated"})

@@ -1,17 +1,21 @@
 """Kinds of ending that the lab's recordings lack. The lines are composed from HTCondor's format strings."""
 
 import gzip
+import re
 import time
+from typing import get_args
 
 import pytest
+from _engine.explain.advice import ADVICE
 from _engine.explain.query import Query
 from _engine.explain.run import explain
 from _engine.model.condor_log import logged_jobs, parse_line
+from _engine.model.exit_causes import Cause
 from _engine.model.startd_history import NOT_STARTED, ended_runs
 from _engine.observe.history import read_ended_runs
 from _engine.system.clients import System
 
-from cases import VERSIONS, check, explained, lab_jobs, node_logs
+from cases import FOLDER, VERSIONS, check, explained, lab_jobs, node_logs
 from fakes.clients import InlineDeadline
 
 pytestmark = pytest.mark.usefixtures("utc")
@@ -247,6 +251,28 @@ def test_a_starter_that_was_only_told_to_stop_learns_why_from_the_event_log():
 def test_a_removal_was_asked_for_only_if_its_reason_says_by_whom(reason, status):
     result = explained({"job.log": event_log(EXECUTING, f"009 Job was aborted.\n\t{reason}")})
     assert (result["status"], "Nothing went wrong" in result["exits"][0]["advice"]) == (status, status == "clean")
+
+
+@pytest.mark.parametrize("code", [0, 1023])
+def test_an_eviction_whose_code_names_nobody_is_told_by_its_reason_alone(code):
+    evicted = f"004 Job was evicted. Code {code} Subcode 0\n\tthe schedd vacated it"
+    (one,) = explained({"job.log": event_log(EXECUTING, evicted)})["exits"]
+    assert one["summary"].endswith(": it was evicted: the schedd vacated it")
+
+
+def test_a_finding_names_the_playbook_that_its_advice_names():
+    (finding,) = explained({LOG: starter(*START, "Process exited, pid=501, signal=9")})["findings"]
+    assert finding["fix"] == {
+        "by": "playbook",
+        "playbooks": ["harden"],
+        "variables": {"roost_signal_audit_enabled": True},
+    }
+
+
+def test_each_cause_has_advice_and_a_row_in_the_docs():
+    docs = (FOLDER.parents[1] / "docs/explain.md").read_text()
+    first_column = "".join(re.findall(r"(?m)^\| `[^|]*", docs.partition("## Causes")[2].partition("\n## ")[0]))
+    assert set(get_args(Cause)) == set(ADVICE) == set(re.findall(r"`(.*?)`", first_column))
 
 
 def test_the_table_of_resources_is_no_reason():

@@ -13,7 +13,8 @@ import pytest
 from _engine.base.errors import RoostError
 from _engine.base.text import as_json
 from _engine.explain import events, runs
-from _engine.explain.excerpt import unquoted_lines
+from _engine.explain.excerpt import log_lines
+from _engine.explain.logfile import decode_log
 from _engine.explain.query import Query
 from _engine.explain.run import explain
 from _engine.explain.start_log import slot_events
@@ -266,13 +267,13 @@ SPOILERS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "latin-1": lambda text: text.encode().replace(b"ap1", b"\xe4\xff"),
     "coloured": lambda text: text.replace("signal", "\x1b[01;31m\x1b[Ksignal\x1b[m").encode(),
-    "utf-16": lambda text: text.encode("utf-16"),
+    "bom": lambda text: text.encode("utf-8-sig"),
     "cut": lambda text: text[15 : text.index("signal=9") + 8].encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
     "gzip-cut": lambda text: gzip.compress(text.encode())[:-8],
     "bzip2": lambda text: bz2.compress(text.encode()),
     "xz": lambda text: lzma.compress(text.encode()),
-    "quoted-printable": lambda text: quopri.encodestring(text.encode()),
+    "saved-mail": lambda text: b"Content-Transfer-Encoding: quoted-printable\n\n" + quopri.encodestring(text.encode()),
     "mail": lambda text: (
         "Hello,\n\n"
         + "".join(f"> > {part}\n" for line in text.splitlines() for part in textwrap.wrap(line, 48))
@@ -427,11 +428,13 @@ def test_bad_input_is_named(explained, options, says):
 
 
 @given(st.data())
-def test_no_cut_or_stray_byte_breaks_a_reader(data):
+def test_no_cut_or_stray_byte_makes_a_reader_fail_or_invent_evidence(data):
     whole = (run_log(*BUSY, *HELD, KILLED) + oom(TREE) + audit("0")).encode()
     first, last = sorted(data.draw(st.tuples(*[st.integers(0, len(whole))] * 2)))
-    lines = unquoted_lines(whole[:first] + data.draw(st.binary(max_size=3)) + whole[last:], lambda _: True)
+    lines = log_lines(decode_log(whole[:first] + data.draw(st.binary(max_size=3)) + whole[last:]), lambda _: True)
     parsed = [event_of(line, text) for text in lines if (line := parse_line(text, NOON))]
-    assert len(list(runs.read_runs("log", None, parsed))) <= len(parsed)
+    quotable = {f"log: {line}" for line in lines}
+    for run in runs.read_runs("log", None, parsed):
+        assert set(run.said(*run.marks)) <= quotable
     for read in (events.kills, events.system_kills, slot_events, events.repairs):
         assert len(list(read(lines, NOON))) <= 2

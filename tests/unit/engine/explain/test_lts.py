@@ -88,6 +88,7 @@ def test_just_the_runs_that_failed_are_listed(name, left_out):
 def test_each_other_run_has_exited_as_its_record_says(name):
     files = lts_logs(name)
     codes = recorded_codes(files) | dict.fromkeys(INTERACTIVE.get(name, ()), [None])  # noqa: RUF024
+    assert len(codes.keys() - FAILED[name]) >= 3
     for cluster in {job.partition(".")[0] for job in codes}:
         exits = explained(files, cluster)["exits"]
         for job in (job for job in codes.keys() - FAILED[name] if job.startswith(f"{cluster}.")):
@@ -118,6 +119,7 @@ def test_a_shadow_log_alone(name, file_name):
     for job in ("3.0", "4.0", "5.0", "6.0", "7.0", "12.0", "14.0", "20.0"):
         check(exits[job], *_DEATHS[job])
     assert "Nothing went wrong" not in str(result)
+    assert "ClaimId" in files[file_name]
     assert "ClaimId" not in str(result)
     check(*explained(files, "2.0")["exits"], "exited", "exited with status 3")
     check(*explained(files, "9.0")["exits"], "start-failed", "the startd refused it")
@@ -150,4 +152,6 @@ def test_a_job_that_ran_without_its_memory_limit_is_told_so():
         *explained(files, "1.0")["exits"], "exited", "without its memory limit", ["Error setting cgroup memory limit"]
     )
     assert "memory limit of 17 runs could not be set" in explained(files)["notes"][0]
-    assert "memory limit" not in str(explained(lts_logs("24.0.23-with-controllers"), "1.0"))
+    limited = explained(lts_logs("24.0.23-with-controllers"), "1.0")
+    check(*limited["exits"], "exited", "it ended by itself")
+    assert "memory limit" not in str(limited)
