@@ -25,14 +25,9 @@
         roost_failure: {}
 
     - name: Undo the roles
-      roost.htcondor.role_revert:
-        roles: "{{ roost_revert_roles | default(omit) }}"
+      roost.htcondor._with_variables:
+        run: role_revert
         chosen: "{{ roost_options.chosen }}"
-        close_command: "{{ roost_rollout_close_command | default(omit) }}"
-        open_command: "{{ roost_rollout_open_command | default(omit) }}"
-        is_closed_command: "{{ roost_rollout_is_closed_command | default(omit) }}"
-        defer_reload: "{{ roost_defer_reload | default(omit) }}"
-        render_only: "{{ roost_render_only | default(omit) }}"
       register: roost_revert_result
       ignore_errors: true
       when: roost_first_audit_result.status is defined and roost_options.chosen | length > 0

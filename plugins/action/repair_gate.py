@@ -3,32 +3,47 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 from ansible.utils.display import Display
 
 from ..module_utils._engine.base.errors import check_at_least
-from ..module_utils._engine.base.stored import REPORT_FOLDER
 from ..module_utils._engine.base.text import counted, printable
+from ..module_utils._engine.model.arguments import Arguments
 from ..plugin_utils._actions.controller import ControllerAction
+from ..plugin_utils._base.ansible_values import Variables
 from ..plugin_utils._model.exemptions import PoolExemptions
 from ..plugin_utils._model.task_result import TaskResult
+from ..plugin_utils._options.declared import options_of
 from ..plugin_utils._report.earlier import exemptions_seen
 from ..plugin_utils._report.room import check_room
 
 
-class ActionModule(ControllerAction):
-    SPEC = {
-        "max_jobs": {"type": "int", "default": 500},
-        "folder": {"type": "path", "default": REPORT_FOLDER},
-        "slices": {"type": "int", "default": 1},
-    }
+def _refusal_of_total(total: int, most: int, slices: int) -> str:
+    """Empty if the total is within the limit."""
+    share = most // slices
+    if total <= share:
+        return ""
+    where = "the pool"
+    limit = str(most)
+    if slices > 1:
+        where = "this slice"
+        limit = f"{most}, or {share} for each slice"
+    return (
+        f"Nothing was repaired: {where} has orphans from {counted(total, 'job')}, and roost_repair_pool_max_jobs "
+        f"is {limit}. Review the report, then raise it or use --limit."
+    )
 
-    def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+
+class ActionModule(ControllerAction):
+    SPEC = {**options_of("repair_gate"), "slices": {"type": "int", "default": 1}}
+
+    def act(self, options: Arguments, task_vars: Variables) -> dict[str, object]:
         check_at_least(0, max_jobs=options["max_jobs"])
-        folder, hosts = Path(options["folder"]).absolute(), task_vars["ansible_play_hosts_all"]
+        folder = Path(options["folder"]).absolute()
+        hosts = task_vars["ansible_play_hosts_all"]
         exemptions = PoolExemptions(exemptions_seen(folder))
-        total = result_bytes = 0
+        total = 0
+        result_bytes = 0
         for host in hosts:
             host_vars = task_vars["hostvars"][host]
             plan = TaskResult(host_vars, "roost_orphan_plan")
@@ -41,10 +56,5 @@ class ActionModule(ControllerAction):
             check_room(folder, len(hosts), result_bytes)
         for idle in exemptions.idle():
             Display().warning(printable(idle))
-        most, slices = options["max_jobs"], options["slices"]
-        where, share = ("this slice", f", or {most // slices} for each slice") if slices > 1 else ("the pool", "")
-        refusal = (
-            f"Nothing was repaired: {where} has orphans from {counted(total, 'job')}, and roost_repair_pool_max_jobs "
-            f"is {most}{share}. Review the report, then raise it or use --limit."
-        )
-        return {"jobs": total, "refusal": exemptions.refusal() or (refusal if total > most // slices else "")}
+        refusal = exemptions.refusal() or _refusal_of_total(total, options["max_jobs"], options["slices"])
+        return {"jobs": total, "refusal": refusal}

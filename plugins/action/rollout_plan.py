@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from ansible.utils.display import Display
@@ -33,7 +34,7 @@ class ActionModule(ControllerAction):
         "name": {"type": "raw"},
     }
 
-    def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+    def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
         options, hosts = checked_options(options), plain(task_vars["ansible_play_hosts_all"])
         groups = plain(task_vars["groups"]) if options["max_closed_per_group"] else {}
         first: Plan = {"number": 0, "steps": {}, "history": {}, "finished": False}

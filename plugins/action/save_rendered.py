@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from ..module_utils._engine.base.errors import RoostError
-from ..module_utils._engine.base.stored import REPORT_FOLDER
-from ..module_utils._engine.model.condor_files import PID_NAMESPACES_FILE, SETTINGS_FILE, WATCH_FILE
+from ..module_utils._engine.harden.roles.catalog import BY_NAME
+from ..module_utils._engine.model.arguments import Arguments
 from ..module_utils._engine.system.files import Files
 from ..plugin_utils._actions.controller import ControllerAction
+from ..plugin_utils._base.ansible_values import Variables
+from ..plugin_utils._options.declared import options_of
 from ..plugin_utils._publish.rendered import BY_HOST
 
 
 class ActionModule(ControllerAction):
-    SPEC = {"files": {"type": "dict", "required": True}, "folder": {"type": "path", "default": REPORT_FOLDER}}
+    SPEC = {**options_of("save_rendered"), "files": {"type": "dict", "required": True}}
 
-    def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+    def act(self, options: Arguments, task_vars: Variables) -> dict[str, object]:
         folder = Path(options["folder"]).absolute() / BY_HOST / quote(task_vars["inventory_hostname"], safe="")
         diffs = []
         for name, content in options["files"].items():
-            if name not in (SETTINGS_FILE, PID_NAMESPACES_FILE, WATCH_FILE):
+            if not any(name == role.traces.settings_file for role in BY_NAME.values()):
                 raise RoostError(f"{name!r} is not a file that a role renders")
             path = folder / name
-            before = path.read_text(encoding="utf-8") if path.exists() else None
+            before = None
+            if path.exists():
+                before = path.read_text(encoding="utf-8")
             if before == content:
                 continue
             diffs.append(

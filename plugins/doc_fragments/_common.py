@@ -30,6 +30,12 @@ attributes:
     details: It changes nothing.
 """
 
+    PLUMBING = r"""
+options: {}
+notes:
+  - Only the collection's own playbooks and roles are meant to use this module. Use those.
+"""
+
     ACCOUNTS = r"""
 options:
   job_accounts:

@@ -8,9 +8,10 @@ version_added: 0.1.0
 description:
   - Writes C(report.json), a dated copy and C(report.html) for all hosts of the play, also in check mode, and shows
     a summary.
-  - It runs on the controller and is part of the collection's own playbooks and roles.
+  - It runs on the controller.
 extends_documentation_fragment:
   - roost.htcondor._common
+  - roost.htcondor._common.plumbing
   - roost.htcondor._common.info
 options:
   playbook:

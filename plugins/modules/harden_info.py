@@ -12,6 +12,7 @@ description:
     part of the playbooks C(harden) and C(rollout), which then leave out the roles that have nothing to do.
 extends_documentation_fragment:
   - roost.htcondor._common
+  - roost.htcondor._common.plumbing
   - roost.htcondor._common.info
   - roost.htcondor._common.accounts
   - roost.htcondor._common.exemptions

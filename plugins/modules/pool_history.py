@@ -6,11 +6,12 @@ module: pool_history
 short_description: Ask a pool's schedds where jobs ran, and how their runs ended
 version_added: 0.2.0
 description:
-  - It runs on the controller and is part of the playbook C(roost.htcondor.explain).
+  - It runs on the controller, for the playbook C(roost.htcondor.explain).
 requirements:
   - htcondor
 extends_documentation_fragment:
   - roost.htcondor._common
+  - roost.htcondor._common.plumbing
   - roost.htcondor._common.info
   - roost.htcondor._common.commands
 options:

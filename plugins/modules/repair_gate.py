@@ -8,9 +8,10 @@ version_added: 0.1.0
 description:
   - Adds up the plans that C(roost.htcondor.repair) has made on all nodes, and refuses an exemption that is
     mistyped. It fails if the report would not fit into O(folder).
-  - It runs on the controller and is part of the collection's own playbooks and roles.
+  - It runs on the controller.
 extends_documentation_fragment:
   - roost.htcondor._common
+  - roost.htcondor._common.plumbing
   - roost.htcondor._common.info
 options:
   max_jobs:

@@ -12,6 +12,7 @@ description:
     M(roost.htcondor.cgroup_repair) return in check mode. It is part of the playbook C(repair).
 extends_documentation_fragment:
   - roost.htcondor._common
+  - roost.htcondor._common.plumbing
   - roost.htcondor._common.info
   - roost.htcondor._common.accounts
   - roost.htcondor._common.exemptions

@@ -7,9 +7,10 @@ short_description: Save rendered HTCondor settings on the controller
 version_added: 0.1.0
 description:
   - Writes a host's files to C(rendered/HOST) in O(folder), for Puppet or another tool to put on the node.
-  - It runs on the controller and is part of the collection's own playbooks and roles.
+  - It runs on the controller.
 extends_documentation_fragment:
   - roost.htcondor._common
+  - roost.htcondor._common.plumbing
   - roost.htcondor._common.info
 options:
   files:

@@ -7,9 +7,10 @@ short_description: Stop at a mistyped variable or exemption
 version_added: 0.2.0
 description:
   - Fails if a host of the play has a variable whose name is nearly one of the collection's, or a wrong value.
-  - It runs on the controller and is part of the collection's own playbooks and roles.
+  - It runs on the controller.
 extends_documentation_fragment:
   - roost.htcondor._common
+  - roost.htcondor._common.plumbing
   - roost.htcondor._common.info
 options:
   exemptions_in:

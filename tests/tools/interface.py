@@ -7,12 +7,14 @@ import json
 import re
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 
+@cache
 def _constants(path: Path) -> dict[str, Any]:
     """The YAML in a plugin's upper-case names."""
     assignments = (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Assign))
@@ -27,16 +29,29 @@ def _options(owner: str, options: dict[str, Any]) -> Iterator[str]:
     for name, option in options.items():
         yield f"{owner} takes {name}"
         yield from (f"{owner} takes {name}={choice}" for choice in option.get("choices", ()))
-        yield from [] if option.get("required") else [f"{owner} runs without {name}"]
+        if not option.get("required"):
+            yield f"{owner} runs without {name}"
 
 
-def _module(path: Path, fragments: dict[str, Any]) -> Iterator[str]:
-    parts, owner = _constants(path), f"module {path.stem}"
+def module_options(checkout: Path, module: str) -> dict[str, Any]:
+    """As its page has them."""
+    documentation = _constants(checkout / f"plugins/modules/{module}.py")["DOCUMENTATION"]
+    fragments = _constants(checkout / "plugins/doc_fragments/_common.py")
+    options: dict[str, Any] = {}
+    for fragment in documentation["extends_documentation_fragment"]:
+        name = fragment.partition("_common.")[2]
+        if name:
+            options.update(fragments[name.upper()].get("options", {}))
+    options.update(documentation.get("options", {}))
+    return options
+
+
+def _module(checkout: Path, path: Path) -> Iterator[str]:
+    owner = f"module {path.stem}"
     yield owner
-    shared = [name.partition("_common.")[2] for name in parts["DOCUMENTATION"]["extends_documentation_fragment"]]
-    for documentation in (parts["DOCUMENTATION"], *(fragments[name.upper()] for name in shared if name)):
-        yield from _options(owner, documentation.get("options", {}))
-    yield from (f"{owner} returns {name} as {value['type']}" for name, value in parts["RETURN"].items())
+    yield from _options(owner, module_options(checkout, path.stem))
+    for name, value in _constants(path)["RETURN"].items():
+        yield f"{owner} returns {name} as {value['type']}"
 
 
 def offered(checkout: Path) -> Iterator[str]:
@@ -44,9 +59,8 @@ def offered(checkout: Path) -> Iterator[str]:
     for path in checkout.glob("roles/*/meta/argument_specs.yml"):
         options = yaml.safe_load(path.read_text())["argument_specs"]["main"]["options"]
         yield from _options(f"role {path.parents[1].name}", options)
-    fragments = _constants(checkout / "plugins/doc_fragments/_common.py")
-    for path in checkout.glob("plugins/modules/*.py"):
-        yield from _module(path, fragments)
+    for path in checkout.glob("plugins/modules/[!_]*.py"):
+        yield from _module(checkout, path)
     for kind in ("variable", "rule"):  # Other tests hold these two pages to the code.
         page = (checkout / f"docs/{kind}s.md").read_text()
         yield from (f"{kind} {name}" for name in re.findall(r"^\| `([\w-]+)`", page, re.MULTILINE))

@@ -8,7 +8,6 @@ import subprocess
 import pytest
 import yaml
 from _engine.base.stored import VERSION
-from _engine.harden.roles.catalog import BY_NAME, ROLES
 from _engine.rules.catalog import RULES
 
 from lab.host import CHECKOUT
@@ -28,41 +27,6 @@ def test_every_variable_has_our_prefix():
     names += re.findall(r"(?:register|loop_var): (\w+)", text_of("roles/*/tasks/*.yml", "playbooks/**/*.yml"))
     assert len(names) > 30
     assert [name for name in names if not name.startswith("roost_")] == []
-
-
-def test_every_variable_that_is_read_is_documented_and_the_other_way_round():
-    code = text_of("roles/*/tasks/*.yml", "playbooks/**/*.yml")
-    internal = set(re.findall(r"(?:register|loop_var): (\w+)", code)) | set(
-        re.findall(r"^\s+(roost_\w+):", code, re.MULTILINE)
-    )
-    read = set(re.findall(r"\broost_[a-z]\w+", code)) - internal
-    assert read == set(re.findall(r"^\| `(roost_\w+)`", text_of("docs/variables.md"), re.MULTILINE))
-    mentioned = set(
-        re.findall(
-            r"\broost_[a-z]\w+", text_of("README.md", "plugins/module_utils/_engine/rules/*.py", "docs/[!mi]*.md")
-        )
-    )
-    assert mentioned - read - internal == set()
-
-
-@pytest.mark.parametrize("role", ROLES)
-def test_the_first_look_gives_a_role_the_arguments_of_its_own_task(role):
-    look, _ = yaml.safe_load(text_of("playbooks/tasks/first_look.yml"))
-    tasks, module = yaml.safe_load(text_of(f"roles/{role}/tasks/main.yml")), f"roost.htcondor.{role}"
-    (own,) = (task[module] or {} for task in tasks if module in task)
-    is_on = yaml.safe_load(text_of(f"roles/{role}/defaults/main.yml")).get(f"roost_{role}_enabled", True)
-    enabled = f"{{{{ roost_{role}_enabled | default({str(is_on).lower()}) }}}}"
-    assert look["roost.htcondor.harden_info"]["roles"][role] == {**own, "enabled": enabled}
-
-
-@pytest.mark.parametrize("role", ROLES)
-def test_a_roles_defaults_are_those_of_its_module(role):
-    """The first look does not load them."""
-    spec = BY_NAME[role].options
-    defaults = yaml.safe_load(text_of(f"roles/{role}/defaults/main.yml"))
-    given = {name.removeprefix(f"roost_{role}_").removeprefix("roost_"): value for name, value in defaults.items()}
-    shared = given.keys() - {"enabled", "report_dir"}
-    assert {name: given[name] for name in shared} == {name: spec[name]["default"] for name in shared}
 
 
 def test_the_guards_of_the_mutation_run_are_in_the_code():

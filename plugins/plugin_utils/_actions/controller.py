@@ -9,16 +9,17 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils._engine.base.errors import RoostError
 from ...module_utils._engine.base.text import printable
-from .._base.ansible_values import plain
+from ...module_utils._engine.model.arguments import Arguments, Option
+from .._base.ansible_values import Variables, plain
 
 
 class ControllerAction(ActionBase):
     TRANSFERS_FILES = False
     _requires_connection = False
     _supports_check_mode = True
-    SPEC: Mapping[str, Mapping[str, Any]] = {}
+    SPEC: Mapping[str, Option] = {}
 
-    def act(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+    def act(self, options: Arguments, task_vars: Variables) -> Mapping[str, object]:
         raise NotImplementedError
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:

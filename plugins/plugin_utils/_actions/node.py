@@ -9,7 +9,8 @@ from ansible.plugins.action import ActionBase
 from ...module_utils._engine.base.errors import WRONG_OPTION, RoostError
 from ...module_utils._engine.base.text import printable
 from .._base.ansible_values import plain
-from .._options.values import evaluated
+from .._options.declared import VARIABLES
+from .._options.evaluation import evaluated
 
 
 class NodeAction(ActionBase):
@@ -22,7 +23,7 @@ class NodeAction(ActionBase):
         result: dict[str, Any] = super().run(tmp, task_vars)
         arguments = plain(self._task.args)
         try:
-            evaluated(task_vars or {}, self._templar.template)
+            evaluated(VARIABLES, task_vars or {}, self._templar)
             self.prepare(arguments)
         except RoostError as error:
             return {**result, "failed": True, "msg": printable(str(error)), "roost_error": WRONG_OPTION}

@@ -10,9 +10,7 @@
   when: not roost_cgroup_v2_enabled | bool
 
 - name: Make the next boot use cgroup v2
-  roost.htcondor.cgroup_v2:
-    edit_boot: "{{ roost_rollout_may_reboot | default(false) | bool or roost_cgroup_v2_edit_boot | default(false) }}"
-    accept_limits: "{{ roost_accept_limits | default(omit) }}"
-    memory_policy: "{{ roost_condor_settings_memory_policy | default(omit) }}"
+  roost.htcondor._with_variables:
+    run: cgroup_v2
   register: roost_cgroup_v2_result
   when: roost_cgroup_v2_enabled | bool

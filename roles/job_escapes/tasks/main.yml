@@ -10,8 +10,7 @@
   when: not roost_job_escapes_enabled | bool
 
 - name: Close cron, at and lingering to job accounts
-  roost.htcondor.job_escapes:
-    job_accounts: "{{ roost_job_accounts | default(omit) }}"
-    job_only_accounts: "{{ roost_job_only_accounts | default(omit) }}"
+  roost.htcondor._with_variables:
+    run: job_escapes
   register: roost_job_escapes_result
   when: roost_job_escapes_enabled | bool

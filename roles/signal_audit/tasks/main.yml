@@ -10,6 +10,7 @@
   when: not roost_signal_audit_enabled | bool
 
 - name: Record who sends SIGKILL
-  roost.htcondor.signal_audit:
+  roost.htcondor._with_variables:
+    run: signal_audit
   register: roost_signal_audit_result
   when: roost_signal_audit_enabled | bool

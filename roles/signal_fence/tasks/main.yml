@@ -10,8 +10,7 @@
   when: not roost_signal_fence_enabled | bool
 
 - name: Keep a signal inside the sender's PID namespace
-  roost.htcondor.signal_fence:
-    mode: "{{ roost_signal_fence_mode | default(omit) }}"
-    object: "{{ roost_signal_fence_object | default(omit) }}"
+  roost.htcondor._with_variables:
+    run: signal_fence
   register: roost_signal_fence_result
   when: roost_signal_fence_enabled | bool

@@ -10,9 +10,7 @@
   when: not roost_systemd_delegation_enabled | bool
 
 - name: Make systemd delegate cgroups to HTCondor
-  roost.htcondor.systemd_delegation:
-    defer_reload: "{{ roost_defer_reload | default(omit) }}"
-    accept_limits: "{{ roost_accept_limits | default(omit) }}"
-    memory_policy: "{{ roost_condor_settings_memory_policy | default(omit) }}"
+  roost.htcondor._with_variables:
+    run: systemd_delegation
   register: roost_systemd_delegation_result
   when: roost_systemd_delegation_enabled | bool

@@ -1,5 +1,5 @@
 ---
-plugin_utils/_options/values.py:
+plugin_utils/_options/checks.py:
   tests: test_safeguards.py
   guards:
     - ["if _is_empty(name, value):", "if False:"]
@@ -22,6 +22,19 @@ plugin_utils/_options/scope.py:
   tests: test_scope.py test_safeguards.py
   guards:
     - ["if others:", "if False:"]
+    - ['if is_sliced and playbook.slicing == "refused":', "if False:"]
+    - ['if is_sliced and playbook.slicing == "counted" and not given:', "if False:"]
+plugin_utils/_options/tags.py:
+  tests: test_scope.py test_safeguards.py
+  guards:
     - ["if tag.lower() == part or is_typo(tag.lower(), part):", "if False:"]
-    - ['if is_sliced and playbook == "rollout":', "if False:"]
-    - ['if is_sliced and playbook == "repair" and not given:', "if False:"]
+    - ['if "never" in sites_tags and not', "if False and not"]
+plugin_utils/_options/declared.py:
+  tests: test_variables.py
+  guards:
+    - ["if module in self.kept_by:", "if False:"]
+plugin_utils/_options/module_arguments.py:
+  tests: test_variables.py
+  guards:
+    - ["if self._playbook.changes_nodes:", "if False:"]
+    - ["if variable.is_used_by(self._playbook):", "if True:"]
