@@ -4,6 +4,7 @@
     - name: Apply a role
       ansible.builtin.include_role:
         name: roost.htcondor.{{ roost_role }}
+        tasks_from: apply
       loop: "{{ roost_chosen_roles }}"
       loop_control:
         loop_var: roost_role

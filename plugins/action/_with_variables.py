@@ -8,6 +8,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._engine.base.errors import WRONG_OPTION, RoostError
 from ..module_utils._engine.base.text import printable
+from ..module_utils._engine.harden.roles.catalog import ROLES
 from ..plugin_utils._options.module_arguments import ModuleArguments
 
 
@@ -34,8 +35,11 @@ class ActionModule(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         given = dict(self._task.args)
         module = given.pop("run")
+        variables = ModuleArguments(task_vars or {}, self._templar)
         try:
-            arguments = ModuleArguments(task_vars or {}, self._templar).of(module)
+            if module in ROLES:
+                variables.check_types(module)
+            arguments = variables.of(module)
         except RoostError as error:
             return {"failed": True, "msg": printable(str(error)), "roost_error": WRONG_OPTION}
         result: dict[str, Any] = self._action_for(module, arguments | given).run(task_vars=task_vars)

@@ -52,7 +52,8 @@ jobs:
   elements: dict
 findings:
   description: >-
-    Each with C(rule), C(key), C(severity), C(summary), C(remedy), C(pids), C(pid_count), C(cgroup) and C(evidence).
+    Each with C(rule), C(key), C(severity), C(summary), C(remedy), C(fix), C(pids), C(pid_count), C(cgroup) and
+    C(evidence). C(fix) is the remedy as data.
   returned: success
   type: list
   elements: dict

@@ -29,6 +29,12 @@ changes:
   returned: success
   type: list
   elements: str
+change_kinds:
+  description: The kind of each of RV(changes), such as V(create-file) or V(reconfigure-startd).
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.3.0
 predicted:
   description: >-
     The changes were not made, because of check mode.

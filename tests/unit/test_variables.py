@@ -96,6 +96,13 @@ def test_a_variable_that_cannot_be_evaluated_stops_only_what_changes_nodes():
         arguments("orphan_repair", playbook="repair", exempt_accounts=broken)
 
 
+@pytest.mark.parametrize(("name", "value"), [("roost_watch_repair", "flase"), ("roost_repair_max_jobs", "many")])
+def test_a_roles_variable_of_the_wrong_type_is_named(name, value):
+    ModuleArguments({"roost_watch_repair": "no"}, Templar(DataLoader())).check_types("watch")
+    with pytest.raises(Exception, match=name):
+        ModuleArguments({name: value}, Templar(DataLoader())).check_types("watch")
+
+
 @pytest.mark.parametrize("environment", ["main", "oldest-ansible"])
 def test_variables_reach_a_module_as_ansible_evaluates_them(tmp_path, environment):
     (tmp_path / "logs").mkdir()

@@ -12,9 +12,11 @@ from ansible import constants
 
 from ...module_utils._engine.base.errors import RoostError
 from ...module_utils._engine.system.bpftool import PROGRAM
+from .._options.declared import COLLECTION
 
-SOURCE = Path(__file__).parents[2] / "roles/signal_fence/files/signal_fence.bpf.c"
-_ELF, _MACHINE_BPF = b"\x7fELF", 247
+SOURCE = COLLECTION / "roles/signal_fence/files/signal_fence.bpf.c"
+_ELF = b"\x7fELF"
+_MACHINE_BPF = 247
 
 
 def _compiled() -> Path:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.template import Templar
 
@@ -46,6 +47,21 @@ class ModuleArguments:
             self._add(arguments, "enabled", VARIABLES[switch_of(role)], role)
             roles[role] = arguments
         return roles
+
+    def given_to(self, module: str) -> dict[str, object]:
+        """By the variables' names, and without the defaults."""
+        given: dict[str, object] = {}
+        for variable in variables_of(module):
+            if variable.is_used_by(self._playbook):
+                given |= self._given(variable.name)
+        return given
+
+    def check_types(self, role: str) -> None:
+        """The role's module would refuse the same, but could not name the variable."""
+        given = self.given_to(role)
+        errors = ArgumentSpecValidator({name: VARIABLES[name].option for name in given}).validate(given).error_messages
+        if errors:
+            raise RoostError(" ".join(errors))
 
     def of(self, module: str) -> dict[str, object]:
         arguments: dict[str, object] = {}

@@ -1,16 +1,14 @@
 ---
+# For a site's own play. Our playbooks make these checks once, and go straight to apply.yml.
 - name: Stop at a mistyped variable
   roost.htcondor.variable_check:
   run_once: true
-  when: roost_playbook is not defined
 
 - name: Say that the role is off
   ansible.builtin.debug:
     msg: The role job_escapes is off, and has changed nothing. To apply it, set roost_job_escapes_enabled to true.
   when: not roost_job_escapes_enabled | bool
 
-- name: Close cron, at and lingering to job accounts
-  roost.htcondor._with_variables:
-    run: job_escapes
-  register: roost_job_escapes_result
+- name: Apply the role
+  ansible.builtin.import_tasks: apply.yml
   when: roost_job_escapes_enabled | bool

@@ -1,0 +1,5 @@
+---
+- name: Make systemd delegate cgroups to HTCondor
+  roost.htcondor._with_variables:
+    run: systemd_delegation
+  register: roost_systemd_delegation_result
