@@ -60,6 +60,13 @@ harden/gates/restart.py:
     - ["        check_files(run)\n", ""]
     - ["        check_next_boot(self._run.facts)\n", ""]
     - ["        if run.facts.is_busy:", "        if False:"]
+harden/gates/fence.py:
+  tests: engine/harden/gates/test_units.py
+  guards:
+    - ["if not fence.attached or not was_counted:", "if False:"]
+    - ["if not trial.arrived_inside:", "if False:"]
+    - ["if enforce and trial.arrived_outside:", "if False:"]
+    - ["if not enforce and not trial.arrived_outside and", "if False and"]
 harden/gates/reload.py:
   tests: engine/harden/gates/test_units.py
   guards:

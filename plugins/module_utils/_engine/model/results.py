@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, TypedDict
 
 from .changes import ChangeKind
+from .exit_causes import Cause
 from .node import Directive, Setting, Unknown
 from .remedies import Fix
 
@@ -186,7 +187,7 @@ class JobExit(_FromSchedd):
     pid: int | None
     signal: int | None
     exit_code: int | None
-    cause: str
+    cause: Cause
     summary: str
     advice: str
     evidence: list[str]

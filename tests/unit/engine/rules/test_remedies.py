@@ -4,6 +4,7 @@ import re
 
 import pytest
 from _engine.audit.run import judge
+from _engine.base.text import as_json
 from _engine.model.policy import Policy
 from _engine.model.remedies import NO_PLAYBOOK, by_hand, by_playbook, commands_of
 from _engine.observe.boot import GRUB_CONFIG
@@ -61,6 +62,7 @@ def test_a_remedy_names_the_playbooks_that_it_runs_and_no_others(rule):
     named = re.findall(r"roost\.htcondor\.(\w+)", rule.remedy.text)
     assert named == list(rule.remedy.playbooks)
     assert (rule.remedy.by == "playbook") == bool(named)
+    assert as_json(rule.remedy.as_fix()) == rule.remedy.as_fix()  # No part of it is taken for a secret.
 
 
 def test_only_what_is_left_to_the_administrator_says_so(fake_node):

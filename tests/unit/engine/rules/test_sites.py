@@ -66,6 +66,25 @@ def test_a_startd_that_is_down_keeps_dying_or_refuses(node):
     assert found(node.facts(), "service-down")[0]["severity"] == "critical"
 
 
+@pytest.mark.parametrize(("age", "findings"), [(5, 0), (600, 1)])
+def test_a_startd_without_an_address_gets_a_minute_to_start(node, age, findings):
+    node.files.remove("/var/log/condor/.startd_address")
+    facts = node.facts()
+    census = facts.node.census
+    uptime = census.uptime - census.age(census.processes[STARTD]) + age
+    assert len(found(altered(facts, census=census._replace(uptime=uptime)), "startd-unresponsive")) == findings
+
+
+@pytest.mark.parametrize(
+    ("version", "base", "severity"),
+    [("25.14.1", "/htcondor", "warning"), ("23.0.8", "/htcondor", "critical"), ("25.14.1", "", "critical")],
+)
+def test_a_wrong_base_cgroup_is_critical_unless_jobs_still_get_cgroups(fake_node, version, base, severity):
+    node = fake_node(version)
+    node.configure(f"BASE_CGROUP = {base}")
+    assert [one["severity"] for one in found(node.facts(), "base-cgroup-wrong")] == [severity]
+
+
 def test_one_account_for_a_partitionable_slot(node):
     node.configure("SLOT1_USER = bob\nDEDICATED_EXECUTE_ACCOUNT_REGEXP = nobody")
     assert found(node.facts(), "slot-user-unused") + found(node.facts(), "shared-account-dedicated") == []

@@ -60,7 +60,10 @@ def test_not_even_outright_may_a_job_that_ran_fail(node):
 def test_the_wrapper_of_a_slot_type_is_probed_too(node):
     node.namespaces_hide_failures, node.files.texts["/srv/wrapper"] = False, "exec env -i"
     node.configure("SLOT_TYPE_2 = cpus=1\nSLOT_TYPE_2.USER_JOB_WRAPPER = /srv/wrapper")
-    assert not namespaces(node)["changed"]
+    declined = namespaces(node)
+    assert (declined["changed"], [one["rule"] for one in declined["findings"]]) == (False, ["setting-refused"])
+    node.configure("SLOT_TYPE_2 = cpus=1")
+    assert namespaces(node)["changed"]
 
 
 @pytest.mark.parametrize(
@@ -68,6 +71,8 @@ def test_the_wrapper_of_a_slot_type_is_probed_too(node):
     [
         (Ending(True, 0), Ending(True, 1), BREAKS),
         (Ending(True, 3), Ending(True), BREAKS),
+        (Ending(True, 3), Ending(True, starter_failed=True), BREAKS),
+        (Ending(True, 3), Ending(True, signal=9), CHANGES),
         (Ending(True, signal=9), Ending(True, 137), CHANGES),
     ],
 )
@@ -150,6 +155,35 @@ def test_a_query_that_the_startd_denies_is_no_answer(node):
 
 
 def test_a_role_warns_of_what_it_declines(node):
-    (warning,) = namespaces(node)["warnings"]
-    assert warning.startswith("pid_namespaces: ")
-    assert "outright: true" in warning
+    result = namespaces(node)
+    (finding,) = result["findings"]
+    assert (finding["rule"], finding["fix"]) == ("setting-refused", {"by": "administrator"})
+    assert result["warnings"] == [f"{finding['summary']}. {finding['remedy']}"]
+    assert result["warnings"][0].count("pid_namespaces: ") == 1
+
+
+def test_a_warning_names_its_role_where_the_finding_does_not(node):
+    node.configure("STARTER.DISABLE_SWAP_FOR_JOB = false")
+    result = settings(node, {"DISABLE_SWAP_FOR_JOB": "true"})
+    (finding,) = result["findings"]
+    assert result["warnings"] == [f"condor_settings: {finding['summary']}. {finding['remedy']}"]
+
+
+def test_a_stored_proof_awaits_a_real_job_in_whatever_words(fake_node):
+    node = fake_node("23.0.28")
+    node.configure("BASE_CGROUP =")
+    settings(node, {})
+    ledger = node.system.ledger_file.load()
+    ledger.proofs["condor_settings"] = ledger.proofs["condor_settings"]._replace(reason="as another release put it")
+    node.system.ledger_file.save(ledger)
+    assert [one["rule"] for one in settings(node, {})["findings"]] == ["setting-unproven"]
+
+
+def test_where_no_probe_can_run_an_installed_file_goes_only_if_it_arms_a_known_fault(fake_node):
+    node = fake_node("23.9.6")
+    node.configure("BASE_CGROUP =")
+    settings(node, {})
+    node.configure("MOUNT_UNDER_SCRATCH = 1 + 2", name="60-no-job-runs")
+    assert settings(node, {"KILLING_TIMEOUT": "31"})["change_kinds"] == []
+    node.configure("SITE_HOOK_JOB_EXIT = /bin/true", name="70-hook")
+    assert settings(node, {"KILLING_TIMEOUT": "31"})["change_kinds"] == ["remove-file"]

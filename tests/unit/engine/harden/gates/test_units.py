@@ -88,6 +88,14 @@ def test_the_watch_from_its_start_to_its_revert(node):
     assert "STARTD_CRON_JOBLIST" not in node.condor.running
 
 
+def test_each_change_has_its_kind(node):
+    result = install_watch(node)
+    files = len(result["diff"])
+    assert result["change_kinds"] == ["create-file"] * files + ["start-unit", "reconfigure-startd"]
+    assert result["changes"][:files] == [f"create {one['before_header']}" for one in result["diff"]]
+    assert install_watch(node, {"max_jobs": 7})["change_kinds"] == ["edit-file"]
+
+
 def test_a_refused_reconfig_reaches_the_report_and_is_made_up_for(node):
     node.configure("START = (", is_read=False)
     assert ([one["rule"] for one in install_watch(node)["findings"]], node.signals) == (["action-refused"], [])
@@ -143,6 +151,23 @@ def test_the_fence_enforces_at_first_and_then_keeps_its_mode(node, bpftool):
     put_up_fence(node, mode="observe")
     again = put_up_fence(node, mode=None)
     assert (again["changed"], again["kept"], bpftool.enforces) == (False, ["mode = observe"], False)
+
+
+@pytest.mark.parametrize(
+    ("mode", "trial"),
+    [
+        ("enforce", Trial(arrived_inside=True, arrived_outside=True)),
+        ("observe", Trial(arrived_inside=True, arrived_outside=False)),
+        ("observe", Trial(arrived_inside=False, arrived_outside=True)),
+    ],
+)
+def test_a_fence_that_blocks_the_wrong_signals_is_not_left(node, bpftool, monkeypatch, mode, trial):
+    counted_trial = fence.try_signal
+    monkeypatch.setattr(fence, "try_signal", lambda account: counted_trial(account) and trial)
+    before = node.site_files()
+    result = put_up_fence(node, mode=mode)
+    assert ([one["rule"] for one in result["findings"]], result["changed"]) == (["setting-refused"], False)
+    assert node.site_files() == before
 
 
 def test_a_fence_that_fails_its_trial_is_not_left(node, bpftool):
