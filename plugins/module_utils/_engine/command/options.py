@@ -34,37 +34,57 @@ class WatchOptions(NamedTuple):
         Deadline(self.timeout)  # It checks its own range.
         if self.textfile_dir is not None and not self.textfile_dir.startswith("/"):
             raise RoostError(f"textfile_dir: {self.textfile_dir!r} is not an absolute path")
-        for name in set(self.ignore_rules) - {rule.id for rule in RULES}:
-            raise RoostError(f"ignore_rules: the audit has no rule {name!r}")
+        known_rules = {rule.id for rule in RULES}
+        for name in self.ignore_rules:
+            if name not in known_rules:
+                raise RoostError(f"ignore_rules: the audit has no rule {name!r}")
         return self
 
     @property
     def longest_run(self) -> int:
         """Seconds for one audit, and for two repairs that may each wait for a lock."""
-        return round(self.timeout + 30 + (self.grace + 4 * self.timeout if self.repair else 0))
+        seconds = self.timeout + 30
+        if self.repair:
+            seconds += self.grace + 4 * self.timeout
+        return round(seconds)
 
     @property
     def lifetime(self) -> int:
         """Seconds after which a result counts as stale."""
         return 2 * self.interval + self.longest_run
 
-    def to_text(self) -> str:
-        policy = {name: getattr(value, "entries", value) for name, value in self.policy._asdict().items()}
-        del policy["exemptions_checked"], policy["from_node"]
-        if not policy["whole_commands"]:  # A file of the first release then stays as it is.
-            del policy["whole_commands"]
-        return json.dumps({"format": WATCH_FORMAT, **self._asdict(), "policy": policy}, indent=1) + "\n"
+    def _stored_policy(self) -> dict[str, object]:
+        """Without what holds only for one run."""
+        policy = self.policy
+        return {
+            "job_accounts": list(policy.job_accounts.entries),
+            "job_only_accounts": list(policy.job_only_accounts.entries),
+            "exempt_accounts": list(policy.exempt_accounts.entries),
+            "exempt_units": list(policy.exempt_units),
+            "exempt_cgroups": list(policy.exempt_cgroups),
+            "min_age": policy.min_age,
+            "whole_commands": policy.whole_commands,
+        }
 
-    def by_name(self) -> dict[str, Any]:
+    def _stored_options(self) -> dict[str, object]:
+        options = self._asdict()
+        del options["policy"]
+        options["ignore_rules"] = list(self.ignore_rules)
+        return options
+
+    def to_text(self) -> str:
+        stored = {"format": WATCH_FORMAT, "policy": self._stored_policy(), **self._stored_options()}
+        return json.dumps(stored, indent=1) + "\n"
+
+    def by_name(self) -> dict[str, object]:
         """Its own fields and the policy's, side by side."""
-        stored = json.loads(self.to_text())
-        del stored["format"]
-        return {"whole_commands": False, **stored.pop("policy"), **stored}
+        return {**self._stored_policy(), **self._stored_options()}
 
     @classmethod
     def from_names(cls, named: Mapping[str, Any]) -> WatchOptions:
         own = {name: named[name] for name in cls._fields if name in named}
-        return cls(Policy.parse(named), **{**own, "ignore_rules": tuple(own.get("ignore_rules", ()))}).checked()
+        own["ignore_rules"] = tuple(own.get("ignore_rules", ()))
+        return cls(Policy.parse(named), **own).checked()
 
     @classmethod
     def from_text(cls, text: str) -> WatchOptions:
@@ -73,15 +93,18 @@ class WatchOptions(NamedTuple):
             if data.pop("format") != WATCH_FORMAT:
                 raise RoostError(f"{WATCH} is of another release: run roost.htcondor.harden")
             # The role has checked the exemptions before it stored them.
-            policy = Policy.parse({**data["policy"], "exemptions_checked": True})
-            return cls(**{**data, "policy": policy, "ignore_rules": tuple(data["ignore_rules"])}).checked()
+            data["policy"] = Policy.parse({**data["policy"], "exemptions_checked": True})
+            data["ignore_rules"] = tuple(data["ignore_rules"])
+            return cls(**data).checked()
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise RoostError(f"{WATCH} is damaged ({error!r}): run roost.htcondor.harden") from error
 
     @classmethod
     def load(cls, files: Files) -> WatchOptions:
         text = files.read(WATCH)
-        return cls() if text is None else cls.from_text(text)
+        if text is None:
+            return cls()
+        return cls.from_text(text)
 
 
 def refuse_newer(text: str | None) -> None:

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from _engine.audit.run import judge
@@ -48,6 +49,24 @@ def test_settings_of_format_1_are_read():
         Policy(Accounts(("@pool",)), min_age=7, exemptions_checked=True), 60, repair=True, ignore_rules=("cgroup-v1",)
     )
     assert WatchOptions.from_text(json.dumps(stored)) == settings == WatchOptions.from_text(settings.to_text())
+
+
+@pytest.mark.parametrize("whole_commands", [False, True])
+def test_every_setting_is_written_also_at_its_default(whole_commands):
+    options = WatchOptions(Policy(whole_commands=whole_commands, exemptions_checked=True))
+    stored = json.loads(options.to_text())
+    assert (stored["format"], stored["policy"]["whole_commands"]) == (1, whole_commands)
+    assert set(Policy._fields) - set(stored["policy"]) == {"exemptions_checked", "from_node"}
+    assert WatchOptions.from_text(options.to_text()) == options
+
+
+def test_the_file_of_each_release_is_read_whole():
+    paths = list((Path(__file__).parents[3] / "released").glob("*/watch.json"))
+    assert paths
+    for path in paths:
+        stored = json.loads(path.read_text())
+        written = json.loads(WatchOptions.from_text(path.read_text()).to_text())
+        assert written == {**stored, "policy": {"whole_commands": False, **stored["policy"]}}
 
 
 @pytest.mark.parametrize(
