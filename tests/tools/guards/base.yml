@@ -20,4 +20,4 @@ base/harmless.py:
   tests: engine/base/test_secrets.py
   guards:
     - ['if _TAKES_SECRET.match(before) and "=" not in before:', "if False:"]
-    - ["part if plain else HIDDEN", "part"]
+    - ["if not _PLAIN_RUN.fullmatch(run):", "if False:"]

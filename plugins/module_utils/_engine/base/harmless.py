@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import groupby
 from typing import Any
 
 HIDDEN = "<hidden>"
 _LONGEST_COMMAND = 200
 _BEFORE_COMMAND = " of CPU): "
-"""In the summary of an orphan, a suspect or a repair."""
+"""What the command line follows in a stored summary of an orphan, a suspect or a repair."""
 _MOST_WORDS = 100
 _PROGRAM = re.compile(r"[\w./+@\[\]()-]{1,200}:?")
 _LONG_OPTION = re.compile(r"(--[a-z]{1,16}(?:[-_][a-z]{1,16}){0,4})(?:=(.*))?", re.DOTALL)
@@ -64,32 +63,59 @@ def names_a_secret(name: str) -> bool:
     return re.fullmatch(_SECRET_NAME, name, re.IGNORECASE) is not None
 
 
+def _path_part(part: str) -> str:
+    """One that looks random may be a token."""
+    for run in re.split(r"[._+@~-]", part):
+        if not _PLAIN_RUN.fullmatch(run):
+            return HIDDEN
+    return part
+
+
 def _path(word: str) -> str:
-    """A part of it that looks random may be a token."""
     if not (_PATH.fullmatch(word) or _FILE.fullmatch(word)):
         return HIDDEN
-    parts = word.split("/")
-    is_plain = [all(_PLAIN_RUN.fullmatch(run) for run in re.split(r"[._+@~-]", part)) for part in parts]
-    return "/".join(part if plain else HIDDEN for part, plain in zip(parts, is_plain))
+    return "/".join(_path_part(part) for part in word.split("/"))
+
+
+def _argument(word: str) -> str:
+    long = _LONG_OPTION.fullmatch(word)
+    if long:
+        name, value = long.groups()
+        if value is None:
+            return word
+        if _TAKES_SECRET.match(name):
+            return f"{name}={HIDDEN}"
+        return f"{name}={_path(value)}"
+    if word in _WAYS_TO_STOP:
+        return word
+    short = _SHORT_OPTION.fullmatch(word)
+    if short is None:
+        return _path(word)
+    letter, rest = short.groups()
+    if rest:  # In -pSECRET, nothing tells the value from a longer name.
+        return f"{letter}{HIDDEN}"
+    return word
 
 
 def _arguments(words: Sequence[str]) -> Iterator[str]:
-    for before, word in zip(("", *words), words[:_MOST_WORDS]):
-        long, short = _LONG_OPTION.fullmatch(word), _SHORT_OPTION.fullmatch(word)
+    before = ""
+    for word in words[:_MOST_WORDS]:
         if _TAKES_SECRET.match(before) and "=" not in before:
             yield HIDDEN
-        elif long and long[2] is not None:
-            yield f"{long[1]}={HIDDEN if _TAKES_SECRET.match(long[1]) else _path(long[2])}"
-        elif long or word in _WAYS_TO_STOP:
-            yield word
-        elif short:  # In -pSECRET, nothing tells the value from a longer name.
-            yield short[1] + (HIDDEN if short[2] else "")
         else:
-            yield _path(word)
+            yield _argument(word)
+        before = word
 
 
 def _joined(words: Iterable[str]) -> str:
-    return " ".join(word for key, run in groupby(words) for word in ([HIDDEN] if key == HIDDEN else run))
+    """Several hidden words in a row show as one."""
+    kept = []
+    before = None
+    for word in words:
+        if word != HIDDEN or before != HIDDEN:
+            kept.append(word)
+        before = word
+    return " ".join(kept)
 
 
 def _shown(words: Sequence[str]) -> str:
@@ -97,7 +123,9 @@ def _shown(words: Sequence[str]) -> str:
 
 
 def _shortened(command: str) -> str:
-    return command if len(command) <= _LONGEST_COMMAND else command[: _LONGEST_COMMAND - 3] + "..."
+    if len(command) <= _LONGEST_COMMAND:
+        return command
+    return command[: _LONGEST_COMMAND - 3] + "..."
 
 
 def harmless_command(command: str) -> str:
@@ -105,15 +133,20 @@ def harmless_command(command: str) -> str:
     words = command.split()
     if not words:
         return ""
-    return _shortened(f"{words[0] if _PROGRAM.fullmatch(words[0]) else HIDDEN} {_shown(words[1:])}".rstrip())
+    program = words[0]
+    if not _PROGRAM.fullmatch(program):
+        program = HIDDEN
+    return _shortened(f"{program} {_shown(words[1:])}".rstrip())
 
 
 def _hide_arguments(match: re.Match[str]) -> str:
+    """Each alternative of _ARGUMENTS has three groups, and only one alternative has matched."""
     before, arguments, after = (part for part in match.groups() if part is not None)
     return f"{before}{_shown(arguments.split())}{after}"
 
 
 def _without_command(summary: str) -> str:
+    """For a summary that was stored, and so has lost the marks around its command line."""
     head, mark, command = summary.partition(_BEFORE_COMMAND)
     return head + mark + harmless_command(command)
 
@@ -127,19 +160,25 @@ def harmless_line(line: str) -> str:
     """A log's line or a hold's reason: its prose stays, and what quotes a job's arguments or addresses does not."""
     if line.startswith("repair: "):
         return _without_command(line)
-    line = _without_addresses(_ARGUMENTS.sub(_hide_arguments, line[:4096]))
-    return _ASSIGNMENT.sub(rf"\1{HIDDEN}", _NAME_IN_HEX.sub(rf"\1{HIDDEN}", line))
+    line = _ARGUMENTS.sub(_hide_arguments, line[:4096])
+    line = _without_addresses(line)
+    line = _NAME_IN_HEX.sub(rf"\1{HIDDEN}", line)
+    return _ASSIGNMENT.sub(rf"\1{HIDDEN}", line)
 
 
 def _plain_assignment(match: re.Match[str]) -> str:
     name, value = match.groups()
-    return name + (value if _PLAIN_VALUE.fullmatch(value) else _path(value))
+    if _PLAIN_VALUE.fullmatch(value):
+        return name + value
+    return name + _path(value)
 
 
 def harmless_sentence(sentence: str) -> str:
     """Its words stay, and of the values in it those that are plain."""
-    sentence = _NAMED_SECRET.sub(rf"\1{HIDDEN}", _without_addresses(sentence))
-    sentence = _ANY_ASSIGNMENT.sub(_plain_assignment, _ATTACHED_VALUE.sub(rf"\1{HIDDEN}", sentence))
+    sentence = _without_addresses(sentence)
+    sentence = _NAMED_SECRET.sub(rf"\1{HIDDEN}", sentence)
+    sentence = _ATTACHED_VALUE.sub(rf"\1{HIDDEN}", sentence)
+    sentence = _ANY_ASSIGNMENT.sub(_plain_assignment, sentence)
     return _RANDOM.sub(HIDDEN, sentence)
 
 
@@ -150,7 +189,10 @@ def harmless_words(text: str, withheld: Collection[str] = ()) -> str:
         bare = word.strip(_PUNCTUATION)
         is_plain = _PLAIN_WORD.fullmatch(bare) or _path(bare) == bare
         is_withheld = any(part in withheld for part in re.findall(r"\w+", bare))
-        shown.append(word if is_plain and not is_withheld else HIDDEN)
+        if is_plain and not is_withheld:
+            shown.append(word)
+        else:
+            shown.append(HIDDEN)
         if names_a_secret(bare) or (bare.startswith("-") and _TAKES_SECRET.match(bare)):
             return _joined([*shown, HIDDEN])
     return _joined(shown)
@@ -158,9 +200,12 @@ def harmless_words(text: str, withheld: Collection[str] = ()) -> str:
 
 def without_old_commands(stored: Any) -> Any:
     """For stored results, in place. The first release hid only what looked like a secret."""
-    for item in stored.values() if isinstance(stored, dict) else stored if isinstance(stored, list) else ():
-        without_old_commands(item)
-    if isinstance(stored, dict):
+    if isinstance(stored, list):
+        for item in stored:
+            without_old_commands(item)
+    elif isinstance(stored, dict):
+        for item in stored.values():
+            without_old_commands(item)
         if isinstance(stored.get("command"), str):
             stored["command"] = harmless_command(stored["command"])
         if isinstance(stored.get("summary"), str):

@@ -30,19 +30,25 @@ def name_and_value(argument: str) -> tuple[str, str]:
 
 
 def _values(arguments: Sequence[str], wanted: str) -> Iterator[str]:
-    return (value for name, value in map(name_and_value, arguments) if name == wanted)
+    for argument in arguments:
+        name, value = name_and_value(argument)
+        if name == wanted:
+            yield value
 
 
 def cgroup_effect(arguments: Sequence[str]) -> CgroupEffect:
-    choices = [value.lower() not in _FALSE for value in _values(arguments, UNIFIED_ARGUMENT)]
+    unified = None
+    for value in _values(arguments, UNIFIED_ARGUMENT):  # The last one counts.
+        unified = value.lower() not in _FALSE
     disabled = ",".join(_values(arguments, "cgroup_disable")).replace("blkio", "io").split(",")
-    return CgroupEffect(choices[-1] if choices else None, tuple(name for name in CONTROLLERS if name in disabled))
+    return CgroupEffect(unified, tuple(name for name in CONTROLLERS if name in disabled))
 
 
 def argument_changes(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
-    """What to remove and what to add. A cgroup_disable keeps the controllers that jobs do not need."""
+    """What to remove and what to add. Controllers that jobs do not need stay disabled."""
     unified = f"{UNIFIED_ARGUMENT}=1"
-    remove, add = [], [unified]
+    remove = []
+    add = [unified]
     for argument in dict.fromkeys(arguments):
         name, value = name_and_value(argument)
         if name in _FORCING_V1 and argument != unified:
@@ -50,5 +56,6 @@ def argument_changes(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
         elif name == "cgroup_disable" and cgroup_effect([argument]).disabled:
             remove.append(argument)
             rest = [one for one in value.split(",") if one and one not in (*CONTROLLERS, "blkio")]
-            add += [f"cgroup_disable={','.join(rest)}"] if rest else []
+            if rest:
+                add.append(f"cgroup_disable={','.join(rest)}")
     return remove, [argument for argument in add if argument not in arguments]

@@ -13,20 +13,24 @@ from .harmless import HIDDEN, harmless_command, harmless_line, harmless_sentence
 
 # Names, and texts that quote nobody.
 _SAFE_FIELDS = """
-action advice assume_ended campaign cause cgroup condor_version container entry global_id job_bases job_cgroup
-jobs_outside json key maintained meant node only_keys owner part remedy repair_keys rule schedd slot source submitter
-oldest_job systemd_version tickets unit user
+action advice assume_ended bounds campaign cause cgroup condor_version container entry global_id job_bases job_cgroup
+jobs_outside json key machine maintained meant node oldest_job only_keys owner part remedy repair_keys roles rule run
+schedd slot source submitter systemd_version tasks tickets unit user variables
 """
 # Our own sentences, which may pass on a complaint of HTCondor's or systemd's.
 _SENTENCE_FIELDS = """
 blocked change changes closed_by_another complaint error exempt failures gaps halted harm kept limit limits msg notes
 postponed proof reason refusal running skip_reason stalled stopped_by stored summary takes_no_jobs value warnings
 """
-_SAFE, _SENTENCES = frozenset(_SAFE_FIELDS.split()), frozenset(_SENTENCE_FIELDS.split())
+_SAFE = frozenset(_SAFE_FIELDS.split())
+_SENTENCES = frozenset(_SENTENCE_FIELDS.split())
 
 # Unicode keeps these for a program's own use.
-_COMMAND, _OUTPUT, _LINE, _END = _MARKS = "\ufdd0\ufdd1\ufdd2\ufdd3"
-_NO_MARKS = dict.fromkeys(map(ord, _MARKS))
+_COMMAND = "\ufdd0"
+_OUTPUT = "\ufdd1"
+_LINE = "\ufdd2"
+_END = "\ufdd3"
+_NO_MARKS = str.maketrans("", "", _COMMAND + _OUTPUT + _LINE + _END)
 _WORD = re.compile(r"\w+")
 
 
@@ -46,7 +50,9 @@ def quoted_line(text: str) -> str:
 
 
 def without_marks(text: str) -> str:
-    return text if text.isascii() else text.translate(_NO_MARKS)
+    if text.isascii():
+        return text
+    return text.translate(_NO_MARKS)
 
 
 def _quotations(mark: str) -> re.Pattern[str]:
@@ -63,7 +69,8 @@ def hide_quotations(text: str) -> str:
         withheld |= set(_WORD.findall(command)) - set(_WORD.findall(harmless_command(command)))
     text = _quotations(_COMMAND).sub(lambda match: harmless_command(match[1]), text)
     text = _quotations(_OUTPUT).sub(lambda match: harmless_words(match[1], withheld), text)
-    return without_marks(_quotations(_LINE).sub(lambda match: harmless_line(match[1]), text))
+    text = _quotations(_LINE).sub(lambda match: harmless_line(match[1]), text)
+    return without_marks(text)
 
 
 @lru_cache(maxsize=4096)

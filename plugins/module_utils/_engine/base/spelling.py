@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-_SHORTEST, _LONG = 4, 8
+_SHORTEST = 4
+_LONG = 8
 
 
 def is_typo(typed: str, real: str) -> bool:
@@ -21,7 +22,9 @@ def is_typo(typed: str, real: str) -> bool:
     for action, typed_from, typed_to, real_from, real_to in difflib.SequenceMatcher(None, typed, real).get_opcodes():
         if action != "equal":
             edits += max(typed_to - typed_from, real_to - real_from)
-    return edits <= (2 if longest >= _LONG else 1)
+    if longest >= _LONG:
+        return edits <= 2
+    return edits <= 1
 
 
 def closest(entry: str, words: Iterable[str]) -> str:
@@ -30,6 +33,10 @@ def closest(entry: str, words: Iterable[str]) -> str:
 
     by_lower = {word.lower(): word for word in words}
     bare = entry.lower().lstrip("@")
-    exact = [word for word in (entry.lower(), bare, f"@{bare}") if word in by_lower]
-    close = exact or difflib.get_close_matches(entry.lower(), by_lower, n=1, cutoff=0.7)
-    return by_lower[close[0]] if close else ""
+    for word in (entry.lower(), bare, f"@{bare}"):
+        if word in by_lower:
+            return by_lower[word]
+    close = difflib.get_close_matches(entry.lower(), by_lower, n=1, cutoff=0.7)
+    if close:
+        return by_lower[close[0]]
+    return ""

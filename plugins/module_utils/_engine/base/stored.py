@@ -3,10 +3,18 @@
 VERSION = "0.3.0"
 COMMAND = "/usr/local/bin/roost"
 HOME = "/var/lib/roost"
-LEDGER, LEDGER_FORMAT = f"{HOME}/ledger.json", 1
-REPAIRS, REPAIRS_FORMAT = f"{HOME}/repairs.jsonl", 1
-COUNTERS, COUNTERS_FORMAT = f"{HOME}/counters.json", 1
-WATCH, WATCH_FORMAT = "/etc/roost/watch.json", 1
+
+LEDGER = f"{HOME}/ledger.json"
+LEDGER_FORMAT = 1
+REPAIRS = f"{HOME}/repairs.jsonl"
+REPAIRS_FORMAT = 1
+COUNTERS = f"{HOME}/counters.json"
+COUNTERS_FORMAT = 1
+WATCH = "/etc/roost/watch.json"
+WATCH_FORMAT = 1
 ACCOUNTS_FILE = "/etc/roost/job_escapes.conf"
-REPORT_FOLDER, REPORT_FORMAT = "roost-report", 1
-HISTORY, HISTORY_FORMAT = "pool.sqlite", 1
+
+REPORT_FOLDER = "roost-report"
+REPORT_FORMAT = 1
+HISTORY = "pool.sqlite"
+HISTORY_FORMAT = 1

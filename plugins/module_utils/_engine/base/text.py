@@ -17,9 +17,11 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def _escape(character: str) -> str:
+def _escaped(character: str) -> str:
+    if character.isprintable():
+        return character
     code = ord(character)
-    if 0xDC80 <= code <= 0xDCFF:
+    if 0xDC80 <= code <= 0xDCFF:  # How decode() keeps a byte that is not UTF-8.
         return f"\\x{code - 0xDC00:02x}"
     return character.encode("unicode_escape").decode("ascii")
 
@@ -28,13 +30,15 @@ def printable(text: str) -> str:
     """One line of valid UTF-8 with no control characters. What it quotes loses its secrets."""
     if text.isprintable():
         return text
-    return "".join(one if one.isprintable() else _escape(one) for one in hide_quotations(text))
+    return "".join(_escaped(character) for character in hide_quotations(text))
 
 
 def as_json(value: Any, whole_commands: bool = False, field: str = "msg") -> Any:
     """The one way in which a result leaves the engine: as JSON's types, with secrets hidden and all text escaped."""
     if isinstance(value, str):
-        return printable(without_marks(value) if whole_commands else hide(field, value))
+        if whole_commands:
+            return printable(without_marks(value))
+        return printable(hide(field, value))
     if isinstance(value, dict):
         return {printable(key): as_json(item, whole_commands, key) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
@@ -45,12 +49,17 @@ def as_json(value: Any, whole_commands: bool = False, field: str = "msg") -> Any
 def counted(count: int, noun: str) -> str:
     if count == 1:
         return f"1 {noun}"
-    return f"{count:,} {noun}{'es' if noun.endswith('s') else 's'}"
+    if noun.endswith("s"):
+        return f"{count:,} {noun}es"
+    return f"{count:,} {noun}s"
 
 
 def listed(items: Iterable[object], most: int = 5) -> str:
     words = [str(item) for item in items]
-    return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")
+    text = ", ".join(words[:most])
+    if len(words) > most:
+        text += f" and {len(words) - most:,} more"
+    return text
 
 
 def duration(seconds: float) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 Version = tuple[int, ...]
 
@@ -13,15 +13,20 @@ def parse(text: str) -> Version:
 
 
 def show(version: Version) -> str:
-    return ".".join(map(str, version))
+    return ".".join(str(part) for part in version)
 
 
 class Releases:
     """Ranges written as 'first..end'. The end is the first release outside, and either side may be open."""
 
     def __init__(self, *ranges: str) -> None:
-        pairs = (text.split("..") for text in ranges)
-        self.ranges = [(parse(first or "0"), parse(end) if end else None) for first, end in pairs]
+        self.ranges: list[tuple[Version, Version | None]] = []
+        for text in ranges:
+            first, end = text.split("..")
+            if end:
+                self.ranges.append((parse(first or "0"), parse(end)))
+            else:
+                self.ranges.append((parse(first or "0"), None))
 
     def __contains__(self, version: Version) -> bool:
         return any(first <= version and (end is None or version < end) for first, end in self.ranges)
@@ -80,9 +85,9 @@ class Bug(NamedTuple):
     ticket: int
     matter: str
     releases: Releases
-    only_on: str | None = None
+    only_on: Literal["v1", "v2"] | None = None
     avoided_by: str = ""
-    """A setting that is false."""
+    """The setting that avoids it when it is false."""
     costs_jobs: bool = True
 
 
@@ -146,20 +151,27 @@ BUGS = (
 
 
 def pid_namespaces_broken(unified: bool) -> Releases:
-    return PID_NAMESPACES_BROKEN_ON_V2 if unified else PID_NAMESPACES_BROKEN
+    if unified:
+        return PID_NAMESPACES_BROKEN_ON_V2
+    return PID_NAMESPACES_BROKEN
 
 
 def known_bugs(version: Version, unified: bool) -> list[Bug]:
-    return [bug for bug in BUGS if version in bug.releases and bug.only_on in (None, "v2" if unified else "v1")]
+    cgroup_version = "v2" if unified else "v1"
+    return [bug for bug in BUGS if version in bug.releases and bug.only_on in (None, cgroup_version)]
 
 
 def sound_release(version: Version) -> Version:
     """The next release with none of the faults above, on either cgroup version. It is an LTS one if there is any."""
-    faults = (PID_NAMESPACES_BROKEN_ON_V2, EXIT_HOOK_KILLS_NODE, PREPARE_HOOK_DROPS_CGROUP, *(b.releases for b in BUGS))
+    faults = [PID_NAMESPACES_BROKEN_ON_V2, EXIT_HOOK_KILLS_NODE, PREPARE_HOOK_DROPS_CGROUP]
+    faults += [bug.releases for bug in BUGS]
     later = max(releases.next_outside(version) for releases in faults)
-    if later[1] and later[0] + 1 in LTS_SERIES:
+    is_lts = later[1] == 0
+    if not is_lts and later[0] + 1 in LTS_SERIES:
         later = (later[0] + 1, 0, 0)
-    return version if later == version else sound_release(later)
+    if later == version:
+        return version
+    return sound_release(later)
 
 
 def _fix_in_series(version: Version, faults: Sequence[Releases]) -> Version:
@@ -173,10 +185,11 @@ def upgrade(version: Version, *faults: Releases) -> str:
 
     A site that keeps to its series is also told the smaller step, if that ends any of the finding's faults.
     """
-    sound, patch = sound_release(version), _fix_in_series(version, faults)
+    sound = sound_release(version)
+    patch = _fix_in_series(version, faults)
     if patch in (version, sound):
         return f"Upgrade HTCondor to {show(sound)}"
-    ended = sum(patch not in fault for fault in faults)
+    ended = len([fault for fault in faults if patch not in fault])
     if len(faults) == 1:
         which = "this fault"
     elif ended == len(faults):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from ..model.results import JobEntry, NodeResult, Repair, Repairs, UnknownPart
+
+OwnerVerdict = Literal["job", "orphan", "suspect", "other", "unknown"]
 
 
 class Tick(NodeResult, total=False):
@@ -26,7 +28,7 @@ class Owner(TypedDict):
     user: str
     command: str
     cgroup: str | None
-    verdict: str
+    verdict: OwnerVerdict
     reason: str
     job: JobEntry | None
     unknowns: list[UnknownPart]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..base.stored import VERSION
-from ..model.results import CRITICAL, WARNING, Finding, NodeResult
-from .metrics import count_of
+from ..model.results import CRITICAL, WARNING, NodeResult
+from .metrics import count_of, orphan_findings
 
 FOLDER = "/run/roost"
 PATH = f"{FOLDER}/classad"
@@ -15,16 +15,18 @@ UNCHECKED: NodeResult = {"status": "unchecked", "findings": []}
 
 
 def render_classad(part: NodeResult, checked_at: float, valid_until: float) -> str:
-    def having(severity: str) -> list[Finding]:
-        return [finding for finding in part["findings"] if finding["severity"] == severity]
-
-    rules = sorted({finding["rule"] for finding in having(CRITICAL) + having(WARNING)})
+    counts = {CRITICAL: 0, WARNING: 0}
+    rules = set()
+    for finding in part["findings"]:
+        if finding["severity"] in counts:
+            counts[finding["severity"]] += count_of(finding)
+            rules.add(finding["rule"])
     attributes = {
         "Status": f'"{part["status"]}"',
-        "Critical": sum(map(count_of, having(CRITICAL))),
-        "Warnings": sum(map(count_of, having(WARNING))),
-        "Rules": f'"{",".join(rules)}"',
-        "Orphans": sum(one["pid_count"] for one in part["findings"] if one["rule"] == "orphan-process"),
+        "Critical": counts[CRITICAL],
+        "Warnings": counts[WARNING],
+        "Rules": f'"{",".join(sorted(rules))}"',
+        "Orphans": sum(finding["pid_count"] for finding in orphan_findings(part)),
         "Version": f'"{VERSION}"',
         "CheckedAt": round(checked_at),
         "ValidUntil": round(valid_until),

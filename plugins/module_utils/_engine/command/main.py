@@ -14,17 +14,17 @@ from ..base.durations import seconds
 from ..base.errors import RoostError
 from ..base.stored import VERSION
 from ..base.text import as_json, printable
-from ..model.results import failures_among
 from ..system.clients import System
 from ..system.deadline import Deadline
 from ..system.files import Files
 from ..system.streams import write_error, write_out
 from . import show
 from .options import WatchOptions
+from .show import ExitStatus
 
-Answer = tuple[object, Callable[[Any], Iterable[str]], int]
-"""The result, what makes its lines for a terminal, and the exit status."""
-_PATIENCE = 20
+Answer = tuple[object, Callable[[Any], Iterable[str]], ExitStatus]
+"""The result, what makes lines for a terminal of its JSON, and the exit status."""
+_QUICK_TIMEOUT = 20
 _ABOUT = "Jobs, orphans and cgroups on this HTCondor execute node."
 _STATUS = "The exit status is 3 after an error, or if part of the node could not be seen."
 
@@ -36,7 +36,7 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         """argparse's own status, 2, would read as a critical finding."""
-        self.exit(show.UNKNOWN, f"{self.format_usage()}{self.prog}: {printable(message)}\n")
+        self.exit(ExitStatus.UNKNOWN.value, f"{self.format_usage()}{self.prog}: {printable(message)}\n")
 
 
 def _system(seconds: float) -> System:
@@ -51,15 +51,15 @@ def _tell(message: str) -> None:
 def _jobs(options: WatchOptions, given: argparse.Namespace) -> Answer:
     from .processes import jobs
 
-    result = jobs(_system(min(options.timeout, _PATIENCE)), options.policy, with_global_ids=given.json)
-    return result, show.jobs, show.UNKNOWN if result["unknowns"] else show.OK
+    result = jobs(_system(min(options.timeout, _QUICK_TIMEOUT)), options.policy, with_global_ids=given.json)
+    return result, show.jobs, show.query_status(result["unknowns"])
 
 
 def _who(options: WatchOptions, given: argparse.Namespace) -> Answer:
     from .processes import who
 
-    result = who(_system(min(options.timeout, _PATIENCE)), options.policy, given.pid)
-    return result, show.who, show.UNKNOWN if result["unknowns"] else show.OK
+    result = who(_system(min(options.timeout, _QUICK_TIMEOUT)), options.policy, given.pid)
+    return result, show.who, show.query_status(result["unknowns"])
 
 
 def _audit(options: WatchOptions, given: argparse.Namespace) -> Answer:
@@ -86,14 +86,14 @@ def _explain(options: WatchOptions, given: argparse.Namespace) -> Answer:
 
     query = Query.parse(given.job, given.since, given.until, given.timezone)
     result = explain(_system(defaults.EXPLAIN_TIMEOUT), query, given.log_dir)
-    return result, show.explain, show.UNKNOWN if result["unknowns"] else show.OK
+    return result, show.explain, show.query_status(result["unknowns"])
 
 
 def _tick(options: WatchOptions, _: argparse.Namespace) -> Answer:
     from .tick import tick
 
     result = tick(_system(options.timeout), options)
-    return result, show.tick, show.WARNED if failures_among(result["repairs"]) else show.OK
+    return result, show.tick, show.tick_status(result)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -101,53 +101,68 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"roost {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def add(name: str, about: str, work: Callable[..., Answer], status: str = _STATUS) -> Any:
+    def add_command(
+        name: str, about: str, work: Callable[[WatchOptions, argparse.Namespace], Answer], status: str = _STATUS
+    ) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=about, description=about, epilog=status, allow_abbrev=False)
         command.add_argument("--json", action="store_true", help="print the result as JSON")
         command.set_defaults(work=work)
-        return command.add_argument
+        return command
 
-    add("jobs", "list each job with its root pid and process tree", _jobs)
+    add_command("jobs", "list each job with its root pid and process tree", _jobs)
 
-    option = add("who", "say which job owns a process, or why none does", _who)
-    option("pid", type=int, metavar="PID")
+    command = add_command("who", "say which job owns a process, or why none does", _who)
+    command.add_argument("pid", type=int, metavar="PID")
 
-    option = add("audit", "audit this node", _audit, "Exit status: 0 clean, 1 warning, 2 critical, 3 unknown.")
-    option("--ignore", action="append", default=[], metavar="RULE", help="leave out this rule; can be repeated")
+    status = "Exit status: 0 clean, 1 warning, 2 critical, 3 unknown."
+    command = add_command("audit", "audit this node", _audit, status)
+    command.add_argument(
+        "--ignore", action="append", default=[], metavar="RULE", help="leave out this rule; can be repeated"
+    )
 
-    option = add("explain", "say why a job died", _explain)
-    option("job", nargs="?", metavar="JOB", help="an id or a GlobalJobId; without one, all deaths of the last day")
-    for name in ("since", "until"):
-        option(f"--{name}", metavar="TIME", help="a time such as '2026-03-01 14:30', or an age such as 6h")
-    option("--log-dir", metavar="PATH", help="read these copied logs, and not this node's")
-    option("--timezone", metavar="ZONE", help="the zone in which the logs were written")
+    command = add_command("explain", "say why a job died", _explain)
+    command.add_argument(
+        "job", nargs="?", metavar="JOB", help="an id or a GlobalJobId; without one, all deaths of the last day"
+    )
+    for option in ("--since", "--until"):
+        command.add_argument(option, metavar="TIME", help="a time such as '2026-03-01 14:30', or an age such as 6h")
+    command.add_argument("--log-dir", metavar="PATH", help="read these copied logs, and not this node's")
+    command.add_argument("--timezone", metavar="ZONE", help="the zone in which the logs were written")
 
     status = f"{_STATUS} It is 1 if the repair was refused, or something would not go."
-    option = add("repair", "end orphans and remove stale cgroups (a dry run by default)", _repair, status)
-    option("--apply", action="store_true", help="make the repairs")
-    option("--min-age", metavar="AGE", help="leave alone what is younger, such as 300 or 5m")
-    option("--max-jobs", type=int, metavar="N", help="end nothing if the orphans come from more jobs")
+    command = add_command("repair", "end orphans and remove stale cgroups (a dry run by default)", _repair, status)
+    command.add_argument("--apply", action="store_true", help="make the repairs")
+    command.add_argument("--min-age", metavar="AGE", help="leave alone what is younger, such as 300 or 5m")
+    command.add_argument("--max-jobs", type=int, metavar="N", help="end nothing if the orphans come from more jobs")
 
-    add("tick", "what the timer runs: audit, repair if that is on, and publish", _tick, "")
+    add_command("tick", "what the timer runs: audit, repair if that is on, and publish", _tick, status="")
     return parser
+
+
+def _run(given: argparse.Namespace) -> ExitStatus:
+    options = WatchOptions.load(Files())
+    answer: Answer = given.work(options, given)
+    result, lines_of, status = answer
+    is_roots_question = given.command == "who" and _system(_QUICK_TIMEOUT).proc.is_root
+    shown = as_json(result, whole_commands=options.policy.whole_commands or is_roots_question)
+    if given.json:
+        write_out(json.dumps(shown, indent=1) + "\n")
+    else:
+        write_out("\n".join(printable(line) for line in lines_of(shown)) + "\n")
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     given = _parser().parse_args(arguments)
     try:
-        options = WatchOptions.load(Files())
-        result, lines_of, status = given.work(options, given)
-        is_roots_question = given.command == "who" and _system(_PATIENCE).proc.is_root
-        shown = as_json(result, options.policy.whole_commands or is_roots_question)
-        write_out((json.dumps(shown, indent=1) if given.json else "\n".join(map(printable, lines_of(shown)))) + "\n")
+        return _run(given).value
     except (RoostError, OSError) as error:
         _tell(str(error))
-        return show.UNKNOWN
+        return ExitStatus.UNKNOWN.value
     except KeyboardInterrupt:
         return 130
     except Exception:  # Python's own status, 1, would read as a mere warning.
         import traceback
 
         write_error(traceback.format_exc())
-        return show.UNKNOWN
-    return int(status)
+        return ExitStatus.UNKNOWN.value

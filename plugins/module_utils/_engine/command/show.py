@@ -4,42 +4,77 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from enum import Enum
 
 from ..base.text import counted
 from ..explain.words import exit_lines, reach_lines
 from ..model.results import CRITICAL, INFO, WARNING, JobEntry, NodeResult, UnknownPart, failures_among
 from .answers import BothRepairs, JobList, Owner, Tick
 
-OK, WARNED, FAILED, UNKNOWN = range(4)
-_STATES = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
+
+class ExitStatus(Enum):
+    """The names and the numbers are those of a Nagios plugin."""
+
+    OK = 0
+    WARNING = 1
+    CRITICAL = 2
+    UNKNOWN = 3
 
 
-def nagios_status(part: NodeResult) -> int:
+def query_status(unknowns: Sequence[UnknownPart]) -> ExitStatus:
+    if unknowns:
+        return ExitStatus.UNKNOWN
+    return ExitStatus.OK
+
+
+def nagios_status(part: NodeResult) -> ExitStatus:
     if part["status"] in ("unknown", "skipped"):
-        return UNKNOWN
+        return ExitStatus.UNKNOWN
     severities = {finding["severity"] for finding in part["findings"]}
-    return FAILED if CRITICAL in severities else WARNED if WARNING in severities else OK
+    if CRITICAL in severities:
+        return ExitStatus.CRITICAL
+    if WARNING in severities:
+        return ExitStatus.WARNING
+    return ExitStatus.OK
 
 
-def repair_status(result: BothRepairs) -> int:
-    if result["unknowns"] or any(one["outcome"] == "failed" for one in result["repairs"]):
-        return UNKNOWN
-    return WARNED if result["refusal"] or result["survivors"] else OK
+def repair_status(result: BothRepairs) -> ExitStatus:
+    if result["unknowns"] or any(entry["outcome"] == "failed" for entry in result["repairs"]):
+        return ExitStatus.UNKNOWN
+    if result["refusal"] or result["survivors"]:
+        return ExitStatus.WARNING
+    return ExitStatus.OK
+
+
+def tick_status(result: Tick) -> ExitStatus:
+    if failures_among(result["repairs"]):
+        return ExitStatus.WARNING
+    return ExitStatus.OK
 
 
 def _unknowns(unknowns: Sequence[UnknownPart]) -> Iterator[str]:
-    return (f"could not see {unknown['part']}: {unknown['reason']}" for unknown in unknowns)
+    for unknown in unknowns:
+        yield f"could not see {unknown['part']}: {unknown['reason']}"
+
+
+def _mebibytes(size: int | None, otherwise: str) -> str:
+    if size is None:
+        return otherwise
+    return f"{size >> 20:,} MiB"
 
 
 def _job(job: JobEntry) -> Iterator[str]:
-    def mebibytes(size: int | None, otherwise: str) -> str:
-        return otherwise if size is None else f"{size >> 20:,} MiB"
-
-    memory = f"{mebibytes(job['memory_bytes'], 'unknown')} of {mebibytes(job['memory_limit_bytes'], 'no limit')}"
-    yield (
-        f"job {job['id'] or '?'}  {job['slot'] or 'no slot'}  {job['user'] or '?'}  root pid {job['root_pid'] or '-'}"
-        f"  starter {job['starter_pid']}  memory {memory}{'  suspended' if job['suspended'] else ''}"
-    )
+    columns = [
+        f"job {job['id'] or '?'}",
+        job["slot"] or "no slot",
+        job["user"] or "?",
+        f"root pid {job['root_pid'] or '-'}",
+        f"starter {job['starter_pid']}",
+        f"memory {_mebibytes(job['memory_bytes'], 'unknown')} of {_mebibytes(job['memory_limit_bytes'], 'no limit')}",
+    ]
+    if job["suspended"]:
+        columns.append("suspended")
+    yield "  ".join(columns)
     for row in job["processes"]:
         yield f"  {row['pid']:>8} {row['state']} {'  ' * row['depth']}{row['command']}"
 
@@ -55,18 +90,31 @@ def jobs(result: JobList) -> Iterator[str]:
 def who(result: Owner) -> Iterator[str]:
     yield f"{result['pid']} ({result['user']}, {result['command']})"
     yield f"{result['verdict']}: {result['reason']}"
-    yield from _job(result["job"]) if result["job"] else ()
+    if result["job"]:
+        yield from _job(result["job"])
     yield from _unknowns(result["unknowns"])
 
 
-def audit(part: NodeResult) -> Iterator[str]:
-    """The first line is the one that Nagios shows."""
+def _audit_in_brief(part: NodeResult) -> str:
+    if part.get("reason"):
+        return part["reason"]
+    topics = [f"could not see {unknown['part']}" for unknown in part["unknowns"]]
+    for finding in part["findings"]:
+        if finding["severity"] != INFO and finding["rule"] not in topics:
+            topics.append(finding["rule"])
+    if topics:
+        return ", ".join(topics)
+    return f"clean, {counted(len(part['jobs']), 'job')}"
+
+
+def _nagios_line(part: NodeResult) -> str:
     counts = Counter(finding["severity"] for finding in part["findings"])
-    rules = dict.fromkeys(finding["rule"] for finding in part["findings"] if finding["severity"] != INFO)
-    unseen = [f"could not see {unknown['part']}" for unknown in part["unknowns"]]
-    said = part.get("reason") or ", ".join([*unseen, *rules]) or f"clean, {counted(len(part['jobs']), 'job')}"
     figures = f"critical={counts[CRITICAL]} warning={counts[WARNING]} jobs={len(part['jobs'])}"
-    yield f"ROOST {_STATES[nagios_status(part)]}: {said} | {figures}"
+    return f"ROOST {nagios_status(part).name}: {_audit_in_brief(part)} | {figures}"
+
+
+def audit(part: NodeResult) -> Iterator[str]:
+    yield _nagios_line(part)
     for finding in part["findings"]:
         # Nagios takes what follows a bar for performance data.
         yield f"{finding['severity']:<8} {finding['rule']}: {finding['summary']}".replace("|", "\\x7c")
@@ -75,11 +123,14 @@ def audit(part: NodeResult) -> Iterator[str]:
 
 
 def repair(result: BothRepairs) -> Iterator[str]:
-    for one in result["repairs"]:
-        yield f"{one['outcome']}: {one['action']} {one['summary']}; {one['proof']}"
-    yield from (f"left alone: {one['summary']}: {one['reason']}" for one in result["spared"])
-    yield from (f"would not go: {one['summary']}: {one['reason']}" for one in result["survivors"])
-    yield from filter(None, [result["refusal"]])
+    for entry in result["repairs"]:
+        yield f"{entry['outcome']}: {entry['action']} {entry['summary']}; {entry['proof']}"
+    for entry in result["spared"]:
+        yield f"left alone: {entry['summary']}: {entry['reason']}"
+    for entry in result["survivors"]:
+        yield f"would not go: {entry['summary']}: {entry['reason']}"
+    if result["refusal"]:
+        yield result["refusal"]
     yield from _unknowns(result["unknowns"])
     if result["dry_run"] and result["repairs"]:
         yield "This was a dry run. Add --apply to repair."
@@ -88,15 +139,20 @@ def repair(result: BothRepairs) -> Iterator[str]:
 
 
 def explain(result: NodeResult) -> Iterator[str]:
-    for one in result["exits"]:
-        yield from exit_lines(one)
-    yield from (pattern["summary"] for pattern in result["patterns"])
-    yield from result["notes"] or ([] if result["exits"] else [result.get("reason") or "no such exit is in the logs"])
+    for job_exit in result["exits"]:
+        yield from exit_lines(job_exit)
+    for pattern in result["patterns"]:
+        yield pattern["summary"]
+    yield from result["notes"]
+    if not result["notes"] and not result["exits"]:
+        yield result.get("reason") or "no such exit is in the logs"
     yield from reach_lines(result["sources"])
     yield from _unknowns(result["unknowns"])
 
 
 def tick(part: Tick) -> Iterator[str]:
-    yield next(audit(part))
-    yield from filter(None, [part["refusal"]])
-    yield from (f"could not {one['action']} {one['summary']}" for one in failures_among(part["repairs"]))
+    yield _nagios_line(part)
+    if part["refusal"]:
+        yield part["refusal"]
+    for entry in failures_among(part["repairs"]):
+        yield f"could not {entry['action']} {entry['summary']}"

@@ -13,6 +13,7 @@ from ..repair.plan import CgroupOptions, OrphanOptions
 from ..repair.run import run_repair
 from ..system import clock
 from ..system.clients import System
+from ..system.files import Files
 from . import classad
 from .answers import BothRepairs, Tick
 from .metrics import metrics_path, render_counters, render_metrics
@@ -23,13 +24,17 @@ def repair_both(
     system: System, options: WatchOptions, dry_run: bool, warn: Callable[[str], object] | None = None
 ) -> BothRepairs:
     first = run_repair(system, options.policy, OrphanOptions(options.grace, options.max_jobs), dry_run, warn)
-    after_it = CgroupOptions(assume_ended=set(first["repair_keys"]) if dry_run else ())
-    second = run_repair(system, options.policy, after_it, dry_run)
+    for_cgroups = CgroupOptions()
+    if dry_run:
+        for_cgroups = CgroupOptions(assume_ended=set(first["repair_keys"]))
+    second = run_repair(system, options.policy, for_cgroups, dry_run)
     return {"dry_run": dry_run, **together(first, second)}
 
 
 def _timers_repairs(system: System, options: WatchOptions) -> tuple[list[Repair], str | None]:
     """An exemption that turns out to be mistyped stops the repairs, and not the audit."""
+    if not options.repair:
+        return [], None
     try:
         repaired = repair_both(system, options, dry_run=False)
     except OptionError as error:
@@ -37,21 +42,25 @@ def _timers_repairs(system: System, options: WatchOptions) -> tuple[list[Repair]
     return repaired["repairs"], repaired["refusal"]
 
 
+def _publish(files: Files, path: str, text: str) -> None:
+    files.make_folder(dirname(path))
+    files.write(path, text)
+
+
 def tick(system: System, options: WatchOptions) -> Tick:
-    started, files = clock.monotonic(), system.files
-    repairs, refusal = _timers_repairs(system, options) if options.repair else ([], None)
+    started = clock.monotonic()
+    repairs, refusal = _timers_repairs(system, options)
     system.deadline.restart()
-    # This run is the proof that the last one's failure is over.
+    # The rule would report the failure of the timer's last run, which this run has just ended.
     part = audit(system, options.policy, (*options.ignore_rules, "watch-inactive"))
-    now, took = clock.now(), clock.monotonic() - started
-    published = {
-        classad.PATH: classad.render_classad(part, now, now + options.lifetime),
-        metrics_path(files, options): render_metrics(part, repairs, options, now, took)
-        + render_counters(read_counters(files)),
-    }
-    for path, text in published.items():
-        files.make_folder(dirname(path))
-        files.write(path, text)
+    now = clock.now()
+    took = clock.monotonic() - started
+
+    files = system.files
+    ad = classad.render_classad(part, now, now + options.lifetime)
+    metrics = render_metrics(part, repairs, options, now, took) + render_counters(read_counters(files))
+    _publish(files, classad.PATH, ad)
+    _publish(files, metrics_path(files, options), metrics)
     if files.is_folder(classad.STARTDS_FOLDER):
-        files.write(classad.STARTDS_COPY, published[classad.PATH], follows_links=False)
+        files.write(classad.STARTDS_COPY, ad, follows_links=False)
     return {**part, "repairs": repairs, "refusal": refusal}

@@ -32,7 +32,9 @@ def checked(name: object, value: object) -> tuple[str, str]:
         raise RoostError(f"{name} makes HTCondor load other configuration, so it cannot be set here")
     if not isinstance(value, (str, int, float)):
         raise RoostError(f"{name}: the value must be text, a number or a boolean, not {value!r}")
-    text = str(value).lower() if isinstance(value, bool) else str(value).strip(" ")
+    text = str(value).strip(" ")
+    if isinstance(value, bool):
+        text = text.lower()
     if not text.isprintable():
         raise RoostError(f"{name}: the value holds a line break or another control character")
     if text.endswith("\\"):
@@ -48,14 +50,19 @@ def render(settings: Mapping[str, str]) -> str:
 
 def assignments(contents: Iterable[str]) -> dict[str, str]:
     """The settings in files that were rendered here."""
-    return {name: value for content in contents for name, value in _ASSIGNMENT.findall(content)}
+    settings: dict[str, str] = {}
+    for content in contents:
+        settings.update(_ASSIGNMENT.findall(content))
+    return settings
 
 
 def folder_of(config: Config) -> str:
     folders = config.get("LOCAL_CONFIG_DIR").items
     if not folders:
         raise RoostError("LOCAL_CONFIG_DIR is not set, so HTCondor would load no file of ours: set it, or render only")
-    return USUAL_FOLDER if USUAL_FOLDER in folders else folders[-1].rstrip("/")
+    if USUAL_FOLDER in folders:
+        return USUAL_FOLDER
+    return folders[-1].rstrip("/")
 
 
 def file_of(source: str) -> str:
@@ -68,13 +75,17 @@ def is_from(setting: Setting, file_name: str) -> bool:
 
 def overriding(config: Config, file_name: str, settings: Mapping[str, str]) -> list[tuple[str, Setting]]:
     """Each of our settings that a starter does not get, with what it gets."""
-    return [
-        (f"{name} = {value}", winner)
-        for name, value in settings.items()
-        for winner in config.each(name)
-        if not is_from(winner, file_name) and not _means(winner, value)
-    ]
+    overridden = []
+    for name, value in settings.items():
+        for winner in config.each(name):
+            if not is_from(winner, file_name) and not _means(winner, value):
+                overridden.append((f"{name} = {value}", winner))
+    return overridden
 
 
 def _means(setting: Setting, value: str) -> bool:
-    return {"true": setting.is_true, "false": setting.is_false}.get(value.lower(), setting.value == value)
+    if value.lower() == "true":
+        return setting.is_true
+    if value.lower() == "false":
+        return setting.is_false
+    return setting.value == value

@@ -33,10 +33,13 @@ class Line(NamedTuple):
 
 def parse_line(text: str, written_by: float) -> Line | None:
     match = _PREFIX.match(text)
-    moment = match and moment_of(match[1], written_by)
-    if match is None or moment is None:
+    if match is None:
         return None
-    return Line(moment, int(match[2]) if match[2] else None, text[match.end() :].rstrip())
+    stamp, pid = match.groups()
+    moment = moment_of(stamp, written_by)
+    if moment is None:
+        return None
+    return Line(moment, int(pid) if pid else None, text[match.end() :].rstrip())
 
 
 def _without_sshds(lines: Iterable[Line]) -> Iterator[Line]:
@@ -64,24 +67,35 @@ def starters_stopped_first(lines: Iterable[Line]) -> list[tuple[float, bool]]:
     return starters
 
 
+def _updated(job: LoggedJob, message: str) -> LoggedJob:
+    """With what one more line of its starter tells."""
+    if message.startswith("Running job via singularity"):
+        return job._replace(in_container=True)
+    if job.user is None and (user := JOB_USER.match(message)):
+        return job._replace(user=user[1])
+    if (job.root_pid is None or job.payload_exited) and (created := JOB_PID.match(message)):
+        return job._replace(root_pid=int(created[1]), payload_exited=False)
+    if message.startswith(f"Process exited, pid={job.root_pid},"):
+        return job._replace(payload_exited=True)
+    if STARTER_EXIT.match(message):
+        return job._replace(starter_exited=True)
+    return job
+
+
 def logged_jobs(lines: Iterable[Line]) -> tuple[LoggedJob, ...]:
     """The jobs of one StarterLog, oldest first. A later start by the same starter is a restart, or a helper."""
     jobs: list[LoggedJob] = []
     for line in _without_sshds(lines):
-        last = jobs[-1] if jobs and jobs[-1].starter_pid == (line.pid or 0) and not jobs[-1].starter_exited else None
-        started, user, created = (pattern.match(line.message) for pattern in (JOB_START, JOB_USER, JOB_PID))
-        if started and (last is None or last.job_id != started[1]):
-            jobs.append(LoggedJob(line.pid or 0, started[1], line.time))
-        elif last and line.message.startswith("Running job via singularity"):
-            jobs[-1] = last._replace(in_container=True)
+        starter_pid = line.pid or 0
+        current = None
+        if jobs and jobs[-1].starter_pid == starter_pid and not jobs[-1].starter_exited:
+            current = jobs[-1]
+        started = JOB_START.match(line.message)
+        if started and (current is None or current.job_id != started[1]):
+            jobs.append(LoggedJob(starter_pid, started[1], line.time))
         elif jobs and line.message.startswith(("Successfully moved procid", "Moved process")):
+            # The starter's child can write this line, under its own pid.
             jobs[-1] = jobs[-1]._replace(in_cgroup=True)
-        elif last and user and last.user is None:
-            jobs[-1] = last._replace(user=user[1])
-        elif last and created and (last.root_pid is None or last.payload_exited):
-            jobs[-1] = last._replace(root_pid=int(created[1]), payload_exited=False)
-        elif last and line.message.startswith(f"Process exited, pid={last.root_pid},"):
-            jobs[-1] = last._replace(payload_exited=True)
-        elif last and STARTER_EXIT.match(line.message):
-            jobs[-1] = last._replace(starter_exited=True)
+        elif current:
+            jobs[-1] = _updated(current, line.message)
     return tuple(jobs)

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable
-from functools import partial
-from typing import Any, Union
+from typing import Any, TypeVar, Union
 
 from ..base import kernel_arguments
 from ..base.errors import RoostError
@@ -14,22 +12,40 @@ from ..base.text import decode, encode
 BOOT_ENTRIES = "grubby"
 """In place of a path: the default kernel's arguments, read and written through grubby."""
 _DISABLED = "#roost# "
-_ADDED, _ADDED_WITH_FILE = "# roost.htcondor added: ", "# roost.htcondor made this file for: "
+_ADDED = "# roost.htcondor added: "
+_ADDED_WITH_FILE = "# roost.htcondor made this file for: "
+_SameEdit = TypeVar("_SameEdit", bound="_Edit")
 
 
 def _lines(text: str | None) -> list[str]:
     return (text or "").split("\n")
 
 
+def _lacks_final_newline(text: str | None) -> bool:
+    return _lines(text)[-1] != ""
+
+
+def _with_line_replaced(text: str | None, old: str, new: str) -> str | None:
+    if not text:
+        return text
+    lines = _lines(text)
+    for index, line in enumerate(lines):
+        if line == old:
+            lines[index] = new
+    return "\n".join(lines)
+
+
 class _Edit:
     _NOTES = ("before", "made_file", "made_newline")
     """What an edit found, and needs in order to be undone. It is the same edit without them."""
 
-    def noting(self, text: str | None) -> Any:
+    def noting(self: _SameEdit, text: str | None) -> _SameEdit:
+        """The same edit, with what it must remember of this text in order to be undone."""
         return self
 
     def _identity(self) -> tuple[object, ...]:
-        return type(self), *(value for name, value in vars(self).items() if name not in self._NOTES)
+        values = [value for name, value in vars(self).items() if name not in self._NOTES]
+        return (type(self), *values)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Edit) and self._identity() == other._identity()
@@ -42,67 +58,90 @@ class OwnFile(_Edit):
     """A whole file. With no content, a file that has to go."""
 
     def __init__(self, path: str, content: str | None, mode: int = 0o644, before: str | None = None) -> None:
-        self.path, self.content, self.mode, self.before = path, content, mode, before
+        self.path = path
+        self.content = content
+        self.mode = mode
+        self.before = before
 
     def noting(self, text: str | None) -> OwnFile:
-        return OwnFile(self.path, self.content, self.mode, before=None if text == self.content else text)
+        if text == self.content:
+            return OwnFile(self.path, self.content, self.mode)
+        return OwnFile(self.path, self.content, self.mode, before=text)
 
     def apply(self, text: str | None) -> str | None:
         return self.content
 
     def undo(self, text: str | None) -> str | None:
-        return text if self.content is None and text is not None else self.before
+        if self.content is None and text is not None:
+            return text  # We had removed it, and somebody has made it anew.
+        return self.before
 
 
 class AddLine(_Edit):
     """Adds a line below a comment that marks it, so that it is known to be ours also without the ledger."""
 
     def __init__(self, path: str, line: str, made_file: bool = False, made_newline: bool = False) -> None:
-        self.path, self.line, self.made_file, self.made_newline = path, line, made_file, made_newline
+        self.path = path
+        self.line = line
+        self.made_file = made_file
+        self.made_newline = made_newline
 
     def noting(self, text: str | None) -> AddLine:
-        return AddLine(self.path, self.line, made_file=text is None, made_newline=_lines(text)[-1] != "")
+        return AddLine(self.path, self.line, made_file=text is None, made_newline=_lacks_final_newline(text))
 
     def apply(self, text: str | None) -> str | None:
-        if self.line in _lines(text)[:-1]:
+        if text is None:
+            return f"{_ADDED_WITH_FILE}{self.line}\n{self.line}\n"
+        complete_lines = _lines(text)[:-1]
+        if self.line in complete_lines:
             return text
-        mark = _ADDED_WITH_FILE if text is None else _ADDED
-        return (text or "") + ("\n" if _lines(text)[-1] else "") + f"{mark}{self.line}\n{self.line}\n"
+        if _lacks_final_newline(text):
+            text += "\n"
+        return f"{text}{_ADDED}{self.line}\n{self.line}\n"
 
     def undo(self, text: str | None) -> str | None:
+        if text is None:
+            return None
         lines = [line for line in _lines(text) if line not in (_ADDED + self.line, _ADDED_WITH_FILE + self.line)]
         if self.line not in lines:
-            return text and "\n".join(lines)
+            return "\n".join(lines)
         was_last = lines[-2:] == [self.line, ""]
         lines.remove(self.line)
         rest = "\n".join(lines)
         if self.made_file and not rest:
             return None
-        return rest.removesuffix("\n") if self.made_newline and was_last else rest
+        if self.made_newline and was_last:
+            return rest.removesuffix("\n")
+        return rest
 
 
 class DisableLine(_Edit):
     """Comments a line out in place, so that it comes back where it was."""
 
     def __init__(self, path: str, line: str) -> None:
-        self.path, self.line = path, line
+        self.path = path
+        self.line = line
 
     def apply(self, text: str | None) -> str | None:
-        return text and "\n".join(_DISABLED + line if line == self.line else line for line in _lines(text))
+        return _with_line_replaced(text, self.line, _DISABLED + self.line)
 
     def undo(self, text: str | None) -> str | None:
-        return text and "\n".join(self.line if line == _DISABLED + self.line else line for line in _lines(text))
+        return _with_line_replaced(text, _DISABLED + self.line, self.line)
 
 
 class KernelArgument(_Edit):
     def __init__(self, argument: str, wanted: bool, path: str = BOOT_ENTRIES) -> None:
-        self.argument, self.wanted, self.path = argument, wanted, path
+        self.argument = argument
+        self.wanted = wanted
+        self.path = path
 
     def _with(self, text: str | None, present: bool) -> str:
         arguments = kernel_arguments.split(text or "")
         if not present:
             return " ".join(argument for argument in arguments if argument != self.argument)
-        return " ".join(arguments if self.argument in arguments else (*arguments, self.argument))
+        if self.argument not in arguments:
+            arguments += (self.argument,)
+        return " ".join(arguments)
 
     def apply(self, text: str | None) -> str | None:
         return self._with(text, self.wanted)
@@ -115,12 +154,15 @@ class Rewritten(_Edit):
     """A file that grubby has rewritten. If nobody has touched it since, the boot gate puts back the very bytes."""
 
     def __init__(self, path: str, after: str | None, before: str | None) -> None:
-        self.path, self.after, self.before = path, after, before
+        self.path = path
+        self.after = after
+        self.before = before
 
     def apply(self, text: str | None) -> str | None:
         return text
 
-    undo = apply
+    def undo(self, text: str | None) -> str | None:
+        return text
 
 
 Edit = Union[OwnFile, AddLine, DisableLine, KernelArgument, Rewritten]
@@ -131,34 +173,44 @@ _KINDS = {
     "kernel": KernelArgument,
     "rewritten": Rewritten,
 }
+_NAME_OF_KIND = {kind: name for name, kind in _KINDS.items()}
 
 
 def marked_edits(path: str, text: str | None) -> list[Edit]:
     """The edits that have left their mark in a file which is the site's."""
-    kinds: dict[str, Callable[[str, str], Edit]] = {
-        _DISABLED: DisableLine,
-        _ADDED: AddLine,
-        _ADDED_WITH_FILE: partial(AddLine, made_file=True),
-    }
-    return [kinds[mark](path, line[len(mark) :]) for line in _lines(text) for mark in kinds if line.startswith(mark)]
+    edits: list[Edit] = []
+    for line in _lines(text):
+        if line.startswith(_DISABLED):
+            edits.append(DisableLine(path, line.removeprefix(_DISABLED)))
+        elif line.startswith(_ADDED):
+            edits.append(AddLine(path, line.removeprefix(_ADDED)))
+        elif line.startswith(_ADDED_WITH_FILE):
+            edits.append(AddLine(path, line.removeprefix(_ADDED_WITH_FILE), made_file=True))
+    return edits
 
 
-def _packed(value: Any) -> Any:
-    is_binary = isinstance(value, str) and "\0" in value
-    return {"base64": base64.b64encode(encode(value)).decode()} if is_binary else value
+def _packed(value: object) -> object:
+    if isinstance(value, str) and "\0" in value:  # Binary, as the command roost is.
+        return {"base64": base64.b64encode(encode(value)).decode()}
+    return value
 
 
-def _unpacked(value: Any) -> Any:
-    return decode(base64.b64decode(value["base64"])) if isinstance(value, dict) else value
+def _unpacked(value: object) -> object:
+    if isinstance(value, dict):
+        return decode(base64.b64decode(value["base64"]))
+    return value
 
 
-def to_data(edit: Edit) -> dict[str, Any]:
-    kind = next(name for name, kind in _KINDS.items() if isinstance(edit, kind))
-    return {"kind": kind, **{name: _packed(value) for name, value in vars(edit).items()}}
+def to_data(edit: Edit) -> dict[str, object]:
+    data: dict[str, object] = {"kind": _NAME_OF_KIND[type(edit)]}
+    for name, value in vars(edit).items():
+        data[name] = _packed(value)
+    return data
 
 
 def from_data(data: dict[str, Any]) -> Edit:
     if data["kind"] not in _KINDS:
         raise RoostError(f"the ledger holds a change of the kind {data['kind']!r}: use the release that made it")
-    edit: Edit = _KINDS[data["kind"]](**{name: _unpacked(value) for name, value in data.items() if name != "kind"})
+    fields = {name: _unpacked(value) for name, value in data.items() if name != "kind"}
+    edit: Edit = _KINDS[data["kind"]](**fields)
     return edit

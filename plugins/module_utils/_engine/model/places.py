@@ -19,7 +19,8 @@ _PROCESS_LIST = re.compile(r"/(?:cgroup\.procs|tasks)$")
 
 def _entries(option: str, given: Iterable[object], separator: str) -> list[str]:
     entries = []
-    for text in (str(one).strip() for one in given):
+    for entry in given:
+        text = str(entry).strip()
         if not text or text == "None":
             raise OptionError(f"{option} has an empty entry")
         if text.startswith(("[", "'", '"')):
@@ -49,11 +50,12 @@ def _as_path(text: str) -> str:
 
 
 def parse_cgroups(given: Iterable[object]) -> tuple[str, ...]:
-    return tuple(map(_as_path, _entries("exempt_cgroups", given, r"[\s,]+(?=[/*])")))
+    entries = _entries("exempt_cgroups", given, r"[\s,]+(?=[/*])")
+    return tuple(_as_path(entry) for entry in entries)
 
 
 def _whole_job(path: str) -> str:
-    """A job has several cgroups and makes its own below them, so each of those stands for all."""
+    """Cuts a path off at the job's key, so that an exemption of any cgroup of a job covers all of its cgroups."""
     kept: list[str] = []
     for name in path.split("/"):
         key = names.job_key(name)

@@ -114,4 +114,5 @@ def strays_in_words(strays: Strays, described: AboutProcesses) -> str:
         who += f" from job {described['job']}"
     age = duration(described["age_seconds"])
     cpu = duration(described["cpu_seconds"])
-    return f"{who} (pid {strays.processes[0].pid}, {age} old, {cpu} of CPU): {quoted_command(described['command'])}"
+    command = quoted_command(described["command"])
+    return f"{who} (pid {strays.processes[0].pid}, {age} old, {cpu} of CPU): {command}"

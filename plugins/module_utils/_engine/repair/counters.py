@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..base.stored import COUNTERS, COUNTERS_FORMAT
-from ..model.results import Repair
+from ..model.results import Repair, RepairAction
 from ..system.files import Files
 
-ACTIONS = ("end", "remove", "enable", "return")
+ACTIONS: tuple[RepairAction, ...] = ("end", "remove", "enable", "return")
 
 
 class Counters(NamedTuple):

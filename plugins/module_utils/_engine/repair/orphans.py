@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
-from typing import Literal, cast
+from typing import cast
 
 from ..model.node import Process
-from ..model.results import Repair, Repairs, unknown_parts
+from ..model.results import Repair, RepairOutcome, Repairs, unknown_parts
 from ..observe.observer import Observer
 from ..ownership.attribute import Strays
 from ..ownership.describe import describe_strays, strays_in_words
@@ -118,7 +118,7 @@ def _survivor(facts: Facts, strays: Strays) -> Repair:
     return {**_entry(facts, strays), "reason": _OUT_OF_TIME}
 
 
-def _outcome(place: Place, survived: set[Place], signalled: set[Place]) -> Literal["survived", "done", "not needed"]:
+def _outcome(place: Place, survived: set[Place], signalled: set[Place]) -> RepairOutcome:
     if place in survived:
         return "survived"
     if place in signalled:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable
-from typing import Literal, Union
+from typing import Union
 
 from ..base.text import as_json, printable
 from ..model.policy import Policy
-from ..model.results import Repair, RepairResult, Repairs, UnknownPart, together, unknown_parts
+from ..model.results import Repair, RepairResult, Repairs, Status, UnknownPart, together, unknown_parts
 from ..observe.observer import Observer
 from ..observe.survey import survey
 from ..ownership.exemptions import check_exemptions, describe_exemptions, idle_exemptions
@@ -52,7 +52,7 @@ def _unknowns(facts: Facts, done: Repairs) -> list[UnknownPart]:
     return before + [unknown for unknown in done["unknowns"] if unknown not in before]
 
 
-def _status(facts: Facts, done: Repairs, check_mode: bool) -> Literal["skipped", "unknown", "findings", "clean"]:
+def _status(facts: Facts, done: Repairs, check_mode: bool) -> Status:
     if facts.reason_to_skip:
         return "skipped"
     if _unknowns(facts, done):
@@ -121,5 +121,5 @@ def plan_both(
     observer: Observer, facts: Facts, for_orphans: OrphanOptions, for_cgroups: CgroupOptions
 ) -> tuple[RepairResult, RepairResult]:
     first = repair_as_seen(observer, facts, for_orphans, check_mode=True)
-    after_it = for_cgroups._replace(assume_ended=set(first["repair_keys"]))
-    return first, repair_as_seen(observer, facts, after_it, check_mode=True)
+    after_orphans = for_cgroups._replace(assume_ended=set(first["repair_keys"]))
+    return first, repair_as_seen(observer, facts, after_orphans, check_mode=True)
