@@ -1,5 +1,3 @@
-import json
-
 from _engine.base.text import decode, printable
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,6 +5,8 @@ from hypothesis import strategies as st
 
 @given(st.binary())
 def test_any_bytes_become_one_line_of_utf_8(raw):
-    text = printable(decode(raw))
-    assert text.isprintable()
-    assert json.loads(json.dumps(text, ensure_ascii=False).encode()) == text
+    assert printable(decode(raw)).isprintable()
+
+
+def test_only_what_cannot_be_shown_is_escaped():
+    assert printable(decode("Jörg\n\x1b[0m".encode() + b"\xff")) == r"Jörg\n\x1b[0m\xff"

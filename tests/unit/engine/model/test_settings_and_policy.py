@@ -1,3 +1,4 @@
+import pytest
 from _engine.base.errors import RoostError
 from _engine.model.condor_files import checked, render
 from _engine.model.condor_log import parse_line
@@ -13,7 +14,36 @@ def test_no_impossible_date_breaks_a_log_line(stamp):
     assert line is None or line[1:] == (7, "text")
 
 
-@given(st.text(), st.text() | st.sampled_from(["a\ninclude command : id", "a\\", "$ENV(X)", "$(A:$EVAL(1))", "a\rb"]))
+def test_a_possible_date_is_read_and_an_impossible_one_is_not(utc):
+    assert parse_line("03/01/23 12:00:00 (pid:7) text", 1.7e9) == (1677672000, 7, "text")
+    assert parse_line("02/30/23 12:00:00 (pid:7) text", 1.7e9) is None
+
+
+@pytest.mark.parametrize(("value", "text"), [(True, "true"), (3, "3"), (" $(LOG)/x ", "$(LOG)/x")])
+def test_a_plain_value_becomes_one_assignment(value, text):
+    assert render(dict([checked("STARTD.NAME", value)])).splitlines()[1:] == [f"STARTD.NAME = {text}"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "says"),
+    [
+        ("NAME", "a\ninclude command : id", "line break"),
+        ("NAME", "a\rb", "line break"),
+        ("NAME", "a\\", "backslash"),
+        ("NAME", "$ENV(X)", "macros"),
+        ("NAME", "$(A:$EVAL(1))", "macros"),
+        ("NAME", ["a"], "must be text"),
+        ("include", "x", "not the name"),
+        ("A B", "x", "not the name"),
+        ("STARTD.LOCAL_CONFIG_FILE", "x", "load other configuration"),
+    ],
+)
+def test_what_could_be_more_than_one_assignment_is_refused(name, value, says):
+    with pytest.raises(RoostError, match=says):
+        checked(name, value)
+
+
+@given(st.text(), st.text())
 def test_no_name_or_value_adds_a_statement(name, value):
     for pair in ((name, "x"), ("NAME", value)):
         try:
@@ -22,7 +52,6 @@ def test_no_name_or_value_adds_a_statement(name, value):
             continue
         assert not line.endswith("\\")
         assert line.split(" ")[1] == "="
-        assert "$ENV" not in line
 
 
 def test_forms_of_accounts():

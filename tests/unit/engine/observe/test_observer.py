@@ -1,6 +1,7 @@
 from _engine.audit.run import audit
 from _engine.base.stored import LEDGER
 from _engine.model.policy import Policy
+from _engine.system.deadline import Output
 
 from constructed import STARTD, tree_of
 
@@ -35,8 +36,9 @@ def test_without_root_no_starter_can_be_told(node):
 
 
 def test_a_stopped_logind_is_not_asked(node):
+    assert (node.facts().logins.remove_ipc is None, node.ran("busctl")) == (False, 1)
     node.end(6)
-    assert (node.facts().logins.remove_ipc, node.ran("busctl")) == (None, 0)
+    assert (node.facts().logins.remove_ipc, node.ran("busctl")) == (None, 1)
 
 
 def test_a_stopped_service_is_found_and_a_host_without_htcondor_is_skipped(node):
@@ -61,7 +63,8 @@ def test_a_process_that_stays_in_d_state_is_stuck(node):
 
 
 def test_a_startd_without_an_address_is_told_from_one_that_refuses(node):
-    assert not node.facts().node.startd_has_no_address
+    node.deadline.tools["condor_status"] = lambda *_: Output(1, "", "no address of yours is allowed")
+    refusing = node.facts().node
+    assert ("is allowed" in refusing.startd_refusal, refusing.startd_has_no_address) == (True, False)
     del node.files.texts["/var/log/condor/.startd_address"]
-    seen = node.facts().node
-    assert (seen.startd_has_no_address, seen.startd_silent) == (True, False)
+    assert node.facts().node.startd_has_no_address

@@ -29,9 +29,15 @@ def test_a_byte_that_is_not_utf_8_does_not_hide_a_unit_files_directives(tmp_path
 
 
 @given(st.text())
-def test_no_text_breaks_a_parser(text):
-    assert all(name == name.upper() for name in condor.parse_dump(text))
-    assert all(one.name == "Delegate" for one in unitfiles.parse(text, "f", "Service", ["Delegate"]))
+def test_no_text_hides_what_stands_before_it(text):
+    settings = condor.parse_dump(f"First_Of_All = 1\n # at: f, line 1\n\n{text}")
+    assert settings["FIRST_OF_ALL"].value == "1"
+    directives = unitfiles.parse(f"[Service]\nDelegate=no\n{text}", "f", "Service", ["Delegate"])
+    assert directives[0] == ("Delegate", "no", "f, line 2")
+
+
+@given(st.text())
+def test_splitting_the_kernels_arguments_loses_only_spaces(text):
     assert "".join("".join(kernel_arguments.split(text)).split()) == "".join(text.split())
 
 

@@ -169,7 +169,8 @@ def test_until_its_job_shows_a_starter_claims_its_slot_under_any_execute(node):
 def test_a_starter_in_doubt_claims_every_tree(node):
     node.cgroup(TWO)
     node.program(300, STARTD, 90, "sh")
-    assert all(attribute(node.node(), Policy()).claims.values())
+    claims = attribute(node.node(), Policy()).claims
+    assert [[starter.pid for starter in claimants] for claimants in claims.values()] == [[100, 300], [300]]
 
 
 def test_what_a_daemon_has_started_is_no_orphan(node):

@@ -61,6 +61,14 @@ def test_a_probes_clean_up_touches_no_jobs_tree(node):
     assert node.signals == []
 
 
+def test_a_probes_clean_up_ends_and_removes_its_own(node):
+    path = f"{SERVICE}/htcondor/condor_run_roost-probe-1_execute_slot1@wn"
+    process = node.add(200, 1, 40, path)
+    (tree,) = node.facts().ownership.trees
+    clear_probe_tree(node.system.proc, node.system.cgroups, tree, [process])
+    assert (200 in node.processes, path in node.cgroups) == (False, False)
+
+
 def test_an_exempt_tree_stays(node):
     node.cgroup(TWO)
     policy = Policy(min_age=0, exempt_cgroups=(TWO,))
