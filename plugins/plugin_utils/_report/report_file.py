@@ -18,7 +18,8 @@ from .lost import LostNode
 
 UNREADABLE = (OSError, ValueError, KeyError, TypeError, AttributeError)
 """What reading a file that is no report can raise, also when its parts are used."""
-_WRITE_AT_ONCE = 1 << 20
+_AT_ONCE = 1 << 20
+"""Characters. To read or write a report in one call takes twice its size: as text, and as bytes."""
 
 
 class OtherFormatError(ValueError):
@@ -60,6 +61,14 @@ class Report(Header, AboutPool, total=False):
     exemptions_seen: list[str]
 
 
+def _text_of(path: Path) -> str:
+    text = ""
+    with path.open(encoding="utf-8") as file:
+        while piece := file.read(_AT_ONCE):
+            text += piece
+    return text
+
+
 def read(path: Path, keep_jobs: bool = True) -> Report:
     """Raises one of UNREADABLE."""
 
@@ -69,7 +78,7 @@ def read(path: Path, keep_jobs: bool = True) -> Report:
             item["jobs"] = marshal.dumps(item["jobs"] if keep_jobs else [])
         return item
 
-    stored = json.loads(path.read_bytes(), object_hook=pack_jobs)
+    stored = json.loads(_text_of(path), object_hook=pack_jobs)
     if stored["format"] != REPORT_FORMAT:
         raise OtherFormatError(stored["format"])
     for name, host in stored["hosts"].items():
@@ -101,6 +110,6 @@ def is_smaller_than(report: Report, most_bytes: int) -> bool:
 def write(path: Path, report: Report) -> None:
     text = json.dumps(report, default=PackedHost.unpacked, check_circular=False)
     with path.open("w", encoding="utf-8") as file:
-        for start in range(0, len(text), _WRITE_AT_ONCE):  # One call would hold a second copy, as bytes.
-            file.write(text[start : start + _WRITE_AT_ONCE])
+        for start in range(0, len(text), _AT_ONCE):
+            file.write(text[start : start + _AT_ONCE])
         file.write("\n")
