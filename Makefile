@@ -81,7 +81,8 @@ lint-page: $(BIOME)
 unit: setup
 	$(ENVIRONMENT) $(WORK)/oldest-python/bin/coverage run -m pytest tests/unit/engine $(ARGS)
 	$(if $(ARGS),,$(ENVIRONMENT) $(WORK)/oldest-python/bin/coverage report)
-	$(ENVIRONMENT) pytest tests/unit --ignore=tests/unit/engine $(ARGS)
+	$(ENVIRONMENT) COVERAGE_CORE=sysmon coverage run --source=plugins/plugin_utils -m pytest tests/unit --ignore=tests/unit/engine $(ARGS)
+	$(if $(ARGS),,$(ENVIRONMENT) coverage report)
 
 mutants: $(WORK)/main/ready
 	$(ENVIRONMENT) python -m tools.mutate $(ARGS)

@@ -12,7 +12,7 @@ import time
 
 import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import RoostError
-from ansible_collections.roost.htcondor.plugins.plugin_utils._history import database, record
+from ansible_collections.roost.htcondor.plugins.plugin_utils._history import database, intake, record
 from ansible_collections.roost.htcondor.plugins.plugin_utils._history.prune import checked_age
 from ansible_collections.roost.htcondor.plugins.plugin_utils._page.data import pool_data
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.update import HistoryOptions
@@ -211,3 +211,18 @@ def test_pruning_takes_old_detail_and_keeps_the_sums(tmp_path):
     )
     with pytest.raises(RoostError, match="at least a day"):
         checked_age(90)
+
+
+def test_the_page_of_a_large_pool_has_only_the_first_processes_of_each_list(tmp_path, monkeypatch):
+    orphan = finding("orphan-process")
+    orphan["evidence"]["processes"] *= 9
+    monkeypatch.setattr(intake, "_SMALL_REPORT", 0)
+    write(tmp_path, {"a": {**host([orphan]), "repairs": [repair_of(orphan)]}}, "repair")
+
+    def lengths():
+        result = state(tmp_path)["nodes"]["a"]["result"]
+        return len(result["findings"][0]["evidence"]["processes"]), len(result["repairs"][0]["processes"])
+
+    assert lengths() == (9, 9)
+    write(tmp_path, {f"wn{number}": host([]) for number in range(500)})
+    assert lengths() == (5, 5)

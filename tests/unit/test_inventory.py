@@ -11,7 +11,12 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._pool.machines impo
     is_host_name,
     machines_in,
 )
-from ansible_collections.roost.htcondor.plugins.plugin_utils._report.collector import BothLists, disagreement
+from ansible_collections.roost.htcondor.plugins.plugin_utils._report.collector import (
+    BothLists,
+    both_lists,
+    disagreement,
+    in_words,
+)
 
 
 def ad(text):
@@ -81,3 +86,42 @@ def test_short_and_full_names_agree_and_other_domains_do_not():
 def test_a_collector_that_did_not_answer_is_no_empty_pool():
     found = disagreement(BothLists(["wn1"], error="down"), ["wn1"])
     assert found == {"not_in_collector": [], "not_in_inventory": [], "error": "down"}
+
+
+def inventory(files, sources=2, **of_group):
+    """Each host with the file that first named it. Those whose names begin with wn are advertised."""
+    return {
+        "groups": {"all": list(files), "htcondor_execute": [name for name in files if name.startswith("wn")]},
+        "hostvars": {name: {"inventory_file": file, **of_group} for name, file in files.items()},
+        "ansible_inventory_sources": ["source"] * sources,
+    }
+
+
+def test_the_plugin_after_the_sites_inventory_gives_both_lists():
+    files = {"wn1": "site.ini", "gone": "site.ini", "wn2": "pool.htcondor.yml"}
+    found = disagreement(both_lists(None, 60, inventory(files, htcondor_is_whole_pool=True)), files)
+    assert in_words(found) == [
+        "In the inventory, but not in the collector: gone",
+        "In the collector, but not in the inventory: wn2",
+    ]
+    constrained = both_lists(None, 60, inventory(files, htcondor_is_whole_pool=False))
+    assert disagreement(constrained, files)["not_in_collector"] == []
+
+
+@pytest.mark.parametrize(
+    "task_vars",
+    [
+        inventory({"wn1": "pool.htcondor.yml"}, sources=1, htcondor_is_whole_pool=True),
+        inventory({"wn1": "a.htcondor.yml", "wn2": "b.htcondor.yml"}, htcondor_is_whole_pool=True),
+        inventory({"wn1": "site.ini", "db": "other.ini"}),
+    ],
+    ids=["only the plugin", "two pools", "the site's own group"],
+)
+def test_one_list_is_compared_with_nothing(task_vars):
+    assert both_lists(None, 60, task_vars) is None
+
+
+def test_a_pool_that_cannot_be_asked_is_told(monkeypatch):
+    monkeypatch.setitem(sys.modules, "htcondor2", None)
+    (line,) = in_words(disagreement(both_lists("unused", 60, inventory({"wn1": "site.ini"})), ["wn1"]))
+    assert line.startswith("Not compared with the collector: asking the pool needs")

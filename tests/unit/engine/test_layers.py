@@ -2,20 +2,50 @@
 
 import ast
 import signal
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
 
-ENGINE = Path(__file__).parents[3] / "plugins/module_utils/_engine"
-LAYERS = [
-    *("base", "model", "ownership", "rules", "system", "observe", "audit"),
-    *("repair", "explain", "command", "harden", "rollout"),
-]
+PLUGINS = Path(__file__).parents[3] / "plugins"
+ENGINE = "module_utils/_engine"
+CONTROLLER = "plugin_utils"
+LAYERS = {
+    ENGINE: [
+        "base",
+        "model",
+        "ownership",
+        "rules",
+        "system",
+        "observe",
+        "audit",
+        "repair",
+        "explain",
+        "command",
+        "harden",
+        "rollout",
+    ],
+    CONTROLLER: [
+        "_base",
+        "_model",
+        "_options",
+        "_pool",
+        "_rollout",
+        "_report",
+        "_history",
+        "_page",
+        "_publish",
+        "_actions",
+    ],
+}
+# What each may import outside itself. The engine is also shipped alone, as the command roost.
+BELOW = {ENGINE: (), CONTROLLER: ("module_utils/",)}
+PLAYBOOKS = {path.stem for path in PLUGINS.parent.glob("playbooks/*.yml")}
 # Outside system, only these may be imported. Where names are listed, the rest of that module calls the kernel.
 PURE = {
     **dict.fromkeys(("__future__", "typing", "collections", "collections.abc", "dataclasses", "enum", "functools")),
     **dict.fromkeys(("argparse", "base64", "bisect", "contextlib", "difflib", "errno", "fnmatch", "hashlib")),
-    **dict.fromkeys(("itertools", "json", "math", "quopri", "re", "shlex", "statistics", "traceback", "types")),
+    **dict.fromkeys(("itertools", "json", "math", "re", "shlex", "statistics", "traceback", "types")),
     "datetime": {"datetime", "timezone"},
     **dict.fromkeys(("email", "email.message")),
     "importlib": {"import_module"},  # The codec of a compressed log.
@@ -40,46 +70,125 @@ GATES = {
 }
 
 
-def imports(path, tree):
-    """Each import as an absolute module and a name. The engine's own begin with a dot."""
+def sources(folder=""):
+    """By path within plugins, without .py."""
+    paths = sorted((PLUGINS / folder).rglob("*.py"))
+    return {str(path.relative_to(PLUGINS).with_suffix("")): path.read_text() for path in paths}
+
+
+def own_imports(path, tree):
+    """Each name that is imported from the collection, as a path. Its last part may be a module, or a name in one."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            package = path.split("/")[: -node.level]
+            if node.module:
+                package += node.module.split(".")
+            for alias in node.names:
+                yield "/".join([*package, alias.name])
+
+
+def other_imports(tree):
+    """Each module from outside the collection, with the names that are used of it."""
+    attributes = [node for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            yield from ((alias.name, None) for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            package = ["", *path.split("/")][: -node.level] if node.level else []
-            yield from ((".".join([*package, *filter(None, [node.module])]), alias.name) for alias in node.names)
+            for alias in node.names:
+                yield alias.name, {one.attr for one in attributes if ast.unparse(one.value) == alias.name}
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield node.module, {alias.name for alias in node.names}
 
 
-def faults(path, source):
-    tree, layer = ast.parse(source), path.partition("/")[0]
-    attributes = [node for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
-    for module, name in imports(path, tree):
-        used = {name} if name else {one.attr for one in attributes if ast.unparse(one.value) == module}
-        if module[:1] in (".", ""):
-            target = f"{module}.{name}".split(".")[1:]
-            if LAYERS.index(target[0]) > LAYERS.index(layer):
-                yield f"imports {target[0]}"
-            if path.startswith("harden/roles/") and target[:2] in (["harden", "gates"], ["harden", "run"]):
-                yield "a role acts"
-        elif layer != "system" and (module not in PURE or not used <= (PURE[module] or used)):
+def layer_of(path, root):
+    return path.removeprefix(f"{root}/").partition("/")[0]
+
+
+def layer_faults(root, path, tree):
+    order = LAYERS[root]
+    for target in own_imports(path, tree):
+        if not target.startswith(f"{root}/"):
+            if not target.startswith(BELOW[root]):
+                yield f"imports {target}"
+        elif order.index(layer_of(target, root)) > order.index(layer_of(path, root)):
+            yield f"imports {layer_of(target, root)}"
+    for module, _ in other_imports(tree):
+        if module.partition(".")[0] in ("ansible_collections", "_engine"):
+            yield "imports the collection by its absolute name"
+
+
+def purity_faults(tree):
+    for module, used in other_imports(tree):
+        if module not in PURE or (PURE[module] and not used <= PURE[module]):
             yield f"calls the system through {module}"
-    if layer != "system":
-        calls = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
-        yield from (f"calls {name}" for name in calls & IMPURE_BUILTINS)
-        spelled = {f".{ast.unparse(node)}".replace("._", ".") for node in attributes}
-        for act, gates in GATES.items():
-            if path not in gates and any(one.endswith(f".{act}") for one in spelled):
-                yield f"{act} outside its gate"
+    calls = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    for name in calls & IMPURE_BUILTINS:
+        yield f"calls {name}"
 
 
-def test_the_top_folder_holds_the_layers_and_nothing_else():
-    assert sorted(path.name for path in ENGINE.iterdir() if path.name != "__pycache__") == sorted(LAYERS)
+def gate_faults(path, tree):
+    file = f"{path.removeprefix(f'{ENGINE}/')}.py"
+    spelled = {f".{ast.unparse(node)}".replace("._", ".") for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
+    for act, gates in GATES.items():
+        if file not in gates and any(one.endswith(f".{act}") for one in spelled):
+            yield f"{act} outside its gate"
+    acting = (f"{ENGINE}/harden/gates/", f"{ENGINE}/harden/run/")
+    if file.startswith("harden/roles/") and any(f"{target}/".startswith(acting) for target in own_imports(path, tree)):
+        yield "a role acts"
 
 
-def test_the_engine_keeps_to_its_layers_and_gates():
-    sources = {str(path.relative_to(ENGINE)): path.read_text() for path in ENGINE.rglob("*.py")}
-    assert len(sources) > 100
-    assert [(path, fault) for path, source in sources.items() for fault in faults(path, source)] == []
+def playbook_name_faults(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Compare) and "playbook" in ast.unparse(node):
+            texts = {part.value for part in ast.walk(node) if isinstance(part, ast.Constant)}
+            if texts & PLAYBOOKS:
+                yield "branches on a playbook's name"
+
+
+def faults(root, path, source):
+    tree = ast.parse(source)
+    yield from layer_faults(root, path, tree)
+    if root == CONTROLLER:
+        yield from playbook_name_faults(tree)
+    elif layer_of(path, root) != "system":
+        yield from purity_faults(tree)
+        yield from gate_faults(path, tree)
+
+
+def cycle_among(modules):
+    """Those of one cycle, if there is any. An import within a function or for type checking counts too."""
+    graph = TopologicalSorter()
+    for path, source in modules.items():
+        for target in own_imports(path, ast.parse(source)):
+            parent = target.rpartition("/")[0]
+            for module in (target, parent, f"{parent}/__init__"):
+                if module in modules:
+                    graph.add(path, module)
+                    break
+    try:
+        graph.prepare()
+    except CycleError as error:
+        return set(error.args[1])
+    return set()
+
+
+def uses_any(source):
+    return any(module == "typing" and "Any" in used for module, used in other_imports(ast.parse(source)))
+
+
+@pytest.mark.parametrize("root", LAYERS)
+def test_the_top_folder_holds_the_layers_and_nothing_else(root):
+    names = [path.name for path in (PLUGINS / root).iterdir() if path.name != "__pycache__"]
+    assert sorted(names) == sorted(LAYERS[root])
+
+
+@pytest.mark.parametrize("root", LAYERS)
+def test_the_code_keeps_to_its_layers_and_gates(root):
+    modules = sources(root)
+    assert {layer_of(path, root) for path in modules} == set(LAYERS[root])
+    assert [(path, fault) for path, source in modules.items() for fault in faults(root, path, source)] == []
+
+
+def test_no_modules_import_each_other():
+    assert cycle_among(sources()) == set()
 
 
 @pytest.mark.parametrize(
@@ -89,6 +198,7 @@ def test_the_engine_keeps_to_its_layers_and_gates():
         ("rules/boot.py", "def late():\n    from .. import system", "imports system"),
         ("harden/roles/watch.py", "from ...rollout import steps", "imports rollout"),
         ("harden/roles/watch.py", "from ..gates.timer import set_timer", "a role acts"),
+        ("rollout/steps.py", "from ..._adapter import run", "imports module_utils/_adapter/run"),
         ("observe/boot.py", "import os", "calls the system through os"),
         ("repair/plan.py", "from signal import pidfd_send_signal", "calls the system through signal"),
         ("rules/boot.py", "import time\ntime.sleep(1)", "calls the system through time"),
@@ -98,5 +208,37 @@ def test_the_engine_keeps_to_its_layers_and_gates():
         ("rollout/steps.py", "act(run.system.systemd.restart)", "systemd.restart outside its gate"),
     ],
 )
-def test_a_breach_is_noticed(path, source, fault):
-    assert list(faults(path, source)) == [fault]
+def test_a_breach_in_the_engine_is_noticed(path, source, fault):
+    assert list(faults(ENGINE, f"{ENGINE}/{path.removesuffix('.py')}", source)) == [fault]
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "fault"),
+    [
+        ("_rollout/passes", "from .._report.hosts import host_part", "imports _report"),
+        ("_history/intake", "def late():\n    from .. import _page", "imports _page"),
+        ("_actions/node", "from ...action import fleet_report", "imports action/fleet_report"),
+        ("_base/staged", "import ansible_collections.roost", "imports the collection by its absolute name"),
+        ("_report/hosts", "playbook == 'explain'", "branches on a playbook's name"),
+        ("_publish/play", "request.playbook in ('harden', 'rollout')", "branches on a playbook's name"),
+    ],
+)
+def test_a_breach_in_the_controller_is_noticed(path, source, fault):
+    assert list(faults(CONTROLLER, f"{CONTROLLER}/{path}", source)) == [fault]
+
+
+@pytest.mark.parametrize(
+    "modules",
+    [
+        {"f/a": "from .b import x", "f/b": "from . import a"},
+        {"f/a": "from .b import x", "f/b": "from ..g.c import y", "g/c": "def late():\n    from ..f import a"},
+        {"f/__init__": "from .a import x", "f/a": "from . import NAME"},
+    ],
+)
+def test_a_cycle_is_noticed(modules):
+    assert cycle_among({**modules, "f/bystander": "from .a import x"}) == set(modules)
+
+
+@pytest.mark.parametrize("source", ["from typing import Any as Loose", "import typing\nx: typing.Any"])
+def test_any_is_noticed(source):
+    assert (uses_any(source), uses_any(source.replace("Any", "Optional"))) == (True, False)
