@@ -41,7 +41,7 @@ class ActionModule(ControllerAction):
         check_at_least(0, max_jobs=options["max_jobs"])
         folder = Path(options["folder"]).absolute()
         hosts = task_vars["ansible_play_hosts_all"]
-        exemptions = PoolExemptions(exemptions_seen(folder))
+        exemptions = PoolExemptions()
         total = 0
         result_bytes = 0
         for host in hosts:
@@ -52,6 +52,8 @@ class ActionModule(ControllerAction):
                 total += len(planned["repairs"])
                 exemptions.add(host, planned["exemptions"])
                 result_bytes += plan.size + TaskResult(host_vars, "roost_audit_result").size
+        if exemptions.has_unmatched_accounts:
+            exemptions.add_accounts_seen(exemptions_seen(folder))
         if not self._task.check_mode:
             check_room(folder, len(hosts), result_bytes)
         for idle in exemptions.idle():

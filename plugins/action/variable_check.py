@@ -21,10 +21,12 @@ from ..plugin_utils._report.earlier import exemptions_seen
 
 def _check_exemptions(registered: str, folder: Path, task_vars: Variables) -> None:
     """Only those that are given, since this run may be the one that corrects those on the nodes."""
-    pool = PoolExemptions(exemptions_seen(folder))
+    pool = PoolExemptions()
     for host in task_vars["ansible_play_hosts_all"]:
         audit = TaskResult(task_vars["hostvars"][host], registered).data()
         pool.add(host, [one for one in audit.get("exemptions", ()) if not one["stored"]])
+    if pool.has_unmatched_accounts:
+        pool.add_accounts_seen(exemptions_seen(folder))
     if pool.refusal():
         raise RoostError(pool.refusal())
     for idle in pool.idle():

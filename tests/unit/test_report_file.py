@@ -7,6 +7,7 @@ import time
 import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import RoostError
 from ansible_collections.roost.htcondor.plugins.plugin_utils._history import database, intake
+from ansible_collections.roost.htcondor.plugins.plugin_utils._model.exemptions import PoolExemptions
 from ansible_collections.roost.htcondor.plugins.plugin_utils._page.data import job_lists, pool_data
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.merge import merge_reports
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, refuse_newer, write_report
@@ -90,6 +91,15 @@ def test_a_run_parses_the_last_report_once_and_its_own_never(written, monkeypatc
     assert (parsed, len(state(written)[0]["runs"])) == ([written / "report.json"], 2)
     merge_reports(Request("merge", written / "merged"), [str(written)])
     assert parsed == [written / "report.json"] * 2
+
+
+@pytest.mark.parametrize("matches", [True, False])
+def test_the_last_report_is_needed_only_for_an_account_that_matches_nowhere(written, matches):
+    pool = PoolExemptions()
+    pool.add("wn", [{**EXEMPTION, "matches": matches}, {**EXEMPTION, "option": "exempt_units", "matches": False}])
+    assert (pool.has_unmatched_accounts, bool(pool.mistakes())) == (not matches, not matches)
+    pool.add_accounts_seen(exemptions_seen(written))
+    assert pool.mistakes() == []
 
 
 def test_a_report_of_a_later_release_is_refused_wherever_it_says_so(tmp_path):
