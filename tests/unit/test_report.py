@@ -95,9 +95,10 @@ def test_a_suspect_is_not_resolved_while_no_job_account_is_known(write, tmp_path
 
 def test_a_resolved_finding_does_not_bring_an_earlier_runs_whole_command_along(write):
     orphan = finding("orphan-process")
-    write({"wn": host([{**orphan, "summary": f"{orphan['summary']} hunter2"}])})
+    orphan["evidence"]["command"] = "mysql hunter2"
+    write({"wn": host([{**orphan, "summary": "in whatever words: mysql hunter2"}])})
     (resolved,) = write({"wn": host([])})[2]["wn"]["resolved"]
-    assert resolved["summary"] == f"{orphan['summary']} <hidden>"
+    assert resolved["summary"] == "in whatever words: mysql <hidden>"
 
 
 def test_a_node_without_the_job_is_skipped_once_another_has_it():

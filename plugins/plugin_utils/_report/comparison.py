@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ...module_utils._engine.base.harmless import without_old_commands
 from ...module_utils._engine.base.text import as_json
 from ...module_utils._engine.rules import processes, unaudited
 from .._model.parts import HostPart, OldFinding
@@ -44,5 +43,4 @@ def compare(host: HostPart, before: EarlierHost) -> None:
         for finding in host["findings"]:
             finding["new"] = finding["key"] not in before.findings
     if host["status"] in SEEN_WHOLE:
-        # The earlier run may have shown what this one hides.
-        host["resolved"] = as_json(without_old_commands(_resolved(host, before)))
+        host["resolved"] = as_json(_resolved(host, before))

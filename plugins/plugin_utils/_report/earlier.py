@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...module_utils._engine.base.errors import RoostError
+from ...module_utils._engine.base.harmless import harmless_command
 from ...module_utils._engine.base.stored import REPORT_FORMAT
 from ...module_utils._engine.base.text import printable
 from ...module_utils._engine.model.results import Finding, Status
@@ -64,12 +65,21 @@ def reading(path: Path) -> Iterator[None]:
         raise RoostError(_why_unreadable(path, error)) from error
 
 
+def _harmless_summary(finding: Finding) -> str:
+    """The earlier run may have shown a whole command, which this one hides."""
+    summary = str(finding.get("summary", ""))
+    command = finding.get("evidence", {}).get("command")
+    if command:
+        return summary.replace(command, harmless_command(command))
+    return summary
+
+
 def _old_finding(finding: Finding) -> OldFinding:
     return {
         "rule": printable(str(finding["rule"])),
         "key": printable(str(finding["key"])),
         "severity": printable(str(finding.get("severity", ""))),
-        "summary": printable(str(finding.get("summary", ""))),
+        "summary": printable(_harmless_summary(finding)),
     }
 
 

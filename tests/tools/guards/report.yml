@@ -13,3 +13,13 @@ plugin_utils/_report/hosts.py:
   tests: test_safeguards.py
   guards:
     - ["if look.has_wrong_option:", "if False:"]
+plugin_utils/_report/earlier.py:
+  tests: test_report.py test_report_file.py
+  guards:
+    - ["summary.replace(command, harmless_command(command))", "summary"]
+    - ["except OtherFormatError as error:", "except ZeroDivisionError as error:"]
+plugin_utils/_publish/write.py:
+  tests: test_lost.py
+  guards:
+    - ["self.tally.lost_nodes = len(found.unwaived)", "pass"]
+    - ["if not found.error:", "if True:"]
