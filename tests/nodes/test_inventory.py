@@ -7,6 +7,7 @@ import pytest
 
 from lab import incidents, lifecycle, playbooks, pool
 from lab.lifecycle import Spec
+from lab.node import running_nodes
 from tools.stranger import Stranger
 
 FILE = "plugin: roost.htcondor.collector\npool: 192.0.2.1\n"
@@ -144,3 +145,32 @@ def test_a_collector_that_refuses_is_an_error(site, user):
     site[1].run("condor_reconfig")
     site[1].wait_until("! condor_status")
     assert "has refused" in user.run("ansible-playbook", "-i", user.inventory, "roost.htcondor.audit", status=1)
+
+
+@pytest.mark.slow
+def test_a_node_that_has_left_the_collector_is_named(user, site):
+    def lost(playbook, *more, status=0):
+        said = user.run(
+            "ansible-playbook", "-i", user.inventory, f"roost.htcondor.{playbook}", *folder, *more, status=status
+        )
+        names = [node["node"] for node in playbooks.last_report(user.folder / "lost")["lost"]]
+        assert ("Left the collector: wn2 (last seen at" in said) == (names == ["wn2"])
+        return names
+
+    folder = ("-e", "roost_report_dir=lost")
+    manager = site[1]
+    (node,) = [node for node in running_nodes() if node.name == "wn2"]
+    assert lost("audit") == []
+    user.inventory.write_text(FILE + 'constraint: Rack == "r1"\n')
+    assert lost("audit") == []
+    user.inventory.write_text(FILE)
+    node.run("systemctl stop condor")
+    try:
+        manager.wait_until("! condor_status -af Machine | grep -x wn2")
+        assert lost("audit") == ["wn2"]
+        assert lost("progress") == ["wn2"]
+        assert lost("rollout", "--check") == ["wn2"]
+    finally:
+        node.run("systemctl start condor")
+        manager.wait_until("condor_status -af Machine | grep -x wn2")
+    assert lost("audit") == []
