@@ -1,19 +1,31 @@
-"""What a release offered stays, and what it wrote opens whole. tests/nodes/test_released.py has the node's files."""
+"""What a release offered stays, and what it wrote opens whole. The tests on nodes have the node's files."""
 
 import json
+import lzma
 import shutil
+import sqlite3
 import subprocess
 import sys
+import time
+from contextlib import closing
 from datetime import datetime, timedelta
 
 import pytest
+from ansible_collections.roost.htcondor.plugins.plugin_utils._history import database
+from ansible_collections.roost.htcondor.plugins.plugin_utils._page.data import pool_data
 
 from lab.host import CHECKOUT
 from tools.interface import offered
 from tools.stranger import check_schema
 
-RELEASED = CHECKOUT / "tests/released/056f644"
+RELEASES = CHECKOUT / "tests/released"
 WITHDRAWN = ("rollout_plan", "rollout_step")
+UNREACHABLE = "--ssh-common-args=-o ProxyCommand=false"
+
+
+@pytest.fixture(params=["056f644", "fea50a8"])
+def released(request):
+    return RELEASES / request.param
 
 
 def play(folder, playbook, *arguments, **variables):
@@ -22,21 +34,21 @@ def play(folder, playbook, *arguments, **variables):
     return done.returncode, done.stdout
 
 
-def test_every_released_name_is_still_offered():
-    names = set(json.loads((RELEASED / "interface.json").read_text()))
+def test_every_released_name_is_still_offered(released):
+    names = set(json.loads((released / "interface.json").read_text()))
     assert {name.partition(" ")[0] for name in names} == {"playbook", "role", "module", "variable", "rule"}
     lost = names - set(offered(CHECKOUT))
     assert {name for name in lost if name.split()[1] not in WITHDRAWN} == set()
 
 
-def test_a_released_report_is_compared_with_and_serves_as_the_review(tmp_path):
-    report = json.loads((RELEASED / "report.json").read_text())
+def test_a_released_report_is_compared_with_and_serves_as_the_review(tmp_path, released):
+    report = json.loads((released / "report.json").read_text())
     check_schema(report)
     host, part = next((name, part) for name, part in report["hosts"].items() if part["findings"])
     (tmp_path / "roost-report").mkdir()
-    shutil.copy(RELEASED / "report.json", tmp_path / "roost-report")
-    unreachable = ("-i", f"{host},", "--ssh-common-args=-o ProxyCommand=false", "-v")
-    status, output = play(tmp_path, "repair", *unreachable, roost_repair_reviewed_report=str(RELEASED / "report.json"))
+    shutil.copy(released / "report.json", tmp_path / "roost-report")
+    unreachable = ("-i", f"{host},", UNREACHABLE, "-v")
+    status, output = play(tmp_path, "repair", *unreachable, roost_repair_reviewed_report=str(released / "report.json"))
     assert status == 0
     assert [one["key"] for one in part["findings"] if one["key"] not in output] == []
     assert json.loads((tmp_path / "roost-report/report.json").read_text())["compared_with"] == report["generated_at"]
@@ -49,11 +61,11 @@ def test_a_wrong_option_of_explain_fails_the_playbook(tmp_path):
     assert (status, "since: 'soon' is not a time" in output) == (2, True)
 
 
-def test_a_released_record_of_repairs_is_evidence_for_explain(tmp_path):
-    record = json.loads((RELEASED / "repairs.jsonl").read_text().splitlines()[0])
+def test_a_released_record_of_repairs_is_evidence_for_explain(tmp_path, released):
+    record = json.loads((released / "repairs.jsonl").read_text().splitlines()[0])
     died = datetime.fromisoformat(record["time"]) + timedelta(seconds=1)
     (tmp_path / "logs").mkdir()
-    shutil.copy(RELEASED / "repairs.jsonl", tmp_path / "logs")
+    shutil.copy(released / "repairs.jsonl", tmp_path / "logs")
     (tmp_path / "logs/StarterLog.slot1_1").write_text(
         f"{died:%m/%d/%y %H:%M:%S} Process exited, pid={record['pids'][0]}, signal=9\n"
     )
@@ -67,8 +79,30 @@ def test_a_released_record_of_repairs_is_evidence_for_explain(tmp_path):
 @pytest.mark.parametrize("newer", ['{"format": 2, "hosts": {}}', '{\n  "hosts": {},\n  "format": 10\n}\n'])
 def test_a_report_of_a_later_release_is_left_as_it_is(tmp_path, newer):
     (tmp_path / "report.json").write_text(newer)
-    status, output = play(
-        tmp_path, "audit", "-i", "wn1,", "--ssh-common-args=-o ProxyCommand=false", roost_report_dir="."
-    )
+    status, output = play(tmp_path, "audit", "-i", "wn1,", UNREACHABLE, roost_report_dir=".")
     assert (status, "upgrade the collection" in output) == (2, True)
     assert [path.read_text() for path in tmp_path.iterdir()] == [newer]
+
+
+def rows_by_table(path):
+    with closing(sqlite3.connect(path)) as state:
+        tables = [name for (name,) in state.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        return {table: set(state.execute(f"SELECT * FROM {table}")) for table in tables}
+
+
+def test_a_released_state_of_the_pool_opens_whole_without_its_reports(tmp_path):
+    state = tmp_path / "pool.sqlite"
+    state.write_bytes(lzma.decompress((RELEASES / "fea50a8/pool.sqlite.xz").read_bytes()))
+    before = rows_by_table(state)
+    assert play(tmp_path, "audit", "-i", "other,", UNREACHABLE, roost_report_dir=".")[0] == 0
+    after = rows_by_table(state)
+    assert {table: rows - after[table] for table, rows in before.items()} == {table: set() for table in before}
+
+    with database.opened(tmp_path) as opened:
+        page = pool_data(opened, int(time.time()))
+    assert [len(page[part]) for part in ("nodes", "runs", "repairs", "changes", "exits")] == [2, 7, 2, 18, 2]
+    (node,) = (one for one in page["nodes"] if one["name"] == "own")
+    commands = {one["rule"]: page["remedies"][one["remedy"]] for one in node["result"]["findings"]}
+    assert commands["orphan-process"] == [["roost.htcondor.repair"]]
+    assert commands["pid-namespaces-off"] == [["roost.htcondor.harden", "-e", "roost_pid_namespaces_enabled=true"]]
+    assert commands["controller-missing"] == []
