@@ -17,6 +17,7 @@ from ._engine.model.arguments import ABSENT, DURATION, SWITCH, Arguments, Spec
 from ._engine.system.clients import System
 from ._engine.system.deadline import Deadline
 
+_READ_BY_TASKS = ("status", "repair_keys", "warnings")
 _SAFEGUARDS = ("exempt_accounts", "exempt_units", "exempt_cgroups", "only_keys", "min_age", "grace", "max_jobs")
 
 
@@ -45,16 +46,25 @@ def system_for(params: Arguments) -> System:
     return System(Deadline(params["timeout"]))
 
 
+def _without(result: Mapping[str, object], *names: str) -> dict[str, object]:
+    return {name: value for name, value in result.items() if name not in names}
+
+
 def for_ansible(result: Mapping[str, object], params: Arguments) -> dict[str, Any]:
     """The content of files, which is in the diff and in what is rendered, keeps its line breaks."""
-    kept = ["rendered", "diff"] if result.get("changed") else ["rendered"]
-    whole = {"changed": result.get("changed", False), **{name: result[name] for name in kept if name in result}}
-    rest = {name: value for name, value in result.items() if name not in ("changed", "diff", "rendered")}
-    shown = as_json(rest, bool(params.get("whole_commands")))
-    if params.get("as_json"):
-        seen_by_tasks = {name: shown[name] for name in ("status", "repair_keys", "warnings") if name in shown}
-        shown = {**seen_by_tasks, "json": json.dumps(shown, separators=(",", ":"))}
-    return {**whole, **shown}
+    answer = {"changed": result.get("changed", False)}
+    if "rendered" in result:
+        answer["rendered"] = result["rendered"]
+    if "diff" in result and answer["changed"]:
+        answer["diff"] = result["diff"]
+    shown = as_json(_without(result, "changed", "diff", "rendered"), bool(params.get("whole_commands")))
+    if not params.get("as_json"):
+        return {**answer, **shown}
+    for name in _READ_BY_TASKS:
+        if name in shown:
+            answer[name] = shown[name]
+    answer["json"] = json.dumps(shown, separators=(",", ":"))
+    return answer
 
 
 class _Module(AnsibleModule):  # type: ignore[misc]
@@ -65,14 +75,15 @@ class _Module(AnsibleModule):  # type: ignore[misc]
 
     def _invocation(self) -> dict[str, Any]:
         unlogged = [name for name, option in self.argument_spec.items() if option.get("no_log")]
-        arguments = {name: value for name, value in getattr(self, "params", {}).items() if name not in unlogged}
+        arguments: dict[str, Any] = _without(getattr(self, "params", {}), *unlogged)
         if arguments.get("reason"):  # It can be what a task of the site's has printed.
             arguments["reason"] = quoted_output(arguments["reason"])
         return {"module_args": as_json(arguments)}
 
     def log(self, msg: str, log_args: object = None) -> None:
-        is_invocation = bool(log_args)
-        super().log(f"Invoked with {json.dumps(self._invocation())}" if is_invocation else msg)
+        if log_args:  # Ansible is logging the invocation.
+            msg = f"Invoked with {json.dumps(self._invocation())}"
+        super().log(msg)
 
     def exit_json(self, **result: Any) -> None:
         super().exit_json(**result, invocation=self._invocation())
@@ -95,11 +106,14 @@ def run_module(spec: Spec, work: Callable[[Arguments, bool], Mapping[str, object
         _refuse_empty(_load_params())
         result = work(converted(spec, module.params), module.check_mode)
     except RoostError as error:
-        module.error = WRONG_OPTION if isinstance(error, OptionError) else ON_THE_NODE
-        done = {name: value for name, value in error.result.items() if name not in ("diff", "rendered", "warnings")}
+        if not isinstance(error, OptionError):
+            module.error = ON_THE_NODE
+        done = _without(error.result, "diff", "rendered", "warnings")
         module.fail_json(str(error), **as_json(done, bool(module.params.get("whole_commands"))))
         return
-    answer: dict[str, Any] = for_ansible(result, module.params) if shape else dict(result)
+    answer: dict[str, Any] = dict(result)
+    if shape:
+        answer = for_ansible(result, module.params)
     for warning in answer.pop("warnings", ()):
         module.warn(warning)
     module.exit_json(**answer)

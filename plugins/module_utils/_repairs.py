@@ -37,8 +37,9 @@ def repair(params: Arguments, options: Options, check_mode: bool) -> dict[str, o
     system = system_for(params)
     idle: list[str] = []
     done = run_repair(system, binding_policy(params, system), options, check_mode, idle.append)
-    # The playbook has named them, for the whole pool.
-    result = {**done, "warnings": [] if params["exemptions_checked"] else idle}
+    if params["exemptions_checked"]:
+        idle = []  # The playbook has named them, for the whole pool.
+    result = {**done, "warnings": idle}
     failures = failures_among(done["repairs"])
     if failures:
         reasons = dict.fromkeys(survivor["reason"] for survivor in done["survivors"])

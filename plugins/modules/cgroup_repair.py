@@ -111,7 +111,9 @@ from ..module_utils._engine.repair.plan import CgroupOptions
 
 
 def work(params: arguments.Arguments, check_mode: bool) -> dict[str, object]:
-    assume_ended = params["assume_ended"] if check_mode else ()
+    assume_ended = []
+    if check_mode:
+        assume_ended = params["assume_ended"]
     options = CgroupOptions(params["return_jobs"], params["only_keys"], assume_ended, params["accept_limits"])
     return _repairs.repair(params, options, check_mode)
 

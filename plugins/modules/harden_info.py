@@ -79,11 +79,13 @@ from ..module_utils._engine.observe.survey import survey
 from ..module_utils._engine.ownership.facts import Facts
 
 
-def _is_off(given: arguments.Arguments) -> bool:
-    try:
-        return not boolean(given.get("enabled", False))
-    except TypeError:
+def _is_enabled(role: str, params: arguments.Arguments) -> bool:
+    if params["chosen"] is not None and role not in params["chosen"]:
         return False
+    try:
+        return bool(boolean(params["roles"].get(role, {}).get("enabled", False)))
+    except TypeError:
+        return True  # It then has work, so that its own task says what is wrong.
 
 
 def _result_if_idle(name: str, given: arguments.Arguments, observer: Observer, facts: Facts) -> RoleResult | None:
@@ -103,20 +105,21 @@ def work(params: arguments.Arguments, check_mode: bool) -> dict[str, object]:
     system = _adapter.system_for(params)
     observer = Observer(system, _repairs.policy_for_audit(params, system))
     facts = survey(observer, observer.everything())
-    chosen = ROLES if params["chosen"] is None else params["chosen"]
-    enabled = [name for name in ROLES if name in chosen and not _is_off(params["roles"].get(name, {}))]
+    enabled = [name for name in ROLES if _is_enabled(name, params)]
     idle = {}
+    warnings = []
     for name in enabled:
         result = _result_if_idle(name, params["roles"][name], observer, facts)
         if result is None:
             break
         idle[name] = _adapter.for_ansible({**result, "predicted": check_mode}, {})
+        warnings += idle[name].pop("warnings")
     return {
         "audit": _adapter.for_ansible(judge(facts), params),
         "enabled": enabled,
         "with_work": enabled[len(idle) :],
         "idle": idle,
-        "warnings": [warning for result in idle.values() for warning in result.pop("warnings")],
+        "warnings": warnings,
     }
 
 

@@ -171,7 +171,9 @@ def work(params: arguments.Arguments, check_mode: bool) -> NodeResult:
 def main() -> None:
     own: arguments.Spec = {
         "job": {"type": "raw"},
-        **{name: {"type": "str"} for name in ("since", "until", "timezone")},
+        "since": {"type": "str"},
+        "until": {"type": "str"},
+        "timezone": {"type": "str"},
         "log_dir": {"type": "path"},
         "timeout": arguments.duration(defaults.EXPLAIN_TIMEOUT),
     }

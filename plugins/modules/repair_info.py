@@ -81,18 +81,30 @@ from ..module_utils._engine.repair.run import plan_both
 _KINDS = ["orphans", "cgroups"]
 
 
+def _keys_for(kind: str, params: arguments.Arguments) -> list[str] | None:
+    """None is every finding."""
+    if kind not in params["kinds"]:
+        return []
+    keys: list[str] | None = params["only_keys"]
+    return keys
+
+
 def work(params: arguments.Arguments, check_mode: bool) -> dict[str, object]:
-    keys = {kind: params["only_keys"] if kind in params["kinds"] else () for kind in _KINDS}
-    for_orphans = OrphanOptions(params["grace"], params["max_jobs"], params["suspects"], keys["orphans"])
-    for_cgroups = CgroupOptions(params["return_jobs"], keys["cgroups"], accept_limits=params["accept_limits"])
+    for_orphans = OrphanOptions(params["grace"], params["max_jobs"], params["suspects"], _keys_for("orphans", params))
+    for_cgroups = CgroupOptions(
+        params["return_jobs"], _keys_for("cgroups", params), accept_limits=params["accept_limits"]
+    )
     system = _adapter.system_for(params)
     observer = Observer(system, _repairs.binding_policy(params, system))
     facts = survey(observer, observer.everything())
-    plans = dict(zip(_KINDS, plan_both(observer, facts, for_orphans, for_cgroups)))
-    for kind in set(_KINDS).difference(params["kinds"]):
-        plans[kind].update({"spared": [], "spared_count": 0})
-    results = {"audit": judge(facts), **plans}
-    return {name: _adapter.for_ansible(result, params) for name, result in results.items()}
+    plans = plan_both(observer, facts, for_orphans, for_cgroups)
+    results: dict[str, object] = {"audit": _adapter.for_ansible(judge(facts), params)}
+    for kind, plan in zip(_KINDS, plans):
+        if kind not in params["kinds"]:
+            plan["spared"] = []
+            plan["spared_count"] = 0
+        results[kind] = _adapter.for_ansible(plan, params)
+    return results
 
 
 def main() -> None:

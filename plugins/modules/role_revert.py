@@ -102,8 +102,11 @@ from ..module_utils._engine.rollout.revert import revert
 
 
 def work(params: arguments.Arguments, check_mode: bool) -> RoleResult:
-    roles = [*ROLES, closing.ROLE] if params["roles"] is None else params["roles"]
-    roles = [role for role in roles if params["chosen"] is None or role in params["chosen"]]
+    roles = params["roles"]
+    if roles is None:
+        roles = [*ROLES, closing.ROLE]
+    if params["chosen"] is not None:
+        roles = [role for role in roles if role in params["chosen"]]
     undo = partial(revert, roles=roles, commands=_roles.site_commands(params))
     return run_role(_adapter.system_for(params), REVERT, Policy(), _roles.run_options(params, check_mode), undo)[0]
 

@@ -1,6 +1,7 @@
 """The probe, and the roles on sites that are not tidy. The Molecule scenarios have the plain case."""
 
 import json
+import re
 
 import pytest
 
@@ -173,7 +174,7 @@ def test_delegation_from_the_diff_over_a_deferred_reload_to_the_restart(own_node
     assert [change["change"] for change in hardened.host(node)["changes"]] == ["systemctl daemon-reload"]
     assert "pending restart: Run roost.htcondor.rollout" in hardened.output
     again = playbooks.run("harden", "-l", node.name, "-vvv")
-    assert "changed=0" in again.output
+    assert re.search(rf"{node.name} +: ok=\d+ +changed=0", again.output)
     assert again.output.count("Using module file") == 1
     assert job.finish() == 0
 

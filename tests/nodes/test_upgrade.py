@@ -17,7 +17,9 @@ SITE = {"/etc/condor/config.d/50-site": "BASE_CGROUP =\n", "/etc/at.allow": "ali
 
 def names_in(published):
     """Of ClassAd attributes, and of metrics with their types."""
-    return set(re.findall(r"^Roost\w+|^# TYPE .*", published, re.MULTILINE))
+    names = set(re.findall(r"^Roost\w+|^# TYPE .*", published, re.MULTILINE))
+    assert names
+    return names
 
 
 @pytest.fixture

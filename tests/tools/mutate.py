@@ -47,6 +47,8 @@ def is_noticed(guard: Guard) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         plugins = Path(folder, "ansible_collections/roost/htcondor/plugins")
         shutil.copytree(CHECKOUT / "plugins", plugins)
+        for part in ("meta", "playbooks", "roles"):
+            plugins.with_name(part).symlink_to(CHECKOUT / part)
         (plugins / guard.file).write_text(guard.mutated())
         paths = f"{folder}:{plugins}/module_utils:{CHECKOUT}/tests"
         environment = {**os.environ, "PYTHONPATH": paths, "PYTHONDONTWRITEBYTECODE": "1"}

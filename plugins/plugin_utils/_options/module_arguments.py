@@ -25,6 +25,9 @@ class ModuleArguments:
         # A role in a site's own play takes the variables that it takes in harden.
         self._playbook = playbook_named(task_vars.get("roost_playbook", HARDEN.name))
 
+    def _variables_of(self, module: str) -> list[Variable]:
+        return [variable for variable in variables_of(module) if variable.is_used_by(self._playbook)]
+
     def _given(self, name: str) -> dict[str, object]:
         if self._playbook.changes_nodes:
             return evaluated([name], self._task_vars, self._templar)
@@ -51,9 +54,8 @@ class ModuleArguments:
     def given_to(self, module: str) -> dict[str, object]:
         """By the variables' names, and without the defaults."""
         given: dict[str, object] = {}
-        for variable in variables_of(module):
-            if variable.is_used_by(self._playbook):
-                given |= self._given(variable.name)
+        for variable in self._variables_of(module):
+            given |= self._given(variable.name)
         return given
 
     def check_types(self, role: str) -> None:
@@ -65,9 +67,8 @@ class ModuleArguments:
 
     def of(self, module: str) -> dict[str, object]:
         arguments: dict[str, object] = {}
-        for variable in variables_of(module):
-            if variable.is_used_by(self._playbook):
-                self._add(arguments, variable.passed_to[module], variable, module)
+        for variable in self._variables_of(module):
+            self._add(arguments, variable.passed_to[module], variable, module)
         if module == "harden_info":
             arguments["roles"] = self._every_role()
         if module == "watch":

@@ -37,4 +37,5 @@ plugin_utils/_options/module_arguments.py:
   tests: test_variables.py
   guards:
     - ["if self._playbook.changes_nodes:", "if False:"]
-    - ["if variable.is_used_by(self._playbook):", "if True:"]
+    - [" if variable.is_used_by(self._playbook)]", "]"]
+    - ["if errors:", "if False:"]
