@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import WRONG_OPTION
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import host_part
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.tally import Tally
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.terminal import summary
@@ -140,3 +141,13 @@ def test_a_long_topic_shows_the_commonest_lines_and_counts_the_rest():
     hosts = {f"wn{number}": {**host([]), "notes": [f"note {number}"]} for number in range(15)}
     notes = sections(**hosts, wn99={**host([]), "notes": ["note 14"]})["Notes"]
     assert (notes[0], notes[-1], len(notes)) == ("wn[14,99]: note 14", "and 3 more in the report", 13)
+
+
+@pytest.mark.parametrize(
+    ("playbook", "name"),
+    [("audit", "roost_audit_result"), ("harden", "roost_first_audit_result"), ("explain", "roost_explain_result")],
+)
+def test_a_look_that_refuses_an_option_fails_the_host(playbook, name):
+    part = host_part(playbook, {name: {**FAILED, "roost_error": WRONG_OPTION}})
+    assert (part["status"], part["failures"]) == ("failed", ["it broke"])
+    assert host_part(playbook, {name: FAILED})["status"] == "unknown"

@@ -10,7 +10,7 @@ plugin_utils/_report/room.py:
     - ["os.fsync(file.fileno())", "pass"]
     - ['os.link(Path(trial, "report"), Path(trial, "copy"))', "pass"]
 plugin_utils/_report/hosts.py:
-  tests: test_safeguards.py
+  tests: test_hosts.py
   guards:
     - ["if look.has_wrong_option:", "if False:"]
 plugin_utils/_report/earlier.py:
