@@ -9,7 +9,10 @@ KINDS = {
     "killed": "JobPid = {pid}\nJobDuration = 2.0\nExitBySignal = true\nExitSignal = 9",
     "killed-late": "JobPid = {pid}\nJobDuration = 9000.0\nExitBySignal = true\nExitSignal = 9",
     "removed": "JobPid = {pid}\nJobDuration = 2.0\nExitBySignal = true\nExitSignal = 15",
+    "no-output": "JobPid = {pid}\nJobDuration = 1.5\nExitBySignal = false\nExitCode = 0",
+    "no-exit": 'JobPid = {pid}\nExitBySignal = false\nJobState = "Running"',
 }
+LAST_WORDS = {"no-output": ["JIC::transferOutput() failed, waiting for job lease to expire"]}
 
 
 def add_runs(node, began, runs):
@@ -24,12 +27,14 @@ def add_runs(node, began, runs):
             ad = f'Owner = "{owner}"\nRemoteHost = "slot1_9@wn"\n{KINDS[kind].format(pid=began % 10**6)}\n'
             node.files.texts[PATH] += f"{ad}RemoteWallClockTime = 2\nCompletionDate = {began + 2}\n*** Offset = 0\n"
             log = (
+                "** condor_starter (CONDOR_STARTER) STARTING UP",
                 f"Starting a VANILLA universe job with ID: {began}.0",
                 "Successfully moved procid",
                 f"Create_Process succeeded, pid={began % 10**6}",
                 f"Process exited, pid={began % 10**6}, status=0",
+                *LAST_WORDS.get(kind, ()),
                 "**** condor_starter (condor_STARTER) pid 7 EXITING WITH STATUS 0",
             )
             node.files.texts["/var/log/condor/StarterLog.slot1_9"] += "".join(
-                f"1798500000 (pid:7) {line}\n" for line in log
+                f"{began} (pid:7) {line}\n" for line in log
             )

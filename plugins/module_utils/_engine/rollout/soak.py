@@ -12,7 +12,7 @@ from ..base.text import counted, listed
 from ..model.ledger import JobsBefore
 from ..model.node import EndedRun, LoggedJob
 from ..ownership.facts import Facts
-from ..rules.job_outcomes import RECENT_HOURS, failed_by_own_code, good_starts
+from ..rules.job_outcomes import RECENT_HOURS
 
 _SETTLED_SECONDS = 5
 _FEWEST_FAILURES = 3
@@ -27,6 +27,23 @@ class Verdict(NamedTuple):
     good: int
     failed: int
     harm: str | None
+
+
+def good_starts(facts: Facts, ended: Sequence[EndedRun], settled_after: float) -> list[EndedRun]:
+    """A long job is in no history for days, so those that are running count too."""
+    census = facts.node.census
+    running = [
+        EndedRun(census.start_time(job.starter.process), job.user or "", job.starter.slot or "", job.root.pid)
+        for job in facts.jobs
+        if job.root and census.age(job.root) >= settled_after
+    ]
+    return [run for run in ended if run.is_good] + running
+
+
+def failed_by_own_code(runs: Sequence[EndedRun]) -> list[EndedRun]:
+    """Those that only exited with an error at once, as failures."""
+    by_code = (run for run in runs if run.own_code and not run.failure)
+    return [run._replace(failure=f"exited at once with {run.own_code}") for run in by_code]
 
 
 def _failures(runs: Sequence[EndedRun], with_own_codes: bool) -> list[EndedRun]:
