@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
 from functools import partial
 from posixpath import dirname
 
@@ -22,11 +21,10 @@ from .archive import Archive
 from .cases import IsAlive, add_events, gather
 from .causes import diagnose
 from .diagnosis import Case, Diagnosis
-from .patterns import COINCIDENCE, Diagnosed, find_patterns, may_be_siblings_doing
+from .patterns import Diagnosed, find_patterns, search_for_neighbours
 from .query import EVER, Query, show_time
 from .record import Run
 from .results import MOST_EXITS, findings_of, job_exit, notes_on
-from .run_logs import Search
 
 NOT_FOUND = "job"
 """The part that is unknown where no log has the job."""
@@ -35,17 +33,10 @@ _SLOW_START = 60
 
 
 def _neighbours(archive: Archive, diagnosed: Diagnosed) -> list[Run]:
-    times = [case.ended for case, diagnosis in diagnosed if may_be_siblings_doing(case, diagnosis)]
-
-    def is_near(moment: float) -> bool:
-        return bisect_left(times, moment - 2) < bisect_right(times, moment + COINCIDENCE)
-
-    def is_neighbour(run: Run) -> bool:
-        return run.status is not None and is_near(run.ended)
-
-    if not times:
+    search = search_for_neighbours(diagnosed)
+    if search is None:
         return []
-    return archive.runs(Search(None, times[0] - COINCIDENCE, times[-1] + 2, is_neighbour, exits_at=is_near)).runs
+    return archive.runs(search).runs
 
 
 def _not_found(query: Query, archive: Archive) -> Unknown:

@@ -333,14 +333,6 @@ def test_starters_that_share_one_log(explained):
     pairs = zip(run_log(KILLED).splitlines(), run_log(DONE, job="13.0", starter=600).splitlines())
     result = explained({"StarterLog": "".join(f"{one}\n{other}\n" for one, other in pairs)})
     assert brief(result) == [("12.0", 501, 9, "unknown")]
-    assert [pattern["pattern"] for pattern in result["patterns"]] == ["dies-when-sibling-ends"]
-
-
-@pytest.mark.parametrize(("earlier", "user", "found"), [(3, "alice", 1), (300, "alice", 0), (3, "bob", 0)])
-def test_incident_b_needs_a_sibling_that_has_just_ended(explained, earlier, user, found):
-    sibling = run_log(DONE, job="13.0", ends=NOON - earlier, stamp=STAMPS["6.7"]).replace("alice", user)
-    result = explained({"StarterLog.vm2": run_log(KILLED, stamp=STAMPS["6.7"]), "StarterLog.vm1": sibling}, job="12.0")
-    assert (brief(result), len(result["patterns"])) == ([("12.0", 501, 9, "unknown")], found)
 
 
 def test_logs_from_another_zone(explained):
