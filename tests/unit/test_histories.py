@@ -83,7 +83,8 @@ def test_runs_before_a_jobs_oldest_epoch_are_unrecorded():
 
 
 def test_a_claim_that_takes_no_further_job_is_no_failure():
-    causes = {code: next(iter(RunsOfSchedd([], [epoch(VacateReasonCode=code)], 0))).cause for code in range(1026, 1032)}
+    codes = (1006, *range(1026, 1032))
+    causes = {code: next(iter(RunsOfSchedd([], [epoch(VacateReasonCode=code)], 0))).cause for code in codes}
     assert [code for code, cause in causes.items() if is_failure(cause)] == [1026, 1031]
 
 

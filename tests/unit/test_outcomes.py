@@ -10,7 +10,6 @@ from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.text import as_json
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.explain.query import EVER, Query
 from ansible_collections.roost.htcondor.plugins.plugin_utils._pool import bindings, schedds
-from ansible_collections.roost.htcondor.plugins.plugin_utils._pool.outcomes import standouts
 from ansible_collections.roost.htcondor.plugins.plugin_utils._pool.runs import RunsOfSchedd
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 
@@ -98,25 +97,88 @@ def test_a_job_that_was_held_while_idle_or_is_running_is_no_failed_run():
     ]
 
 
-def rates(by, **figures):
-    return [{"by": by, "name": name, "runs": runs, "failed": failed} for name, (failed, runs) in figures.items()]
+ENDS = {
+    "good": {"ExitBySignal": False, "ExitCode": 0},
+    "error": {"ExitBySignal": False, "ExitCode": 2},
+    "late-error": {"ExitBySignal": False, "ExitCode": 2, "EnteredCurrentStatus": 900},
+    "stale-error": {"ExitBySignal": False, "ExitCode": 2, "JobCurrentStartExecutingDate": 99},
+    "killed": {"ExitBySignal": True, "ExitSignal": 9},
+    "refused": {"JobStatus": 1, "VacateReasonCode": 1006},
+}
+
+
+def summed_up(words, releases=None):
+    """From words such as 'wn1 alice good 3, wn2 bob killed 1'. Each group is another schedd's."""
+    answers = []
+    for group in words.split(", "):
+        node, user, end, count = group.split()
+        usual = {"JobStatus": 4, "JobCurrentStartDate": 100, "JobCurrentStartExecutingDate": 101}
+        one = {**usual, "EnteredCurrentStatus": 102, "Owner": user, "LastRemoteHost": f"s@{node}", **ENDS[end]}
+        jobs = [{**one, "GlobalJobId": str(number)} for number in range(int(count))]
+        answers.append(schedds.answer_from("ap", [jobs], [], Query()))
+    rows, standouts = schedds.summed_up(answers, releases or {})
+    return {row["name"]: (row["failed"], row["runs"]) for row in rows}, standouts
+
+
+def names(standouts):
+    return [f"{one['by']} {one['name']}" for one in standouts]
 
 
 def test_what_stands_out_and_on_how_many_runs_that_rests():
-    rows = rates("node", a=(30, 100), b=(31, 100), c=(2, 300), d=(3, 300), e=(2, 2)) + rates(
-        "user", x=(40, 400), y=(28, 402)
-    )
-    found = standouts(rows, {"a": "24.0.1", "b": "24.0.1", "c": "25.0.1", "d": "25.0.1"})
-    assert [(one["by"], one["name"]) for one in found] == [("node", "a"), ("node", "b"), ("release", "24.0.1")]
-    assert (
-        found[2]["summary"] == "release 24.0.1 stands out: 61 of 200 runs failed (30%), against 5 of the other 600 (1%)"
+    figures = {"a": (30, 70), "b": (31, 69), "c": (2, 298), "d": (3, 297), "e": (2, 0)}
+    words = ", ".join(f"{node} x killed {bad}, {node} x good {good}" for node, (bad, good) in figures.items())
+    _, found = summed_up(words, {"a": "24.0.1", "b": "24.0.1", "c": "25.0.1", "d": "25.0.1"})
+    assert names(found) == ["node b", "node a", "release 24.0.1"]
+    assert found[2]["summary"] == (
+        "release 24.0.1 stands out: 61 of 200 runs failed (30%), against 5 of the same users' other 600 (1%)"
     )
 
 
-def test_chance_alone_makes_no_node_stand_out():
-    chance = random.Random(1)
-    failed = Counter(node for node in range(2000) for _ in range(30) if chance.random() < 0.05)
-    assert standouts(rates("node", **{f"wn{node}": (failed[node], 30) for node in range(2000)}), {}) == []
+def test_a_wrapper_that_ends_every_job_with_an_error():
+    rows, found = summed_up("wn1 alice good 10, wn1 bob good 9, wn2 alice error 26, wn2 bob error 26")
+    assert (rows["exited-at-once"], rows["exited"], rows["wn2"], rows["bob"]) == ((52, 52), (0, 19), (52, 52), (26, 35))
+    assert names(found) == ["node wn2"]
+
+
+@pytest.mark.parametrize(
+    ("words", "failed"),
+    [
+        ("wn1 alice good 9, wn1 alice error 2", 0),
+        ("wn1 alice late-error 9, wn1 alice stale-error 9", 0),
+        ("wn1 alice good 9, wn2 alice good 9, wn1 bob error 9, wn2 bob error 9", 0),
+        ("wn1 alice good 9, wn1 bob error 9", 9),
+        ("wn1 pilot error 9, wn2 pilot error 9", 18),
+    ],
+)
+def test_which_exit_codes_are_failures(words, failed):
+    rows, _ = summed_up(words)
+    assert rows.get("exited-at-once", (0, 0)) == (failed, failed)
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("wn1 alice good 90, wn2 alice good 90, wn1 bob killed 2, wn2 bob killed 60", ["user bob"]),
+        ("wn1 alice good 90, wn2 alice good 90, wn2 bob killed 60", ["user bob"]),
+        ("wn1 alice good 90, wn2 alice refused 32, wn2 alice good 9", []),
+        ("wn1 pilot good 20, wn2 pilot killed 900, wn3 pilot killed 800", ["node wn2", "node wn3"]),
+        ("wn1 alice good 99, wn1 bob good 9, wn2 bob killed 40", ["node wn2"]),
+        ("wn1 x good 9900, wn1 x killed 100, wn2 x good 9600, wn2 x killed 400", ["node wn2"]),
+        ("wn1 x good 7000, wn1 x killed 3000, wn2 x good 6000, wn2 x killed 4000", []),
+    ],
+)
+def test_who_is_blamed(words, expected):
+    assert names(summed_up(words)[1]) == expected
+
+
+@pytest.mark.parametrize(("nodes", "reports"), [(3, 300), (1000, 1)])
+def test_chance_alone_makes_a_node_stand_out_in_fewer_than_1_report_of_100(nodes, reports):
+    chance, alarms = random.Random(1), 0
+    for _ in range(reports):
+        failed = Counter(node for node in range(nodes) for _ in range(20) if chance.random() < 0.1)
+        words = [f"wn{node} x killed {failed[node]}, wn{node} x good {20 - failed[node]}" for node in range(nodes)]
+        alarms += bool(summed_up(", ".join(words))[1])
+    assert alarms < reports / 100
 
 
 @pytest.mark.parametrize("owner", ['a" || true || "', "o'neil", "back\\slash\\", 'x"\n'])

@@ -1,20 +1,23 @@
-"""Counts runs and failures, and finds those that stand out."""
+"""Counts runs and failures."""
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TypedDict
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple, TypedDict
 
-from ...module_utils._engine.base.text import counted, printable
-from .runs import STILL_RUNNING, PoolRun, group_of, is_failure, text
+from ...module_utils._engine.base.text import printable
+from ...module_utils._engine.model.judge import FEWEST_FAILURES
+from .runs import EXITED, REFUSED, STILL_RUNNING, PoolRun, group_of, is_failure, is_quick_error, text
 
 KINDS = ("node", "user", "group", "cause")
-_FEWEST_FAILURES = 3
-_FALSE_ALARM = 0.01
-_MOST_STANDOUTS = 20
+EXITED_AT_ONCE = "exited-at-once"
+"""The cause of the quick exits with an error that count as failures."""
+_NEARLY_ALL = 0.9
 _LONGEST_NAME = 255
+
+ByNodeAndUser = defaultdict[str, Counter[str]]
 
 
 class Outcome(TypedDict):
@@ -24,73 +27,98 @@ class Outcome(TypedDict):
     failed: int
 
 
-class Standout(Outcome):
-    summary: str
+class _Origin(NamedTuple):
+    node: str
+    user: str
+    group: str
+
+
+def shown_name(name: str) -> str:
+    return printable(name[:_LONGEST_NAME])
 
 
 class Counts:
     def __init__(self) -> None:
-        self.runs: Counter[tuple[str, str]] = Counter()
-        self.failed: Counter[tuple[str, str]] = Counter()
+        self._runs: Counter[tuple[str, str]] = Counter()
+        self._failed: Counter[tuple[str, str]] = Counter()
+        self._quick_errors: Counter[_Origin] = Counter()
+        """Whether they are failures is known only when all schedds have answered."""
+        self.tried: ByNodeAndUser = defaultdict(Counter)
+        """All runs but the refused ones, which never reached a slot."""
+        self._failed_there: ByNodeAndUser = defaultdict(Counter)
 
     def count(self, runs: Iterable[PoolRun], since: float, until: float) -> None:
         for run in runs:
             if run.cause != STILL_RUNNING and since <= run.ended <= until:
-                names = (run.node, text(run.ad, "Owner"), group_of(run.ad), run.cause)
-                for key in zip(KINDS, names):
-                    self.runs[key] += 1
-                    if is_failure(run.cause):
-                        self.failed[key] += 1
+                self._count(run)
+
+    def _count(self, run: PoolRun) -> None:
+        node, group = run.node, group_of(run.ad)
+        user = sys.intern(text(run.ad, "Owner"))  # Each node's counts have it.
+        keys = list(zip(KINDS, (node, user, group, run.cause)))
+        for key in keys:
+            self._runs[key] += 1
+        if run.cause != REFUSED:
+            self.tried[node][user] += 1
+        if is_failure(run.cause):
+            self._failed.update(keys)
+            self._failed_there[node][user] += 1
+        elif is_quick_error(run):
+            self._quick_errors[_Origin(node, user, group)] += 1
 
     def add(self, other: Counts) -> None:
-        self.runs.update(other.runs)
-        self.failed.update(other.failed)
+        self._runs.update(other._runs)
+        self._failed.update(other._failed)
+        self._quick_errors.update(other._quick_errors)
+        for node, by_user in other.tried.items():
+            self.tried[node].update(by_user)
+        for node, by_user in other._failed_there.items():
+            self._failed_there[node].update(by_user)
+
+    def _with_quick_errors(self, quick_errors: Counter[_Origin]) -> ByNodeAndUser:
+        failed: ByNodeAndUser = defaultdict(Counter)
+        for node, by_user in self._failed_there.items():
+            failed[node].update(by_user)
+        for origin, count in quick_errors.items():
+            failed[origin.node][origin.user] += count
+        return failed
+
+    def _users_that_always_end_so(self) -> set[str]:
+        """Their jobs do on every node that ran them, and on several nodes that run other users' jobs well."""
+        bad = self._with_quick_errors(self._quick_errors)
+        healthy_nodes: Counter[str] = Counter()
+        end_otherwise = set()
+        for node, by_user in self.tried.items():
+            does_well = {user for user, runs in by_user.items() if bad[node][user] < _NEARLY_ALL * runs}
+            end_otherwise |= does_well
+            if does_well:
+                healthy_nodes.update(by_user.keys() - does_well)
+        return {user for user, nodes in healthy_nodes.items() if nodes > 1} - end_otherwise
+
+    def _failed_quick_errors(self) -> Counter[_Origin]:
+        """A quick error is a failure, unless it is an odd job or how its user's jobs always end."""
+        by_user: Counter[str] = Counter()
+        for origin, count in self._quick_errors.items():
+            by_user[origin.user] += count
+        users = {user for user, count in by_user.items() if count >= FEWEST_FAILURES}
+        if users:
+            users -= self._users_that_always_end_so()
+        return Counter({origin: count for origin, count in self._quick_errors.items() if origin.user in users})
+
+    def failed_by_node_and_user(self) -> ByNodeAndUser:
+        return self._with_quick_errors(self._failed_quick_errors())
 
     def rows(self) -> list[Outcome]:
         """Most failures first. Runs without a group are in no group's row."""
-        keys = sorted(self.runs, key=lambda key: (KINDS.index(key[0]), -self.failed[key], -self.runs[key], key[1]))
-        return [
-            Outcome(by=by, name=printable(name[:_LONGEST_NAME]), runs=self.runs[by, name], failed=self.failed[by, name])
-            for by, name in keys
-            if name
-        ]
+        runs, failed = self._runs.copy(), self._failed.copy()
+        for origin, count in self._failed_quick_errors().items():
+            for key in zip(KINDS, (*origin, EXITED_AT_ONCE)):
+                failed[key] += count
+            runs["cause", EXITED] -= count
+            runs["cause", EXITED_AT_ONCE] += count
 
-
-def _by_release(rows: Iterable[Outcome], releases: Mapping[str, str | None]) -> list[Outcome]:
-    sums: dict[str, Outcome] = {}
-    for row in rows:
-        release = releases.get(row["name"]) if row["by"] == "node" else None
-        if release:
-            total = sums.setdefault(release, Outcome(by="release", name=release, runs=0, failed=0))
-            total["runs"] += row["runs"]
-            total["failed"] += row["failed"]
-    return list(sums.values())
-
-
-def _log_likelihood(failed: int, runs: int) -> float:
-    return sum(count * math.log(count / runs) for count in (failed, runs - failed) if count)
-
-
-def _standing_out(peers: list[Outcome]) -> Iterator[Standout]:
-    """At twice the others' rate, and so far off that chance would do that to one of them in 1 report of 100."""
-    all_runs, all_failed = (sum(row["runs"] for row in peers), sum(row["failed"] for row in peers))
-    for row in peers:
-        runs, failed = row["runs"], row["failed"]
-        other_runs, other_failed = all_runs - runs, all_failed - failed
-        if failed < _FEWEST_FAILURES or not other_runs or failed / runs < 2 * other_failed / other_runs:
-            continue
-        apart = _log_likelihood(failed, runs) + _log_likelihood(other_failed, other_runs)
-        chance = math.erfc(math.sqrt(max(0.0, apart - _log_likelihood(all_failed, all_runs)))) / 2
-        if chance * len(peers) < _FALSE_ALARM:
-            yield Standout(
-                **row,
-                summary=f"{row['by']} {row['name']} stands out: {failed:,} of {counted(runs, 'run')} failed "
-                f"({failed / runs:.0%}), against {other_failed:,} of the other {other_runs:,} "
-                f"({other_failed / other_runs:.0%})",
-            )
-
-
-def standouts(rows: list[Outcome], releases: Mapping[str, str | None]) -> list[Standout]:
-    """A node's release is the one that it has now."""
-    kinds = [[row for row in rows if row["by"] == by] for by in ("node", "user")] + [_by_release(rows, releases)]
-    return [one for peers in kinds for one in list(_standing_out(peers))[:_MOST_STANDOUTS]]
+        rows = []
+        for by, name in sorted(runs, key=lambda key: (KINDS.index(key[0]), -failed[key], -runs[key], key[1])):
+            if name and runs[by, name]:
+                rows.append(Outcome(by=by, name=shown_name(name), runs=runs[by, name], failed=failed[by, name]))
+        return rows

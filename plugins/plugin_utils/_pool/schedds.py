@@ -15,8 +15,9 @@ from ...module_utils._engine.explain.query import EVER, Query, show_time
 from ...module_utils._engine.system.deadline import Deadline
 from . import bindings, histories
 from .machines import Selection, ask_collector, release_in
-from .outcomes import Counts, Outcome, Standout, standouts
+from .outcomes import Counts, Outcome
 from .runs import ATTRIBUTES, STILL_RUNNING, Ad, PoolRun, RunsOfSchedd, number, text
+from .standouts import Standout, standouts
 
 MOST_RUNS = 200
 _AT_ONCE = 4
@@ -179,8 +180,7 @@ def summed_up(answers: Sequence[_Answer], releases: Mapping[str, str | None]) ->
     counts = Counts()
     for answer in answers:
         counts.add(answer.counts)
-    rows = counts.rows()
-    return rows, standouts(rows, releases)
+    return counts.rows(), standouts(counts, releases)
 
 
 def _releases(pool: str, timeout: float) -> dict[str, str | None]:
