@@ -25,7 +25,7 @@ harden/gates/reconfigure.py:
     - ["if _is_working(slots) or not", "if not"]
     - [" or not _takes_no_job(run, startd, slots)", ""]
     - ["return not facts.is_busy and", "return"]
-    - ["if has_backfill and", "if False and"]
+    - ["if _has_backfill_slot(stored) and", "if False and"]
     - ["if evicting:", "if False:"]
     - ["if doubts and not startds:", "if False:"]
     - ["if not run.system.proc.is_alive(process):", "if False:"]
@@ -79,7 +79,7 @@ harden/roles/cgroup_v2.py:
   guards:
     - ["    if fault:", "    if False:"]
     - ["elif not edit_boot:", "elif False:"]
-    - ["elif limits := consent.refuses(started_by_cgroup_v2(facts), facts):", "elif limits := []:"]
+    - ["    if limits:", "    if False:"]
 harden/roles/condor_settings.py:
   tests: engine/harden/roles
   guards:

@@ -205,6 +205,15 @@ def _ending(files: Files, folder: str, kind: str) -> Ending:
     )
 
 
+def _is_cgroup_of_probe(cgroup: str, folder: str) -> bool:
+    """HTCondor names a job's cgroup after its execute folder."""
+    for level in cgroup.split("/"):
+        job_key = names.job_key(level)
+        if job_key and names.flatten(folder) in job_key:
+            return True
+    return False
+
+
 def _result(files: Files, proc: Proc, folder: str, account: Account) -> ProbeResult:
     endings = {job: _ending(files, folder, kind) for kind, (job, _) in JOBS.items()}
     seen = {}
@@ -222,7 +231,7 @@ def _result(files: Files, proc: Proc, folder: str, account: Account) -> ProbeRes
         ran=True,
         endings=endings,
         cgroup=seen["cgroup"],
-        in_job_cgroup=any(names.flatten(folder) in (names.job_key(name) or "") for name in seen["cgroup"].split("/")),
+        in_job_cgroup=_is_cgroup_of_probe(seen["cgroup"], folder),
         controllers=tuple(seen["controllers"].split()),
         memory_limit=memory_limit,
         pid_namespace=seen["namespace"] != proc.own_pid_namespace(),

@@ -96,8 +96,13 @@ def affected_by(changed: Iterable[str], stored: StartdSettings) -> list[str]:
     """The changed settings without their prefixes, and all that use them as macros."""
     affected = {name.rpartition(".")[2] for name in changed}
     macros = {name: set(_MACRO.findall(setting.raw.upper())) for name, setting in stored.items()}
-    while dependent := {name for name in macros.keys() - affected if macros[name] & affected}:
-        affected |= dependent
+    waiting = list(affected)
+    while waiting:
+        macro = waiting.pop()
+        for name, used in macros.items():
+            if macro in used and name not in affected:
+                affected.add(name)
+                waiting.append(name)
     return sorted(affected)
 
 

@@ -54,10 +54,10 @@ def base_cgroup_fault(base: str, version: versions.Version, unified: bool) -> Ba
 
 def has_base_cgroup_fault(facts: Facts) -> bool:
     """For any slot type."""
-    version = facts.config.version
-    return any(
-        base_cgroup_fault(base.value, version, facts.layout.unified) for base in facts.config.each("BASE_CGROUP")
-    )
+    for base in facts.config.each("BASE_CGROUP"):
+        if base_cgroup_fault(base.value, facts.config.version, facts.layout.unified):
+            return True
+    return False
 
 
 @rule(

@@ -133,7 +133,10 @@ def _hierarchies_of(job: Job, layout: Layout | None) -> list[str]:
 def _strayed_to(facts: Facts, job: Job, processes: Sequence[Process]) -> dict[int, tuple[str, str]]:
     """By pid, the first hierarchy in which it is in no job cgroup, and where it is. systemd moves in each by itself."""
     census = facts.node.census
-    job_cgroups = {cgroup.path for tree in facts.ownership.trees for cgroup in tree.cgroups}
+    job_cgroups = set()
+    for tree in facts.ownership.trees:
+        for cgroup in tree.cgroups:
+            job_cgroups.add(cgroup.path)
     places: dict[int, tuple[str, str]] = {}
     for hierarchy in _hierarchies_of(job, census.layout):
         for process in processes:

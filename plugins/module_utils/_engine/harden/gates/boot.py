@@ -52,9 +52,11 @@ def _converge(run: RoleRun, edits: Sequence[Edit]) -> None:
 
 
 def _left_as_grubby_wrote(run: RoleRun) -> list[Rewritten]:
-    return [
-        edit for edit in run.recorded if isinstance(edit, Rewritten) and run.workspace.read(edit.path) == edit.after
-    ]
+    untouched = []
+    for edit in run.recorded:
+        if isinstance(edit, Rewritten) and run.workspace.read(edit.path) == edit.after:
+            untouched.append(edit)
+    return untouched
 
 
 def _take_back(run: RoleRun, edits: Sequence[Edit]) -> None:

@@ -88,14 +88,18 @@ def is_closed_and_empty(run: RoleRun) -> bool:
     return not facts.is_busy and not may_start_one
 
 
+def _has_backfill_slot(stored: StartdSettings) -> bool:
+    switches = [setting.value.lower() for name, setting in stored.items() if _BACKFILL.fullmatch(name)]
+    return "true" in switches
+
+
 def _check_own_changes(run: RoleRun, affected: list[str], stored: StartdSettings, slots: list[Slot]) -> None:
     evicting = startd_settings.evicting_change(affected, stored, attributes_of(slots))
     if evicting:
         cause = f"the startd has not read {evicting} yet, which could evict, suspend or hold the running jobs"
         raise RefusedError(cause, "Run again when the node is empty. If that is wanted, run condor_reconfig first.")
-    has_backfill = any(_BACKFILL.fullmatch(name) and one.value.lower() == "true" for name, one in stored.items())
     version = run.facts.config.version
-    if has_backfill and run.facts.node.has_gpus and version in versions.RECONFIG_DROPS_BACKFILL_GPUS:
+    if _has_backfill_slot(stored) and run.facts.node.has_gpus and version in versions.RECONFIG_DROPS_BACKFILL_GPUS:
         cause = f"in HTCondor {versions.show(version)}, a reconfig takes the GPUs from the backfill slot"
         upgrade = versions.upgrade(version, versions.RECONFIG_DROPS_BACKFILL_GPUS)
         raise RefusedError(cause, f"{upgrade}, or run again when the node is empty.")

@@ -98,7 +98,9 @@ def _wanted(facts: Facts, recorded: Sequence[Edit], files: Files) -> list[Edit]:
     wanted = list(recorded)
     if facts.boot.next_arguments is not None and not pending.next_boot_is_right(facts):
         new = _boot_edits(facts.boot, files)
-        wanted = [edit for edit in wanted if edit.path != GRUB_SNIPPET or edit in new] + new
+        # A new snippet replaces the earlier one. All other edits add up.
+        wanted = [edit for edit in wanted if edit.path != GRUB_SNIPPET or edit in new]
+        wanted += new
     wanted += [DisableLine(FSTAB, line) for line in fstab_lines(files.read(FSTAB) or "")]
     if not pending.cgroups_are_right(facts):
         wanted += _v1_services(files)
@@ -130,11 +132,13 @@ def _what_it_would_do(facts: Facts, entry_is_right: bool, unmade: Sequence[str])
 def _move(facts: Facts, edits: Sequence[Edit], consent: Consent) -> Wants:
     if pending.cgroups_are_right(facts):
         yield BootEdits(edits)
-    elif limits := consent.refuses(started_by_cgroup_v2(facts), facts):
+        return
+    limits = consent.refuses(started_by_cgroup_v2(facts), facts)
+    if limits:
         yield UnacceptedLimits("the move to cgroup v2", limits)
-    else:
-        yield BootEdits(edits)
-        yield pending.INTO_V2
+        return
+    yield BootEdits(edits)
+    yield pending.INTO_V2
 
 
 def decide(facts: Facts, edit_boot: bool, consent: Consent, recorded: Sequence[Edit], files: Files) -> Wants:
