@@ -13,7 +13,9 @@
       ansible.builtin.import_tasks: tasks/begin.yml
 
     - name: Offer the tags to --list-tags
-      ansible.builtin.meta: noop
+      ansible.builtin.debug:
+      when: false
+      run_once: true
       tags: [orphans, cgroups]
 
     - name: Audit the node, and plan the repairs

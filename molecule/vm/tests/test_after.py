@@ -41,13 +41,13 @@ def test_observing_lets_the_pilot_die_and_the_audit_rules_name_the_sender(node):
     )
 
 
-def test_a_clean_up_by_account_is_named_and_its_pattern_shown(node):
+def test_a_clean_up_by_account_is_named(node):
     victim = incidents.killed_with_sibling(node)
     explained = engine.explain(node, job=victim.id)
     (died,) = explained["exits"]
     assert (died["cause"], died["sender"]["uid"]) == ("killed-from-outside", 0)
     assert died["sender"]["name"] == "pkill"
-    assert [(one["pattern"], one["jobs"]) for one in explained["patterns"]] == [("dies-when-sibling-ends", [victim.id])]
+    assert explained["patterns"] == []  # One death is no lead.
 
 
 def test_enforcing_saves_a_pilot_that_is_already_running_and_spares_other_signals(node):
