@@ -163,6 +163,11 @@ def unread(site, text):
     site.node.run(f"rm {LATER}")
 
 
+def startds_cron_settings(node):
+    dump = node.run("condor_config_val -address $(head -1 /var/log/condor/.startd_address) -startd -dump STARTD")
+    return [line for line in dump.splitlines() if line.startswith("STARTD_CRON") and "ROOST" in line]
+
+
 @pytest.mark.parametrize(
     ("image", "mistake", "says"),
     [
@@ -183,18 +188,13 @@ def test_a_mistake_that_the_startd_has_not_read(image, mistake, says):
             assert refuses("rollout", **ROLLOUT)
             assert pool.takes_jobs(site.node)
         site.play("rollout", watch_enabled=True, **ROLLOUT)
+        assert startds_cron_settings(site.node) != []
         with unread(site, mistake):
             assert refuses("rollout", rollout_on_timeout="reopen", **ROLLOUT)
             assert refuses("revert")
             assert not pool.takes_jobs(site.node)
         site.play("revert")
-        assert (
-            site.node.run(
-                "condor_config_val -address $(head -1 /var/log/condor/.startd_address) -startd -dump ROOST"
-                " | grep -c '^STARTD_CRON' || true"
-            )
-            == "0"
-        )
+        assert startds_cron_settings(site.node) == []
 
 
 SICK = "PREEMPT = NodeIsSick =?= true\n"

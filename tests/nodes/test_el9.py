@@ -7,7 +7,7 @@ from lab.engine import findings
 
 SITE = "/etc/condor/config.d/50-site"
 BOOT_FILES = "md5sum /etc/default/grub /boot/loader/entries/*; ls /etc/kernel /etc/default"
-DENIALS = "grep -a 'avc: *denied' /var/log/audit/audit.log || true"
+DENIALS = "grep -a 'avc: *denied' /var/log/audit/audit.log || test $? = 1"
 ROLES = {"watch_enabled": True, "watch_interval": 10, "job_escapes_enabled": True, "job_accounts": ["alice"]}
 
 

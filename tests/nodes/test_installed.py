@@ -102,15 +102,7 @@ def test_every_playbook_on_the_oldest_ansible_and_their_reports_on_the_page(own_
     assert findings(play("revert"), "delegation-off")
 
     shown = browser.walk(playbooks.report_dir() / "report.html")
-    on_the_page = (
-        "audit",
-        "repair",
-        "explain",
-        "harden",
-        "rollout",
-        "revert",
-        "starter-died",
-        "restart HTCondor",
-        "orphan process",
-    )
+    # Remedies name the playbooks too, so look for the rows of the table of runs.
+    rows = [f" ago {playbook} 1 " for playbook in ("audit", "repair", "explain", "harden", "rollout", "revert")]
+    on_the_page = (*rows, "starter-died", "restart HTCondor", "orphan process")
     assert [words for words in on_the_page if words not in shown] == []

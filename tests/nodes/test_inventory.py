@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import pytest
 
@@ -132,12 +133,13 @@ def test_the_report_says_where_the_two_disagree(user):
         (FILE.replace(".1\n", ".1:1\n"), "is down or has refused"),
         (FILE + "constraint: Rack ==\n", "no ClassAd expression"),
         (FILE + "constrain: 'true'\n", "no option constrain"),
-        ("plugin: roost.htcondor.collector\n", "pool"),
+        ("plugin: roost.htcondor.collector\n", "setting: pool|config 'pool'"),
     ],
 )
 def test_a_mistake_is_an_error_and_no_empty_pool(user, text, says):
     user.inventory.write_text(text)
-    assert says in user.run("ansible-playbook", "-i", user.inventory, "roost.htcondor.audit", status=1)
+    said = user.run("ansible-playbook", "-i", user.inventory, "roost.htcondor.audit", status=1)
+    assert re.search(says, " ".join(said.split()))
 
 
 def test_a_collector_that_refuses_is_an_error(site, user):

@@ -118,7 +118,7 @@ def test_age_cap_exemptions_and_reviewed_keys(node):
 
     young = playbooks.module(node, "orphan_repair")
     assert not young["changed"]
-    assert all("min_age is 300 s" in spared["reason"] for spared in young["spared"])
+    assert ["min_age is 300 s" in spared["reason"] for spared in young["spared"]] == [True] * 3
     assert not playbooks.module(node, "cgroup_repair")["changed"]
     refused = engine.repair(node, "orphans", {"max_jobs": 2})
     assert (refused["changed"], "come from 3 jobs, and max_jobs is 2" in refused["refusal"]) == (False, True)
@@ -212,7 +212,8 @@ def test_suspects_go_only_on_request_when_job_only_and_no_job_could_own_them(nod
     assert job.finish() == 0
     node.wait_until("! pgrep -x 'condor_shadow|condor_starter'")
     assert reasons(job_accounts=["alice"]) == {"alice is not declared job-only"}
-    assert reasons(job_only_accounts=["alice"], exempt_units=("atd.service", "user-*")) != set()
+    (reason,) = reasons(job_only_accounts=["alice"], exempt_units=("atd.service", "user-*"))
+    assert reason in ("the unit atd.service is exempt", "the unit user-* is exempt")
     assert not engine.repair(node, "orphans", job_only_accounts=["alice"])["changed"]
     ended = engine.repair(node, "orphans", {"suspects": True}, job_only_accounts=["alice"])
     assert (ended["changed"], [one["outcome"] for one in ended["repairs"]]) == (True, ["done"])

@@ -53,7 +53,8 @@ def test_an_exemption_that_protects_nothing_is_named_first(own_node):
     dead = incidents.orphan(node)
     assert "condor.service" not in dead.tree
     run = playbooks.run("repair", "-l", node.name, min_age=0, exempt_units=["condor.service", "backup.service"])
-    before_the_repair = one_line(run).partition("End the orphans")[0]
+    output = one_line(run)
+    before_the_repair = output[: output.index("End the orphans")]
     assert "'backup.service' matches no unit on any node" in before_the_repair
     assert f"'condor.service' covers no job in {dead.base}" in before_the_repair
     assert not node.is_running(daemon_of(dead))

@@ -158,7 +158,7 @@ def test_why_jobs_died(page):
 def test_hostile_text_stays_text(page, folder):
     browser.search(page, "touch")
     assert browser.follow(page, ODD_NAME).count(HOSTILE) == 2
-    assert ("run" not in page.title.split(), page.find_elements(By.TAG_NAME, "img")) == (True, [])
+    assert page.find_elements(By.CSS_SELECTOR, "main img, main script") == []
     assert "6*7" not in (folder / "report.html").read_text()
 
 
@@ -191,8 +191,9 @@ def test_with_the_keyboard_alone(page):
 
 def test_a_table_is_sorted_and_print_has_all_its_rows(page):
     browser.follow(page, "Nodes")
-    page.find_element(By.CSS_SELECTOR, "th button").click()
-    assert [row.text.split()[0] for row in page.find_elements(By.CSS_SELECTOR, "tbody tr")[1:3]] == ["wn0001", "wn0002"]
+    for first_rows in (["it's", "wn0001", "wn0002"], ["wn0302", "wn0301", "wn0300"]):
+        page.find_element(By.CSS_SELECTOR, "th button").click()
+        assert [row.text.split()[0] for row in page.find_elements(By.CSS_SELECTOR, "tbody tr")[:3]] == first_rows
     page.execute_script(
         "addEventListener('beforeprint', () => window.printed = document.querySelectorAll('tbody tr').length)"
     )

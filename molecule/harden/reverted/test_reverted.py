@@ -11,10 +11,12 @@ def test_delegation_stays_while_the_first_job_runs(host, node):
 
 
 def test_on_empty_nodes_all_files_are_as_they_were():
-    for node in running_nodes():
+    nodes = running_nodes()
+    assert [node.name for node in nodes] == ["forky", "trixie"]
+    for node in nodes:
         assert memo.recall(f"job-{node.name}").finish() == 0
         node.wait_until("! pgrep -x condor_shadow")
     playbooks.run("revert")
-    for node in running_nodes():
+    for node in nodes:
         assert memo.files_of(node) == memo.recall(f"files-{node.name}")
         assert node.run("systemctl show --value -p Delegate condor") == "no"
