@@ -316,7 +316,7 @@ argument_specs:
             - systemd_delegation.defer_reload
             - watch.defer_reload
             - role_revert.defer_reload
-            - rollout_step.defer_reload
+            - _rollout_step.defer_reload
       roost_render_only:
         description: >-
           Write HTCondor settings on the controller, [for Puppet](puppet.md), and not on the node.
@@ -349,21 +349,21 @@ argument_specs:
         type: bool
         default: false
         context:
-          passed_to: [rollout_plan.restart]
+          passed_to: [_rollout_plan.restart]
       roost_rollout_reboot:
         description: >-
           Edit the boot entry, and reboot emptied nodes that need it.
         type: bool
         default: false
         context:
-          passed_to: [rollout_plan.reboot]
+          passed_to: [_rollout_plan.reboot]
       roost_rollout_max_closed:
         description: >-
           The most nodes that may be closed or unreachable at once: a count or a share.
         type: raw
         default: 10%
         context:
-          passed_to: [rollout_plan.max_closed]
+          passed_to: [_rollout_plan.max_closed]
           check: given
       roost_rollout_max_closed_per_group:
         description: >-
@@ -371,7 +371,7 @@ argument_specs:
         type: dict
         default: {}
         context:
-          passed_to: [rollout_plan.max_closed_per_group]
+          passed_to: [_rollout_plan.max_closed_per_group]
           check: given
       roost_rollout_soak_jobs:
         description: >-
@@ -379,13 +379,13 @@ argument_specs:
         type: int
         default: 3
         context:
-          passed_to: [rollout_plan.soak_jobs]
+          passed_to: [_rollout_plan.soak_jobs]
       roost_rollout_soak_timeout:
         description: >-
           Seconds to wait for them.
         type: raw
         context:
-          passed_to: [rollout_plan.soak_timeout]
+          passed_to: [_rollout_plan.soak_timeout]
           unset: follows the pool
       roost_rollout_soak_required:
         description: >-
@@ -393,40 +393,40 @@ argument_specs:
         type: bool
         default: false
         context:
-          passed_to: [rollout_plan.soak_required]
+          passed_to: [_rollout_plan.soak_required]
       roost_rollout_task_file:
         description: >-
           [The site's tasks](maintenance.md) for each emptied node.
         type: path
         context:
-          passed_to: [rollout_plan.task_file]
+          passed_to: [_rollout_plan.task_file]
       roost_rollout_name:
         description: >-
           The name under which a node remembers having had them.
         type: raw
         context:
-          passed_to: [rollout_plan.name]
+          passed_to: [_rollout_plan.name]
       roost_rollout_tasks_done:
         description: >-
           With `roost_rollout_clear`, count tasks that failed or were interrupted as done.
         type: bool
         default: false
         context:
-          passed_to: [rollout_step.tasks_done]
+          passed_to: [_rollout_plan.tasks_done]
       roost_rollout_canary:
         description: >-
           How many nodes must be verified before the waves begin.
         type: int
         default: 1
         context:
-          passed_to: [rollout_plan.canary]
+          passed_to: [_rollout_plan.canary]
       roost_rollout_drain_timeout:
         description: >-
           Seconds that a closed node may take to empty.
         type: raw
         default: 172800
         context:
-          passed_to: [rollout_plan.drain_timeout]
+          passed_to: [_rollout_plan.drain_timeout]
           check: given
       roost_rollout_on_timeout:
         description: >-
@@ -435,7 +435,7 @@ argument_specs:
         choices: [leave, reopen]
         default: leave
         context:
-          passed_to: [rollout_plan.on_timeout]
+          passed_to: [_rollout_plan.on_timeout]
           check: given
       roost_rollout_reboot_timeout:
         description: >-
@@ -443,26 +443,28 @@ argument_specs:
         type: raw
         default: 1800
         context:
-          passed_to: [rollout_plan.reboot_timeout]
+          passed_to: [_rollout_plan.reboot_timeout]
       roost_rollout_poll:
         description: >-
           The least seconds between looks at draining nodes. It grows to 10 minutes.
         type: raw
         default: 30
         context:
-          passed_to: [rollout_plan.poll]
+          passed_to: [_rollout_plan.poll]
       roost_rollout_one_pass:
         description: >-
           Take each node one step on, and do not wait.
         type: bool
         default: false
         context:
-          passed_to: [rollout_plan.one_pass]
+          passed_to: [_rollout_plan.one_pass]
       roost_rollout_clear:
         description: >-
-          Clear the halt that a failed verification caused.
+          Clear a halt. Also let [an unfinished rollout](rollout.md#running-it-again) go on without a setting that it had.
         type: bool
         default: false
+        context:
+          passed_to: [_rollout_plan.clear]
       roost_rollout_close_command:
         description: >-
           The site's shell command that stops new jobs. The three go together.
@@ -470,7 +472,7 @@ argument_specs:
         context:
           playbooks: [rollout, progress, revert]
           check: site_command
-          passed_to: [rollout_step.close_command, role_revert.close_command]
+          passed_to: [_rollout_step.close_command, role_revert.close_command]
       roost_rollout_open_command:
         description: >-
           The one that undoes it.
@@ -478,7 +480,7 @@ argument_specs:
         context:
           playbooks: [rollout, progress, revert]
           check: site_command
-          passed_to: [rollout_step.open_command, role_revert.open_command]
+          passed_to: [_rollout_step.open_command, role_revert.open_command]
       roost_rollout_is_closed_command:
         description: >-
           The one that exits with 0 on a closed node, and with 1 on an open one.
@@ -486,7 +488,7 @@ argument_specs:
         context:
           playbooks: [rollout, progress, revert]
           check: site_command
-          passed_to: [rollout_step.is_closed_command, role_revert.is_closed_command]
+          passed_to: [_rollout_step.is_closed_command, role_revert.is_closed_command]
 
   explain:
     context:

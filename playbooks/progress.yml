@@ -15,18 +15,22 @@
     - name: Audit
       ansible.builtin.import_tasks: tasks/read_node.yml
 
+    - name: Ask every node
+      roost.htcondor._with_variables:
+        run: _rollout_plan
+        start: true
+        only_look: true
+      run_once: true
+      register: roost_rollout_plan
+
     - name: Read where the node stands
-      roost.htcondor.rollout_step:
-        step: status
-        close_command: "{{ roost_rollout_close_command | default(omit) }}"
-        open_command: "{{ roost_rollout_open_command | default(omit) }}"
-        is_closed_command: "{{ roost_rollout_is_closed_command | default(omit) }}"
-      register: roost_rollout_state
+      roost.htcondor._with_variables:
+        run: _rollout_step
+      register: roost_rollout_step
       ignore_errors: true
 
     - name: Add up the nodes
-      roost.htcondor.rollout_plan:
-        only_look: true
+      roost.htcondor._rollout_plan:
       run_once: true
       register: roost_rollout_plan
 

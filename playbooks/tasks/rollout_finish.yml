@@ -5,6 +5,8 @@
 
 - name: Report
   ansible.builtin.import_tasks: report.yml
+  vars:
+    roost_stop: "{{ roost_rollout_plan.reason_to_fail }}"
 
 - name: End the rollout
   ansible.builtin.meta: end_play

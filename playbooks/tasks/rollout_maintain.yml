@@ -23,11 +23,3 @@
         roost_maintenance_failure: >-
           {{ ansible_failed_task.name | default('a task', true) }}: {{ ansible_failed_result.msg | default('it failed') }}
           {{ ansible_failed_result.stderr_lines | default([]) | last | default('') }}
-
-- name: Note how the site's tasks have ended
-  roost.htcondor.rollout_step:
-    step: maintained
-    needs: "{{ roost_rollout_needs }}"
-    reason: "{{ roost_maintenance_failure }}"
-  register: roost_rollout_followup
-  ignore_errors: true

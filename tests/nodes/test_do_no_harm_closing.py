@@ -90,7 +90,7 @@ def test_with_a_shared_config_d_closing_closes_one_node_and_opening_opens_one(im
         run = playbooks.run("rollout", "-l", "wn2", **UNTIL_DONE)
         assert run.host(nodes[1])["rollout"]["steps"][-2:] == ["reopen", "verified"]
         assert [condor.start_job(node, schedd=manager).finish() for node in nodes] == [0, 0]
-        assert nodes[1].run("condor_config_val -config | grep -c closed || true") == "0"
+        assert "closed" not in nodes[1].run("condor_config_val -config")
 
 
 def test_the_canarys_settings_reach_no_other_node_and_the_remedy_works():
@@ -99,7 +99,7 @@ def test_the_canarys_settings_reach_no_other_node_and_the_remedy_works():
         job = condor.start_job(other, schedd=manager)
         said = refusals(playbooks.run("rollout", "-l", canary.name, **wanted).host(canary))
         assert said.count("could reach other nodes") == 2
-        assert other.run(f"ls {CONFIG_D}/ | grep -c roost || true") == "0"
+        assert "roost" not in other.run(f"ls {CONFIG_D}/")
 
         canary.run(f"rm {CONFIG_D}; echo 'LOCAL_CONFIG_DIR = /nfs/config.d, {CONFIG_D}' >> /etc/condor/condor_config")
         canary.run(f"mkdir {CONFIG_D}")
@@ -131,16 +131,20 @@ def test_a_startd_that_is_silent_for_long_after_each_reconfig():
     )
     try:
         spec = lifecycle.Spec(files=incidents.NO_DELEGATION)
-        _, (node,) = pool.start_pool("manager", {"wn1": spec})
+        manager, (node,) = pool.start_pool("manager", {"wn1": spec})
         node.write("/srv/condor_starter", f"#!/bin/sh\n{slow_test}\n", "755")
         node.write(SITE, "STARTER = /srv/condor_starter\n")
         reconfigure(node)
         assert pool.takes_jobs(node)
-        for step, change, is_open in (("close", "close to new jobs", False), ("give_up", "reopen", True)):
+        job = condor.start_job(node, schedd=manager)
+        one_step = {**A_MOMENT, "rollout_one_pass": True, "rollout_on_timeout": "reopen"}
+        playbooks.run("rollout", **one_step)
+        for change, is_open in (("close to new jobs", False), ("reopen", True)):
             node.run("mkdir -p -m 777 /srv/slow; touch /srv/slow/next")
-            result = playbooks.module(node, "rollout_step", {"step": step})
-            assert (result.get("msg"), result["changes"][-1], pool.takes_jobs(node)) == (None, change, is_open)
+            steps = playbooks.run("rollout", **one_step).host(node)["rollout"]["steps"]
+            assert (steps, pool.takes_jobs(node)) == ([change], is_open)
             assert not node.succeeds("test -e /srv/slow/next")
+        assert job.finish() == 0
     finally:
         lifecycle.stop_all()
 

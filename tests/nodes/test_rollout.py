@@ -55,7 +55,7 @@ def test_real_jobs_stop_a_bad_setting_at_the_canary_and_let_a_good_one_through(s
         ("/srv/plain", False),
         ("/srv/plain", True),
     ]
-    assert not other.succeeds("grep -r picky /var/log/condor")
+    assert [node.succeeds("grep -r picky /var/log/condor") for node in (canary, other)] == [True, False]
     assert bad.report["progress"]["stages"]["failed"] == [canary.name]
 
     since = manager.run("date +%s")

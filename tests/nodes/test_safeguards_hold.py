@@ -141,7 +141,7 @@ def test_a_repair_that_fails_fails_the_playbook_and_the_module(own_node):
 
 def secrets_left(node, folder, said):
     on_node = node.run(
-        "cat /var/lib/roost/*.json* || true; journalctl -o verbose -t roost -t ansible-roost.htcondor.rollout_step"
+        "cat /var/lib/roost/*.json* || true; journalctl -o verbose -t roost -t ansible-roost.htcondor._rollout_step"
     )
     texts = [said, on_node, *(path.read_text(errors="replace") for path in folder.rglob("*.*"))]
     return [line for text in texts for line in text.splitlines() if SECRET in line]
@@ -171,9 +171,9 @@ def test_nor_one_of_the_sites_close_command(own_node, tmp_path, ansible):
     rollout = {**commands, "task_file": str(tmp_path / "tasks.yml"), "name": "x", "poll": 1}
     options = {f"rollout_{name}": value for name, value in rollout.items()} | {"report_dir": str(folder)}
     said = playbooks.run("rollout", "-l", node.name, "--tags", "watch", ansible=ansible, status=2, **options).output
-    said += json.dumps(playbooks.module(node, "rollout_step", commands, "-vvv", ansible=ansible))
+    said += playbooks.run("progress", "-l", node.name, "-v", ansible=ansible, **options).output
     assert "cannot log in as <hidden>" in said
-    assert node.succeeds("journalctl -t ansible-roost.htcondor.rollout_step | grep close_command")
+    assert node.succeeds("journalctl -t ansible-roost.htcondor._rollout_step | grep close_command")
     assert secrets_left(node, folder, said) == []
 
 

@@ -1,20 +1,43 @@
-"""A seeded pool in memory, on which the rollout's real chooser runs for weeks of simulated time."""
+"""A seeded pool in memory, on which the rollout's real controller runs for weeks of simulated time.
+
+Its nodes move only as the table of phases and steps allows.
+"""
 
 from __future__ import annotations
 
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-from ansible_collections.roost.htcondor.plugins.module_utils._engine.rollout import state as phases
+from ansible_collections.roost.htcondor.plugins.module_utils._engine.rollout import machine
+from ansible_collections.roost.htcondor.plugins.module_utils._engine.rollout.claim import Claimant
+from ansible_collections.roost.htcondor.plugins.module_utils._engine.rollout.machine import Phase, Step
+from ansible_collections.roost.htcondor.plugins.module_utils._engine.rollout.orders import Followup, Order
+from ansible_collections.roost.htcondor.plugins.module_utils._engine.rollout.soak_decision import Lately, Look
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.rollout.state import NodeState
-from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.choose import Choice, choose
-from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.limits import GroupBound, Limits
+from ansible_collections.roost.htcondor.plugins.plugin_utils._options.declared import options_of
+from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.errands import Errand, Reply
+from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.knowledge import Inventory
+from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.options import Mode, Options, Request
+from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.passes import Rollout
 
-HOUR, DAY = 3600, 86400
-CORES, RACK = 32, 40
+HOUR = 3600
+DAY = 86400
+CORES = 32
+RACK = 40
 STEP_SECONDS = 120
+TASKS = "kernel"
+_JOB_GAP = 300
 _LONGEST_ROLLOUT = 400 * DAY
-_NAME = "kernel"
+_FOLLOWUPS: dict[Step, Followup] = {Step.HARDEN: "roles", Step.MAINTAIN: "tasks", Step.REBOOT: "reboot"}
+
+
+def request(folder: Path, mode: Mode = "roll out", **given: Any) -> Request:
+    """With the defaults of the variables that are not given."""
+    defaults: dict[str, Any] = {name: option.get("default") for name, option in options_of("_rollout_plan").items()}
+    values = {**defaults, "name": "", **given}
+    return Request(Options(**values), list(given), ["systemd_delegation"], folder, mode)
 
 
 @dataclass
@@ -23,126 +46,173 @@ class Node:
     """What its running jobs have left when it is closed. None is longer than four days."""
     outage: tuple[float, float] | None
     breaks_jobs: bool
-    state: NodeState = field(default_factory=lambda: NodeState(jobs=CORES, cores=CORES, usual_gap=300))
+    state: NodeState
     closed_at: float | None = None
-    opened_at: float = 0
+    changed_at: float = 0
     had_tasks: int = 0
 
     def idle_core_hours(self, closed_for: float) -> float:
         return sum(max(0, closed_for - left) for left in self.job_lengths) / HOUR
 
+    def is_down(self, now: float) -> bool:
+        return self.outage is not None and self.outage[0] <= now < self.outage[1]
+
+    def _look(self, now: float) -> Look:
+        seconds = now - self.changed_at
+        starts = int(seconds // _JOB_GAP)
+        counts = {"pilot": (starts, 0)}
+        if self.breaks_jobs and self.had_tasks and starts:
+            counts = {"pilot": (0, 20)}
+        return Look(seconds, counts, counts, {"pilot": (100, 0)}, seconds % _JOB_GAP, seconds)
+
+    def read(self, now: float) -> NodeState:
+        if self.closed_at is not None:
+            closed_for = now - self.closed_at
+            jobs = len([left for left in self.job_lengths if left > closed_for])
+            return self.state._replace(closed_for=closed_for, jobs=jobs)
+        if self.state.phase in (Phase.HARDENED, Phase.SOAKING):
+            return self.state._replace(look=self._look(now))
+        return self.state
+
 
 def _node(chance: random.Random, breaks_jobs: bool) -> Node:
     longest = chance.choice((4 * HOUR, 12 * HOUR, DAY, 2 * DAY, 4 * DAY))
     start = chance.uniform(0, 20 * DAY)
-    outage = (start, start + chance.uniform(HOUR, 3 * DAY)) if chance.random() < 0.05 else None
-    return Node([chance.uniform(0, longest) for _ in range(CORES)], outage, breaks_jobs)
+    outage = None
+    if chance.random() < 0.05:
+        outage = (start, start + chance.uniform(HOUR, 3 * DAY))
+    state = NodeState(jobs=CORES, cores=CORES, lately=Lately(usual_gap=_JOB_GAP))
+    return Node([chance.uniform(0, longest) for _ in range(CORES)], outage, breaks_jobs, state)
 
 
 class Simulation:
-    def __init__(self, count: int, seed: int, failures: int = 0) -> None:
-        chance, names = random.Random(seed), [f"wn{number:04}" for number in range(count)]
+    def __init__(self, folder: Path, count: int, seed: int, failures: int = 0, max_closed: int | None = None) -> None:
+        chance = random.Random(seed)
+        names = [f"wn{number:04}" for number in range(count)]
         broken = {names[count // (failures + 1) * (number + 1)] for number in range(failures)}
         self.nodes = {name: _node(chance, name in broken) for name in names}
-        racks = [GroupBound(f"rack{n}", frozenset(names[n : n + RACK]), RACK // 4) for n in range(0, count, RACK)]
-        self.limits = Limits(count // 10, drain_timeout=5 * DAY, groups=racks, task_name=_NAME)
-        self.now = self.idle_core_hours = 0.0
-        self.halts = self.most_closed = 0
+        self.racks = {f"rack{first}": names[first : first + RACK] for first in range(0, count, RACK)}
+        self.max_closed = max_closed or count // 10
+        self.folder = folder
+        self.now = self.idle_core_hours = self._asked_at = 0.0
+        self.runs = self.halts = self.most_closed = 0
         self.breaches: list[str] = []
 
-    def _read(self, node: Node) -> NodeState:
-        state = node.state
-        if node.closed_at is not None:
-            closed_for = self.now - node.closed_at
-            jobs = sum(left > closed_for for left in node.job_lengths) if state.jobs else 0
-            state = node.state = state._replace(closed_for=closed_for, jobs=jobs)
-        if state.phase == phases.SOAKING and not state.halted:
-            starts = int((self.now - node.opened_at) // 300)
-            harm = "jobs fail" if node.breaks_jobs and starts else None
-            return state._replace(soaking_for=self.now - node.opened_at, good_starts=0 if harm else starts, harm=harm)
-        return state
-
-    def _open(self, node: Node, phase: str | None) -> NodeState:
+    def _open(self, node: Node) -> None:
         if node.closed_at is not None:
             self.idle_core_hours += node.idle_core_hours(self.now - node.closed_at)
-        node.closed_at, node.opened_at = None, self.now
-        return node.state._replace(phase=phase, closed_for=None, jobs=CORES)
+            node.changed_at = self.now
+        node.closed_at = None
 
-    def _take(self, name: str, step: str, choice: Choice) -> NodeState:
-        node, state = self.nodes[name], self.nodes[name].state
-        if step in ("maintain", "reboot") and (state.jobs or node.closed_at is None):
-            self.breaches.append(f"{step} on {name}, which is open or has jobs")
-        node.had_tasks += step == "maintain"
-        if step in ("close", "reject") and node.closed_at is None:
+    def _phase_after(self, node: Node, order: Order) -> Phase:
+        row = machine.row_for(order.phase, order.step)
+        if order.step == Step.END_HARDENING and node.closed_at is not None:
+            return Phase.CLOSED
+        if row is None or (order.step == Step.STOP and node.state.must_verify):
+            return order.phase
+        if row.leads_to:
+            return row.leads_to[0]
+        if row.can_fail:
+            return Phase.HALTED
+        return order.phase
+
+    def _act(self, node: Node, order: Order) -> NodeState:
+        state = node.state
+        if order.step in (Step.CLOSE, Step.REJECT) and node.closed_at is None:
             node.closed_at = self.now
-        if step == "verify":
-            return self._open(node, phases.SOAKING if choice.soaks else phases.DONE)._replace(asked=None)
-        if step == "stop":
-            kept = (
-                state
-                if state.asked
-                else self._open(node, phases.HARDENED if state.phase == phases.CLOSED else state.phase)
-            )
-            return kept._replace(stopped_by=choice.halted_by)
-        hardened = phases.HARDENED if node.closed_at is None else phases.CLOSED
-        return {
-            "enlist": state._replace(phase=phases.ENLISTED, campaign=choice.campaign),
-            "harden": state._replace(phase=hardened, campaign=choice.campaign),
-            "close": state._replace(phase=phases.CLOSED, closed_for=0),
-            "maintain": state._replace(phase=phases.HARDENING, maintained=(_NAME,), asked="reboot"),
-            "reboot": state._replace(phase=phases.RESTARTED),
-            "accept": state._replace(phase=phases.DONE),
-            "reject": state._replace(halted="jobs fail", closed_for=0),
-        }[step]
+        if order.step == Step.VERIFY or (order.step == Step.STOP and not state.must_verify):
+            self._open(node)
+        if order.step == Step.END_HARDENING:
+            node.changed_at = self.now
+        if order.step == Step.MAINTAIN:
+            node.had_tasks += 1
+        if order.step == Step.CLEAR:  # The administrator has mended it.
+            self.halts += 1
+            node.breaks_jobs = False
+        effects: dict[Step, dict[str, Any]] = {
+            Step.ENLIST: {"campaign": order.campaign},
+            Step.HARDEN: {"campaign": order.campaign},
+            Step.END_MAINTENANCE: {"maintained": (TASKS,), "asked": "reboot", "must_verify": True},
+            Step.REBOOT: {"asked": None},
+            Step.VERIFY: {"must_verify": False},
+            Step.REJECT: {"halted": "jobs fail", "must_verify": True},
+            Step.STOP: {"stopped_by": order.reason},
+            Step.RESUME: {"stopped_by": None},
+            Step.CLEAR: {"stopped_by": None, "halted": None},
+        }
+        return state._replace(**effects.get(order.step, {}))
 
-    def _check_bounds(self, choice: Choice, unseen: list[str]) -> None:
-        closing = {name for name, step in choice.steps.items() if step == "close"}
-        closed = {name for name, node in self.nodes.items() if node.closed_at is not None}
+    def _take(self, name: str, order: Order) -> None:
+        node = self.nodes[name]
+        before = node.read(self.now)
+        phase = self._phase_after(node, order)
+        is_stale = (order.phase, order.attempt) != (before.phase, before.attempt)
+        if is_stale or not machine.may_follow(before.phase, order.step, phase):
+            self.breaches.append(f"{order.step.value} on {name}, which is {before.phase.value}")
+        if order.step in (Step.MAINTAIN, Step.REBOOT) and (before.jobs or not before.is_held_closed):
+            self.breaches.append(f"{order.step.value} on {name}, which is open or has jobs")
+        node.state = self._act(node, order)._replace(phase=phase, attempt=order.attempt + 1, purpose=order.purpose)
+
+    def _reply(self, name: str, errand: Errand) -> Reply:
+        node = self.nodes[name]
+        if node.is_down(self.now) and not errand.ends:
+            return Reply(unreadable="it is down")
+        if errand.order:
+            self._take(name, errand.order)
+            if errand.order.step in _FOLLOWUPS:
+                return Reply(followup=_FOLLOWUPS[errand.order.step])
+        return Reply(state=node.read(self.now))
+
+    def closed(self) -> set[str]:
+        return {name for name, node in self.nodes.items() if node.closed_at is not None}
+
+    def _check_bounds(self, closing: set[str], asked_at: float) -> None:
+        closed = self.closed()
         self.most_closed = max(self.most_closed, len(closed))
-        for name, hosts, most in (("the pool", frozenset(self.nodes), self.limits.max_closed), *self.limits.groups):
-            if closing & hosts and len(closed.union(unseen) & hosts) > most:
-                self.breaches.append(f"the bound of {name}, after {self.now:.0f} s")
+        closed.update(name for name, node in self.nodes.items() if node.is_down(asked_at))
+        if len(closed) > self.max_closed:
+            self.breaches.append(f"the bound of the pool, after {self.now:.0f} s")
+        for rack, hosts in self.racks.items():
+            if closing.intersection(hosts) and len(closed.intersection(hosts)) > RACK // 4:
+                self.breaches.append(f"the bound of {rack}, after {self.now:.0f} s")
 
-    def _run_playbook(self, poll: float, number: int) -> Choice:
-        is_first = True
-        while self.now < _LONGEST_ROLLOUT:
-            unseen = [
-                name for name, node in self.nodes.items() if node.outage and node.outage[0] <= self.now < node.outage[1]
-            ]
-            states = {name: self._read(node) for name, node in self.nodes.items() if name not in unseen}
-            choice = choose(states, self.limits, f"c{number:04}", unseen=unseen, changing=() if is_first else None)
-            if choice.finished:
-                return choice
-            for name, step in choice.steps.items():
-                self.nodes[name].state = self._take(name, step, choice)
-            self._check_bounds(choice, unseen)
-            self.now += STEP_SECONDS if choice.steps else 900 if choice.soaking else poll
-            is_first = False
-        raise TimeoutError("the rollout never ends")
+    def begin_run(self, **given: Any) -> Rollout:
+        self.runs += 1
+        bounds: dict[str, Any] = {"max_closed": self.max_closed, "max_closed_per_group": {"rack*": RACK // 4}}
+        wanted = request(self.folder, name=TASKS, drain_timeout=5 * DAY, **bounds, **given)
+        inventory = Inventory(list(self.nodes), {"all": list(self.nodes), **self.racks})
+        return Rollout(wanted, inventory, Claimant(f"run{self.runs:04}"))
 
-    def _clear(self) -> None:
-        for node in self.nodes.values():
-            if node.state.halted:
-                self.halts += 1
-                node.breaks_jobs, node.state = False, node.state._replace(halted=None, phase=phases.ENLISTED)
-            node.state = node.state._replace(stopped_by=None)
+    def make_pass(self, rollout: Rollout, shortest_wait: float = 0) -> None:
+        steps = {name: errand.order.step for name, errand in rollout.errands.items() if errand.order}
+        replies = {name: self._reply(name, errand) for name, errand in rollout.errands.items()}
+        closing = {name for name, step in steps.items() if step == Step.CLOSE}
+        if closing:
+            self._check_bounds(closing, self._asked_at)
+        self._asked_at = self.now
+        if steps:
+            self.now += STEP_SECONDS
+        wait = rollout.next_pass(replies, self.now).wait
+        if wait:
+            self.now += max(wait, shortest_wait)
+        if self.now > _LONGEST_ROLLOUT:
+            raise TimeoutError("the rollout never ends")
 
     def roll_out(self, poll: float) -> None:
         """An administrator mends each halt, and runs the playbook again until every node is done."""
-        for number in range(1000):
-            if self._run_playbook(poll, number).halted_by:
-                self._clear()
-            if all(node.state.phase == phases.DONE for node in self.nodes.values()):
-                return
+        while any(node.state.phase != Phase.DONE for node in self.nodes.values()):
+            rollout = self.begin_run(poll=poll, clear=True)
+            while not rollout.ending:
+                self.make_pass(rollout, shortest_wait=poll / 2)
             self.now += poll
-        raise TimeoutError("the rollout never ends")
 
     def in_serial_batches(self, poll: float) -> tuple[float, float]:
         """Idle core-hours and seconds, if a batch waits for its slowest node. It has no canary, soak or outage."""
-        nodes, size = list(self.nodes.values()), self.limits.max_closed
+        nodes = list(self.nodes.values())
         idle = took = 0.0
-        for first in range(0, len(nodes), size):
-            batch = nodes[first : first + size]
+        for first in range(0, len(nodes), self.max_closed):
+            batch = nodes[first : first + self.max_closed]
             closed_for = max(max(node.job_lengths) for node in batch) + poll / 2 + 4 * STEP_SECONDS
-            idle, took = idle + sum(node.idle_core_hours(closed_for) for node in batch), took + closed_for
+            idle += sum(node.idle_core_hours(closed_for) for node in batch)
+            took += closed_for
         return idle, took

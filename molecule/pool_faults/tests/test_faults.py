@@ -54,7 +54,7 @@ def test_a_bad_node_in_a_later_wave_is_restored_and_stops_the_rollout(start):
 
     stopped = playbooks.run("rollout", status=2, rollout_max_closed=2, **QUICK)
     assert "process-groups-off" in stopped.host(bad)["failures"][0]
-    assert findings(stopped.host(bad), "rollout-halted", "closed-for-rollout") != []
+    assert {"rollout-halted", "closed-for-rollout"} <= {one["rule"] for one in stopped.host(bad)["findings"]}
     assert [delegated(node) for node in (canary, good, bad, last)] == [True, True, False, False]
     assert [pool.takes_jobs(node) for node in nodes] == [node != bad for node in nodes]
     assert restarts(bad) == 2
@@ -166,5 +166,8 @@ def test_timeouts_overrides_and_the_sites_own_commands(start):
 def test_a_host_whose_schedd_has_running_jobs_is_never_restarted():
     with lifecycle.temporary("both", FAULTY) as node:
         job, master = condor.start_job(node), pool.master_pid(node)
-        assert "its own schedd has running jobs" in playbooks.run("rollout", **QUICK).host(node)["rollout"]["waiting"]
+        run = playbooks.run("rollout", rollout_soak_timeout=0, **QUICK)
+        said = run.host(node)["rollout"]
+        assert said["waiting"] == "not verified: no restart, because its own schedd has running jobs"
+        assert ("verified" in said["steps"], run.report["progress"]["stages"]["done"]) == (False, [])
         assert (pool.master_pid(node), pool.takes_jobs(node), job.finish()) == (master, True, 0)

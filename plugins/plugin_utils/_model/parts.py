@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from ...module_utils._engine.model.changes import ChangeKind
 from ...module_utils._engine.model.results import NodeResult, Repair
 
 
@@ -28,11 +27,9 @@ class RolloutEntry(TypedDict):
 
 
 class RolloutHistory(RolloutEntry, total=False):
-    """What a run of the rollout keeps about a host from pass to pass."""
+    """What a run of the rollout hands to the report about a host."""
 
-    step_kinds: list[ChangeKind]
     failure: str
-    stalled: str | None
     notes: list[str]
 
 

@@ -1,241 +1,362 @@
-"""Chooses which nodes take their next step. Pure: it runs on the controller."""
+"""Chooses which nodes take their next step, and which are worth asking. Pure: it runs on the controller."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils._engine.base.text import counted
-from ...module_utils._engine.rollout.state import (
-    CLOSED,
-    DONE,
-    ENLISTED,
-    HARDENED,
-    HARDENING,
-    MAINTAINING,
-    RESTARTED,
-    SOAKING,
-    NodeState,
-)
-from .limits import Limits
+from ...module_utils._engine.rollout.machine import AT_REST, FAILED, UNDER_WAY, Phase, Step, may_take
+from ...module_utils._engine.rollout.soak_decision import Decision, Terms, Verdict, decide, terms_of, wants_comparison
+from ...module_utils._engine.rollout.state import NodeState, disruption_in_words
+from .bounds import Bound
+from .options import Options
 
 _GROWTH = 2
 _BACK_IN_SERVICE = 300
 """Seconds. A site's health check can keep a node closed until it has run."""
-_UNDER_WAY = (HARDENING, HARDENED, CLOSED, MAINTAINING, RESTARTED, SOAKING)
+_MOST_COMPARED = 20
+
+
+@dataclass(frozen=True)
+class View:
+    """What the controller knows of the pool."""
+
+    states: Mapping[str, NodeState]
+    """Each node's latest, with the purpose that it has in this run."""
+    bounds: Sequence[Bound]
+    campaign: str
+    fresh: Collection[str]
+    """The nodes that the last pass asked, and those that no pass can ask."""
+    absent: Mapping[str, Phase] = field(default_factory=dict)
+    """Those that cannot be read or have left the inventory, as they were last seen."""
+    with_work: Collection[str] = ()
+    """Those that needed hardening when the run began, and have not been enlisted or hardened since."""
+    stalled: Collection[str] = ()
+    """They take no more steps in this run."""
+    refused: Collection[str] = ()
+    """This run lacks what their rollout is for. They take a step only to fail."""
+    reopened: Collection[str] = ()
+    """This run has given up waiting for them."""
+    outdated: Collection[str] = ()
+    """They remember another purpose."""
 
 
 @dataclass
 class Choice:
-    campaign: str
-    steps: dict[str, str] = field(default_factory=dict)
+    terms: Terms
+    steps: dict[str, Step] = field(default_factory=dict)
     waiting: dict[str, str] = field(default_factory=dict)
     """Why a node that is not done takes no step."""
-    draining: list[float] = field(default_factory=list)
+    draining: dict[str, float] = field(default_factory=dict)
     """For how long each node that is worth waiting for has been closed."""
-    soaking: list[float] = field(default_factory=list)
+    soaking: dict[str, float] = field(default_factory=dict)
     """And for how long each has been waiting for real jobs."""
-    overdue: list[str] = field(default_factory=list)
-    """Those that have not had the real jobs that the site demands."""
-    soaks: bool = False
-    """Nodes that pass the probe go on to wait for real jobs."""
+    overdue: dict[str, str] = field(default_factory=dict)
+    """Why a soak has ended without a verdict."""
+    watched: set[str] = field(default_factory=set)
+    """More nodes to ask in the next pass."""
+    obstacles: set[str] = field(default_factory=set)
+    """Nodes that hold up others or themselves, and are worth asking now and then."""
+    is_urgent: bool = False
+    """A step waits only for the answers of the next pass."""
     halted_by: str | None = None
 
     @property
     def finished(self) -> bool:
-        return not self.steps and not self.draining and not self.soaking
+        return not (self.steps or self.draining or self.soaking or self.is_urgent)
+
+
+def needs_closing(state: NodeState) -> bool:
+    return state.disruption is not None and not state.closed_by_another and not state.blocked
+
+
+def why_no_disruption(state: NodeState) -> str | None:
+    obstacle = state.closed_by_another or state.blocked
+    if state.disruption and obstacle:
+        return f"no {disruption_in_words(state.disruption)}, because {obstacle}"
+    return None
+
+
+def campaign_of(states: Mapping[str, NodeState], with_work: Collection[str], fresh: str) -> str:
+    """Go on with the unfinished one, unless a node that it verified now has to change again."""
+    unfinished = [state.campaign for state in states.values() if state.campaign and state.phase not in AT_REST]
+    if not unfinished:
+        return fresh
+    current = max(unfinished)
+    for host in with_work:
+        if states[host].phase == Phase.DONE and states[host].campaign == current:
+            return fresh
+    return current
 
 
 def _turn(state: NodeState) -> tuple[int, ...]:
-    """Emptiest first, but for those that have failed to empty. A node that takes no jobs is a poor canary."""
-    return bool(state.takes_no_jobs), state.jobs > 0, state.gave_up_since is not None, state.jobs
+    """Emptiest first, but for those that have failed to empty. A node that cannot be verified is a poor canary."""
+    is_poor = bool(state.takes_no_jobs or why_no_disruption(state))
+    return is_poor, state.jobs > 0, state.gave_up_since is not None, state.jobs
 
 
-def _was_out_of_service(state: NodeState) -> bool:
-    """It holds up no other node. One that has stopped taking jobs since the change does, as the change may be why."""
-    return state.phase == SOAKING and bool(state.takes_no_jobs) and state.took_no_jobs
+def _culprit(states: Mapping[str, NodeState]) -> str | None:
+    """The stop is written to the others too, so that it holds while the node that failed is unreachable."""
+    failed = [host for host, state in states.items() if state.phase in FAILED]
+    named = [state.stopped_by for state in states.values() if state.stopped_by]
+    return min(failed or named, default=None)
 
 
-class _Pass:
-    def __init__(
-        self, states: Mapping[str, NodeState], unseen: Collection[str], stalled: Collection[str], limits: Limits
-    ) -> None:
-        self.all = states
-        self.limits = limits
-        self.closed = {*unseen, *(h for h, s in states.items() if s.closed_for is not None or s.closed_by_another)}
-        self.closed_in = {group.name: len(group.hosts & self.closed) for group in limits.groups}
-        self.patience = limits.soak_patience(states.values()) if limits.soak_jobs else 0
-        order = sorted(states, key=lambda host: (*_turn(states[host]), host))
-        self.states = {host: states[host] for host in order if host not in stalled}
-        self.choice = Choice("", soaks=self.patience > 0 or limits.soak_required)
+class _Chooser:
+    def __init__(self, view: View, options: Options) -> None:
+        self.view = view
+        self.options = options
+        in_turn = sorted(view.states, key=lambda host: (*_turn(view.states[host]), host))
+        self.states = {host: view.states[host] for host in in_turn if host not in view.stalled}
+        self.movable = {host: state for host, state in self.states.items() if host not in view.refused}
+        self.closed = set(view.absent)
+        for host, state in view.states.items():
+            if state.is_held_closed or state.closed_by_another:
+                self.closed.add(host)
+        self.verified = len([host for host in view.states if self._is_verified(host)])
+        self.comparable = self._nodes_to_compare()
+        self.compared = [host for host in self.comparable if host in view.fresh]
+        self.choice = Choice(self._terms())
+        self.verdicts: dict[str, Verdict] = {}
+        for host, state in self.states.items():
+            if state.look:
+                self.verdicts[host] = decide(state.look, self.choice.terms)
+        self.parked: set[str] = set()
+        """Nodes that cannot be verified in this run through no fault of the change. They hold up no other."""
+
+    def _is_verified(self, host: str) -> bool:
+        state = self.view.states[host]
+        is_done = state.phase == Phase.DONE and state.campaign == self.view.campaign
+        return is_done and not state.takes_no_jobs and host not in self.view.with_work
+
+    def _nodes_to_compare(self) -> list[str]:
+        """Those without the change, busy ones first. In the last waves, only verified ones are left."""
+        unchanged, verified = [], []
+        for host, state in self.view.states.items():
+            if self._is_verified(host):
+                verified.append(host)
+            elif state.phase in (*AT_REST, Phase.ENLISTED) and not state.is_held_closed:
+                unchanged.append(host)
+        return sorted(unchanged or verified, key=lambda host: -self.view.states[host].jobs)
+
+    def _terms(self) -> Terms:
+        states, options = self.view.states, self.options
+        return terms_of(
+            jobs=options.soak_jobs,
+            timeout=options.soak_timeout,
+            required=options.soak_required,
+            is_canary=self.verified < options.canary,
+            pool=[state.lately for state in states.values()],
+            unchanged=[states[host].lately for host in self.compared],
+        )
+
+    def compare_failing_nodes(self) -> bool:
+        """Says whether the last pass has asked the nodes to compare with."""
+        for state in self.states.values():
+            if state.look and self.options.soak_jobs and wants_comparison(state.look):
+                wanted = self.comparable[:_MOST_COMPARED]
+                self.choice.watched.update(wanted)
+                return len(self.compared) >= len(wanted)
+        return True
+
+    def fail_nodes(self) -> None:
+        is_compared = self.compare_failing_nodes()
+        for host, state in self.states.items():
+            verdict = self.verdicts.get(host)
+            if state.phase == Phase.RESTORING:
+                self.choice.steps[host] = Step.RESTORE
+            elif state.phase == Phase.MAINTAINING:  # The tasks end within their pass, so these were another run's.
+                self.choice.steps[host] = Step.FAIL
+            elif verdict and verdict.decision == Decision.REJECT and is_compared:
+                self.choice.steps[host] = Step.REJECT
+            elif verdict and verdict.decision == Decision.REJECT:
+                self.choice.watched.add(host)
+                self.choice.is_urgent = True
 
     def wind_down(self, culprit: str) -> None:
-        """The stop is written to the others too, so that it holds while the culprit is unreachable."""
         self.choice.halted_by = culprit
-        for host, state in self.states.items():
-            if state.halted or state.phase in (None, DONE):
+        for host, state in self.movable.items():
+            if state.phase in (*AT_REST, *FAILED):
                 continue
-            if state.phase == RESTARTED:
-                self.choice.steps[host] = "verify"
-            elif state.phase == MAINTAINING or (state.harm and self.limits.soak_jobs):
-                self.choice.steps[host] = "reject" if state.harm else "fail"
-            elif (state.closed_for is not None and not state.asked) or not state.stopped_by:
-                self.choice.steps[host] = "stop"
             self.choice.waiting[host] = f"the rollout has stopped at {culprit}"
-
-    def needs_closing(self, state: NodeState) -> bool:
-        return bool(self.limits.disruption_for(state)) and not state.closed_by_another and not state.blocked
-
-    def has_given_up(self, state: NodeState) -> bool:
-        return state.jobs > 0 and state.gave_up_since is not None and state.gave_up_since < self.limits.drain_timeout
+            if host in self.choice.steps:
+                continue
+            if state.phase == Phase.RESTARTED:
+                self.choice.steps[host] = Step.VERIFY
+            elif not state.stopped_by or (state.is_held_closed and not state.must_verify):
+                self.choice.steps[host] = Step.STOP
 
     def advance_closed(self, host: str, state: NodeState) -> None:
-        disruption, steps = self.limits.disruption_for(state), self.choice.steps
-        if disruption is None or (state.closed_by_another and not state.jobs):
-            steps[host] = "verify"
+        choice = self.choice
+        closed_for = state.closed_for or 0
+        obstacle = state.blocked or "it has running jobs"
+        if state.disruption is None:
+            choice.steps[host] = Step.VERIFY
+        elif state.closed_by_another:
+            choice.waiting[host] = f"it stays closed: {why_no_disruption(state)}"
+            choice.obstacles.add(host)
         elif state.reopened_behind_us:
-            steps[host] = "close"
+            choice.steps[host] = Step.CLOSE
         elif not state.jobs and not state.blocked:
-            steps[host] = disruption
-        elif (state.closed_for or 0) < self.limits.drain_timeout:
-            self.choice.draining.append(state.closed_for or 0)
-            self.choice.waiting[host] = f"closed, and waiting: {state.blocked or 'it has running jobs'}"
-        elif self.limits.reopen_on_timeout:
-            steps[host] = "give_up"
+            choice.steps[host] = state.disruption
+        elif closed_for < self.options.drain_timeout:
+            choice.waiting[host] = f"closed, and waiting: {obstacle}"
+            choice.draining[host] = closed_for
+        elif self.options.on_timeout == "reopen" and not state.must_verify:
+            choice.steps[host] = Step.GIVE_UP
         else:
-            self.choice.waiting[host] = (
-                f"it did not empty in time, and stays closed: {state.blocked or 'it has running jobs'}"
-            )
+            choice.waiting[host] = f"it did not empty in time, and stays closed: {obstacle}"
+            choice.watched.add(host)
+
+    def wait_for_service(self, host: str, state: NodeState, seconds: float) -> None:
+        """A node that has stopped taking jobs since the change keeps its place, as the change may be why."""
+        self.choice.waiting[host] = f"not verified, since it takes no jobs: {state.takes_no_jobs}"
+        self.choice.obstacles.add(host)
+        patience = self.options.soak_timeout
+        if patience is None:
+            patience = _BACK_IN_SERVICE
+        if state.took_no_jobs:
+            self.parked.add(host)
+        elif seconds < patience:
+            self.choice.soaking[host] = seconds
 
     def advance_soaking(self, host: str, state: NodeState) -> None:
-        limits, choice = self.limits, self.choice
-        is_late = state.soaking_for >= self.patience
+        choice = self.choice
+        verdict = self.verdicts[host]
+        seconds = state.look.seconds if state.look else 0
         if state.takes_no_jobs:
-            choice.waiting[host] = f"not verified, since it takes no jobs: {state.takes_no_jobs}"
-            patience = _BACK_IN_SERVICE if limits.soak_timeout is None else limits.soak_timeout
-            if not state.took_no_jobs and state.soaking_for < patience:
-                choice.soaking.append(state.soaking_for)
-        elif state.good_starts >= limits.soak_jobs or (is_late and not limits.soak_required):
-            choice.steps[host] = "accept"
+            self.wait_for_service(host, state, seconds)
+        elif verdict.decision == Decision.WAIT:
+            choice.waiting[host] = verdict.reason
+            choice.soaking[host] = seconds
+        elif verdict.decision == Decision.OVERDUE:
+            choice.waiting[host] = verdict.reason
+            choice.overdue[host] = verdict.reason
+            choice.watched.add(host)
+        elif state.disruption:
+            choice.waiting[host] = f"not verified: {why_no_disruption(state)}"
+            choice.obstacles.add(host)
+            self.parked.add(host)
         else:
-            choice.waiting[host] = (
-                f"soaking: {state.good_starts} of {counted(limits.soak_jobs, 'real job')} started well"
-            )
-            choice.overdue += [host] if is_late else []
-            choice.soaking += [] if is_late else [state.soaking_for]
+            choice.steps[host] = Step.ACCEPT
+
+    def advance(self, host: str, state: NodeState) -> None:
+        """The steps that depend on no other node."""
+        if state.phase not in UNDER_WAY:
+            return
+        if state.phase == Phase.RESTARTED:
+            self.choice.steps[host] = Step.VERIFY
+        elif state.phase == Phase.HARDENING or host in self.view.with_work:
+            self.choice.steps[host] = Step.HARDEN
+        elif state.phase == Phase.CLOSED:
+            self.advance_closed(host, state)
+        elif needs_closing(state):
+            if self.has_given_up(host):
+                self.choice.waiting[host] = "it did not empty in time, and was reopened"
+                self.parked.add(host)
+        elif state.phase == Phase.HARDENED:
+            self.choice.steps[host] = Step.VERIFY
+        else:
+            self.advance_soaking(host, state)
+
+    def has_given_up(self, host: str) -> bool:
+        """A run closes a node once. A later one tries again if the node is empty, or has been open as long."""
+        state = self.view.states[host]
+        if host in self.view.reopened:
+            return True
+        return state.jobs > 0 and state.gave_up_since is not None and state.gave_up_since < self.options.drain_timeout
+
+    def window(self) -> int:
+        """The canary at first. Then it grows with the number of verified nodes."""
+        if self.verified < self.options.canary:
+            return self.options.canary
+        return _GROWTH * self.verified
+
+    def admit(self, enlisted: Sequence[str]) -> None:
+        under_way = [host for host, phase in self.view.absent.items() if phase in UNDER_WAY]
+        self.choice.obstacles.update(under_way)
+        busy = 0
+        for host, state in self.view.states.items():
+            if state.phase in UNDER_WAY and host not in self.parked:
+                under_way.append(host)
+                if state.jobs and state.disruption:
+                    busy += 1
+        room = self.window() - len(under_way)
+        for host in enlisted:
+            state = self.states[host]
+            is_empty = not state.jobs  # It need not wait for those that drain.
+            if room > 0 or (is_empty and room + busy > 0):
+                self.choice.steps[host] = Step.HARDEN
+                room -= 1
+                continue
+            self.choice.waiting[host] = "its wave has not come yet"
+            if state.phase != Phase.ENLISTED or state.campaign != self.view.campaign:
+                self.choice.steps[host] = Step.ENLIST
 
     def full_bound(self, host: str) -> str | None:
-        """A node that counts as closed already can be closed."""
-        counts = [("", len(self.closed), self.limits.max_closed)]
-        counts += [
-            (f" of {g.name}", self.closed_in[g.name], g.max_closed) for g in self.limits.groups if host in g.hosts
-        ]
-        full = (
-            f"the bound{name} is {most}, with {counted(closed, 'node')} closed or unreachable"
-            for name, closed, most in counts
-            if closed >= most
-        )
-        return None if host in self.closed else next(full, None)
-
-    def close(self, host: str) -> None:
-        self.choice.steps[host] = "close"
-        for group in self.limits.groups if host not in self.closed else ():
-            self.closed_in[group.name] += host in group.hosts
-        self.closed.add(host)
-
-    def admit(self, enlisted: Collection[str]) -> None:
-        """The window is the canary at first, and then grows with the number of verified nodes."""
-        ours = (state for host, state in self.all.items() if host not in enlisted)
-        verified = sum((state.phase, state.campaign) == (DONE, self.choice.campaign) for state in ours)
-        window = self.limits.canary if verified < self.limits.canary else _GROWTH * verified
-        under_way = [s for s in self.all.values() if s.phase in _UNDER_WAY and not self.has_given_up(s)]
-        under_way = [state for state in under_way if not _was_out_of_service(state)]
-        taken = len(under_way)
-        held_by_busy = sum(state.jobs > 0 and bool(self.limits.disruption_for(state)) for state in under_way)
-        for host, state in self.states.items():
-            if host not in enlisted:
+        for bound in self.view.bounds:
+            if host not in bound.hosts:
                 continue
-            if taken - (0 if state.jobs else held_by_busy) < window:
-                self.choice.steps[host] = "harden"
-                taken += 1
+            closed = len(self.closed & bound.hosts)
+            if closed >= bound.most:
+                return bound.when_full(closed)
+        return None
+
+    def close_some(self, candidates: Sequence[str], empty_nodes_follow: bool) -> None:
+        """Any node can have closed or failed meanwhile, so all are asked just before one more is closed."""
+        choice = self.choice
+        everyone = self.view.states.keys() | self.view.absent.keys()
+        is_surveyed = everyone.issubset(self.view.fresh)
+        for host in candidates:
+            full = self.full_bound(host)
+            if full:
+                choice.waiting[host] = full
+            elif self.states[host].jobs and empty_nodes_follow:
+                choice.waiting[host] = "empty nodes go first"
+            elif is_surveyed:
+                choice.steps[host] = Step.CLOSE
+                self.closed.add(host)
             else:
-                self.choice.waiting[host] = "its wave has not come yet"
-                if (state.phase, state.campaign) != (ENLISTED, self.choice.campaign):
-                    self.choice.steps[host] = "enlist"
+                choice.watched.update(everyone)
+                choice.is_urgent = True
+                return
+        if any(host in choice.waiting for host in candidates):
+            choice.obstacles.update(self.closed)
 
-    def close_some(self, empty_nodes_follow: bool) -> None:
-        for host, state in self.states.items():
-            if state.phase != HARDENED or host in self.choice.steps:
-                continue
-            if not self.needs_closing(state):
-                self.choice.steps[host] = "verify"
-            elif self.has_given_up(state):
-                self.choice.waiting[host] = "it did not empty in time, and was reopened"
-            elif full := self.full_bound(host):
-                self.choice.waiting[host] = full
-            elif state.jobs and empty_nodes_follow and state.closed_for is None:
-                self.choice.waiting[host] = "empty nodes go first"
-            else:
-                self.close(host)
+    def _is_enlisted(self, host: str) -> bool:
+        phase = self.states[host].phase
+        return phase == Phase.ENLISTED or (phase in AT_REST and host in self.view.with_work)
+
+    def _waits_for_closing(self, host: str) -> bool:
+        state = self.states[host]
+        is_open = state.phase in (Phase.HARDENED, Phase.SOAKING)
+        return is_open and needs_closing(state) and host not in self.parked and host not in self.choice.steps
+
+    def go_on(self) -> None:
+        steps = self.choice.steps
+        for host, state in self.movable.items():
+            self.advance(host, state)
+        enlisted = [host for host in self.movable if self._is_enlisted(host)]
+        self.admit(enlisted)
+        following = [*enlisted, *(host for host, step in steps.items() if step == Step.HARDEN)]
+        empty_nodes_follow = any(not self.states[host].jobs and host not in self.closed for host in following)
+        self.close_some([host for host in self.movable if self._waits_for_closing(host)], empty_nodes_follow)
+        for host, state in self.movable.items():
+            if host in self.view.outdated and host not in steps and may_take(state.phase, Step.REMEMBER):
+                steps[host] = Step.REMEMBER
+            # Its jobs have the change while it waits for its turn, and judge it as in a soak.
+            verdict = self.verdicts.get(host)
+            if state.phase == Phase.HARDENED and verdict and verdict.decision == Decision.WAIT:
+                self.choice.watched.add(host)
 
 
-def _campaign(states: Mapping[str, NodeState], changing: Collection[str], fresh: str) -> str:
-    """Go on with the unfinished one, unless a node that it verified now has to change again."""
-    unfinished = sorted(state.campaign for state in states.values() if state.campaign and state.phase != DONE)
-    if not unfinished:
-        return fresh
-    current = unfinished[-1]
-    return (
-        fresh if any(states[host].phase == DONE and states[host].campaign == current for host in changing) else current
-    )
-
-
-def choose(
-    states: Mapping[str, NodeState],
-    limits: Limits,
-    fresh_campaign: str,
-    *,
-    unseen: Collection[str] = (),
-    changing: Collection[str] | None = None,
-    stalled: Collection[str] = (),
-) -> Choice:
-    """'changing' holds the nodes that hardening would change. It is given in a run's first pass, which enlists."""
-    this = _Pass(states, unseen, stalled, limits)
-    choice = this.choice
-    culprits = [host for host, state in states.items() if state.halted] or [
-        s.stopped_by for s in states.values() if s.stopped_by
-    ]
-    if culprits:
-        this.wind_down(min(culprits))
-        return choice
-    choice.campaign = _campaign(states, changing or (), fresh_campaign)
-    enlisted = set()
-    for host, state in this.states.items():
-        needs_work = changing is not None and (
-            host in changing or this.needs_closing(state) or "reconfig" in state.pending
-        )
-        if state.phase == ENLISTED or (state.phase in (None, DONE) and needs_work):
-            enlisted.add(host)
-        elif state.phase == MAINTAINING:  # The tasks end within their pass, so this was another run's.
-            choice.steps[host] = "fail"
-        elif state.harm and limits.soak_jobs:
-            choice.steps[host] = "reject"
-        elif state.phase == SOAKING and not needs_work:
-            this.advance_soaking(host, state)
-        elif state.phase in (HARDENING, SOAKING) or (state.phase in (HARDENED, CLOSED) and host in (changing or ())):
-            choice.steps[host] = "harden"
-        elif state.phase == CLOSED:
-            this.advance_closed(host, state)
-        elif state.phase == RESTARTED:
-            choice.steps[host] = "verify"
-    if {"reject", "fail"}.intersection(choice.steps.values()):  # A halt is coming, so nothing else begins.
-        choice.steps = {host: step for host, step in choice.steps.items() if step in ("reject", "fail")}
-        return choice
-    this.admit(enlisted)
-    this.close_some(
-        any(
-            not states[host].jobs and (host in enlisted or step == "harden")
-            for host, step in {**dict.fromkeys(enlisted, ""), **choice.steps}.items()
-        )
-    )
+def choose(view: View, options: Options) -> Choice:
+    chooser = _Chooser(view, options)
+    choice = chooser.choice
+    chooser.fail_nodes()
+    culprit = _culprit(view.states)
+    if culprit:
+        chooser.wind_down(culprit)
+    elif not choice.steps and not choice.is_urgent:  # Otherwise a halt is coming, so nothing else begins.
+        chooser.go_on()
     return choice

@@ -1,192 +1,218 @@
-"""One pass of a rollout: take in the nodes' results, choose their next steps, and say how long to wait."""
+"""One run of the rollout, as a series of passes. Each takes in the nodes' replies, and gives them new errands."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timezone
-from typing import Any, NamedTuple, TypedDict
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
-from ...module_utils._engine.harden.roles.catalog import ROLES
-from ...module_utils._engine.model.changes import FILE_CHANGES
-from ...module_utils._engine.model.failures import Failure
-from ...module_utils._engine.rollout.state import DONE, MAINTAINING, NodeState
-from .._base.hostlist import fold
-from .._model.parts import RolloutHistory
-from .._model.task_result import TaskResult
+from ...module_utils._engine.model.purpose import Purpose
+from ...module_utils._engine.rollout.claim import Claimant
+from ...module_utils._engine.rollout.machine import Phase, Step, may_take
+from ...module_utils._engine.rollout.orders import Followup, Order, Question
+from ...module_utils._engine.rollout.soak_decision import Terms
 from .choose import Choice, choose
-from .limits import Limits, limits_of
-from .progress import Progress, progress_lines, progress_of
+from .errands import Errand, Reply
+from .knowledge import Inventory, Knowledge
+from .options import Request
+from .telling import Ending, Narrator, ending, warnings_of
 
-MOST_PASSES = 1000
-"""Each 25 are one more level of includes, and Python's stack is finite."""
-UNSHOWN = "no real job has shown the change"
 _LONGEST_WAIT = 600
 _SOAK_POLL = 10
-_LOST = "it became unreachable during the site's tasks. What they have done is not undone"
-
-
-class Plan(TypedDict, total=False):
-    """The playbook reads it, and hands it to the next pass."""
-
-    number: int
-    finished: bool
-    campaign: str
-    steps: dict[str, str]
-    halted_by: str
-    reboot_timeout: int
-    task_file: str
-    name: str
-    soak: bool
-    history: dict[str, RolloutHistory]
-    progress: Progress
-
-
-class Pool(NamedTuple):
-    host_vars: Mapping[str, Mapping[str, Any]]
-    hosts: Sequence[str]
-    dropped: Collection[str] = ()
-    """Those that Ansible has taken out of the play."""
-    groups: Mapping[str, Sequence[str]] = {}
+_SLOWING = 20
+"""A node that has waited for some time is asked again after this part of it."""
+_POLLS_TO_RECHECK = 20
+_MOST_TRIES = 30
+_ENDINGS = {"roles": (Phase.HARDENING, Step.END_HARDENING), "tasks": (Phase.MAINTAINING, Step.END_MAINTENANCE)}
 
 
 class Pass(NamedTuple):
-    plan: Plan
-    lines: list[str]
-    wait: float
+    """What the controller does before the errands are carried out."""
 
-
-@dataclass
-class _Seen:
-    states: dict[str, NodeState] = field(default_factory=dict)
-    unseen: list[str] = field(default_factory=list)
-    predicted: dict[str, list[str]] = field(default_factory=dict)
-    changing: set[str] = field(default_factory=set)
-    postponed: int = 0
-
-
-def _take_in(host_vars: Mapping[str, Any], entry: RolloutHistory) -> bool:
-    """Note what came of a node's last step, and say whether it was put off."""
-    results = [TaskResult(host_vars, "roost_rollout_step")]
-    results += [TaskResult(host_vars, "roost_rollout_followup")] if results[0].data().get("followup") else []
-    for result in results:
-        data = result.data()
-        for kind, text in zip(data.get("change_kinds", ()), data.get("changes", ())):
-            if kind not in FILE_CHANGES:
-                entry["steps"].append(text)
-                entry.setdefault("step_kinds", []).append(kind)
-        if result.failed:
-            entry["failure"] = result.message
-        elif data.get("halted"):
-            entry["failure"] = Failure(data["failure_kind"], data["halted"]).text
-        entry["stalled"] = (
-            entry.get("stalled") or data.get("stalled") or ("its last step failed" if result.failed else None)
-        )
-    return any(result.data().get("postponed") for result in results)
-
-
-def _gather(pool: Pool, last: Plan, history: Mapping[str, RolloutHistory]) -> _Seen:
-    seen = _Seen()
-    for host in pool.hosts:
-        host_vars, entry = pool.host_vars[host], history[host]
-        if host in pool.dropped:
-            seen.states[host] = NodeState(phase=MAINTAINING, closed_for=0, halted=_LOST)
-            continue
-        seen.postponed += host in last["steps"] and _take_in(host_vars, entry)
-        status = TaskResult(host_vars, "roost_rollout_state")
-        entry["waiting"] = entry.get("stalled") or None
-        if "state" in status.data():
-            seen.states[host] = NodeState(**status.data()["state"])
-        elif not status.data().get("skip_reason"):
-            seen.unseen.append(host)
-            entry["waiting"] = f"counted as closed, since its state could not be read: {status.message}"
-        roles = [TaskResult(host_vars, f"roost_{role}_result") for role in ROLES] if last["number"] == 0 else []
-        seen.predicted[host] = [step["step"] for role in roles for step in role.data().get("pending_steps", ())]
-        if roles and TaskResult(host_vars, "roost_failure").failed:
-            entry["stalled"] = "its roles failed in check mode"
-        elif host in seen.states and any(role.changed for role in roles):
-            seen.changing.add(host)
-    return seen
-
-
-def _would_do(state: NodeState, limits: Limits, predicted: Sequence[str]) -> str | None:
-    disruption = limits.disruption_for(state._replace(pending=(*state.pending, *predicted)))
-    words = f"the site's tasks {limits.task_name}" if disruption == "maintain" else f"a {disruption}"
-    obstacle = state.closed_by_another or state.blocked
-    if disruption and obstacle:
-        return f"no {'maintenance' if disruption == 'maintain' else disruption}, because {obstacle}"
-    return disruption and f"would be closed, drained, and get {words}"
-
-
-def _note_waiting(
-    seen: _Seen, choice: Choice, limits: Limits, history: Mapping[str, RolloutHistory], predicts: bool
-) -> None:
-    for host, state in seen.states.items():
-        entry, is_out = history[host], predicts or state.phase in (None, DONE)
-        left = _would_do(state, limits, seen.predicted.get(host, ())) if is_out else None
-        entry["waiting"] = (left if predicts else None) or choice.waiting.get(host) or entry["waiting"] or left
-        if state.takes_no_jobs and not entry["waiting"]:
-            entry["waiting"] = f"it takes no jobs: {state.takes_no_jobs}"
-        if host == choice.halted_by or (choice.halted_by and choice.halted_by not in seen.states and state.stopped_by):
-            entry.setdefault("failure", f"the rollout has stopped at {choice.halted_by}: {state.halted or 'see there'}")
-
-
-def _by_step(choice: Choice) -> Iterator[str]:
-    by_step: dict[str, list[str]] = {}
-    for host, step in {**choice.waiting, **choice.steps}.items():
-        by_step.setdefault(step, []).append(host)
-    return (f"  {fold(hosts)}: {step}" for step, hosts in by_step.items())
+    lines: Collection[str] = ()
+    warnings: Collection[str] = ()
+    wait: float = 0
 
 
 def seconds_to_wait(choice: Choice, poll: float) -> float:
     """A drain of days is looked at less often. A soak is not, since a bad node swallows jobs meanwhile."""
     if choice.soaking:
-        return min(poll, max(_SOAK_POLL, min(choice.soaking) / 20))
-    return max(poll, min(min(choice.draining, default=0) / 20, _LONGEST_WAIT))
+        return min(poll, max(_SOAK_POLL, min(choice.soaking.values()) / _SLOWING))
+    youngest = min(choice.draining.values(), default=0)
+    return max(poll, min(youngest / _SLOWING, _LONGEST_WAIT))
 
 
-def next_pass(options: Mapping[str, Any], last: Plan, pool: Pool, check_mode: bool) -> Pass:
-    history = {host: last["history"].get(host) or RolloutHistory(steps=[], waiting=None) for host in pool.hosts}
-    seen = _gather(pool, last, history)
-    limits = limits_of(options, pool.groups, {*seen.states, *seen.unseen})
-    choice = choose(
-        seen.states,
-        limits,
-        last.get("campaign") or f"{datetime.now(timezone.utc):%Y%m%dT%H%M%S.%fZ}",
-        unseen=seen.unseen,
-        changing=seen.changing if last["number"] == 0 else None,
-        stalled={host for host, entry in history.items() if entry.get("stalled")},
-    )
-    number, only_looks = last["number"] + 1, options["only_look"]
-    finished = choice.finished or check_mode or only_looks or number > (1 if options["one_pass"] else MOST_PASSES)
-    if not only_looks:
-        _note_waiting(seen, choice, limits, history, check_mode)
-    for host in choice.overdue if finished and not (check_mode or only_looks) else ():
-        history[host].setdefault("failure", "too few real jobs have started, and roost_rollout_soak_required is set")
-    failed = {
-        host
-        for host, entry in history.items()
-        if "failure" in entry and not seen.states.get(host, NodeState()).stopped_by
-    }
-    progress = progress_of(seen.states, seen.unseen, failed, () if only_looks else {*choice.steps, *choice.waiting})
-    choice.steps = {} if finished else choice.steps
-    lines = [] if finished else [f"Rollout, pass {number}", *progress_lines(progress), "Next", *_by_step(choice)]
-    is_still = not finished and not options["one_pass"] and seen.postponed >= len(choice.steps)
-    plan: Plan = {
-        "number": number,
-        "finished": finished,
-        "campaign": choice.campaign,
-        "steps": choice.steps,
-        "halted_by": choice.halted_by or "",
-        "reboot_timeout": round(options["reboot_timeout"]),
-        "task_file": last.get("task_file", ""),
-        "name": options["name"],
-        "soak": choice.soaks,
-        "history": history,
-        "progress": progress,
-    }
-    for entry in history.values() if finished and limits.soak_jobs else ():
-        kinds = entry.get("step_kinds", ())
-        if "verified" in kinds and "jobs-started" not in kinds:
-            entry["notes"] = [UNSHOWN]
-    return Pass(plan, lines, seconds_to_wait(choice, options["poll"]) if is_still else 0)
+class Rollout:
+    def __init__(self, request: Request, inventory: Inventory, claimant: Claimant) -> None:
+        self.request = request
+        self.claimant = claimant
+        self.known = Knowledge(request, inventory, fresh_campaign=claimant.run)
+        self.number = 0
+        """Of the passes that are over."""
+        self.errands = self._questions(inventory.hosts)
+        self.ending: Ending | None = None
+        self._hosts = inventory.hosts
+        self._narrator = Narrator()
+        self._is_releasing = False
+        self._has_chosen = False
+        self._stop = ""
+        self._to_clear: set[str] = set()
+        self._tries: dict[str, tuple[Step, int]] = {}
+        """How often in a row each node has been chosen for the same step."""
+        self._rechecked_at = 0.0
+
+    def _question(self, releases: bool = False) -> Question:
+        if self.request.mode != "roll out":
+            return Question()
+        return Question(self.claimant, releases=releases)
+
+    def _questions(self, hosts: Iterable[str], releases: bool = False) -> dict[str, Errand]:
+        known = self.known
+        errand = Errand(self._question(releases))
+        return {host: errand for host in hosts if host in known.nodes and host not in known.dropped}
+
+    def _give_orders(self, steps: Mapping[str, Step], terms: Terms, reason: str = "") -> None:
+        states = self.known.states
+        for host, step in steps.items():
+            state = states[host]
+            order = Order(
+                step=step,
+                phase=state.phase,
+                attempt=state.attempt,
+                run=self.claimant.run,
+                campaign=self.known.campaign,
+                purpose=state.purpose or Purpose(),
+                terms=terms,
+                reason=reason,
+                tasks_done=self.request.options.tasks_done,
+            )
+            self.errands[host] = Errand(self._question(), order)
+
+    def _errand_after(self, followup: Followup, order: Order | None) -> Errand:
+        if order is None or followup not in _ENDINGS:
+            return Errand(self._question(), ends=followup)
+        phase, step = _ENDINGS[followup]
+        return Errand(self._question(), order._replace(step=step, phase=phase, attempt=order.attempt + 1), followup)
+
+    def _end_followups(self, replies: Mapping[str, Reply]) -> bool:
+        """The others are asked again, since a followup takes long."""
+        errands = self._questions(replies)
+        for host in errands:
+            followup = replies[host].followup
+            if followup:
+                errands[host] = self._errand_after(followup, self.errands[host].order)
+        if not any(errand.ends for errand in errands.values()):
+            return False
+        self.errands = errands
+        return True
+
+    def _clear(self) -> bool:
+        """Only what had halted when the run began."""
+        steps = {}
+        for host in self._to_clear:
+            node = self.known.nodes[host]
+            if node.state is None or node.unreadable or node.stalled or node.refusal:
+                continue
+            if node.state.phase == Phase.RESTORING:
+                steps[host] = Step.RESTORE
+            elif may_take(node.state.phase, Step.CLEAR):
+                steps[host] = Step.CLEAR
+            elif node.state.stopped_by and may_take(node.state.phase, Step.RESUME):
+                steps[host] = Step.RESUME
+        self._to_clear = {host for host, step in steps.items() if step == Step.RESTORE}
+        if not steps:
+            return False
+        self.known.record(steps)
+        self.errands = self._questions(self.known.nodes)
+        self._give_orders(steps, Terms())
+        return True
+
+    def _release(self) -> None:
+        """The last pass asks every node, so that the report is from fresh answers."""
+        self._is_releasing = True
+        free = [host for host, node in self.known.nodes.items() if not node.holder]
+        self.errands = self._questions(free, releases=True)
+
+    def _is_kept_out(self) -> bool:
+        return self.request.mode == "roll out" and any(node.holder for node in self.known.nodes.values())
+
+    def _finish(self) -> None:
+        choice = None
+        if self.request.mode != "only look" and not self._is_kept_out():
+            choice = choose(self.known.view(), self.request.options)
+        if choice and self.request.mode == "roll out":
+            self.known.record({})
+        self.errands = {}
+        self.ending = ending(self.known, choice, self.claimant, self._hosts, self._stop)
+
+    def _stall_repeaters(self, choice: Choice, replies: Mapping[str, Reply]) -> None:
+        """So that every run ends, whatever keeps a step from having its effect."""
+        earlier, self._tries = self._tries, {}
+        for host, step in choice.steps.items():
+            last_step, tries = earlier.get(host, (step, 0))
+            if last_step != step:
+                tries = 0
+            self._tries[host] = (step, tries + 1)
+            if tries >= _MOST_TRIES and host in replies and self.errands[host].order:
+                node = self.known.nodes[host]
+                node.stalled = replies[host].reason or "its last step had no effect"
+                node.failure = f"the step {step.value} was tried again and again: {node.stalled}"
+
+    def _hosts_to_ask(self, choice: Choice, now: float) -> set[str]:
+        hosts = {*choice.steps, *choice.draining, *choice.soaking, *choice.watched}
+        if now - self._rechecked_at >= _POLLS_TO_RECHECK * self.request.options.poll:
+            self._rechecked_at = now
+            hosts.update(choice.obstacles)
+        return hosts
+
+    def _choose(self, replies: Mapping[str, Reply], now: float) -> Pass:
+        options = self.request.options
+        choice = choose(self.known.view(), options)
+        if choice.finished or self._stop or (options.one_pass and self._has_chosen):
+            self.known.record({})
+            self._release()
+            return Pass()
+        self._has_chosen = True
+        self._stall_repeaters(choice, replies)
+        lines = self._narrator.lines(self.number, self.known, choice, now)
+        self.errands = self._questions(self._hosts_to_ask(choice, now))
+        steps = {host: step for host, step in choice.steps.items() if not self.known.nodes[host].stalled}
+        put_off = {host for host, reply in replies.items() if reply.was_put_off}
+        if put_off.issuperset(steps) and not choice.is_urgent and not options.one_pass:
+            self.known.record({})
+            return Pass(lines, wait=seconds_to_wait(choice, options.poll))
+        self.known.record(steps)
+        self._give_orders(steps, choice.terms, reason=choice.halted_by or "")
+        return Pass(lines)
+
+    def _settle(self, replies: Mapping[str, Reply], now: float) -> list[str]:
+        if self.request.mode == "only look" or self._is_kept_out():
+            return []
+        self.known.settle({host: reply.first_look for host, reply in replies.items()})
+        self._rechecked_at = now
+        if self.request.options.clear:
+            self._to_clear = set(self.known.nodes)
+        return warnings_of(self.known)
+
+    def stop(self, reason: str) -> None:
+        """No more steps are chosen, and the run fails."""
+        self._stop = reason
+
+    def next_pass(self, replies: Mapping[str, Reply], now: float, dropped: Collection[str] = ()) -> Pass:
+        """There is a reply to each errand. The dropped hosts are those that Ansible has taken out of the play."""
+        steps = {host: errand.order.step for host, errand in self.errands.items() if errand.order}
+        self.known.take_in(replies, steps)
+        for host in self.known.nodes.keys() & dropped:
+            self.known.drop(host)
+        self.number += 1
+        warnings = []
+        if self.number == 1:
+            warnings = self._settle(replies, now)
+        if self._is_releasing or self.request.mode != "roll out":
+            self._finish()
+        elif self._end_followups(replies):
+            pass
+        elif self._is_kept_out():
+            self._release()
+        elif not self._clear():
+            return self._choose(replies, now)._replace(warnings=warnings)
+        return Pass(warnings=warnings)

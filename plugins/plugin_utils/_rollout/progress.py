@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from ...module_utils._engine.base.text import counted, duration
-from ...module_utils._engine.rollout.state import CLOSED, DONE, MAINTAINING, RESTARTED, SOAKING, NodeState
+from ...module_utils._engine.rollout.machine import AT_REST, FAILED, Phase
+from ...module_utils._engine.rollout.state import NodeState
 from .._base.hostlist import fold
 
-STAGES = ("waiting", "draining", "in maintenance", "soaking", "done", "failed", "not seen")
+Stage = Literal["waiting", "draining", "in maintenance", "soaking", "done", "failed", "not seen", "lost"]
+_USUAL: tuple[Stage, ...] = ("waiting", "draining", "in maintenance", "soaking", "done", "failed")
 _MOST_LINES = 10
 
 
@@ -22,58 +24,88 @@ class Draining(TypedDict):
     closed_seconds: int
 
 
-class Progress(TypedDict):
-    stages: dict[str, list[str]]
+class _Counts(TypedDict):
+    stages: dict[Stage, list[str]]
     cores: int
     closed_cores: int
     draining: list[Draining]
 
 
-def _stage(state: NodeState, has_work: bool) -> str:
-    if state.takes_no_jobs:
+class Progress(_Counts, total=False):
+    notes: list[str]
+
+
+def stage_of(state: NodeState, has_work: bool = False) -> Stage:
+    """The one place where the controller calls a node done."""
+    if state.phase in FAILED:
+        return "failed"
+    if state.is_held_closed:
+        if state.jobs or state.blocked:
+            return "draining"
+        return "in maintenance"
+    if state.takes_no_jobs or state.disruption or has_work:
         return "waiting"
-    if state.phase in (None, DONE):
-        return "waiting" if has_work else "done"
-    if state.phase == SOAKING:
+    if state.phase in AT_REST:
+        return "done"
+    if state.phase == Phase.SOAKING:
         return "soaking"
-    if state.closed_for is None and state.phase not in (CLOSED, MAINTAINING, RESTARTED):
-        return "waiting"
-    return "draining" if state.jobs or state.blocked else "in maintenance"
+    return "waiting"
+
+
+def _draining(host: str, state: NodeState) -> Draining:
+    return {
+        "node": host,
+        "jobs": state.jobs,
+        "job": state.oldest_job,
+        "age_seconds": round(state.oldest_job_age),
+        "closed_seconds": round(state.closed_for or 0),
+    }
 
 
 def progress_of(
-    states: Mapping[str, NodeState], unseen: Collection[str], failed: Collection[str], with_work: Collection[str]
+    states: Mapping[str, NodeState],
+    unseen: Collection[str],
+    lost: Collection[str],
+    failed: Collection[str],
+    with_work: Collection[str],
 ) -> Progress:
-    stages: dict[str, list[str]] = {stage: [] for stage in STAGES}
+    stages: dict[Stage, list[str]] = {stage: [] for stage in _USUAL}
     for host, state in states.items():
-        stages["failed" if state.halted or host in failed else _stage(state, host in with_work)].append(host)
-    stages["not seen"] += unseen
-    draining = [
-        Draining(
-            node=host,
-            jobs=states[host].jobs,
-            job=states[host].oldest_job,
-            age_seconds=round(states[host].oldest_job_age),
-            closed_seconds=round(states[host].closed_for or 0),
-        )
-        for host in stages["draining"]
-    ]
+        if host in failed:
+            stages["failed"].append(host)
+        else:
+            stages[stage_of(state, host in with_work)].append(host)
+    stages["not seen"] = sorted(unseen)
+    if lost:
+        stages["lost"] = sorted(lost)
+    for hosts in stages.values():
+        hosts.sort()
+    draining = [_draining(host, states[host]) for host in stages["draining"]]
     return {
         "stages": stages,
         "cores": sum(state.cores for state in states.values()),
-        "closed_cores": sum(state.cores for state in states.values() if state.closed_for is not None),
+        "closed_cores": sum(state.cores for state in states.values() if state.is_held_closed),
         "draining": sorted(draining, key=lambda one: -one["closed_seconds"]),
     }
 
 
-def progress_lines(progress: Progress) -> Iterator[str]:
+def _waits_for(one: Draining) -> str:
+    line = f"  {one['node']} waits for {one['job'] or 'a job'}, {duration(one['age_seconds'])} old"
+    if one["jobs"] > 1:
+        line += f", and {counted(one['jobs'] - 1, 'younger job')}"
+    return line
+
+
+def progress_lines(progress: Progress, with_empty_stages: bool = True) -> Iterator[str]:
     for stage, hosts in progress["stages"].items():
-        if hosts or stage != "not seen":
+        if hosts or (with_empty_stages and stage in _USUAL):
             yield f"  {stage:<15}{len(hosts):>6,}  {fold(hosts)}".rstrip()
-    yield f"  {'cores closed':<15}{progress['closed_cores']:>6,}  of {progress['cores']:,}"
+    if progress["closed_cores"] or with_empty_stages:
+        yield f"  {'cores closed':<15}{progress['closed_cores']:>6,}  of {progress['cores']:,}"
     with_jobs = [one for one in progress["draining"] if one["jobs"]]
     for one in with_jobs[:_MOST_LINES]:
-        others = f", and {counted(one['jobs'] - 1, 'younger job')}" if one["jobs"] > 1 else ""
-        yield f"  {one['node']} waits for {one['job'] or 'a job'}, {duration(one['age_seconds'])} old{others}"
+        yield _waits_for(one)
     if len(with_jobs) > _MOST_LINES:
         yield f"  {len(with_jobs) - _MOST_LINES:,} more are draining: see the report"
+    for note in progress.get("notes", ()):
+        yield f"  {note}"

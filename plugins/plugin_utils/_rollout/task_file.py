@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
@@ -16,16 +15,18 @@ _OPTION = "roost_rollout_task_file"
 _PARTS = ("block", "rescue", "always")
 
 
-def _tasks(items: Any) -> Iterator[Mapping[str, Any]]:
+def _tasks(items: object) -> Iterator[Mapping[str, object]]:
     if not items or not isinstance(items, list) or not all(isinstance(item, Mapping) for item in items):
         raise AnsibleError("it is not a list of tasks")
     for item in items:
         if "hosts" in item or "import_playbook" in item:
             raise AnsibleError("it is a playbook, and must be only a list of tasks")
-        if "block" in item:
-            yield from (task for part in _PARTS if item.get(part) for task in _tasks(item[part]))
-        else:
+        if "block" not in item:
             yield item
+            continue
+        for part in _PARTS:
+            if item.get(part):
+                yield from _tasks(item[part])
 
 
 def checked_task_file(given: str) -> str:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .edits import Edit
 from .purpose import Purpose
+
+Disruption = Literal["restart", "reboot"]
 
 
 class Judgement(NamedTuple):
@@ -40,33 +42,29 @@ class RolloutNotes(NamedTuple):
 
     campaign: str | None = None
     phase: str | None = None
+    """A value of rollout.machine.Phase."""
     checkpoint: Mapping[str, Sequence[Edit]] | None = None
     """The roles' edits before the rollout."""
     baseline: Sequence[str] | None = None
     """The faults that the node had before it."""
     closed_at: float | None = None
     gave_up_at: float | None = None
-    disruption: str | None = None
-    life: str | None = None
-    """The boot and the master from before the disruption."""
+    disruption: Disruption | None = None
+    boot_and_master: str | None = None
+    """The boot's id and the master's pid from before the disruption."""
     halted: str | None = None
     stopped_by: str | None = None
     jobs_before: JobsBefore | None = None
     soak_since: float | None = None
     maintenance: Maintenance | None = None
     maintained: Sequence[str] | None = None
-    asked: str | None = None
+    asked: Disruption | None = None
     """The restart or reboot that the site's tasks need."""
     attempt: int | None = None
-    """Grows with each change of these notes, so that a step that was chosen before it can be refused."""
+    """How many steps the node has begun. A step that was chosen before the latest is refused."""
     purpose: Purpose | None = None
     must_verify: bool | None = None
     """It has failed or had the site's tasks since it was closed, so only a verification opens it."""
-
-    def without_attempt(self) -> RolloutNotes:
-        return self._replace(
-            checkpoint=None, baseline=None, life=None, disruption=None, jobs_before=None, soak_since=None
-        )
 
 
 class Ledger(SimpleNamespace):

@@ -18,12 +18,17 @@ from ..model.node import Logins
 
 def _unmarked_lines(logins: Logins | None, adopted: Sequence[Edit]) -> list[str]:
     """The first release added its lines to cron.deny and at.deny without a mark."""
-    if not (adopted and logins) or any(isinstance(edit, AddLine) for edit in adopted):
+    if not adopted or not logins or any(isinstance(edit, AddLine) for edit in adopted):
         return []
-    in_force = (access for access in logins.access_files if access.allow is None)
-    denied = ((access.service, name) for access in in_force for name in access.deny or ())
     accounts = logins.linger_denied  # Without polkit nothing tells which they were.
-    return [f"{name} in /etc/{service}.deny" for service, name in denied if name in accounts or not accounts]
+    lines = []
+    for access in logins.access_files:
+        if access.allow is not None:  # The file that denies is then not in force.
+            continue
+        for name in access.deny or ():
+            if name in accounts or not accounts:
+                lines.append(f"{name} in /etc/{access.service}.deny")
+    return lines
 
 
 def _forget_rollout(run: RoleRun, commands: SiteCommands | None) -> None:

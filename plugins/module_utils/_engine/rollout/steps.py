@@ -1,375 +1,335 @@
-"""The steps that one node takes in a rollout. Each is written to the ledger before it is taken."""
+"""The steps that one node takes in a rollout."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple, TypedDict
 
 from ..base import versions
-from ..base.errors import RefusedError, RoostError, UnreadableError
+from ..base.errors import RefusedError, RoostError
 from ..base.secrets import quoted_output
-from ..base.text import as_json, counted, listed
+from ..base.text import as_json, counted
 from ..harden.endings import CouldNotProbeError
-from ..harden.fulfil import restore_roles
-from ..harden.gates.closing import ClosingGate, SiteCommands
+from ..harden.gates.closing import SiteCommands
 from ..harden.gates.reconfigure import reconfigure, startds_of
 from ..harden.gates.reload import reload_systemd
-from ..harden.gates.restart import RestartFailedError, RestartGate, obstacle
+from ..harden.gates.restart import RestartFailedError
 from ..harden.roles.catalog import ROLES
 from ..harden.run import RoleRun
 from ..model.changes import Change
-from ..model.failures import Failure, FailureKind
-from ..model.ledger import Maintenance, RolloutNotes
+from ..model.failures import Failure
+from ..model.ledger import Disruption, Maintenance, RolloutNotes
 from ..system import clock
-from . import verify
-from .state import CLOSED, DONE, ENLISTED, HARDENED, HARDENING, MAINTAINING, RESTARTED, SOAKING, NodeState
+from . import halting, machine, soak_jobs, status, verify
+from .attempt import Attempt
+from .claim import is_claimed_by
+from .machine import Phase, Step
+from .orders import Answer, Needs, Order
+from .soak_decision import Decision, decide
+from .state import disruption_in_words
 
-STEPS = (
-    *("status", "enlist", "harden", "hardened", "close", "maintain", "maintained", "restart", "reboot"),
-    *("verify", "accept", "reject", "give_up", "fail", "stop", "clear"),
-)
-_MIGHT_OPEN = "the site's closing might not survive it"
-_STILL_OPEN = "the site's command calls it closed, but its startd would still take a job"
 _NOT_UNDONE = "What they have done is not undone"
 _INTERRUPTED = (
     "the site's tasks were interrupted, so it is not known how far they got. Look at the node. "
     "roost_rollout_clear runs them again, unless roost_rollout_tasks_done says that they are done"
 )
-_TOOK_NO_JOBS = "takes no jobs"
 _MOST_NAMES = 100
 
 
-class StepRequest(NamedTuple):
-    step: str
-    campaign: str = ""
-    reason: str = ""
-    commands: SiteCommands | None = None
-    name: str = ""
-    """Of the site's tasks."""
-    needs: str = "nothing"
-    """What they have asked for."""
-    tasks_done: bool = False
-    soak: bool = False
+def _enlist(attempt: Attempt) -> None:
+    attempt.move(Phase.ENLISTED, attempt.notes._replace(campaign=attempt.order.campaign))
 
 
-class StepAnswer(TypedDict, total=False):
-    state: Mapping[str, object]
-    followup: str
-    postponed: bool
-    stalled: str
-    halted: str
-    failure_kind: FailureKind
+def _with_checkpoint(attempt: Attempt) -> RolloutNotes:
+    """What the node was like before the rollout first changed it."""
+    run, notes = attempt.run, attempt.notes
+    if notes.checkpoint is None:
+        for role in ROLES:  # Otherwise what a lost ledger had would count as this rollout's, and be taken back.
+            run.adopt_traces(role, with_settings=not attempt.order.render_only)
+        notes = notes._replace(checkpoint={role: run.workspace.recorded(role) for role in ROLES})
+    if notes.baseline is None:
+        faults = verify.baseline(run)
+        if not attempt.holds_closed and attempt.closing.why_no_jobs():
+            faults.append(verify.TOOK_NO_JOBS)
+        notes = notes._replace(baseline=faults, jobs_before=soak_jobs.jobs_before(run))
+    return notes
 
 
-class Rollout:
-    def __init__(self, run: RoleRun, request: StepRequest) -> None:
-        self.run, self.request, self.report = run, request, run.report
-        self.closing = ClosingGate(run, request.commands)
-        self.restarts = RestartGate(run, self.closing)
-        self.answer: StepAnswer = {}
+def _harden(attempt: Attempt) -> None:
+    attempt.move(Phase.HARDENING, _with_checkpoint(attempt)._replace(campaign=attempt.order.campaign))
+    attempt.answer["followup"] = "roles"
 
-    @property
-    def notes(self) -> RolloutNotes:
-        return self.run.ledger.rollout
 
-    @property
-    def _baseline(self) -> list[str]:
-        return list(self.notes.baseline or ())
+def _end_hardening(attempt: Attempt) -> None:
+    if "reconfig" in verify.pending_steps(attempt.run) and reconfigure(attempt.run):
+        attempt.tell(Change("reconfigure-startd"))
+    # An open node's jobs have the change from now on, also while it waits for its turn to be closed.
+    notes = attempt.notes._replace(soak_since=clock.now())
+    if attempt.holds_closed:
+        attempt.move(Phase.CLOSED, notes)
+    else:
+        attempt.move(Phase.HARDENED, notes)
 
-    def _note(self, notes: RolloutNotes) -> None:
-        self.run.ledger.rollout = notes
-        self.run.workspace.save()
 
-    def _life(self) -> str:
-        """Changes when HTCondor or the node restarts."""
-        facts = self.run.facts
-        return f"{facts.node.census.boot_id}:{facts.unit.loaded.get('MainPID')}"
+def _reopen_unverified(attempt: Attempt) -> None:
+    attempt.open()
+    attempt.move(Phase.HARDENED, attempt.notes._replace(closed_at=None))
 
-    def _has_restarted(self) -> bool:
-        before, now = self.notes.life or "", self._life()
-        if self.notes.disruption == "reboot":
-            return bool(before.partition(":")[0] != now.partition(":")[0])
-        return bool(before != now)
 
-    def _with_jobs(self, state: NodeState) -> NodeState:
-        facts, notes = self.run.facts, self.notes
-        census, cores = facts.node.census, facts.node.config.get("NUM_CPUS").value if facts.node.config else ""
-        state = state._replace(cores=int(cores) if cores.isdigit() else 0)
-        for job in facts.jobs[:1]:
-            oldest = job.label + (f" of {job.user}" if job.user else "")
-            state = state._replace(oldest_job=oldest, oldest_job_age=census.age(job.starter.process))
-        if state.phase in (HARDENED, SOAKING) and notes.soak_since and not notes.halted:
-            good, failed, harm = verify.soak_verdict(self.run)
-            soaking_for = max(0, clock.now() - (notes.soak_since or 0))
-            state = state._replace(soaking_for=soaking_for, good_starts=good, failed_starts=failed, harm=harm)
-        return state._replace(usual_gap=(notes.jobs_before or verify.jobs_so_far(self.run)).usual_gap)
-
-    def _with_service(self, state: NodeState) -> NodeState:
-        reason = self.closing.why_no_jobs()
-        if reason and self.closing.is_left_closed():
-            state = state._replace(pending=tuple(sorted({*state.pending, "reconfig"})))
-        return state._replace(takes_no_jobs=reason, took_no_jobs=_TOOK_NO_JOBS in self._baseline)
-
-    def state(self) -> NodeState:
-        facts, notes = self.run.facts, self.notes
-        if facts.ownership.unknowns:
-            raise UnreadableError(listed(unknown.reason for unknown in facts.ownership.unknowns))
-        phase, closed_at, asked = notes.phase, notes.closed_at, notes.asked
-        if phase == RESTARTED and not self._has_restarted():  # The run was killed just before.
-            phase = CLOSED
-        is_settled = phase not in (RESTARTED, MAINTAINING) and not notes.halted
-        is_up = is_settled and not (asked and not startds_of(self.run))
-        other = self.closing.closed_by_another(closed_at is not None) if is_up else None
-        is_closed = is_up and phase == CLOSED and not other and self.closing.is_closed()
-        state = NodeState(
-            campaign=notes.campaign,
-            phase=phase,
-            pending=tuple(verify.pending_steps(self.run)) if is_settled else (),
-            jobs=len(facts.ownership.live_starters),
-            closed_for=closed_at and max(0, clock.now() - closed_at),
-            reopened_behind_us=is_up and phase == CLOSED and not other and not is_closed,
-            closed_by_another=other,
-            blocked=obstacle(facts) or (_STILL_OPEN if is_closed and self.closing.startd_disagrees() else None),
-            gave_up_since=notes.gave_up_at and clock.now() - notes.gave_up_at,
-            halted=notes.halted,
-            stopped_by=notes.stopped_by,
-            maintained=tuple(notes.maintained or ()),
-            asked=None if phase == RESTARTED else asked,
-        )
-        if is_up and closed_at is None:
-            state = self._with_service(state)
-        return self._with_jobs(state)
-
-    def status(self) -> None:
-        self.answer["state"] = self.state()._asdict()
-
-    def enlist(self) -> None:
-        self._note(self.notes._replace(campaign=self.request.campaign, phase=ENLISTED))
-
-    def harden(self) -> None:
-        """The roles run next."""
-        if self.notes.checkpoint is None:
-            edits = {role: self.run.workspace.recorded(role) for role in ROLES}
-            before, faults = verify.jobs_so_far(self.run), verify.baseline(self.run)
-            if self.notes.closed_at is None and self.closing.why_no_jobs():
-                faults.append(_TOOK_NO_JOBS)
-            self._note(self.notes._replace(checkpoint=edits, baseline=faults, jobs_before=before))
-        self._note(self.notes._replace(campaign=self.request.campaign, phase=HARDENING))
-        self.answer["followup"] = "harden"
-
-    def hardened(self) -> None:
-        if "reconfig" in verify.pending_steps(self.run) and reconfigure(self.run):
-            self.report.actions.append(Change("reconfigure-startd"))
-        # An open node's jobs have the change from now on, also while it waits for its turn to be closed.
-        phase = CLOSED if self.notes.closed_at is not None else HARDENED
-        self._note(self.notes._replace(phase=phase, soak_since=clock.now()))
-
-    def close(self) -> None:
-        other = self.closing.closed_by_another(self.notes.closed_at is not None)
-        if other:
-            self.report.notes.append(f"not closed, because {other}")
-            return
-        self.closing.plan_closing()
-        self._note(self.notes._replace(phase=CLOSED, closed_at=self.notes.closed_at or clock.now(), gave_up_at=None))
-        try:
-            self.closing.close()
-        except RoostError:
+def _close(attempt: Attempt) -> None:
+    other = attempt.closing.closed_by_another(attempt.holds_closed)
+    if other:
+        attempt.postpone("closing", other)
+        return
+    attempt.closing.plan_closing()
+    closed_at = attempt.notes.closed_at or clock.now()
+    attempt.move(Phase.CLOSED, attempt.notes._replace(closed_at=closed_at, gave_up_at=None))
+    try:
+        attempt.closing.close()
+    except RoostError:
+        if not attempt.must_verify:
             with suppress(RefusedError):
-                self._open(HARDENED)
-            raise
-        self.report.actions.append(Change("close"))
-
-    def _open(self, phase: str | None) -> None:
-        if self.notes.closed_at is not None:
-            self.closing.open()
-            self.report.actions.append(Change("reopen"))
-        self._note(self.notes._replace(phase=phase, closed_at=None))
-
-    def _announce(self, disruption: str) -> None:
-        # Orphans that jobs left during the drain are not the rollout's doing.
-        baseline = self._baseline + [fault for fault in verify.faults(self.run) if fault == "orphan-process"]
-        self._note(self.notes._replace(phase=RESTARTED, disruption=disruption, life=self._life(), baseline=baseline))
-
-    def _postpone(self, disruption: str, reason: str) -> None:
-        self.report.notes.append(f"no {disruption} yet, because {reason}")
-        self.answer["postponed"] = True
-
-    def maintain(self) -> None:
-        """The site's tasks run next."""
-        begun = Maintenance(self.request.name, versions.show(self.run.facts.config.version))
-        reason = self.restarts.allow_maintenance(
-            lambda: self._note(self.notes._replace(phase=MAINTAINING, maintenance=begun))
-        )
-        if reason:
-            self._postpone("maintenance", reason)
-        else:
-            self.answer["followup"] = "maintain"
-
-    def _finish_maintenance(self, needs: str) -> None:
-        """An upgrade counts only once HTCondor has been restarted."""
-        begun, config = self.notes.maintenance, self.run.facts.node.config
-        if begun is None:
-            return
-        is_upgraded = config is None or versions.show(config.version) != begun.condor_version
-        needs_restart = needs == "restart" or is_upgraded or not startds_of(self.run)
-        asked = "reboot" if "reboot" in (needs, self.notes.asked) else "restart" if needs_restart else self.notes.asked
-        names = [*(self.notes.maintained or ()), begun.name][-_MOST_NAMES:]
-        self._note(self.notes._replace(maintenance=None, maintained=names, asked=asked))
-        self.report.actions.append(Change("site-tasks", begun.name))
-
-    def maintained(self) -> None:
-        """The roles run again, and prove their settings on what the tasks have made of the node."""
-        unread = (f"HTCondor does not work: {one.reason}" for one in self.run.facts.unknowns if one.part == "config")
-        reason = as_json(quoted_output(self.request.reason)) or next(unread, None)
-        if reason:
-            self._fail(f"the site's tasks failed: {reason.rstrip('. ')}. {_NOT_UNDONE}", "site-tasks")
-            return
-        self.run.ledger.rollout = self.notes._replace(phase=HARDENING)
-        self._finish_maintenance(self.request.needs)
-
-    def restart(self) -> None:
-        try:
-            reason = self.restarts.restart(partial(self._announce, "restart"))
-        except RestartFailedError as error:
-            self._fail(str(error))
-            return
-        if reason:
-            self._postpone("restart", reason)
-
-    def reboot(self) -> None:
-        reason = self.restarts.allow_reboot(partial(self._announce, "reboot"))
-        if reason:
-            self._postpone("reboot", reason)
-        else:
-            self.answer["followup"] = "reboot"
-            self.report.actions.append(Change("reboot"))
-
-    def _fault(self) -> str | None:
-        restarted = self.notes.phase == RESTARTED
-        absent = verify.await_startd(self.run, self.closing) if restarted else None
-        if absent:
-            return absent
-        if restarted and self.request.commands and not self.closing.is_closed():  # The site's closing did not survive.
-            self.closing.close()
-        return verify.new_fault(self.run, self.notes.disruption if restarted else None)
-
-    def verify(self) -> None:
-        if self.notes.closed_at is None and self.closing.is_left_closed():
-            self.closing.remove_files()
-            self.report.actions.append(Change("reopen"))
-            return  # What it needs next is chosen anew.
-        if self.notes.closed_at is None and "reload" in verify.pending_steps(self.run):
-            reload_systemd(self.run)  # It refuses while an edit of the site's waits, and so the node is not done.
-        try:
-            fault = self._fault()
-        except CouldNotProbeError as error:
-            self.run.could_not_probe(error)
-            self.answer["stalled"] = f"it could not be verified: {error}"
-            return
-        if fault:
-            self._fail(fault)
-            return
-        if self.notes.phase == RESTARTED:
-            self.run.ledger.rollout = self.notes._replace(asked=None)
-        since = self.notes.soak_since if self.notes.closed_at is None else None
-        self.run.ledger.rollout = self.notes._replace(soak_since=since or clock.now())
-        self._open(SOAKING)
-        if not self.request.soak:
-            self._conclude()
-
-    def _conclude(self, good_starts: int = 0) -> None:
-        """The one place where a node becomes verified."""
-        reason = self.closing.why_no_jobs()
-        if reason:
-            self._postpone("verdict", reason)
-            return
-        if good_starts:
-            self.report.actions.append(Change("jobs-started", counted(good_starts, "real job")))
-        self._note(self.notes.without_attempt()._replace(phase=DONE, gave_up_at=None))
-        self.report.actions.append(Change("verified"))
-
-    def accept(self) -> None:
-        """Jobs may have failed since the controller looked."""
-        good, _, harm = verify.soak_verdict(self.run)
-        if harm:
-            self._reject(harm)
-            return
-        self._conclude(good)
-
-    def reject(self) -> None:
-        harm = verify.soak_verdict(self.run).harm
-        if harm:
-            self._reject(harm)
-
-    def _reject(self, harm: str) -> None:
-        """Closing comes first: such a node fails jobs as fast as it gets them."""
-        self._halt(Failure("verification", harm))
-        try:
-            if not self.closing.closed_by_another(closed_by_us=False):
-                self._note(self.notes._replace(closed_at=clock.now()))
-                self.closing.close()
-                self.report.actions.append(Change("close"))
-        except RoostError as error:
-            is_ours = self.request.commands or self.run.workspace.recorded(self.run.role)
-            self._note(self.notes._replace(closed_at=self.notes.closed_at if is_ours else None))
-            harm = f"{harm}; it could not be closed, because {error}"
-        self._fail(harm + verify.causes_since(self.run, self.notes.soak_since or 0))
-
-    def _halt(self, failure: Failure) -> None:
-        self._note(self.notes._replace(halted=as_json(failure.reason)))
-        self.answer["halted"] = failure.reason
-        self.answer["failure_kind"] = failure.kind
-
-    def _fail(self, fault: str, kind: FailureKind = "verification") -> None:
-        """A closed node stays closed: it has not been verified."""
-        self._halt(Failure(kind, fault))
-        self.run.look()
-        earlier = self.notes.checkpoint or {}
-        restore_roles(self.run, {role: earlier.get(role, []) for role in ROLES})
-        self.run.look()
-        if self.notes.phase == RESTARTED or (self.notes.phase == SOAKING and self.notes.disruption):
-            try:
-                reason = _MIGHT_OPEN if self.request.commands else self.restarts.restart_again()
-            except RefusedError as refusal:
-                reason = refusal.cause
-            if not reason:
-                return
-            fault = f"{fault}; HTCondor was not restarted with its previous settings, because {reason}"
-            self._halt(Failure(kind, fault))
-        try:
-            reconfigure(self.run)
-        except RefusedError as refusal:
-            self._halt(Failure(kind, f"{fault}; it was not reconfigured, because {refusal.cause}"))
-
-    def fail(self) -> None:
-        if self.notes.phase == MAINTAINING:
-            self._fail(f"{_INTERRUPTED}. {_NOT_UNDONE}", "site-tasks")
-        else:
-            self._fail(self.request.reason)
-
-    def give_up(self) -> None:
-        self._open(HARDENED)
-        self._note(self.notes._replace(gave_up_at=clock.now()))
-
-    def stop(self) -> None:
-        self._note(self.notes._replace(stopped_by=self.request.reason))
-        if not self.notes.asked:  # Otherwise the site's tasks have changed it, and it has not been verified since.
-            self._open(HARDENED if self.notes.phase == CLOSED else self.notes.phase)
-
-    def clear(self) -> None:
-        if self.notes.halted is not None or self.notes.phase == MAINTAINING:
-            if self.request.tasks_done:
-                self._finish_maintenance("restart")
-            self._note(self.notes.without_attempt()._replace(halted=None, phase=ENLISTED, maintenance=None))
-            self.report.actions.append(Change("clear-halt"))
-        if self.notes.stopped_by is not None:
-            self._note(self.notes._replace(stopped_by=None))
+                _reopen_unverified(attempt)
+        raise
+    attempt.tell(Change("close"))
 
 
-def take_step(run: RoleRun, request: StepRequest) -> StepAnswer:
-    rollout = Rollout(run, request)
-    if request.step == "status" or not run.check_mode:
-        getattr(rollout, request.step)()
-    return rollout.answer
+def _maintain(attempt: Attempt) -> None:
+    name = attempt.order.purpose.tasks
+    if not name:
+        raise RoostError("this rollout has no tasks of the site's")
+    begun = Maintenance(name, versions.show(attempt.run.facts.config.version))
+    notes = attempt.notes._replace(maintenance=begun, must_verify=True)
+    reason = attempt.restarts.allow_maintenance(partial(attempt.move, Phase.MAINTAINING, notes))
+    if reason:
+        attempt.postpone("maintenance", reason)
+    else:
+        attempt.answer["followup"] = "tasks"
+
+
+def _with_tasks_done(attempt: Attempt, needs: Needs) -> RolloutNotes:
+    """An upgrade counts only once HTCondor has been restarted."""
+    notes, config = attempt.notes, attempt.run.facts.node.config
+    begun = notes.maintenance
+    if begun is None:
+        return notes
+    is_upgraded = config is None or versions.show(config.version) != begun.condor_version
+    if "reboot" in (needs, notes.asked):
+        notes = notes._replace(asked="reboot")
+    elif needs == "restart" or is_upgraded or not startds_of(attempt.run):
+        notes = notes._replace(asked="restart")
+    attempt.tell(Change("site-tasks", begun.name))
+    names = [*(notes.maintained or ()), begun.name]
+    return notes._replace(maintenance=None, maintained=names[-_MOST_NAMES:])
+
+
+def _why_the_tasks_failed(attempt: Attempt) -> str | None:
+    if attempt.order.reason:
+        return str(as_json(quoted_output(attempt.order.reason)))
+    for unknown in attempt.run.facts.unknowns:
+        if unknown.part == "config":
+            return f"HTCondor does not work: {unknown.reason}"
+    return None
+
+
+def _end_maintenance(attempt: Attempt) -> None:
+    """The roles run again, and prove their settings on what the tasks have made of the node."""
+    reason = _why_the_tasks_failed(attempt)
+    if reason:
+        halting.fail(attempt, Failure("site-tasks", f"the site's tasks failed: {reason.rstrip('. ')}. {_NOT_UNDONE}"))
+    else:
+        attempt.move(Phase.HARDENING, _with_tasks_done(attempt, attempt.order.needs))
+
+
+def _announce(attempt: Attempt, disruption: Disruption) -> None:
+    notes = attempt.notes._replace(disruption=disruption, boot_and_master=status.boot_and_master(attempt.run))
+    attempt.move(Phase.RESTARTED, notes)
+
+
+def _restart(attempt: Attempt) -> None:
+    try:
+        reason = attempt.restarts.restart(partial(_announce, attempt, "restart"))
+    except RestartFailedError as error:
+        halting.fail(attempt, Failure("verification", str(error)))
+        return
+    if reason:
+        attempt.postpone("restart", reason)
+
+
+def _reboot(attempt: Attempt) -> None:
+    reason = attempt.restarts.allow_reboot(partial(_announce, attempt, "reboot"))
+    if reason:
+        attempt.postpone("reboot", reason)
+    else:
+        attempt.answer["followup"] = "reboot"
+        attempt.tell(Change("reboot"))
+
+
+def _what_it_lacks(attempt: Attempt) -> str | None:
+    """Of all that this rollout is for."""
+    state = status.noted_state(attempt.run)._replace(pending=verify.pending_steps(attempt.run))
+    if state.disruption:
+        return f"it has not had its {disruption_in_words(state.disruption)}"
+    return None
+
+
+def _conclude(attempt: Attempt, good_jobs: int) -> None:
+    """The one place where a node becomes done."""
+    reason = attempt.closing.why_no_jobs() or _what_it_lacks(attempt)
+    if reason:
+        attempt.postpone("verdict", reason)
+        return
+    if good_jobs:
+        attempt.tell(Change("jobs-started", counted(good_jobs, "real job")))
+    notes = attempt.notes
+    attempt.move(Phase.DONE, RolloutNotes(campaign=notes.campaign, attempt=notes.attempt, maintained=notes.maintained))
+    attempt.tell(Change("verified"))
+
+
+def _fault(attempt: Attempt) -> str | None:
+    if attempt.order.phase != Phase.RESTARTED:
+        return verify.new_fault(attempt.run, None)
+    absent = verify.await_startd(attempt.run, attempt.closing)
+    if absent:
+        return absent
+    if attempt.commands and not attempt.closing.is_closed():  # The site's closing did not survive.
+        attempt.closing.close()
+    return verify.new_fault(attempt.run, attempt.notes.disruption)
+
+
+def _begin_soak(attempt: Attempt) -> None:
+    notes = attempt.notes
+    if attempt.holds_closed or not notes.soak_since:
+        notes = notes._replace(soak_since=clock.now())
+    attempt.open()
+    attempt.move(Phase.SOAKING, notes._replace(closed_at=None, asked=None, must_verify=None))
+
+
+def _verify(attempt: Attempt) -> None:
+    run = attempt.run
+    if attempt.order.phase == Phase.CLOSED and (lack := _what_it_lacks(attempt)):
+        attempt.postpone("verification", lack)
+        return
+    if not attempt.holds_closed and attempt.closing.is_left_closed():
+        attempt.closing.remove_files()
+        attempt.tell(Change("reopen"))
+        return  # What it needs next is chosen anew.
+    if not attempt.holds_closed and "reload" in verify.pending_steps(run):
+        reload_systemd(run)  # It refuses while an edit of the site's waits, and so the node is not done.
+    try:
+        fault = _fault(attempt)
+    except CouldNotProbeError as error:
+        run.could_not_probe(error)
+        attempt.answer["stalled"] = f"it could not be verified: {error}"
+        return
+    if fault:
+        halting.fail(attempt, Failure("verification", fault))
+        return
+    _begin_soak(attempt)
+    if not attempt.order.terms.soaks:
+        _conclude(attempt, good_jobs=0)
+
+
+def _judge(attempt: Attempt) -> None:
+    """Jobs may have ended since the controller looked, so the node has the last word."""
+    look = status.look_at_jobs(attempt.run, attempt.order.phase)
+    verdict = decide(look, attempt.order.terms)
+    if verdict.decision == Decision.REJECT:
+        halting.reject(attempt, verdict.reason)
+    elif verdict.decision == Decision.ACCEPT and attempt.order.step == Step.ACCEPT:
+        attempt.answer["reason"] = verdict.reason
+        _conclude(attempt, look.good)
+    else:
+        attempt.postpone("verdict", verdict.reason)
+
+
+def _give_up(attempt: Attempt) -> None:
+    if attempt.must_verify:
+        attempt.postpone("opening", "it has not been verified")
+        return
+    _reopen_unverified(attempt)
+    attempt.note(attempt.notes._replace(gave_up_at=clock.now()))
+
+
+def _fail(attempt: Attempt) -> None:
+    if attempt.order.phase == Phase.MAINTAINING:
+        halting.fail(attempt, Failure("site-tasks", f"{_INTERRUPTED}. {_NOT_UNDONE}"))
+    else:
+        halting.fail(attempt, Failure("verification", attempt.order.reason))
+
+
+def _clear(attempt: Attempt) -> None:
+    """The baseline stays. A new one would excuse the faults and the failed jobs that halted the node."""
+    notes = attempt.notes
+    we_disrupted_it = bool(notes.maintenance or notes.disruption)
+    if attempt.order.tasks_done:
+        notes = _with_tasks_done(attempt, "restart")
+    if attempt.holds_closed and we_disrupted_it and not startds_of(attempt.run):
+        notes = notes._replace(asked=notes.asked or "restart")
+    notes = notes._replace(halted=None, stopped_by=None, maintenance=None, must_verify=attempt.holds_closed)
+    notes = notes._replace(checkpoint=None, disruption=None, boot_and_master=None, soak_since=None)
+    attempt.move(Phase.ENLISTED, notes)
+    attempt.tell(Change("clear-halt"))
+
+
+def _stop(attempt: Attempt) -> None:
+    attempt.note(attempt.notes._replace(stopped_by=attempt.order.reason))
+    if not attempt.holds_closed or attempt.must_verify:
+        return
+    if attempt.order.phase == Phase.CLOSED:
+        _reopen_unverified(attempt)
+    else:
+        attempt.open()
+        attempt.note(attempt.notes._replace(closed_at=None))
+
+
+def _resume(attempt: Attempt) -> None:
+    attempt.note(attempt.notes._replace(stopped_by=None))
+
+
+def _remember(attempt: Attempt) -> None:
+    """Every step notes the purpose."""
+
+
+_STEPS: dict[Step, Callable[[Attempt], None]] = {
+    Step.ENLIST: _enlist,
+    Step.HARDEN: _harden,
+    Step.END_HARDENING: _end_hardening,
+    Step.CLOSE: _close,
+    Step.MAINTAIN: _maintain,
+    Step.END_MAINTENANCE: _end_maintenance,
+    Step.RESTART: _restart,
+    Step.REBOOT: _reboot,
+    Step.VERIFY: _verify,
+    Step.ACCEPT: _judge,
+    Step.GIVE_UP: _give_up,
+    Step.REJECT: _judge,
+    Step.FAIL: _fail,
+    Step.RESTORE: halting.restore,
+    Step.CLEAR: _clear,
+    Step.STOP: _stop,
+    Step.RESUME: _resume,
+    Step.REMEMBER: _remember,
+}
+
+
+def _is_stale(run: RoleRun, order: Order) -> bool:
+    if not is_claimed_by(run.system, order.run):
+        return True
+    if order.phase != status.phase_of(run):
+        return True
+    return order.attempt != (run.ledger.rollout.attempt or 0)
+
+
+def take_step(run: RoleRun, order: Order, commands: SiteCommands | None) -> Answer:
+    if run.check_mode:
+        return {}
+    if _is_stale(run, order):
+        return {"stale": True}
+    if not machine.may_take(order.phase, order.step):
+        raise RoostError(f"a node that is {order.phase.value} cannot take the step {order.step.value}")
+    attempt = Attempt(run, order, commands)
+    attempt.note(attempt.notes._replace(attempt=order.attempt + 1, purpose=order.purpose))
+    _STEPS[order.step](attempt)
+    return attempt.answer

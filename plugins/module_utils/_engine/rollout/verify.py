@@ -1,12 +1,13 @@
-"""What a node shows of its health before and after a change: its findings, the probe, and its real jobs."""
+"""What a node shows of its health before and after a change: its findings, and the probe."""
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 
 from ..base import names
-from ..base.errors import RoostError, UnreadableError
+from ..base.errors import RoostError
 from ..base.text import counted, listed
 from ..explain.query import Query
 from ..explain.run import explain
@@ -16,32 +17,38 @@ from ..harden.gates.reconfigure import startds_of
 from ..harden.probe import probe
 from ..harden.run import RoleRun
 from ..model import condor_files
-from ..model.ledger import JobsBefore
-from ..model.results import CRITICAL, JobExit
+from ..model.results import CRITICAL, Finding
 from ..model.unread_settings import changed_names
-from ..observe.details import read_logged_jobs
-from ..observe.history import read_ended_runs
 from ..observe.startd_steps import pending_for_startd
+from ..ownership.facts import Facts
 from ..rules import pending
 from ..rules.catalog import RULES
 from ..system import clock
-from . import soak
-from .state import SOAKING
+from .state import needs_restart
+
+# A baseline holds the ids of rules, and these three marks.
+TOOK_NO_JOBS = "takes no jobs"
+_NO_PROBE = "no probe"
+_NO_WRAPPED_PROBE = "no probe under the wrapper"
 
 _STARTD_SECONDS = 180
-_NO_PROBE, _NO_WRAPPED_PROBE = "no probe", "no probe under the wrapper"
 _NO_WRAPPER = {"USER_JOB_WRAPPER": ""}
 # A node that had one of the causes was bound to show these as soon as it ran a job.
 _CAUSES = {"controller-missing", "delegation-off", "memory-unenforced", "base-cgroup-wrong", "job-hook-unsafe"}
 _SYMPTOMS = ["memory-unenforced", "job-outside-cgroup"]
+# What a job leaves behind is its own doing, and the soak judges how jobs end.
+_NOT_THE_CHANGES = ("orphan-process", "cgroup-blocked", "jobs-failing", "rollout-halted")
 _NOT_THE_NODES = ("removed-or-evicted", "shadow-lost")
 _WITHOUT_CGROUPS = {"base-cgroup-wrong", "job-hook-unsafe", "cgroup-read-only"}
+_MOST_CAUSES = 3
 
 
 def _has_unread_cron_job(run: RoleRun) -> bool:
     """That of the role watch."""
     paths = [edit.path for edit in run.workspace.recorded("watch") if edit.path.endswith(condor_files.WATCH_FILE)]
-    for startd in startds_of(run) if paths else ():
+    if not paths:
+        return False
+    for startd in startds_of(run):
         in_files = startd.in_files()
         unread = in_files.keys() & changed_names(startd.running(), in_files)
         if any(in_files[name].source in paths for name in unread):
@@ -52,7 +59,7 @@ def _has_unread_cron_job(run: RoleRun) -> bool:
 def pending_steps(run: RoleRun) -> list[str]:
     ours = run.facts.managed.settings.get(condor_files.SETTINGS_FILE, {})
     steps = (*pending.of_node(run.facts), *pending_for_startd(run.facts, run.condor, run.system.files, ours))
-    found = {one.step for one in steps}
+    found: set[str] = {one.step for one in steps}
     if _has_unread_cron_job(run):
         found.add("reconfig")
     if run.options.defer_reload:
@@ -60,40 +67,82 @@ def pending_steps(run: RoleRun) -> list[str]:
     return sorted(found)
 
 
+def _critical_findings(facts: Facts) -> list[Finding]:
+    findings = []
+    for rule in RULES:
+        findings += [finding for finding in rule.findings(facts) if finding["severity"] == CRITICAL]
+    return findings
+
+
+def _is_true_of_every_job(facts: Facts, rule: str, findings: list[Finding]) -> bool:
+    """A job can leave its cgroup by itself, as with systemd-run --user. A change would take all of them out."""
+    named: set[int] = set()
+    for finding in findings:
+        if finding["rule"] == rule:
+            named.update(finding["pids"])
+    roots = {job.root.pid for job in facts.jobs if job.root and job.starter.slot and not job.container}
+    return len(roots) > 1 and roots <= named
+
+
 def faults(run: RoleRun) -> list[str]:
-    findings = (finding for rule in RULES for finding in rule.findings(run.facts))
-    rules = {finding["rule"] for finding in findings if finding["severity"] == CRITICAL} - {"rollout-halted"}
-    return sorted(rules | {f"unknown {unknown.part}" for unknown in run.facts.unknowns})
+    """Those that a change could have caused."""
+    found = {f"unknown {unknown.part}" for unknown in run.facts.unknowns}
+    findings = _critical_findings(run.facts)
+    for finding in findings:
+        rule = finding["rule"]
+        if rule in _NOT_THE_CHANGES:
+            continue
+        is_about_jobs = rule in _SYMPTOMS and bool(finding["pids"])
+        if not is_about_jobs or _is_true_of_every_job(run.facts, rule, findings):
+            found.add(rule)
+    return sorted(found)
 
 
-def _probe_faults(run: RoleRun) -> list[str]:
-    """A site's wrapper can need a real slot. Then the node is verified without it, before and after."""
-    found = []
-    for fault, settings in ((_NO_WRAPPED_PROBE, {}), (_NO_PROBE, _NO_WRAPPER)):
-        with suppress(CouldNotProbeError):
-            if probe(run, settings).ran:
-                break
-        found.append(fault)
-    return found
+def gives_cgroups(run: RoleRun) -> bool:
+    return _WITHOUT_CGROUPS.isdisjoint(faults(run)) and bool(run.facts.config.get("BASE_CGROUP").value)
+
+
+def _probe_runs(run: RoleRun, settings: Mapping[str, str]) -> bool:
+    with suppress(CouldNotProbeError):
+        return probe(run, settings).ran
+    return False
 
 
 def baseline(run: RoleRun) -> list[str]:
-    found = faults(run) + _probe_faults(run)
-    return found + (_SYMPTOMS if _CAUSES.intersection(found) else [])
+    """A site's wrapper can need a real slot. Then the node is verified without it, before and after."""
+    found = faults(run)
+    rules = {finding["rule"] for finding in _critical_findings(run.facts)}
+    if not _CAUSES.isdisjoint(rules):
+        found += _SYMPTOMS
+    if not _probe_runs(run, {}):
+        found.append(_NO_WRAPPED_PROBE)
+        if not _probe_runs(run, _NO_WRAPPER):
+            found.append(_NO_PROBE)
+    return found
 
 
 def await_startd(run: RoleRun, closing: ClosingGate) -> str | None:
     def answers() -> bool:
         facts = run.look()
         state = facts.unit.loaded.get("ActiveState")
-        if state in ("failed", "inactive"):
-            raise RoostError(f"{facts.unit.name} {'has failed' if state == 'failed' else 'is stopped'}")
+        if state == "failed":
+            raise RoostError(f"{facts.unit.name} has failed")
+        if state == "inactive":
+            raise RoostError(f"{facts.unit.name} is stopped")
         return bool(facts.ownership.running(names.STARTD) and closing.slots())
 
     try:
-        return None if clock.wait_for(answers, _STARTD_SECONDS) else "the startd did not come back"
+        if clock.wait_for(answers, _STARTD_SECONDS):
+            return None
     except RoostError as error:
         return f"the startd did not come back: {error}"
+    return "the startd did not come back"
+
+
+def _is_still_pending(run: RoleRun, disruption: str | None) -> bool:
+    if disruption == "restart":
+        return needs_restart(pending_steps(run))
+    return disruption in pending_steps(run)
 
 
 def new_fault(run: RoleRun, disruption: str | None) -> str | None:
@@ -104,53 +153,28 @@ def new_fault(run: RoleRun, disruption: str | None) -> str | None:
     if not result.ran:
         return f"the probe job did not run: {result.complaint}"
     run.look()
-    if disruption in pending_steps(run):
+    if _is_still_pending(run, disruption):
         return f"a {disruption} is still pending"
     new = [fault for fault in faults(run) if fault not in before]
-    return f"{counted(len(new), 'new fault')}: {listed(new)}" if new else None
-
-
-def jobs_so_far(run: RoleRun) -> JobsBefore:
-    """A history that cannot be read stops a soak, and no rollout that does without one."""
-    with suppress(UnreadableError):
-        return soak.jobs_before(run.facts, read_ended_runs(run.system, run.facts.node.config))
-    return JobsBefore()
-
-
-def _failed_exits(run: RoleRun, since: float) -> list[JobExit]:
-    run.system.deadline.restart()
-    return [
-        one for one in explain(run.system, Query(since=int(since)), None)["exits"] if one["cause"] not in _NOT_THE_NODES
-    ]
-
-
-def soak_verdict(run: RoleRun) -> soak.Verdict:
-    """A job that was held after it ran, as for its output or its memory, looks good in the history.
-
-    One whose end explain does not understand counts only if it failed or exited at once with an error.
-    """
-    notes, facts = run.ledger.rollout, run.facts
-    since = notes.soak_since or 0
-    ended = [one for one in read_ended_runs(run.system, facts.config) if one.began >= int(since)]
-    logged = read_logged_jobs(run.system, facts.config, [one.slot for one in ended])
-    exits = _failed_exits(run, since) if ended else []
-    causes = {one["pid"]: f"ended as {one['cause']}" for one in exits if one["cause"] != "unknown"}
-    unexplained = {one["pid"] for one in exits} - causes.keys()
-    ended = [one._replace(failure=one.failure or causes.get(one.pid)) for one in ended]
-    ended = [one for one in ended if one.failure or one.own_code or one.pid not in unexplained]
-    has_cgroups = _WITHOUT_CGROUPS.isdisjoint(faults(run)) and bool(facts.config.get("BASE_CGROUP").value)
-    needs_cgroups = has_cgroups and notes.phase == SOAKING
-    return soak.judge(facts, ended, logged, since, notes.jobs_before or JobsBefore(), needs_cgroups)
+    if new:
+        return f"{counted(len(new), 'new fault')}: {listed(new)}"
+    return None
 
 
 def causes_since(run: RoleRun, since: float) -> str:
     """What explain says of the jobs that failed, ready to end a sentence."""
+    run.system.deadline.restart()
     try:
-        exits = _failed_exits(run, since)
+        exits = explain(run.system, Query(since=int(since)), None)["exits"]
     except RoostError as error:
         return f". explain could not say why: {error}"
-    causes = Counter(one["cause"] for one in exits).most_common(3)
-    examples = (next(one["summary"] for one in exits if one["cause"] == cause) for cause, _ in causes)
-    return "".join(
-        f". {counted(count, 'job')}: {cause}, such as {one}" for (cause, count), one in zip(causes, examples)
-    )
+    counts: Counter[str] = Counter()
+    examples: dict[str, str] = {}
+    for one in exits:
+        if one["cause"] not in _NOT_THE_NODES:
+            counts[one["cause"]] += 1
+            examples.setdefault(one["cause"], one["summary"])
+    words = ""
+    for cause, count in counts.most_common(_MOST_CAUSES):
+        words += f". {counted(count, 'job')}: {cause}, such as {examples[cause]}"
+    return words

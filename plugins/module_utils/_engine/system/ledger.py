@@ -16,6 +16,7 @@ from ..model.purpose import Purpose
 from .files import Files
 
 _NESTED: dict[str, Any] = {"jobs_before": JobsBefore, "maintenance": Maintenance, "purpose": Purpose}
+_STORED_AS = {"boot_and_master": "life"}
 
 
 def _edits_to_json(by_role: Mapping[str, Sequence[Edit]]) -> dict[str, Any]:
@@ -43,7 +44,7 @@ def _notes_to_json(notes: RolloutNotes) -> dict[str, Any]:
         elif name in _NESTED:
             data[name] = value._asdict()
         else:
-            data[name] = value
+            data[_STORED_AS.get(name, name)] = value
     return data
 
 
@@ -54,6 +55,8 @@ def _notes_from_json(data: dict[str, Any]) -> RolloutNotes:
             fields[name] = _edits_from_json(value)
         elif name in _NESTED:
             fields[name] = _NESTED[name](**value)
+    for name, stored_as in _STORED_AS.items():
+        fields[name] = fields.pop(stored_as, None)
     return RolloutNotes(**fields)
 
 

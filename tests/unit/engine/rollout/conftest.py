@@ -8,7 +8,7 @@ from rollouts import step
 def node(node):
     """It has been hardened, and a restart is pending."""
     step(node.without_delegation(), "enlist")
-    assert step(node, "harden")["followup"] == "harden"
+    assert step(node, "harden")["followup"] == "roles"
     delegate(node)
-    step(node, "hardened")
+    step(node, "end hardening")
     return node

@@ -13,7 +13,7 @@ from constructed import STARTD
 from fakes.condor import FOLDER
 from fakes.tools import DROP_INS
 from roles import delegate, install_watch
-from rollouts import CLOSED, POINTER, state, step
+from rollouts import CLOSED, POINTER, SOAK, state, step
 
 FOR_ALL = closing_files.for_all_nodes(FOLDER)
 ANOTHERS = closing_files.pointer(FOLDER, "other")
@@ -97,7 +97,7 @@ def test_a_node_that_takes_no_jobs_after_opening_is_not_verified(node, meanwhile
 
 
 def test_nor_is_one_whose_startd_has_gone(node):
-    step(node, "verify", soak=True)
+    step(node, "verify", terms=SOAK)
     node.end(STARTD)
     assert (step(node, "accept")["changes"], state(node).takes_no_jobs) == ([], "its startd is not running")
 
@@ -179,12 +179,16 @@ def test_a_sites_edit_keeps_a_closed_node_closed_only_until_it_is_empty(node, na
 
 def test_a_node_whose_cron_job_waits_behind_a_sites_edit_goes_no_further(node):
     node.configure("STARTD_ATTRS = Sick", is_read=False)
+    step(node, "harden")
     install_watch(node)
     assert "reconfig" in state(node).pending
     with pytest.raises(RoostError, match="STARTD_ATTRS"):
-        step(node, "hardened")
+        step(node, "end hardening")
     node.files.remove(f"{FOLDER}/50-site")
-    assert (step(node, "hardened")["changes"], "reconfig" in state(node).pending) == (["reconfigure the startd"], False)
+    assert (step(node, "end hardening")["changes"], "reconfig" in state(node).pending) == (
+        ["reconfigure the startd"],
+        False,
+    )
 
 
 def test_nor_is_one_verified_whose_drop_in_waits_behind_a_sites_edit(fake_node):
@@ -192,7 +196,7 @@ def test_nor_is_one_verified_whose_drop_in_waits_behind_a_sites_edit(fake_node):
     step(node, "harden")
     node.files.texts[f"{DROP_INS}/later.conf"] = "[Service]\nRuntimeMaxSec=1\n"
     delegate(node)
-    step(node, "hardened")
+    step(node, "end hardening")
     with pytest.raises(RoostError, match=r"later\.conf"):
         step(node, "verify")
     assert (state(node).phase, "reload" in state(node).pending) == ("hardened", True)

@@ -6,6 +6,7 @@ from _engine.harden.gates.restart import RestartGate
 from _engine.model import condor_files
 from _engine.model.node import UNIFIED, Layout
 from _engine.observe.boot import GRUB_CONFIG
+from _engine.rollout.machine import Phase
 from _engine.rollout.state import NodeState
 from _engine.system.deadline import Output
 
@@ -16,27 +17,35 @@ from rollouts import CLOSED, POINTER, state, step
 def put_off(node, name="restart", commands=None):
     result = step(node, name, commands)
     assert (result["postponed"], node.systemd.restarts) == (True, 0)
-    return result["notes"][0]
+    return result["reason"]
 
 
 def test_from_closing_over_the_restart_to_reopening(node):
     node.start_job()
     assert step(node, "close")["changes"] == [f"create {CLOSED}", f"create {POINTER}", "close to new jobs"]
-    assert node.files.texts[CLOSED].splitlines()[1:] == ["STARTD.WithinResourceLimits = false"]
-    assert (state(node).phase, state(node).jobs, state(node).pending) == ("closed", 1, ("restart",))
+    assert node.files.texts[CLOSED].splitlines()[1:] == [
+        "STARTD.WithinResourceLimits = false",
+        "STARTD.CLAIM_WORKLIFE = 0",
+    ]
+    assert (state(node).phase, state(node).jobs, state(node).pending) == ("closed", 1, ["restart"])
     node.end_job()
     assert step(node, "restart")["changes"] == ["restart HTCondor"]
     assert step(node, "verify")["changes"][-2:] == ["reopen", "verified"]
-    assert state(node) == NodeState("campaign", "done", cores=8)
+    assert state(node) == NodeState(Phase.DONE, 6, "campaign", pending=[], maintained=[], cores=8)
 
 
 @pytest.mark.parametrize(
     ("site", "closing"),
     [
-        ("OFF = WithinResourceLimits\nPREEMPT = $(OFF)", ["STARTD.START"]),
+        ("OFF = WithinResourceLimits\nPREEMPT = $(OFF)", ["STARTD.START", "STARTD.CLAIM_WORKLIFE"]),
+        ("CLAIM_WORKLIFE = 9\nPREEMPT = time() - JobStart > $(CLAIM_WORKLIFE)", ["STARTD.WithinResourceLimits"]),
+        (
+            "SLOT_TYPE_2_CLAIM_WORKLIFE = 9",
+            ["STARTD.WithinResourceLimits", "STARTD.CLAIM_WORKLIFE", "SLOT_TYPE_2_CLAIM_WORKLIFE"],
+        ),
         (
             "SLOT_TYPE_1_WITHINRESOURCELIMITS = true",
-            ["STARTD.WithinResourceLimits", "SLOT_TYPE_1_WITHINRESOURCELIMITS"],
+            ["STARTD.WithinResourceLimits", "SLOT_TYPE_1_WITHINRESOURCELIMITS", "STARTD.CLAIM_WORKLIFE"],
         ),
     ],
 )
@@ -74,8 +83,11 @@ def test_a_mistake_in_the_files_stops_the_restart_and_the_opening(node, name):
 @pytest.mark.parametrize("name", ["restart", "reboot"])
 def test_only_a_node_that_we_have_closed_is_restarted(node, name):
     node.configure("STARTD.WithinResourceLimits = false")
-    assert "no rollout has closed it" in put_off(node, name)
-    assert "someone else has closed it" in step(node, "close")["notes"][0]
+    assert "someone else has closed it" in step(node, "close")["reason"]
+    with pytest.raises(RoostError, match=f"a node that is hardened cannot take the step {name}"):
+        step(node, name)
+    _, reason = node.run("rollout", lambda run: RestartGate(run, ClosingGate(run, None)).restart(lambda: None))
+    assert (reason, node.systemd.restarts) == ("no rollout has closed it", 0)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +120,7 @@ def test_the_sites_word_is_held_against_the_startd(node):
     assert ("open again" in put_off(node, commands=commands), bool(state(node, commands).blocked)) == (True, True)
     assert "give revert the same commands" in node.revert("rollout")["notes"][0]
     node.revert("rollout", commands=commands)
-    assert (told[-1], state(node).phase) == ("open", None)
+    assert (told[-1], state(node).phase) == ("open", "new")
 
 
 def test_a_reboot_is_left_to_the_playbook_and_counts_only_once_it_has_happened(node):
@@ -123,6 +135,8 @@ def test_no_reboot_into_a_cgroup_v2_that_arms_a_fault(fake_node):
     node.layout = Layout("hybrid", (UNIFIED,), UNIFIED)
     node.files.texts[GRUB_CONFIG] = "linux /vmlinuz systemd.unified_cgroup_hierarchy=1"
     node.configure("X_HOOK_JOB_EXIT = /bin/true")
+    for name in ("harden", "end hardening", "close"):
+        step(node, name)
     with pytest.raises(RoostError, match="after a reboot into cgroup v2"):
         step(node, "reboot")
 
@@ -161,3 +175,39 @@ def test_a_hung_startd_with_a_job_is_not_restarted_again(node):
 
 def test_the_oldest_job_is_still_named_on_output():
     assert as_json(NodeState(oldest_job="job 1.0 of alice")._asdict())["oldest_job"] == "job 1.0 of alice"
+
+
+def leave_for_a_scope(node, pid):
+    """As with systemd-run --user --scope. The log still tells that it is a job."""
+    slot = f"slot1_{pid // 100}"
+    logged = (f"Starting a VANILLA universe job with ID: {pid}.0", f"Create_Process succeeded, pid={pid + 1}")
+    node.files.texts[f"/var/log/condor/StarterLog.{slot}"] = "".join(f"1772366400 {line}\n" for line in logged)
+    node.cgroup("/user.slice/user-1000.slice/job.scope")
+    node.placement[pid + 1] = "/user.slice/user-1000.slice/job.scope"
+
+
+@pytest.mark.parametrize(("jobs", "moved", "halts"), [(1, 1, False), (3, 2, False), (2, 2, True)])
+def test_jobs_outside_their_cgroups_fail_a_node_only_if_all_are(fake_node, jobs, moved, halts):
+    node = fake_node()
+    step(node, "harden")
+    step(node, "end hardening")
+    for number in range(1, jobs + 1):
+        node.start_job(f"slot1_{number}", 100 * number)
+    for number in range(1, moved + 1):
+        leave_for_a_scope(node, 100 * number)
+    assert ("job-outside-cgroup" in step(node, "verify").get("halted", ""), state(node).phase == "done") == (
+        halts,
+        not halts,
+    )
+
+
+def test_what_a_job_leaves_behind_fails_no_node(node):
+    node.add(200, 1, 40, tree_of("slot1_2"))
+    assert step(node, "verify")["changes"] == ["verified"]
+
+
+def test_a_restart_that_leaves_a_reload_pending_has_failed(node):
+    step(node, "close")
+    step(node, "restart")
+    node.systemd.service["OOMPolicy"] = "stop"
+    assert "a restart is still pending" in step(node, "verify")["halted"]

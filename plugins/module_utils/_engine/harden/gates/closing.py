@@ -22,10 +22,13 @@ from ..shared_folder import is_own_folder
 from .reconfigure import attributes_of, check_files, reconfigure, startds_of
 
 ROLE = "rollout"
-_READ_BACK_SECONDS, _SILENT_SECONDS = 20, 300
+_READ_BACK_SECONDS = 20
+_SILENT_SECONDS = 300
+_CLAIM_WORKLIFE = "CLAIM_WORKLIFE"
 _SPELLING = {WITHIN_LIMITS: "WithinResourceLimits", START: START}
 _CLAUSE = re.compile(f"(SLOT_TYPE_[0-9]+_)?({WITHIN_LIMITS}|{START})")
-_NOT_RUNNING, _DRAINING = "its startd is not running", "someone else is draining it"
+_NOT_RUNNING = "its startd is not running"
+_DRAINING = "someone else is draining it"
 _OWN_COMMANDS = "Give the rollout the site's own commands to close, to open and to ask."
 
 
@@ -34,6 +37,15 @@ class SiteCommands(NamedTuple):
     open: str
     is_closed: str
     """Exits with 0 if the node is closed and with 1 if it is open."""
+
+
+def _in_all_forms(name: str, value: str, stored: StartdSettings) -> dict[str, str]:
+    """The site's form for a type of slot would win over ours."""
+    settings = {f"STARTD.{name}": value}
+    for other in stored:
+        if re.fullmatch(f"SLOT_TYPE_[0-9]+_{name.upper()}", other):
+            settings[other] = value
+    return settings
 
 
 def closing_settings(slots: Sequence[Slot], stored: StartdSettings) -> dict[str, str]:
@@ -45,9 +57,11 @@ def closing_settings(slots: Sequence[Slot], stored: StartdSettings) -> dict[str,
         if not safe and not slot.takes_no_job:
             cause = f"closing {slot.name} could evict or suspend jobs: the site's policy uses all that can close it"
             raise RefusedError(cause, _OWN_COMMANDS)
-        for clause in safe[:1]:
-            settings[f"STARTD.{_SPELLING[clause]}"] = "false"
-            settings.update((name, "false") for name in stored if re.fullmatch(f"SLOT_TYPE_[0-9]+_{clause}", name))
+        if safe:
+            settings.update(_in_all_forms(_SPELLING[safe[0]], "false", stored))
+    # Otherwise a schedd sends one more job on each claim, and that job gets a start that the startd refuses.
+    if settings and reached.isdisjoint((_CLAIM_WORKLIFE, EVERYTHING)):
+        settings.update(_in_all_forms(_CLAIM_WORKLIFE, "0", stored))
     return settings
 
 
@@ -74,7 +88,10 @@ class ClosingGate:
 
     def slots(self) -> list[Slot]:
         """As the running startd has them. A site's file can override ours, and Puppet can remove it."""
-        return [slot for startd in self._startds() for slot in startd.slots()]
+        slots = []
+        for startd in self._startds():
+            slots += startd.slots()
+        return slots
 
     def _site(self, command: str, accepted: tuple[int, ...] = (0,)) -> int:
         self._run.system.deadline.restart()
@@ -105,8 +122,11 @@ class ClosingGate:
         named: list[str] = []
         with suppress(UnreadableError):
             for startd in self._startds():
-                named += (f"{name} in {one.source}" for name, one in _clauses_of(startd.running()).items())
-        return "someone else has closed it" + (f" (see {listed(named)})" if named else "")
+                for name, setting in _clauses_of(startd.running()).items():
+                    named.append(f"{name} in {setting.source}")
+        if named:
+            return f"someone else has closed it (see {listed(named)})"
+        return "someone else has closed it"
 
     def _start_is_false(self) -> bool:
         return all(startd.shows_all_false("Start") for startd in self._startds())
@@ -122,7 +142,9 @@ class ClosingGate:
         if closed_by_us:
             return None
         says_no = not self._commands and self._start_is_false()
-        return self._by_someone_else() if says_no or self._is_shut() else None
+        if says_no or self._is_shut():
+            return self._by_someone_else()
+        return None
 
     def why_no_jobs(self) -> str | None:
         """For a node that we do not hold closed. None only if its running startd shows a slot that can take a job."""
@@ -157,9 +179,11 @@ class ClosingGate:
     def _check_no_other_closing(self) -> None:
         """The startd would read it along with ours, and stay closed when ours has gone."""
         run = self._run
-        is_held = run.ledger.rollout.closed_at is not None
-        ours = [edit.path for edit in run.workspace.recorded(ROLE) if is_held]
-        for path in map(closing_files.for_all_nodes, run.facts.config.get("LOCAL_CONFIG_DIR").items):
+        ours = []
+        if run.ledger.rollout.closed_at is not None:
+            ours = [edit.path for edit in run.workspace.recorded(ROLE)]
+        for folder in run.facts.config.get("LOCAL_CONFIG_DIR").items:
+            path = closing_files.for_all_nodes(folder)
             if path not in ours and run.workspace.read(path) is not None:
                 cause = f"{path} is from an earlier release, and closes every node that reads it"
                 raise RefusedError(cause, "Finish the rollout of the node that wrote it, or remove it. Then run again.")
@@ -232,11 +256,18 @@ class ClosingGate:
         if run.workspace.recorded(ROLE) or config is None:
             return
         folders, host = config.get("LOCAL_CONFIG_DIR").items, self._host()
-        paths = [closing_files.SETTINGS, *(closing_files.pointer(folder, host) for folder in folders)]
-        paths += [closing_files.for_all_nodes(folder) for folder in folders if is_own_folder(run.system.files, folder)]
-        texts = {path: run.workspace.read(path) or "" for path in paths}
-        found = [path for path in paths if texts[path].startswith(condor_files.HEADER)]
+        paths = [closing_files.SETTINGS]
+        for folder in folders:
+            paths.append(closing_files.pointer(folder, host))
+            if is_own_folder(run.system.files, folder):
+                paths.append(closing_files.for_all_nodes(folder))
+        found: list[Edit] = []
+        for path in paths:
+            text = run.workspace.read(path) or ""
+            if text.startswith(condor_files.HEADER):
+                found.append(OwnFile(path, text))
         if found:
-            run.ledger.edits[ROLE] = [OwnFile(path, texts[path]) for path in found]
+            run.ledger.edits[ROLE] = found
             run.workspace.save()
-            run.report.find(ledger_lost, Hit(f"{ROLE}: the ledger had no record of {listed(found)}", ROLE))
+            named = listed(edit.path for edit in found)
+            run.report.find(ledger_lost, Hit(f"{ROLE}: the ledger had no record of {named}", ROLE))

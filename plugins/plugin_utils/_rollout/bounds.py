@@ -1,0 +1,68 @@
+"""How many nodes may be closed at once, in the pool and in groups of the inventory."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from ...module_utils._engine.base.errors import RoostError
+from ...module_utils._engine.base.text import counted
+from .options import Request
+
+THE_POOL = ""
+"""In place of a group's name, or of a pattern of names."""
+_PER_GROUP = "roost_rollout_max_closed_per_group"
+Groups = Mapping[str, Collection[str]]
+
+
+class Bound(NamedTuple):
+    group: str
+    hosts: frozenset[str]
+    most: int
+
+    def when_full(self, closed: int) -> str:
+        name = "the bound"
+        if self.group != THE_POOL:
+            name = f"the bound of {self.group}"
+        return f"{name} is {self.most}, with {counted(closed, 'node')} closed or unreachable"
+
+
+def _count(option: str, given: str, nodes: int) -> int:
+    match = re.fullmatch(r"([1-9][0-9]*) ?(%?)", given.strip())
+    if match is None:
+        raise RoostError(f"{option} must be a count such as 20 or a share such as 10%, not {given!r}")
+    number, is_share = int(match[1]), bool(match[2])
+    if is_share:
+        return max(1, nodes * number // 100)
+    return number
+
+
+def _matching(pattern: str, groups: Groups) -> list[str]:
+    return [name for name in groups if fnmatchcase(name, pattern)]
+
+
+def set_bounds(request: Request, remembered: Sequence[Sequence[str]], groups: Groups) -> dict[str, str]:
+    """By pattern, those that the site has set, for this run or else for the one that began the rollout."""
+    bounds = {}
+    for pattern, bound in remembered:
+        if pattern == THE_POOL or ("max_closed_per_group" not in request.given and _matching(pattern, groups)):
+            bounds[pattern] = bound
+    if "max_closed" in request.given:
+        bounds[THE_POOL] = str(request.options.max_closed)
+    for pattern, given in request.options.max_closed_per_group.items():
+        if not _matching(str(pattern), groups):  # A mistyped group would be no bound.
+            raise RoostError(f"{_PER_GROUP}: the inventory has no group {pattern!r}")
+        bounds[str(pattern)] = str(given)
+    return bounds
+
+
+def bounds_of(request: Request, patterns: Mapping[str, str], groups: Groups, nodes: Collection[str]) -> list[Bound]:
+    of_pool = patterns.get(THE_POOL, str(request.options.max_closed))
+    bounds = [Bound(THE_POOL, frozenset(nodes), _count("roost_rollout_max_closed", of_pool, len(nodes)))]
+    for pattern, given in patterns.items():
+        for name in _matching(pattern, groups):
+            hosts = frozenset(groups[name]).intersection(nodes)
+            bounds.append(Bound(name, hosts, _count(f"{_PER_GROUP}: {pattern}", given, len(hosts))))
+    return bounds
