@@ -68,6 +68,35 @@ GATES = {
     "run_transient": {"harden/probe.py"},
     "deadline.change": {"harden/gates/boot.py"},
 }
+# The modules that may use Any, and the data that enters or leaves there.
+EDGES = {
+    "action/_rollout_step": "Ansible's arguments and results",
+    "action/_with_variables": "Ansible's arguments and results",
+    "action/harden_info": "a module's arguments",
+    "action/signal_fence": "a module's arguments",
+    "module_utils/_adapter": "Ansible's arguments and results",
+    f"{ENGINE}/base/harmless": "stored results",
+    f"{ENGINE}/base/text": "results, as they become JSON",
+    f"{ENGINE}/command/main": "the command's arguments and answers",
+    f"{ENGINE}/command/options": "watch.json",
+    f"{ENGINE}/harden/roles/watch": "a module's arguments",
+    f"{ENGINE}/model/arguments": "a module's arguments",
+    f"{ENGINE}/model/edits": "the ledger's JSON",
+    f"{ENGINE}/model/policy": "a module's arguments",
+    f"{ENGINE}/rollout/orders": "what the controller sends to a node",
+    f"{ENGINE}/rollout/state": "what a node sends to the controller",
+    f"{ENGINE}/system/condor": "ClassAds",
+    f"{ENGINE}/system/deadline": "the answers of helper processes",
+    f"{ENGINE}/system/ledger": "the ledger's JSON",
+    f"{CONTROLLER}/_actions/controller": "Ansible's arguments and results",
+    f"{CONTROLLER}/_actions/node": "Ansible's arguments and results",
+    f"{CONTROLLER}/_base/ansible_values": "Ansible's variables",
+    f"{CONTROLLER}/_history/database": "the rows of pool.sqlite",
+    f"{CONTROLLER}/_model/task_result": "what tasks have registered",
+    f"{CONTROLLER}/_options/declared": "the argument specs' YAML",
+    f"{CONTROLLER}/_pool/bindings": "HTCondor's bindings",
+    f"{CONTROLLER}/_report/report_file": "a report's JSON",
+}
 
 
 def sources(folder=""):
@@ -189,6 +218,10 @@ def test_the_code_keeps_to_its_layers_and_gates(root):
 
 def test_no_modules_import_each_other():
     assert cycle_among(sources()) == set()
+
+
+def test_any_is_used_only_where_data_enters_or_leaves():
+    assert {path for path, source in sources().items() if uses_any(source)} == set(EDGES)
 
 
 @pytest.mark.parametrize(
