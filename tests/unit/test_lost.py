@@ -11,6 +11,7 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write impo
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report import collector
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.lost import retired
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.waivers import parse_waivers
+from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.record import LastSeen, write_record
 
 from tools.fleet import host, write_old_report
 from tools.stranger import check_schema
@@ -109,8 +110,21 @@ def test_without_an_answer_nothing_is_claimed_and_the_doubt_is_told(site):
     assert "the inventory lacks wn2, and the collector cm is down" in site.text
 
 
-def test_a_damaged_state_is_not_taken_for_a_pool_without_losses(site):
-    (site.folder / "pool.sqlite").write_text("junk" * 100)
+def test_what_a_rollout_had_is_told_even_if_it_left_no_report(site):
+    closed = LastSeen("in maintenance", closed=True)
+    write_record(site.folder, {"wn1": closed, "wn2": closed, "wn3": LastSeen("soaking", closed=False)})
+    assert site.run() == ["wn2", "wn3"]
+    assert [node["rollout"] for node in site.report["lost"]] == [
+        {"stage": "in maintenance", "closed": True},
+        {"stage": "soaking", "closed": False},
+    ]
+    assert "Z; a rollout had it: in maintenance, closed)" in site.text
+    assert "Left the collector: wn3 (a rollout had it: soaking)" in site.text
+
+
+@pytest.mark.parametrize("file", ["pool.sqlite", "rollout.json"])
+def test_a_damaged_file_is_not_taken_for_a_pool_without_losses(site, file):
+    (site.folder / file).write_text("junk" * 100)
     site.run()
     assert ("lost" in site.report, "Not checked for nodes that have left" in site.text) == (False, True)
 

@@ -92,14 +92,13 @@ def retired(names: Iterable[str], waivers: Sequence[Waiver]) -> set[str]:
 
 
 def _what_is_known(node: LostNode) -> str:
-    known = "never reached"
+    facts = []
     if node["seen_at"]:
-        known = f"last seen at {node['seen_at']}"
+        facts.append(f"last seen at {node['seen_at']}")
     if node["rollout"]:
-        known += f"; a rollout had it: {node['rollout']['stage']}"
-        if node["rollout"]["closed"]:
-            known += ", closed"
-    return known
+        closed = ", closed" if node["rollout"]["closed"] else ""
+        facts.append(f"a rollout had it: {node['rollout']['stage']}{closed}")
+    return "; ".join(facts) or "never reached"
 
 
 def in_words(found: Search) -> list[str]:
