@@ -47,6 +47,9 @@ def folder(tmp_path_factory):
     work = {
         "pending": [{"role": "x", "step": "restart", "reason": "it starts in its subgroup"}],
         "changes": [{"role": "x", "made": True, "unproven": False, "change": "create /etc/x.conf"}],
+        "repairs": [
+            {**repair_of(ORPHAN), "key": "orphan-process:boot:/htcondor/slot:4242:89805", "summary": "one stray"}
+        ],
         "spared": [{**repair_of(ORPHAN), "reason": "it is too young"}],
     }
     request = Request("rollout", folder, progress=PROGRESS, history=HistoryOptions(inventory=["my hosts.yml"]))
@@ -134,6 +137,11 @@ def test_whatever_a_ticket_names_is_found(page, folder):
         assert "wn0002" in browser.search(page, f" {typed} ").split("\n", 1)[1], typed
     assert "memory-limit" in browser.search(page, "88.0")
     assert browser.search(page, "no-such") == "0 results for no-such"
+
+
+def test_a_repair_is_found_by_the_pid_in_its_key(page):
+    assert "end one stray" in browser.search(page, "4242")
+    assert "end one stray" not in browser.search(page, "89805")
 
 
 def test_what_the_runs_did_and_left_to_do(page):

@@ -206,7 +206,12 @@ class Search {
   }
 
   findsRepair(repair) {
-    return this.isAbout(repair, []) || repair.summary.includes(`(pid ${this.word},`);
+    if (repair.action !== "end") {
+      return this.isAbout(repair, []);
+    }
+    // The key of ended processes closes with the pid and the start time of the oldest.
+    const pid = Number(repair.key.split(":").at(-2));
+    return this.isAbout(repair, [pid]);
   }
 
   findsListedJob(job) {

@@ -25,3 +25,8 @@ explain/copies.py:
     - ["if _WIDE_CHARACTERS.match(file.head(32)):", "if False:"]
     - ["if _QUOTED_PRINTABLE.search(text):", "if False:"]
     - ["elif compression_of(raw) or _WIDE_CHARACTERS.match(raw):", "elif False:"]
+explain/events.py:
+  tests: engine/explain/test_explain.py
+  guards:
+    - ["+ quoted_command(command)", "+ command"]
+    - ['return str(without_old_commands({"summary": summary})["summary"])', "return summary"]

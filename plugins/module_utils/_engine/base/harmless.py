@@ -158,8 +158,6 @@ def _without_addresses(text: str) -> str:
 
 def harmless_line(line: str) -> str:
     """A log's line or a hold's reason: its prose stays, and what quotes a job's arguments or addresses does not."""
-    if line.startswith("repair: "):
-        return _without_command(line)
     line = _ARGUMENTS.sub(_hide_arguments, line[:4096])
     line = _without_addresses(line)
     line = _NAME_IN_HEX.sub(rf"\1{HIDDEN}", line)

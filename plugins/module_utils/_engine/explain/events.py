@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from ..base.harmless import without_old_commands
+from ..base.secrets import quoted_command
 from ..base.text import decode
 from .lines import optional_int, system_line
 
@@ -197,11 +199,20 @@ def kills(lines: Iterable[str], written_by: float) -> Iterator[Kill]:
             yield kill
 
 
+def _quoted_summary(summary: object, command: object) -> str:
+    """A stored summary has lost the marks around its command line, and may hold it with its secrets."""
+    if not isinstance(summary, str):
+        raise TypeError("the summary is no text")
+    if isinstance(command, str) and command and summary.endswith(command):
+        return summary.removesuffix(command) + quoted_command(command)
+    return str(without_old_commands({"summary": summary})["summary"])
+
+
 def _repair(text: str) -> RepairRecord | None:
     try:
         record = json.loads(text)
         moment = datetime.fromisoformat(record["time"]).timestamp()
-        line = f"repair: {record['time']} {record['summary']}"
+        line = f"repair: {record['time']} {_quoted_summary(record['summary'], record.get('command'))}"
         return RepairRecord(moment, tuple(record.get("pids", ())), record.get("job"), line)
     except (ValueError, KeyError, TypeError):
         return None

@@ -75,7 +75,6 @@ def test_what_is_known_to_be_harmless_stays(command, shown):
         "Failed to run: docker create -e KEY=hunter2 image hunter2",
         "wrapper failed: TOKEN=hunter2 was refused",
         "Create_Process(/bin/x,a hunter2",
-        "repair: 2026-12-25 1 orphan process of alice (pid 7, 2 s of CPU): wandb login hunter2",
     ],
 )
 def test_nor_in_a_line_of_evidence(line):

@@ -241,6 +241,20 @@ def test_the_command_of_a_failed_start_keeps_its_secrets(explained):
     )
 
 
+@pytest.mark.parametrize(
+    ("words", "fields"),
+    [
+        ("1 orphan process of alice (pid 501, 2 s of CPU): ", {"command": "wandb login hunter2"}),
+        ("1 orphan process of alice (pid 501, 2 s of CPU): ", {}),
+        ("in any other words, ", {"command": "wandb login hunter2"}),
+    ],
+)
+def test_the_command_in_a_repairs_record_keeps_its_secrets(explained, words, fields):
+    record = {"time": "2026-03-01T12:00:00+00:00", "pids": [501], "summary": f"{words}wandb login hunter2", **fields}
+    (died,) = explained({"StarterLog.slot1_1": run_log(KILLED), "repairs.jsonl": json.dumps(record)})["exits"]
+    assert died["evidence"][-1] == f"repair: {record['time']} {words}wandb <hidden>"
+
+
 STAMPS = {
     "6.7": lambda moment, pid: (
         "{0.tm_mon}/{0.tm_mday} ".format(time.gmtime(moment)) + time.strftime("%H:%M:%S ", time.gmtime(moment))
