@@ -15,12 +15,15 @@ from _engine.model.startd_history import AT_ONCE
 from _engine.ownership.started_runs import BASELINE_RUNS, settled
 from _engine.rollout.soak_decision import Decision, Lately, Look, Terms, decide, terms_of, wants_comparison
 from _engine.rollout.soak_jobs import latest_runs, look_at
+from _engine.rules.base import Hit
+from _engine.rules.job_outcomes import failing_jobs
 
 SOAK_JOBS = 3
 SLOTS = 32
 MINUTE, HOUR, DAY = 60, 3600, 86400
 _POLL = 10
 _RUNS_IN_THE_HISTORY = 4000
+_RUNS_IN_AN_AUDIT = 250
 _UNCHANGED_NODES = 20
 
 
@@ -118,6 +121,15 @@ class _Node:
         self.run_until(now)
         return Lately(None, latest_runs(self._as_seen(now)[0], now))
 
+    def audit(self) -> Hit | None:
+        """When its history holds as much as an audit reads."""
+        now = 0.0
+        while len(self._runs) < _RUNS_IN_AN_AUDIT:
+            now += self._site.gap
+            self.run_until(now)
+        started, running = self._as_seen(now)
+        return failing_jobs(settled(started, running, now), now)
+
     def next_change(self, now: float) -> float:
         moments = [self._free_at[0]]
         for run, ends in reversed(self._runs):
@@ -161,6 +173,10 @@ def soak(
         decision = decide(look, terms).decision
         if decision is not Decision.WAIT:
             return Soak(decision, now, node.lost)
+
+
+def audit_of_a_healthy_node(chance: random.Random, site: Site) -> Hit | None:
+    return _Node(chance, site._replace(has_past=False), Trouble()).audit()
 
 
 def harmless_rollout(chance: random.Random, site: Site, nodes: int) -> list[Soak]:

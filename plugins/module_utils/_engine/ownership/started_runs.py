@@ -10,7 +10,7 @@ from ..model.startd_history import AT_ONCE, failure_of
 from .facts import Facts
 from .jobs import Job
 
-BASELINE_RUNS = 100
+BASELINE_RUNS = 200
 """Of each account. Rates drift, so a longer past would make the judge surer than it should be."""
 
 

@@ -21,14 +21,14 @@ _FAILURES_TO_HALT = 5
 # at most 0.1% halt at the canary, and at most 0.5% later.
 _ODDS_TO_HALT_A_CANARY = 1000
 _ODDS_TO_HALT = 200_000
-_ODDS_TO_CLEAR_A_CANARY = 300
-"""Against a change that fails half of the good jobs. At most 1 such change of 300 gets there."""
+_ODDS_TO_CLEAR_A_CANARY = 1000
+"""Against a change that fails half of the good jobs. At most 1 such change of 1,000 gets there."""
 _ODDS_TO_WAIT = 3
 _ODDS_TO_DOUBT = 30
 _ODDS_OF_BROKEN_JOBS = 100
 _JOBS_WITHOUT_CGROUP = 2
 _PLENTY = 200
-"""Runs. A baseline has at most 100, so more would add little to the odds, and waiting might never end."""
+"""Runs. A baseline has no more, so further ones would add little to the odds, and waiting might never end."""
 
 _SHORTEST_SOAK, _LONGEST_SOAK = AT_ONCE, 30 * 60
 _GAPS_FOR_A_CANARY, _LONGEST_GAP_FOR_A_CANARY = 30, 2 * 3600
@@ -274,6 +274,10 @@ def _when_waiting_is_over(case: _Case, terms: Terms) -> Verdict:
         return Verdict(Decision.OVERDUE, f"not verified, since {doubt}")
     if terms.required and case.good < terms.jobs:
         return Verdict(Decision.OVERDUE, "too few real jobs have started, and roost_rollout_soak_required is set")
+    if terms.is_canary and case.good and not (case.unjudged or case.odds.worse >= _ODDS_TO_WAIT):
+        return Verdict(
+            Decision.ACCEPT, f"{counted(case.good, 'good job')} cannot rule out that the change fails others"
+        )
     return _accept(case)
 
 

@@ -98,7 +98,8 @@ def _failing_without_proof(runs: Sequence[EndedRun], spell: _Spell, since: float
         before = spell.before.get(account, Tally())
         if now.failed >= _NEARLY_ALL * now.runs and before.failed <= _HARDLY_ANY * before.runs:
             accounts.append(account)
-    if not _goes_on(spell, accounts, since):
+    failed = total(spell.now[account] for account in accounts).failed
+    if failed < _NEARLY_ALL * len(spell.runs) or not _goes_on(spell, accounts, since):
         return None
     meanwhile = [run for run in runs if run.began >= spell.runs[0].began - AT_ONCE and run.owner not in accounts]
     others_do_well = total(tallies(meanwhile).values()).good > 0

@@ -24,17 +24,17 @@ def look(before, now, seconds=10, quiet=0, **more):
     [
         (PILOT, {}, WAIT, WAIT),
         (PILOT, {"pilot": (3, 0)}, ACCEPT, WAIT),
-        (PILOT, {"pilot": (9, 0)}, ACCEPT, ACCEPT),
+        (PILOT, {"pilot": (10, 0)}, ACCEPT, ACCEPT),
         (PILOT, {"pilot": (9, 1)}, ACCEPT, WAIT),
         (PILOT, {"pilot": (3, 4)}, WAIT, WAIT),
         (PILOT, {"pilot": (3, 27)}, REJECT, REJECT),
         ({"pilot": (9, 0)}, {"pilot": (0, 6)}, WAIT, REJECT),
         ({"pilot": (70, 30)}, {"pilot": (28, 12)}, ACCEPT, ACCEPT),
         ({"pilot": (70, 30)}, {"pilot": (3, 9)}, WAIT, WAIT),
-        ({**PILOT, "bob": (0, 50)}, {"pilot": (9, 0), "bob": (0, 500)}, ACCEPT, ACCEPT),
-        (PILOT, {"pilot": (15, 0), "newcomer": (0, 500)}, ACCEPT, ACCEPT),
+        ({**PILOT, "bob": (0, 50)}, {"pilot": (10, 0), "bob": (0, 500)}, ACCEPT, ACCEPT),
+        (PILOT, {"pilot": (16, 0), "newcomer": (0, 500)}, ACCEPT, ACCEPT),
         ({**PILOT, "bob": (50, 0)}, {"pilot": (90, 0), "bob": (0, 20)}, REJECT, REJECT),
-        ({}, {"pilot": (9, 0)}, ACCEPT, ACCEPT),
+        ({}, {"pilot": (10, 0)}, ACCEPT, ACCEPT),
         ({}, {"pilot": (30, 270)}, WAIT, WAIT),
         ({}, {f"user{n}": (0, 20) for n in range(10)}, REJECT, REJECT),
     ],
@@ -89,7 +89,10 @@ def test_a_canary_waits_while_good_jobs_come_unless_the_site_has_set_a_timeout()
     slow = look(PILOT, {"pilot": (4, 0)}, seconds=5000)._replace(seconds_since_good=50)
     patient = CANARY._replace(follows_the_jobs=True)
     assert [decide(slow, terms).decision for terms in (patient, CANARY)] == [WAIT, ACCEPT]
-    assert decide(slow._replace(seconds=10**5), patient).decision is ACCEPT
+    assert decide(slow._replace(seconds=10**5), patient) == (
+        ACCEPT,
+        "4 good jobs cannot rule out that the change fails others",
+    )
 
 
 def test_jobs_without_a_cgroup():
@@ -106,7 +109,7 @@ def beside(*nodes):
 
 
 def test_an_account_that_goes_bad_on_every_node_is_not_the_changes_doing():
-    seen = look({**PILOT, "bob": (50, 0)}, {"pilot": (9, 0), "bob": (0, 20)})
+    seen = look({**PILOT, "bob": (50, 0)}, {"pilot": (10, 0), "bob": (0, 20)})
     bad, well = {"bob": (0, 10)}, {"bob": (10, 0)}
     assert (wants_comparison(seen), wants_comparison(look(PILOT, {"pilot": (9, 1)}))) == (True, False)
     assert decide(seen, beside(bad, bad, well)).decision is ACCEPT
@@ -134,12 +137,21 @@ def test_the_default_timeout_follows_the_pool(gaps, required, timeouts):
     assert ([one.timeout for one in terms], terms[0].soaks) == (timeouts, timeouts[0] > 0)
 
 
-@pytest.mark.parametrize("accounts", [1, 50])
-def test_a_small_simulation(accounts):
-    """make bench ARGS=judge runs the whole."""
-    chance = random.Random(accounts)
-    harmful = [soaks.soak(chance, soaks.site_of(chance, accounts), soaks.Trouble(0.5), True) for _ in range(50)]
-    assert [one for one in harmful if one.decision is ACCEPT] == []
-    for _ in range(5):
-        harmless = soaks.harmless_rollout(chance, soaks.site_of(chance, accounts), nodes=100)
-        assert [one.decision for one in harmless] == [ACCEPT] * 100
+def sites(count, rate=None):
+    """A small simulation. make bench ARGS=judge runs the whole."""
+    chance = random.Random(1)
+    return [(chance, soaks.site_of(chance, accounts, rate)) for accounts in (1, 50) * (count // 2)]
+
+
+def test_a_change_that_fails_half_of_the_good_jobs_stops_at_the_canary():
+    decisions = [soaks.soak(*site, soaks.Trouble(0.5), is_canary=True).decision for site in sites(100)]
+    assert decisions.count(REJECT) >= 99
+
+
+def test_a_harmless_change_halts_no_rollout():
+    for site in sites(10):
+        assert [one.decision for one in soaks.harmless_rollout(*site, nodes=100)] == [ACCEPT] * 100
+
+
+def test_nodes_whose_jobs_have_always_failed_often_have_no_finding():
+    assert [soaks.audit_of_a_healthy_node(*site) for site in sites(100, rate=0.3)] == [None] * 100

@@ -50,8 +50,8 @@ def test_only_the_jobs_since_the_change_count_each_as_it_ended(node):
 
 
 def test_the_past_is_counted_in_the_same_way_and_only_each_accounts_latest(node):
-    add_runs(node, now(node) - 5000, "alice killed*9, alice good*100, bob no-output*2, bob own-code")
-    assert on(node, soak_jobs.jobs_before) == JobsBefore({"alice": 100}, {"bob": 3}, 1)
+    add_runs(node, now(node) - 5000, "alice killed*9, alice good*200, bob no-output*2, bob own-code")
+    assert on(node, soak_jobs.jobs_before) == JobsBefore({"alice": 200}, {"bob": 3}, 1)
     assert on(node, soak_jobs.jobs_lately) == (1, {})
     add_runs(node, now(node) - 100, "bob good*9, bob killed*7")
     assert on(node, soak_jobs.jobs_lately).runs == {"bob": (3, 7)}
