@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from . import controller, inventory, logs, nodes, outcomes, report, rollout
+from . import controller, inventory, judge, logs, nodes, outcomes, report, rollout
 
 BENCHMARKS = {
     "audit": nodes.audit,
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "explain": logs.explain,
     "outcomes": outcomes.outcomes,
     "rollout": rollout.rollout,
+    "judge": judge.judge,
     "signals": nodes.signals,
 }
 

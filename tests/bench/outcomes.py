@@ -30,15 +30,21 @@ _FILL = """
 import statistics, time
 from _engine.observe.history import read_ended_runs
 from _engine.observe.observer import Observer
+from _engine.ownership.started_runs import in_order_of_start
+from _engine.rules.job_outcomes import failing_jobs
 path = "/var/log/condor/startd_history"
-one = open(path).read()
-open(path, "w").write(one * ((20 << 20) // len(one)))
 node = system()
 config = Observer(node, policy()).essentials().config
 def timed():
     started = time.perf_counter()
-    return len(read_ended_runs(node, config)), time.perf_counter() - started
-result = timed()[0], statistics.median(timed()[1] for _ in range(15))
+    runs = read_ended_runs(node, config)
+    is_failing = failing_jobs(in_order_of_start(runs, []), time.time()) is not None
+    return len(runs), is_failing, time.perf_counter() - started
+good = open(path).read()
+result = []
+for last in (good, good.replace("ExitCode = 0", "ExitCode = 2")):
+    open(path, "w").write(good * ((10 << 20) // len(good)) + last * ((10 << 20) // len(good)))
+    result.append([*timed()[:2], statistics.median(timed()[2] for _ in range(15))])
 """
 
 
@@ -58,5 +64,8 @@ def outcomes() -> Figures:
     with lifecycle.temporary("bench", lifecycle.Spec(files=CALM)) as node:
         condor.start_job(node).finish()
         node.wait_until("test -s /var/log/condor/startd_history")
-        ads, took = engine.call(node, _FILL)
-    yield Figure(f"reading a startd_history of 20 MB ({ads} ads of its end)", took * 1000, "ms", 50)
+        healthy, failing = engine.call(node, _FILL)
+    if (healthy[1], failing[1]) != (False, True):
+        raise LabError("the benchmark is void: jobs-failing did not tell the two histories apart")
+    for name, (ads, _, took) in (("good jobs", healthy), ("half of it failures", failing)):
+        yield Figure(f"judging a startd_history of 20 MB, {name} ({ads} ads)", took * 1000, "ms", 50)
