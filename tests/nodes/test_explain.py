@@ -35,7 +35,7 @@ def test_each_cause_on_the_node_and_from_copied_logs(node, tmp_path):
     assert [(died["job"], died["cause"]) for died in part["exits"]] == causes
     assert [(died["signal"], died["sender"]) for died in part["exits"][2:]] == [(9, None)] * 2
     assert [line.partition(":")[0] for line in part["exits"][1]["evidence"]] == ["StartLog", "repair"]
-    assert [pattern["jobs"] for pattern in part["patterns"]] == [[victim.id]]
+    assert part["patterns"] == []  # One death is no lead.
     assert f"Process exited, pid={victim.pid}, signal=9" in run.output
     assert "StarterLog reaches back to" in run.output
 

@@ -63,7 +63,7 @@ def test_the_outcomes_are_what_was_planted(site):
         ("cause", "signal-9"): (3, 3),
         ("cause", "held"): (2, 2),
     }
-    assert "node wn2 stands out: 5 of 5 runs failed" in output
+    assert "node wn2 stands out" not in output  # Only bob ran there, and nowhere else.
     assert "its history has nothing from before" in output
     assert "wn2 5 5 100%" in browser.walk(site[0].folder / "roost-report/report.html")
 
