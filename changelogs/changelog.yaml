@@ -110,6 +110,9 @@ releases:
         - >-
           A rollout closes a node with 99-roost-zz-closed-HOST.conf, so let Puppet ignore 99-roost-*.conf. A rollout that
           is under way finishes as usual.
+        - >-
+          explain reads a copied log as UTF-8, or as a saved mail with its headers. A file in another encoding makes the
+          host unknown, and is named. Convert it with iconv -f UTF-16 -t UTF-8, or save the whole mail as .eml.
       major_changes:
         - Docker jobs have their processes, root pid, cgroup and memory in the audit and in the command roost.
         - >-
@@ -128,6 +131,9 @@ releases:
           that ends the fault.
         - Job accounts are also learned from running jobs and the startd's history. The rule job-accounts-unknown is new.
         - The lab has real Docker, and can take a site's own HTCondor through ROOST_LAB_HTCONDOR.
+        - explain reads the base64 parts and the attachments of a saved mail.
+        - A finding has its remedy as data, in fix. A role returns the kinds of its changes, in change_kinds.
+        - The role watch writes every setting into watch.json, so its first run after the upgrade changes that file.
       bugfixes:
         - A daemon-reload, a reload of logind or a reconfig no longer activates the site's unread edits beside a job.
         - No reconfig takes the GPUs from running backfill jobs, on the releases of HTCondor that have that fault.
