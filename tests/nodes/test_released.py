@@ -1,15 +1,17 @@
-"""A node as the first release left it: hardened, and closed in the middle of a rollout."""
+"""Nodes as the releases left them: hardened, and in the middle of a rollout."""
 
 import base64
 import json
 import lzma
 import re
+import subprocess
 
 import pytest
 
-from lab import condor, incidents, memo, playbooks, pool
+from lab import condor, incidents, lifecycle, memo, playbooks, pool
 from lab.engine import findings
 from lab.host import CHECKOUT
+from tools.stranger import Stranger
 
 RELEASED = CHECKOUT / "tests/released/056f644"
 SITE = {"/etc/condor/config.d/50-site": "BASE_CGROUP =\n", "/etc/at.allow": "alice\nbob\n", **incidents.NO_DELEGATION}
@@ -97,4 +99,68 @@ def test_the_command_reads_its_settings_and_offers_and_publishes_what_it_did(own
 
     node.run("roost tick")
     for name, path in (("classad", "/run/roost"), ("roost.prom", "$(dirname $(find /var/lib -name roost.prom))")):
-        assert names_in((RELEASED / name).read_text()) <= names_in(node.run(f"cat {path}/{name}"))
+        assert set() < names_in((RELEASED / name).read_text()) <= names_in(node.run(f"cat {path}/{name}"))
+
+
+def release(tmp_path, commit):
+    """A user who has that release installed."""
+    source = tmp_path / "source"
+    source.mkdir()
+    archive = subprocess.run(["git", "-C", CHECKOUT, "archive", commit], capture_output=True, check=False)
+    assert archive.returncode == 0, f"this test needs the commit {commit}: fetch the whole history"
+    subprocess.run(["tar", "-xC", source], input=archive.stdout, check=True)
+    user = Stranger(tmp_path, playbooks.NEWEST)
+    user.run("ansible-galaxy", "collection", "install", source)
+    return user
+
+
+# The steps by which each release took a node into a phase. The roles run after the step harden.
+CLOSED = ("harden", "hardened", "close")
+WAYS = {
+    "056f644": {
+        "enlisted": ("enlist",),
+        "hardening": ("harden",),
+        "hardened": ("harden", "hardened"),
+        "closed": CLOSED,
+        "restarted": (*CLOSED, "restart"),
+        "halted": (*CLOSED, "fail"),
+    },
+    "fea50a8": {
+        "hardening": ("harden",),
+        "closed": CLOSED,
+        "maintaining": (*CLOSED, "maintain"),
+        "maintained": (*CLOSED, "maintain", "maintained"),
+        "restarted": (*CLOSED, "restart"),
+        "soaking": (*CLOSED, "restart", "verify"),
+    },
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("commit", WAYS)
+def test_a_rollout_that_a_release_left_in_any_phase_is_finished(tmp_path, commit):
+    ways = WAYS[commit]
+    options = {"056f644": "campaign=c", "fea50a8": "campaign=c name=k7 soak=true"}[commit]
+    try:
+        manager, nodes = pool.start_pool("cm", dict.fromkeys(ways, lifecycle.Spec(files=incidents.NO_DELEGATION)))
+        user = release(tmp_path, commit)
+        for step in ("enlist", "harden", "hardened", "close", "maintain", "maintained", "restart", "verify", "fail"):
+            hosts = ",".join(phase for phase, steps in ways.items() if step in steps)
+            if hosts:
+                module = ("-m", "roost.htcondor.rollout_step", "-a", f"step={step} {options}")
+                user.run("ansible", "-i", user.inventory, hosts, *module)
+            if step == "harden":
+                user.run("ansible", "-i", user.inventory, hosts, "-m", "roost.htcondor.systemd_delegation")
+
+        (tmp_path / "tasks.yml").write_text("- ansible.builtin.shell: echo ran >> /srv/log\n")
+        again = {"rollout_restart": True, "rollout_poll": 1, "rollout_max_closed": 6, "rollout_clear": True}
+        if commit == "fea50a8":
+            again |= {"rollout_task_file": str(tmp_path / "tasks.yml"), "rollout_name": "k7"}
+        run = playbooks.run("rollout", **again)
+        assert run.report["progress"]["stages"]["done"] == sorted(ways)
+        for node in nodes:
+            assert (node.name, run.host(node)["pending"], pool.takes_jobs(node)) == (node.name, [], True)
+            assert node.succeeds("test -e /srv/log") == (commit == "fea50a8" and node.name != "maintained")
+        assert condor.start_job(nodes[-1], schedd=manager).finish() == 0
+    finally:
+        lifecycle.stop_all()
