@@ -120,7 +120,7 @@ def test_a_node_that_an_earlier_release_closed_along_with_another_is_verified_on
         assert run.report["progress"]["stages"]["done"] == []
 
         node.run(f"rm {OF_EARLIER_RELEASES}")
-        run = playbooks.run("rollout", "-l", node.name, rollout_poll=1, rollout_soak_jobs=0)
+        run = playbooks.run("rollout", "-l", node.name, rollout_restart=False, rollout_clear=True, rollout_soak_jobs=0)
         assert (run.host(node)["rollout"]["steps"][-2:], pool.takes_jobs(node)) == (["reopen", "verified"], True)
         assert job.finish() == 0
 

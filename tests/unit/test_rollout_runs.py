@@ -186,6 +186,28 @@ def test_a_changed_node_that_cannot_be_read_fails_the_run(pool):
     assert ending.progress["stages"]["done"] == []
 
 
+@pytest.mark.parametrize(("seconds", "done"), [(60, 3), (6000, 0)])
+def test_a_draining_node_that_stops_answering_is_waited_for_a_little(pool, seconds, done):
+    canary = pool.nodes["wn1"]
+    for node in pool.nodes.values():
+        node.start_job()
+    run = pool.start(restart=True).until(lambda: canary.is_closed)
+    for node in pool.nodes.values():
+        node.end_job()
+    canary.is_reachable, back_at = False, pool.now + seconds
+    run.until(lambda: pool.now >= back_at)
+    canary.is_reachable = True
+    assert len(run.finish().progress["stages"]["done"]) == done
+
+
+def test_a_run_that_is_kept_out_calls_no_node_done(pool):
+    pool.nodes["wn3"].is_in_inventory = False
+    drained_and_killed(pool, restart=True)
+    pool.nodes["wn3"].is_in_inventory = True
+    stages = pool.start().finish().progress["stages"]
+    assert (stages["not seen"], stages["waiting"]) == (["wn1", "wn2"], ["wn3"])
+
+
 def test_a_node_that_turns_up_during_the_run_is_not_called_done(pool):
     late = pool.nodes["wn3"]
     late.is_reachable = False

@@ -29,6 +29,8 @@ class View:
     """The nodes that the last pass asked, and those that no pass can ask."""
     absent: Mapping[str, Phase] = field(default_factory=dict)
     """Those that cannot be read or have left the inventory, as they were last seen."""
+    awaited: Collection[str] = ()
+    """Those of them that have only just stopped answering."""
     with_work: Collection[str] = ()
     """Those that needed hardening when the run began, and have not been enlisted or hardened since."""
     stalled: Collection[str] = ()
@@ -275,6 +277,10 @@ class _Chooser:
     def admit(self, enlisted: Sequence[str]) -> None:
         under_way = [host for host, phase in self.view.absent.items() if phase in UNDER_WAY]
         self.choice.obstacles.update(under_way)
+        for host in under_way:
+            if host in self.view.awaited:
+                self.choice.waiting[host] = "it gives no answer"
+                self.choice.draining[host] = 0
         busy = 0
         for host, state in self.view.states.items():
             if state.phase in UNDER_WAY and host not in self.parked:

@@ -20,6 +20,7 @@ from .purposes import agree
 from .record import LastSeen, nodes_under_way, write_record
 
 _LOST_IN_TASKS = "it became unreachable during the site's tasks. What they have done is not undone"
+_MOST_MISSES = 5
 _NOT_LOOKED_AT = "the first look did not see it: run again"
 
 
@@ -38,6 +39,8 @@ class Node:
     """The latest that it has told, with the purpose that it has in this run."""
     unreadable: str | None = None
     """Why it has told none when it was last asked."""
+    misses: int = 0
+    """How often in a row."""
     holder: Claim | None = None
     first_look: FirstLook = field(default_factory=FirstLook)
     purpose: Purpose | None = None
@@ -67,7 +70,9 @@ class Node:
         self.unreadable = None
         if reply.state is None:
             self.unreadable = reply.unreadable or "it gave no answer"
+            self.misses += 1
             return
+        self.misses = 0
         self.remembered = reply.state.purpose
         self.state = reply.state._replace(purpose=self.purpose or reply.state.purpose)
 
@@ -174,6 +179,7 @@ class Knowledge:
             campaign=self.campaign,
             fresh=self.fresh | self.lost | self.dropped,
             absent={host: self.last_phase(host) for host in (*self.unseen, *self.lost)},
+            awaited={host for host, node in nodes if 0 < node.misses < _MOST_MISSES and not node.stalled},
             with_work={host for host, node in nodes if node.has_work},
             stalled={host for host, node in nodes if node.stalled},
             refused={host for host, node in nodes if node.refusal},

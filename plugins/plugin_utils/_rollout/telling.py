@@ -43,6 +43,8 @@ def _progress(known: Knowledge, choice: Choice | None) -> Progress:
     with_work = {host for host, node in known.nodes.items() if node.has_work or node.stalled}
     if choice:
         failed.update(choice.overdue)
+    elif known.request.mode == "roll out":  # It was kept out before it knew which nodes have work.
+        with_work.update(known.nodes)
     return progress_of(known.states, known.unseen, known.lost, failed, with_work)
 
 
@@ -121,6 +123,8 @@ def _waiting(host: str, node: Node, choice: Choice | None, predicts: bool) -> st
         return _would_do(state)
     if state.takes_no_jobs:
         return f"it takes no jobs: {state.takes_no_jobs}"
+    if choice and host in choice.steps and not predicts:
+        return f"the next run takes its step: {choice.steps[host].value}"
     return None
 
 

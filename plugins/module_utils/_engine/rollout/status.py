@@ -91,7 +91,8 @@ def _with_jobs(state: NodeState, run: RoleRun) -> NodeState:
         if oldest.user:
             label += f" of {oldest.user}"
         state = state._replace(oldest_job=label, oldest_job_age=facts.node.census.age(oldest.starter.process))
-    if state.phase in (Phase.HARDENED, Phase.SOAKING) and run.ledger.rollout.soak_since:
+    has_the_change = state.phase == Phase.HARDENED and run.ledger.rollout.soak_since is not None
+    if state.phase == Phase.SOAKING or has_the_change:
         state = state._replace(look=look_at_jobs(run, state.phase))
     return state
 
