@@ -51,7 +51,7 @@ def nodes_reached(folder: Path, hosts: int, days: float) -> float:
     """In each pass of a rollout that is half done, with the default poll. The run's first passes count too."""
     simulation = Simulation(folder, hosts, 0, max_closed=_DRAINING)
     for node in list(simulation.nodes.values())[::2]:
-        node.state = node.state._replace(phase=Phase.DONE, campaign="begun", maintained=(TASKS,))
+        node.state = node.state._replace(phase=Phase.DONE, campaign="begun", maintained=(TASKS,), good_jobs=3)
     for node in list(simulation.nodes.values())[1::2]:
         node.state = node.state._replace(phase=Phase.ENLISTED, campaign="begun")
     for node in simulation.nodes.values():

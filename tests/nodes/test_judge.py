@@ -32,8 +32,8 @@ result = [found.started, found.proven, found.jobs_outside]
 
 @pytest.fixture
 def start():
-    def start(image):
-        manager, nodes = pool.start_pool("cm", {"wn1": Spec(image), "wn2": Spec(image)})
+    def start(image, count=2):
+        manager, nodes = pool.start_pool("cm", {f"wn{number + 1}": Spec(image) for number in range(count)})
         for node in nodes:
             node.write("/srv/wrapper", PLAIN, "755")
             node.write("/etc/condor/config.d/50-site", "USER_JOB_WRAPPER = /srv/wrapper\n")
@@ -73,6 +73,23 @@ def test_a_change_that_kills_nine_of_a_pilots_ten_jobs_stops_at_the_canary(start
     assert re.search("real jobs of alice failed after the change, against 0 of", run.host(canary)["failures"][0])
     assert [node.run("condor_config_val USER_JOB_WRAPPER") for node in nodes] == ["/srv/wrapper"] * 2
     assert (pool.takes_jobs(canary), pool.takes_jobs(other), other.run("wc -l < /srv/count")) == (False, True, "0")
+
+
+def test_an_idle_canary_lets_a_deadly_change_reach_only_one_busy_node(start):
+    manager, (idle, *busy) = start("trixie", count=3)
+    for node in (idle, *busy):
+        node.write("/srv/deadly", KILLS_NINE_OF_TEN, "755")
+        node.write("/srv/count", "", "666")
+    for node in busy:
+        condor.start_job(node, schedd=manager)
+        stream(manager, node)
+    for node in busy:
+        await_runs(node, 10)
+
+    change = {"condor_settings_extra": {"USER_JOB_WRAPPER": "/srv/deadly"}, "rollout_soak_timeout": 20}
+    run = playbooks.run("rollout", status=2, **change)
+    assert "no real job has shown the change" in run.host(idle)["notes"]
+    assert sorted(node.succeeds("test -s /srv/count") for node in busy) == [False, True]
 
 
 def test_a_user_whose_jobs_break_everywhere_during_the_soak_halts_nothing(start):

@@ -211,6 +211,20 @@ def test_a_job_that_moves_itself_into_a_users_scope_halts_nothing(start):
     assert (stages(run), second.finish()) == ({"done": ["wn1"]}, 0)
 
 
+def test_a_canary_that_stops_during_its_soak_fails_the_run_and_progress_calls_no_node_done(start, tmp_path):
+    _, (first, second) = start(2)
+    assert stages(playbooks.run("progress")) == {"not enlisted": ["wn1", "wn2"]}
+    log = tmp_path / "log"
+    with running(log, rollout_poll=1, rollout_soak_timeout=30) as process:
+        wait_for("the soak", lambda: "wn1: soaking" in log.read_text(), timeout=400)
+        first.run("systemctl stop condor")
+        assert process.wait(400) == 2, log.read_text()
+    stood = {stage: hosts for stage, hosts in playbooks.last_report()["progress"]["stages"].items() if hosts}
+    assert stood == {"failed": ["wn1"], "waiting": ["wn2"]}
+    assert second.run("find /etc -name '*roost*'") == ""
+    assert "done" not in stages(playbooks.run("progress"))
+
+
 def test_with_a_short_timeout_each_node_is_closed_once_and_the_run_ends(start):
     manager, nodes = start(2)
     jobs = busy(manager, nodes)

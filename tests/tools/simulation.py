@@ -135,6 +135,7 @@ class Simulation:
             Step.END_MAINTENANCE: {"maintained": (TASKS,), "asked": "reboot", "must_verify": True},
             Step.REBOOT: {"asked": None},
             Step.VERIFY: {"must_verify": False},
+            Step.ACCEPT: {"good_jobs": order.terms.jobs},
             Step.REJECT: {"halted": "jobs fail", "must_verify": True},
             Step.STOP: {"stopped_by": order.reason},
             Step.RESUME: {"stopped_by": None},

@@ -144,6 +144,7 @@ class Soak(NamedTuple):
     seconds: float
     lost: int
     """The jobs that failed only for the change."""
+    good: int
 
 
 def _terms(site: Site, is_canary: bool, timeout: float | None, unchanged: Sequence[Lately] = ()) -> Terms:
@@ -172,7 +173,7 @@ def soak(
             terms = _terms(site, is_canary, timeout, [other.lately(now) for other in unchanged])
         decision = decide(look, terms).decision
         if decision is not Decision.WAIT:
-            return Soak(decision, now, node.lost)
+            return Soak(decision, now, node.lost, look.good)
 
 
 def audit_of_a_healthy_node(chance: random.Random, site: Site) -> Hit | None:
@@ -182,8 +183,11 @@ def audit_of_a_healthy_node(chance: random.Random, site: Site) -> Hit | None:
 def harmless_rollout(chance: random.Random, site: Site, nodes: int) -> list[Soak]:
     """Up to the first node that is not accepted."""
     soaks = []
-    for number in range(nodes):
-        soaks.append(soak(chance, site, Trouble(), is_canary=number == 0))
+    is_canary = True
+    for _ in range(nodes):
+        soaks.append(soak(chance, site, Trouble(), is_canary))
         if soaks[-1].decision is not Decision.ACCEPT:
             break
+        if soaks[-1].good >= SOAK_JOBS:
+            is_canary = False
     return soaks

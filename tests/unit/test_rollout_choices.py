@@ -234,6 +234,24 @@ def test_a_canary_that_takes_no_jobs_holds_up_the_rest_unless_it_took_none_befor
     assert (choice.steps, choice.soaking) == (({"next": "harden"}, {}) if took_no_jobs else ({}, {"canary": 10}))
 
 
+@pytest.mark.parametrize(("took_no_jobs", "overdue"), [(False, ["canary"]), (True, [])])
+def test_the_run_fails_if_such_a_node_does_not_come_back(took_no_jobs, overdue):
+    canary = soaking(seconds=301)._replace(takes_no_jobs="why", took_no_jobs=took_no_jobs)
+    choice = chosen({"canary": canary})
+    assert (choice.finished, list(choice.overdue)) == (True, overdue)
+
+
+@pytest.mark.parametrize(
+    ("verified", "timeout", "admitted", "is_canary"),
+    [({}, 600, 1, True), ({"jobs": 8}, 600, 6, True), ({"good_jobs": 3}, 600, 6, False), ({}, 0, 6, True)],
+)
+def test_idle_nodes_are_no_canary_for_busy_ones(verified, timeout, admitted, is_canary):
+    states = {f"first{number}": DONE._replace(**verified) for number in range(3)}
+    states |= {f"busy{number}": ENLISTED._replace(jobs=8) for number in range(9)}
+    choice = chosen(states, options={"soak_timeout": timeout})
+    assert (len(choice.steps), choice.terms.is_canary) == (admitted, is_canary)
+
+
 def test_a_node_that_takes_no_jobs_is_no_canary():
     states = {"closed": ENLISTED._replace(takes_no_jobs="why"), "open": ENLISTED._replace(jobs=4)}
     assert chosen(states).steps == {"open": "harden"}
@@ -253,4 +271,4 @@ def test_a_pass_asks_little_more_than_the_nodes_that_drain(tmp_path):
 
 
 def test_the_picture_in_the_docs_is_that_of_the_table():
-    assert states_picture.picture() in states_picture.PAGE.read_text(), "run python -m tools.states"
+    assert states_picture.picture() in states_picture.PAGE.read_text(), "run make docs"

@@ -272,6 +272,22 @@ def test_check_mode_and_progress_claim_nothing_and_say_what_is_needed(pool):
     assert [node.files.texts for node in pool.nodes.values()] == before
 
 
+def test_progress_calls_no_node_done_that_the_rollout_has_missed(pool):
+    def stages():
+        return {name: hosts for name, hosts in pool.roll_out(mode="only look").progress["stages"].items() if hosts}
+
+    assert stages() == {"not enlisted": ["wn1", "wn2", "wn3"]}
+    pool.nodes["wn3"].is_reachable = False
+    pool.roll_out(restart=True, max_closed=2)
+    pool.nodes["wn3"].is_reachable = True
+    assert stages() == {"done": ["wn1", "wn2"], "not enlisted": ["wn3"]}
+
+    pool.nodes["wn1"].is_reachable = False
+    pool.roll_out(**MAINTENANCE, max_closed=2, one_pass=True)
+    pool.nodes["wn1"].is_reachable = True
+    assert stages() == {"waiting": ["wn2", "wn3"], "not enlisted": ["wn1"]}
+
+
 def play(pool, forks, absent=()):
     """As the playbook does it, with a thread for each fork. Returns the ending, and how many tasks each host ran."""
     run, lock = pool.start(restart=True, poll=0), threading.Lock()
@@ -355,6 +371,8 @@ def test_what_the_tasks_have_registered():
         ({"name": "k7", "task_file": "gone.yml"}, None, "there is no file"),
         ({"name": "k7"}, "- block:\n  - hosts: all\n", "it is a playbook"),
         ({"name": "k7"}, "name: x\n", "not a list of tasks"),
+        ({"name": "k7"}, "- ansible.builtin.meta: end_play\n", "would end the rollout too"),
+        ({"name": "k7"}, "- block:\n  - {meta: end_host, when: is_newest}\n", "meta: end_host would end"),
     ],
 )
 def test_wrong_options(tmp_path, given, tasks, says):

@@ -115,7 +115,7 @@ class _Chooser:
         for host, state in view.states.items():
             if state.is_held_closed or state.closed_by_another:
                 self.closed.add(host)
-        self.verified = len([host for host in view.states if self._is_verified(host)])
+        self.verified = [state for host, state in view.states.items() if self._is_verified(host)]
         self.comparable = self._nodes_to_compare()
         self.compared = [host for host in self.comparable if host in view.fresh]
         self.choice = Choice(self._terms())
@@ -142,12 +142,14 @@ class _Chooser:
         return sorted(unchanged or verified, key=lambda host: -self.view.states[host].jobs)
 
     def _terms(self) -> Terms:
+        """A node that was verified without real jobs has been no canary for them."""
         states, options = self.view.states, self.options
+        shown = [state for state in self.verified if state.good_jobs >= options.soak_jobs]
         return terms_of(
             jobs=options.soak_jobs,
             timeout=options.soak_timeout,
             required=options.soak_required,
-            is_canary=self.verified < options.canary,
+            is_canary=len(shown) < options.canary,
             pool=[state.lately for state in states.values()],
             unchanged=[states[host].lately for host in self.compared],
         )
@@ -212,7 +214,8 @@ class _Chooser:
 
     def wait_for_service(self, host: str, state: NodeState, seconds: float) -> None:
         """A node that has stopped taking jobs since the change keeps its place, as the change may be why."""
-        self.choice.waiting[host] = f"not verified, since it takes no jobs: {state.takes_no_jobs}"
+        reason = f"not verified, since it takes no jobs: {state.takes_no_jobs}"
+        self.choice.waiting[host] = reason
         self.choice.obstacles.add(host)
         patience = self.options.soak_timeout
         if patience is None:
@@ -221,6 +224,8 @@ class _Chooser:
             self.parked.add(host)
         elif seconds < patience:
             self.choice.soaking[host] = seconds
+        else:
+            self.choice.overdue[host] = f"{reason}. It took them before the change"
 
     def advance_soaking(self, host: str, state: NodeState) -> None:
         choice = self.choice
@@ -268,11 +273,14 @@ class _Chooser:
             return True
         return state.jobs > 0 and state.gave_up_since is not None and state.gave_up_since < self.options.drain_timeout
 
-    def window(self) -> int:
-        """The canary at first. Then it grows with the number of verified nodes."""
-        if self.verified < self.options.canary:
+    def window(self, for_busy_nodes: bool) -> int:
+        """The canary at first. Then it grows with the verified nodes, of which idle ones vouch for no busy one."""
+        verified = self.verified
+        if for_busy_nodes and self.choice.terms.soaks:
+            verified = [state for state in verified if state.good_jobs or state.jobs]
+        if len(verified) < self.options.canary:
             return self.options.canary
-        return _GROWTH * self.verified
+        return _GROWTH * len(verified)
 
     def admit(self, enlisted: Sequence[str]) -> None:
         under_way = [host for host, phase in self.view.absent.items() if phase in UNDER_WAY]
@@ -281,19 +289,20 @@ class _Chooser:
             if host in self.view.awaited:
                 self.choice.waiting[host] = "it gives no answer"
                 self.choice.draining[host] = 0
-        busy = 0
+        draining = 0
         for host, state in self.view.states.items():
             if state.phase in UNDER_WAY and host not in self.parked:
                 under_way.append(host)
                 if state.jobs and state.disruption:
-                    busy += 1
-        room = self.window() - len(under_way)
+                    draining += 1
+        most_for_busy = self.window(for_busy_nodes=True)
+        most_for_empty = self.window(for_busy_nodes=False) + draining  # It need not wait for those.
         for host in enlisted:
             state = self.states[host]
-            is_empty = not state.jobs  # It need not wait for those that drain.
-            if room > 0 or (is_empty and room + busy > 0):
+            most = most_for_busy if state.jobs else most_for_empty
+            if len(under_way) < most:
                 self.choice.steps[host] = Step.HARDEN
-                room -= 1
+                under_way.append(host)
                 continue
             self.choice.waiting[host] = "its wave has not come yet"
             if state.phase != Phase.ENLISTED or state.campaign != self.view.campaign:

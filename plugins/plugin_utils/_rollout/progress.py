@@ -10,7 +10,9 @@ from ...module_utils._engine.rollout.machine import AT_REST, FAILED, Phase
 from ...module_utils._engine.rollout.state import NodeState
 from .._base.hostlist import fold
 
-Stage = Literal["waiting", "draining", "in maintenance", "soaking", "done", "failed", "not seen", "lost"]
+Stage = Literal[
+    "waiting", "draining", "in maintenance", "soaking", "done", "failed", "not enlisted", "not seen", "lost"
+]
 _USUAL: tuple[Stage, ...] = ("waiting", "draining", "in maintenance", "soaking", "done", "failed")
 _MOST_LINES = 10
 
@@ -87,6 +89,21 @@ def progress_of(
         "closed_cores": sum(state.cores for state in states.values() if state.is_held_closed),
         "draining": sorted(draining, key=lambda one: -one["closed_seconds"]),
     }
+
+
+def set_aside(progress: Progress, states: Mapping[str, NodeState]) -> None:
+    """For a run that only looks, and so cannot tell a node that needs nothing from one that a rollout has missed."""
+    unfinished = {state.campaign for state in states.values() if state.phase not in AT_REST}
+    done, not_enlisted = [], []
+    for host in progress["stages"]["done"]:
+        state = states[host]
+        if state.phase == Phase.DONE and (not unfinished or state.campaign in unfinished):
+            done.append(host)
+        else:
+            not_enlisted.append(host)
+    progress["stages"]["done"] = done
+    if not_enlisted:
+        progress["stages"]["not enlisted"] = not_enlisted
 
 
 def _waits_for(one: Draining) -> str:

@@ -13,6 +13,7 @@ from ...module_utils._engine.base.errors import RoostError
 
 _OPTION = "roost_rollout_task_file"
 _PARTS = ("block", "rescue", "always")
+_ENDINGS = ("end_play", "end_batch", "end_host")
 
 
 def _tasks(items: object) -> Iterator[Mapping[str, object]]:
@@ -29,6 +30,13 @@ def _tasks(items: object) -> Iterator[Mapping[str, object]]:
                 yield from _tasks(item[part])
 
 
+def _check(task: Mapping[str, object]) -> None:
+    action, arguments, _ = ModuleArgsParser(task).parse()
+    free_form = arguments.get("_raw_params")
+    if action.rpartition(".")[2] == "meta" and free_form in _ENDINGS:
+        raise AnsibleError(f"meta: {free_form} would end the rollout too, and leave the node closed. Use when instead")
+
+
 def checked_task_file(given: str) -> str:
     """Its absolute path, since Ansible would look for a relative one in the collection."""
     path = Path(given).absolute()
@@ -36,7 +44,7 @@ def checked_task_file(given: str) -> str:
         raise RoostError(f"{_OPTION}: there is no file {path}")
     try:
         for task in _tasks(DataLoader().load_from_file(str(path))):
-            ModuleArgsParser(task).parse()
+            _check(task)
     except AnsibleError as error:
         raise RoostError(f"{_OPTION}: {path}: {' '.join(str(error).split())[:400]}") from error
     return str(path)

@@ -15,7 +15,7 @@ from .._model.parts import RolloutHistory
 from .choose import Choice, why_no_disruption
 from .claimants import when_it_lapses, who
 from .knowledge import Knowledge, Node
-from .progress import Progress, Stage, progress_lines, progress_of
+from .progress import Progress, Stage, progress_lines, progress_of, set_aside
 from .purposes import variables_to_finish
 
 UNSHOWN = "no real job has shown the change"
@@ -45,7 +45,10 @@ def _progress(known: Knowledge, choice: Choice | None) -> Progress:
         failed.update(choice.overdue)
     elif known.request.mode == "roll out":  # It was kept out before it knew which nodes have work.
         with_work.update(known.nodes)
-    return progress_of(known.states, known.unseen, known.lost, failed, with_work)
+    progress = progress_of(known.states, known.unseen, known.lost, failed, with_work)
+    if known.request.mode == "only look":
+        set_aside(progress, known.states)
+    return progress
 
 
 class Narrator:

@@ -32,6 +32,14 @@ plugin_utils/_rollout/choose.py:
     - ['== "reopen" and not state.must_verify', '== "reopen"']
     - ["self.view.absent.items() if phase in UNDER_WAY]", "self.view.absent.items() if False]"]
     - ["Decision.REJECT and is_compared:", "Decision.REJECT:"]
+    - ["if state.good_jobs >= options.soak_jobs]", "]"]
+    - ["if for_busy_nodes and self.choice.terms.soaks:", "if False:"]
+    - ['self.choice.overdue[host] = f"{reason}. It took them before the change"', "pass"]
+plugin_utils/_rollout/telling.py:
+  tests: test_rollout_runs.py
+  guards:
+    - ["set_aside(progress, known.states)", "pass"]
+    - ["with_work.update(known.nodes)", "pass"]
 plugin_utils/_rollout/progress.py:
   tests: test_rollout_choices.py
   guards:

@@ -65,6 +65,8 @@ class RolloutNotes(NamedTuple):
     purpose: Purpose | None = None
     must_verify: bool | None = None
     """It has failed or had the site's tasks since it was closed, so only a verification opens it."""
+    good_jobs: int | None = None
+    """The real jobs that had started well when it was verified."""
 
 
 class Ledger(SimpleNamespace):

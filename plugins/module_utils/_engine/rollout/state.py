@@ -28,6 +28,8 @@ class NodeState(NamedTuple):
     """The restart or reboot that the site's tasks still need."""
     halted: str | None = None
     stopped_by: str | None = None
+    good_jobs: int = 0
+    """The real jobs that had started well when it was verified."""
 
     closed_for: float | None = None
     """Seconds since we closed it."""

@@ -67,6 +67,7 @@ def noted_state(run: RoleRun) -> NodeState:
         maintained=tuple(notes.maintained or ()),
         halted=notes.halted,
         stopped_by=notes.stopped_by,
+        good_jobs=notes.good_jobs or 0,
         closed_for=_seconds_since(notes.closed_at),
         must_verify=bool(notes.must_verify or notes.asked),
         gave_up_since=_seconds_since(notes.gave_up_at),

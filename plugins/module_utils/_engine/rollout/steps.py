@@ -180,10 +180,12 @@ def _conclude(attempt: Attempt, good_jobs: int) -> None:
     if reason:
         attempt.postpone("verdict", reason)
         return
+    notes = attempt.notes
+    kept = RolloutNotes(campaign=notes.campaign, attempt=notes.attempt, maintained=notes.maintained)
     if good_jobs:
         attempt.tell(Change("jobs-started", counted(good_jobs, "real job")))
-    notes = attempt.notes
-    attempt.move(Phase.DONE, RolloutNotes(campaign=notes.campaign, attempt=notes.attempt, maintained=notes.maintained))
+        kept = kept._replace(good_jobs=good_jobs)
+    attempt.move(Phase.DONE, kept)
     attempt.tell(Change("verified"))
 
 

@@ -35,6 +35,7 @@ def test_good_jobs_verify_it(node):
     assert (state(node).look.good, state(node).lately.usual_gap) == (4, 1)
     changes = step(node, "accept", terms=SOAK)["changes"]
     assert (changes, state(node).phase) == (["4 real jobs started well", "verified"], "done")
+    assert state(node).good_jobs == 4
 
 
 @pytest.mark.parametrize(("is_verified", "name"), [(True, "accept"), (True, "reject"), (False, "reject")])
