@@ -120,6 +120,7 @@ lab: packages $(WORK)/main/ready
 
 docs: packages $(WORK)/main/ready
 	$(ENVIRONMENT) python -m tools.reference
+	$(ENVIRONMENT) python -m tools.states
 	$(ENVIRONMENT) python -m tools.screenshot
 
 setup: packages $(AXE) $(BIOME) $(PROMTOOL) $(WORK)/main/ready $(WORK)/oldest-ansible/ready $(WORK)/oldest-python/ready $(BINDINGS)

@@ -113,12 +113,39 @@ releases:
         - >-
           explain reads a copied log as UTF-8, or as a saved mail with its headers. A file in another encoding makes the
           host unknown, and is named. Convert it with iconv -f UTF-16 -t UTF-8, or save the whole mail as .eml.
+        - >-
+          The modules rollout_plan and rollout_step are private, since a direct call could strip a node of its hardening.
+          Run the playbook roost.htcondor.rollout instead, with roost_rollout_one_pass for one step at a time.
+        - >-
+          A rollout remembers its purpose. A run that lacks the site's tasks or a variable of an unfinished rollout leaves
+          those nodes as they are, and fails. Give the variables that it names, or roost_rollout_clear to go without a
+          setting. To finish a rollout that an earlier release began, give the variables that it had.
+        - >-
+          A rollout fails while another run has one of its nodes. Expect exit status 2 where runs overlap, as from cron.
+        - >-
+          A rollout fails while a node that it had is missing from the inventory, and while one that it has changed cannot be
+          read or has stopped taking jobs. Keep roost_report_dir from run to run. Bring the node back, or retire it with a
+          waiver for left-the-collector.
+        - >-
+          The soak excuses no account, and roost_rollout_soak_jobs is a least number, so a canary soaks for longer. To
+          bound that, set roost_rollout_soak_timeout.
+        - >-
+          progress lists a node that the rollout never had as "not enlisted", and no longer as done. A script that waits for
+          the end should look for nodes in the other stages.
       major_changes:
         - Docker jobs have their processes, root pid, cgroup and memory in the audit and in the command roost.
         - >-
           explain decides how a run ended from its milestones and from HTCondor's own records. Lines that it does not
           know are notes, so healthy jobs on 23.0 and 24.0 are no longer unknown.
+        - >-
+          The rollout is a state machine that each node enforces, so a stale or repeated step changes nothing. A node is done
+          only if its startd takes jobs and it has had all that the rollout is for.
+        - >-
+          One judge decides the soak, jobs-failing, the outcomes and the leads of explain. It compares each account with
+          itself, and counts a quick exit with an error where that account's jobs did not use to end so.
       minor_changes:
+        - audit, progress and rollout name a node that the report's folder knows and that has left the collector.
+        - A rollout that waits asks only the nodes that are under way, and prints only what has changed.
         - A role that is off says so where a playbook or a tag names it.
         - The summary lists what was kept from an earlier run, and the remedy of each refusal.
         - An exempt cgroup can be written with /sys/fs/cgroup, as a relative path, or as /proc/PID/cgroup has it.
@@ -135,6 +162,12 @@ releases:
         - A finding has its remedy as data, in fix. A role returns the kinds of its changes, in change_kinds.
         - The role watch writes every setting into watch.json, so its first run after the upgrade changes that file.
       bugfixes:
+        - A rollout that has no checkpoint to go back to keeps the node's settings. It used to remove all hardening.
+        - roost_rollout_clear no longer verifies a node on which HTCondor is stopped.
+        - With roost_rollout_on_timeout=reopen, a run closes each node once, and ends.
+        - A job that moves itself out of its cgroup halts no rollout. The soak counts good jobs on 23.0, on 24.0 and in Docker.
+        - Closing a node gives no waiting job a false start on a claim that the schedd reuses.
+        - The lead of a clean-up by account needs a baseline, and the right order of its two events.
         - A daemon-reload, a reload of logind or a reconfig no longer activates the site's unread edits beside a job.
         - No reconfig takes the GPUs from running backfill jobs, on the releases of HTCondor that have that fault.
         - A reconfig counts as done only once the startd has read the files, however long its tests of Docker take.

@@ -375,21 +375,22 @@ argument_specs:
           check: given
       roost_rollout_soak_jobs:
         description: >-
-          The real jobs that a changed node must [start well](rollout.md#the-soak). 0 turns the soak off.
+          The least number of real jobs that a changed node must [start well](rollout.md#the-soak).
+          A canary needs enough to rule out a harm, usually 10 to 50. 0 turns the soak off.
         type: int
         default: 3
         context:
           passed_to: [_rollout_plan.soak_jobs]
       roost_rollout_soak_timeout:
         description: >-
-          Seconds to wait for them.
+          Seconds to wait for them. While failures pile up, the soak goes on beyond it. 0 turns the soak off, unless it is required.
         type: raw
         context:
           passed_to: [_rollout_plan.soak_timeout]
           unset: follows the pool
       roost_rollout_soak_required:
         description: >-
-          At that timeout, stop instead of going on.
+          At that timeout, fail the run if a node has had too few good jobs.
         type: bool
         default: false
         context:
