@@ -11,6 +11,9 @@ from ..module_utils._engine.base.text import printable
 from ..module_utils._engine.harden.roles.catalog import ROLES
 from ..plugin_utils._options.module_arguments import ModuleArguments
 
+# Ansible loads this file once, and then forks for each task. So no fork has to import the report's code again.
+from . import fleet_report  # noqa: F401
+
 
 class ActionModule(ActionBase):
     def _action_for(self, module: str, arguments: dict[str, object]) -> ActionBase:

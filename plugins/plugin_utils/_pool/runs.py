@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Final, NamedTuple
 
-from ...module_utils._engine.explain.schedd_runs import FAILED_START_HOLD_CODES, FAILED_START_VACATE_CODES
+from ...module_utils._engine.explain.vacate_codes import FAILED_START_HOLD_CODES, FAILED_START_VACATE_CODES
 from ...module_utils._engine.model.startd_history import AT_ONCE, exit_behind
 
 Ad = Mapping[str, object]

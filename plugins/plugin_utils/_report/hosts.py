@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import cast
 
 from ...module_utils._engine.base.text import as_json
-from ...module_utils._engine.explain.run import NOT_FOUND
+from ...module_utils._engine.explain.query import NOT_FOUND
 from ...module_utils._engine.model.results import Status, status_of
 from .._base.ansible_values import Variables
 from .._model.parts import HostPart, RolloutHistory

@@ -12,6 +12,8 @@ from ..system import clock
 
 _JOB = re.compile(r"(?:(?P<schedd>[^#\s]+)#)?(?P<id>[0-9]+(?:\.[0-9]+)?)(?(schedd)#(?P<queued>[0-9]+))")
 EVER = float("inf")
+NOT_FOUND = "job"
+"""The part that is unknown where no log has the job."""
 _DAY = 86400
 
 

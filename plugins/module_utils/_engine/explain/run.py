@@ -22,12 +22,10 @@ from .cases import IsAlive, add_events, gather
 from .causes import diagnose
 from .diagnosis import Case, Diagnosis
 from .patterns import Diagnosed, find_patterns, search_for_neighbours
-from .query import EVER, Query, show_time
+from .query import EVER, NOT_FOUND, Query, show_time
 from .record import Run
 from .results import MOST_EXITS, findings_of, job_exit, notes_on
 
-NOT_FOUND = "job"
-"""The part that is unknown where no log has the job."""
 _LOGS_OF_JOBS = ("StarterLog", "StartLog", "startd_history", "ShadowLog")
 _SLOW_START = 60
 

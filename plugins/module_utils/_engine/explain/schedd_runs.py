@@ -9,11 +9,8 @@ from typing import NamedTuple
 from ..model.startd_history import exit_behind
 from .record import Exit, Origin, Run
 from .starter_log import Kind
-from .vacate_codes import CLAIM_DEACTIVATED, NOT_GIVEN, UNSPECIFIC
+from .vacate_codes import CLAIM_DEACTIVATED, FAILED_START_HOLD_CODES, FAILED_START_VACATE_CODES, NOT_GIVEN, UNSPECIFIC
 
-FAILED_START_HOLD_CODES = (6, 7, 8, 9, 10, 14, 19, 23, 35, 43, 45, 48, 49)
-# From 1026 on they are the startd's reasons to refuse a job, for all of which older releases give 1006.
-FAILED_START_VACATE_CODES = (1003, 1006, 1020, 1021, 1024, *range(1026, 1037))
 # The claim was closing, or the slot was not ready. That is nobody's fault.
 _TURNED_AWAY = range(1027, 1031)
 _BY_CODE: dict[int, Kind | None] = {
