@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 
 import pytest
 
@@ -81,6 +82,33 @@ def test_a_crashed_missing_or_stale_check_never_closes_the_node(node):
     node.run("rm /etc/condor/config.d/50-site")
     assert playbooks.module(node, "watch", WATCH)["changes"] == ["start roost-watch.timer"]
     await_ad(node, "RoostCritical", "0")
+
+
+def job_ends(node):
+    metrics = node.run("roost tick > /dev/null; cat /var/lib/prometheus/node-exporter/roost.prom")
+    return Counter({cause: int(count) for cause, count in re.findall(r'job_ends_total{cause="(.*)"} (.*)', metrics)})
+
+
+@pytest.mark.slow
+def test_each_end_of_a_job_is_counted_once_while_the_history_rotates(node):
+    node.write("/etc/condor/config.d/50-site", "MAX_HISTORY_LOG = 12000\nMAX_HISTORY_ROTATIONS = 20\n")
+    condor.restart(node)
+    before = job_ends(node)
+    removed, killed = condor.start_job(node), condor.start_job(node)
+    for script, count in (("exit 0", 4), ("exit 3", 3), ("kill -9 $$", 2)):
+        condor.await_queue(node, condor.queue_shell(node, script, count))
+    node.wait_until(f"test $(ps -o etimes= -p {killed.pid}) -gt 62", timeout=90)
+    node.run(f"condor_rm {removed.id}; kill -9 {killed.pid}")
+    node.wait_until("! pgrep -x condor_starter")
+    node.wait_until(f"grep -h '^[*]* .*ClusterId = {removed.id.split('.')[0]} ' /var/log/condor/startd_history*")
+    planted = {"exited": 4, "exited-at-once": 3, "died-at-once": 2, "killed": 1, "stopped": 1}
+    assert job_ends(node) - before == planted
+    assert len(node.run("ls /var/log/condor/startd_history.2*").split()) > 2
+
+    node.run("rm /etc/condor/config.d/50-site")
+    condor.restart(node)
+    assert job_ends(node) - before == planted
+    node.wait_until(f"{SCRAPE} | grep roost_job_ends_total")
 
 
 def test_the_commands(node):

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import yaml
 from _engine.base.stored import COUNTERS
+from _engine.command.job_ends import CAUSES
 from _engine.command.metrics import metrics_path
 from _engine.command.options import WatchOptions
 from _engine.command.tick import tick
@@ -71,6 +72,15 @@ def test_damaged_counters_start_anew_and_a_later_releases_stay(node, stored, sho
     assert (counters(published(with_orphan(node))), node.files.texts[COUNTERS] == stored) == (shown, not shown)
 
 
+def test_the_counters_of_job_ends_are_valid_and_the_dashboard_names_only_their_causes(node):
+    node.configure("STARTD_HISTORY = /log/startd_history")
+    text = published(node)
+    promtool("check", "metrics", stdin=text)
+    assert re.findall(r'roost_job_ends_total{cause="(.*)"} 0', text) == list(CAUSES)
+    asked = re.findall(r'cause[=!]~\\"([^\\]*)', (FILES / "dashboard.json").read_text())
+    assert set("|".join(asked).split("|")) == set(CAUSES) - {"exited"}
+
+
 def test_each_alert_fires_when_it_should_and_not_otherwise(tmp_path):
     (group,) = yaml.safe_load((FILES / "alerts.yml").read_text())["groups"]
     assert [rule["alert"] for rule in group["rules"]] == list(ALERTS)
@@ -101,4 +111,5 @@ def test_the_dashboard_asks_valid_questions_about_metrics_that_exist(node, tmp_p
     (tmp_path / "rules.yml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
     promtool("check", "rules", tmp_path / "rules.yml")
     asked = set(re.findall(r"roost_\w+", " ".join(queries) + (FILES / "alerts.yml").read_text()))
-    assert (len(asked), asked - set(re.findall(r"# TYPE (\w+)", published(node)))) == (8, set())
+    node.configure("STARTD_HISTORY = /log/startd_history")
+    assert (len(asked), asked - set(re.findall(r"# TYPE (\w+)", published(node)))) == (9, set())

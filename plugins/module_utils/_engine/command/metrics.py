@@ -95,6 +95,12 @@ def render_counters(counters: Counters | None) -> str:
     return "".join(metrics)
 
 
+def render_job_ends(by_cause: Mapping[str, int] | None) -> str:
+    if by_cause is None:
+        return ""
+    return _metric_by("cause", "job_ends_total", "Runs of jobs that have ended, from the startd's history.", by_cause)
+
+
 def render_metrics(part: NodeResult, made: Sequence[Repair], options: WatchOptions, ended: float, took: float) -> str:
     orphans = orphan_findings(part)
     orphan_count = sum(finding["pid_count"] for finding in orphans)

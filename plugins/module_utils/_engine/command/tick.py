@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from posixpath import dirname
 
-from ..audit.run import audit
+from ..audit.run import judge
 from ..base.errors import OptionError
 from ..model.results import Repair, together
+from ..observe.observer import Observer
+from ..observe.survey import survey
 from ..repair.counters import read_counters
 from ..repair.plan import CgroupOptions, OrphanOptions
 from ..repair.run import run_repair
@@ -16,7 +18,8 @@ from ..system.clients import System
 from ..system.files import Files
 from . import classad
 from .answers import BothRepairs, Tick
-from .metrics import metrics_path, render_counters, render_metrics
+from .job_ends import count_job_ends
+from .metrics import metrics_path, render_counters, render_job_ends, render_metrics
 from .options import WatchOptions
 
 
@@ -51,14 +54,18 @@ def tick(system: System, options: WatchOptions) -> Tick:
     started = clock.monotonic()
     repairs, refusal = _timers_repairs(system, options)
     system.deadline.restart()
+    observer = Observer(system, options.policy)
+    facts = survey(observer, observer.everything())
     # The rule would report the failure of the timer's last run, which this run has just ended.
-    part = audit(system, options.policy, (*options.ignore_rules, "watch-inactive"))
+    part = judge(facts, (*options.ignore_rules, "watch-inactive"))
+    job_ends = count_job_ends(system, facts.node.config)
     now = clock.now()
     took = clock.monotonic() - started
 
     files = system.files
     ad = classad.render_classad(part, now, now + options.lifetime)
-    metrics = render_metrics(part, repairs, options, now, took) + render_counters(read_counters(files))
+    metrics = render_metrics(part, repairs, options, now, took)
+    metrics += render_counters(read_counters(files)) + render_job_ends(job_ends)
     _publish(files, classad.PATH, ad)
     _publish(files, metrics_path(files, options), metrics)
     if files.is_folder(classad.STARTDS_FOLDER):
