@@ -18,8 +18,7 @@ from ..plugin_utils._options.declared import options_of
 from ..plugin_utils._options.scope import check_hosts, count_slices
 from ..plugin_utils._publish.merge import merge_reports
 from ..plugin_utils._publish.play import report_play
-from ..plugin_utils._publish.update import HistoryOptions
-from ..plugin_utils._publish.write import Request
+from ..plugin_utils._publish.request import HistoryOptions, Request
 from ..plugin_utils._report.waivers import parse_waivers
 
 

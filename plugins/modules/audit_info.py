@@ -80,6 +80,26 @@ exemptions:
   returned: unless skipped
   type: list
   elements: dict
+looked:
+  description: >-
+    The node's own C(time), the id of its C(boot) and its C(uptime). They put its results in order.
+  returned: unless skipped
+  type: dict
+  version_added: 0.3.0
+other_accounts:
+  description: >-
+    The accounts that have processes and are not known to run jobs. The audit cannot tell what a job has left of theirs.
+  returned: unless skipped
+  type: list
+  elements: str
+  version_added: 0.3.0
+own_repairs:
+  description: >-
+    What the command C(roost) has repaired, as for the timer of the role C(watch). It has the C(total) ever, and in
+    C(latest) up to 100 of the last 35 days.
+  returned: if there are any
+  type: dict
+  version_added: 0.3.0
 json:
   description: >-
     All the other values as one JSON object.

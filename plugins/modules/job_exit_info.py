@@ -149,6 +149,24 @@ notes:
   returned: success
   type: list
   elements: str
+unlisted_exits:
+  description: >-
+    By cause, when up to 10,000 of the exits before those in RV(exits) ended, in seconds since 1970.
+  returned: unless skipped
+  type: dict
+  version_added: 0.3.0
+asked:
+  description: >-
+    The C(job) that was asked about, if any, and whether these are C(copied_logs).
+  returned: unless skipped
+  type: dict
+  version_added: 0.3.0
+looked:
+  description: >-
+    The node's own C(time), the id of its C(boot) and its C(uptime).
+  returned: for a node's own logs
+  type: dict
+  version_added: 0.3.0
 json:
   description: All the other values as one JSON object.
   returned: when O(as_json=true)

@@ -81,6 +81,13 @@ findings:
   returned: success
   type: list
   elements: dict
+reverted:
+  description: >-
+    The roles that were to be undone.
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.3.0
 notes:
   description: >-
     What else an administrator should know.
@@ -108,7 +115,9 @@ def work(params: arguments.Arguments, check_mode: bool) -> RoleResult:
     if params["chosen"] is not None:
         roles = [role for role in roles if role in params["chosen"]]
     undo = partial(revert, roles=roles, commands=_roles.site_commands(params))
-    return run_role(_adapter.system_for(params), REVERT, Policy(), _roles.run_options(params, check_mode), undo)[0]
+    result, _ = run_role(_adapter.system_for(params), REVERT, Policy(), _roles.run_options(params, check_mode), undo)
+    result["reverted"] = roles
+    return result
 
 
 def main() -> None:

@@ -6,12 +6,13 @@ import json
 import resource
 import statistics
 import tempfile
+import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
-from ansible_collections.roost.htcondor.plugins.plugin_utils._history.database import opened
 from ansible_collections.roost.htcondor.plugins.plugin_utils._history.intake import take_in
+from ansible_collections.roost.htcondor.plugins.plugin_utils._history.turns import keep, opened
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 
 from lab import playbooks
@@ -91,8 +92,9 @@ def _write_year(folder: Path) -> None:
     for day in range(_DAYS):
         path = write_old_report(folder, generate(5000, 0, day), _DAYS - day)
         with opened(folder) as database:
-            if take_in(database, [path]):
+            if take_in(database, [path], int(time.time())):
                 raise LabError(f"the benchmark is void: {path} was not taken in")
+            keep(database)
         path.unlink()
 
 

@@ -75,6 +75,11 @@ def host(findings: Sequence[Finding], jobs: int = 0, version: str = "25.0.1", se
     }
 
 
+def looked_at(part: dict[str, Any], time: float, boot: str = "first") -> dict[str, Any]:
+    """With the node's own clocks, which the results of the earlier releases lack."""
+    return {**part, "looked": {"time": time, "boot": boot, "uptime": time}}
+
+
 def _orphans(number: int, day: int) -> tuple[list[Finding], list[dict[str, Any]]]:
     """Those that it has on that day, and those that are repaired then. That happens once a week."""
     chance = random.Random(f"{number} {day // 7}")

@@ -12,15 +12,15 @@ import time
 
 import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import RoostError
-from ansible_collections.roost.htcondor.plugins.plugin_utils._history import database, intake, record
+from ansible_collections.roost.htcondor.plugins.plugin_utils._history import intake, record, turns
 from ansible_collections.roost.htcondor.plugins.plugin_utils._history.prune import checked_age
 from ansible_collections.roost.htcondor.plugins.plugin_utils._page.data import pool_data
-from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.update import HistoryOptions
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.request import HistoryOptions
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import host_part
 
 from lab.host import CHECKOUT
-from tools.fleet import finding, generate, host, repair_of, write_old_report
+from tools.fleet import finding, generate, host, looked_at, repair_of, write_old_report
 
 FORK = multiprocessing.get_context("fork")
 UNREACHABLE = {"roost_audit_result": {"unreachable": True, "msg": "no route"}}
@@ -31,9 +31,10 @@ def write(folder, hosts, playbook="audit", **options):
 
 
 def state(folder):
-    with database.opened(folder) as opened:
+    with turns.opened(folder) as opened:
         data = pool_data(opened, int(time.time()))
-    return {**data, "nodes": {node["name"]: node for node in data["nodes"]}}
+    lists = {name: part["rows"] for name, part in data.items() if isinstance(part, dict) and "rows" in part}
+    return {**data, **lists, "nodes": {node["name"]: node for node in data["nodes"]}}
 
 
 def days_ago(moment):
@@ -144,7 +145,7 @@ def test_runs_at_the_same_time_lose_nothing(tmp_path):
 def test_a_run_that_is_killed_is_taken_in_by_the_next(tmp_path, moment):
     def killed():
         whole = getattr(record.Recorder, moment)
-        setattr(record.Recorder, moment, lambda *given: (whole(*given), os.kill(os.getpid(), signal.SIGKILL)))
+        setattr(record.Recorder, moment, lambda *a, **k: (whole(*a, **k), os.kill(os.getpid(), signal.SIGKILL)))
         write(tmp_path, {"b": {**host([]), "repairs": [repair_of(finding("orphan-process", "cms", 5))]}}, "repair")
 
     write(tmp_path, {"a": host([])})
@@ -189,7 +190,7 @@ def test_damage_is_told_and_nothing_is_overwritten(tmp_path):
 
 def test_the_state_of_a_later_release_is_left_as_it_is(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / "pool.sqlite")) as later:
-        later.execute("PRAGMA user_version = 2")
+        later.execute("PRAGMA user_version = 3")
     with pytest.raises(RoostError, match="upgrade the collection"):
         write(tmp_path, {})
     assert [path.name for path in tmp_path.iterdir()] == ["pool.sqlite"]
@@ -201,7 +202,7 @@ def test_pruning_takes_old_detail_and_keeps_the_sums(tmp_path):
     recent = write_old_report(tmp_path, [("a", host([finding("cgroup-v1")]))], 10)
     write(tmp_path, {})
     assert (old.exists(), len(state(tmp_path)["repairs"])) == (True, 1)
-    write(tmp_path, {}, prune_age=checked_age("90d"))
+    write(tmp_path, {"a": looked_at(host([finding("cgroup-v1")]), time.time())}, prune_age=checked_age("90d"))
     found = state(tmp_path)
     assert (old.exists(), recent.exists(), found["repairs"], list(found["nodes"])) == (False, True, [], ["a"])
     assert (standing(tmp_path, "a"), days_ago(found["trend"][0]["time"]), len(found["lost_by_account"])) == (
@@ -217,11 +218,12 @@ def test_the_page_of_a_large_pool_has_only_the_first_processes_of_each_list(tmp_
     orphan = finding("orphan-process")
     orphan["evidence"]["processes"] *= 9
     monkeypatch.setattr(intake, "_SMALL_REPORT", 0)
-    write(tmp_path, {"a": {**host([orphan]), "repairs": [repair_of(orphan)]}}, "repair")
+    write(tmp_path, {"a": {**host([orphan]), "repairs": [repair_of(orphan, "planned")]}}, "repair")
 
     def lengths():
-        result = state(tmp_path)["nodes"]["a"]["result"]
-        return len(result["findings"][0]["evidence"]["processes"]), len(result["repairs"][0]["processes"])
+        node = state(tmp_path)["nodes"]["a"]
+        listed = (node["result"]["findings"][0]["evidence"], node["predicted"][0]["repairs"][0])
+        return tuple(len(one["processes"]) for one in listed)
 
     assert lengths() == (9, 9)
     write(tmp_path, {f"wn{number}": host([]) for number in range(500)})

@@ -30,7 +30,7 @@ def sections(**hosts):
     tally = Tally()
     for name, part in hosts.items():
         tally.add(name, part)
-    blocks = [block.splitlines() for block in summary("title", tally, None, []).split("\n\n")]
+    blocks = [block.splitlines() for block in summary("title", tally, []).split("\n\n")]
     return {block[0]: [line.strip() for line in block[1:]] for block in blocks}
 
 

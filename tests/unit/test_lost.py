@@ -1,19 +1,20 @@
 """Nodes that have left the collector, through a play's report."""
 
 import json
+import time
 
 import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import RoostError
 from ansible_collections.roost.htcondor.plugins.plugin_utils._pool import presence
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.play import report_play
-from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.update import HistoryOptions
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.request import HistoryOptions
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report import collector
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.lost import retired
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.waivers import parse_waivers
 from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.record import LastSeen, write_record
 
-from tools.fleet import host, write_old_report
+from tools.fleet import host, looked_at, write_old_report
 from tools.stranger import check_schema
 
 SUBMIT_HOST = {"status": "skipped", "reason": "it runs no startd", "unknowns": [], "jobs": [], "findings": []}
@@ -37,7 +38,7 @@ class Site:
         return dict.fromkeys(self.pools[pool])
 
     def run(self, inventory=("wn1",), play=None, plugins=("cm",), roost_pool=None, playbook="audit", **request):
-        result = {"roost_audit_result": {"json": json.dumps(host([]))}}
+        result = {"roost_audit_result": {"json": json.dumps(looked_at(host([]), time.time()))}}
         task_vars = {
             "groups": {"all": list(inventory), presence.GROUP: list(inventory) if plugins else []},
             "hostvars": dict.fromkeys(inventory, result),

@@ -6,7 +6,7 @@ import shlex
 import subprocess
 
 import pytest
-from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.update import HistoryOptions
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.request import HistoryOptions
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By

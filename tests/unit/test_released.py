@@ -11,7 +11,8 @@ from contextlib import closing
 from datetime import datetime, timedelta
 
 import pytest
-from ansible_collections.roost.htcondor.plugins.plugin_utils._history import database
+from ansible_collections.roost.htcondor.plugins.plugin_utils._history import turns
+from ansible_collections.roost.htcondor.plugins.plugin_utils._history.database import as_text
 from ansible_collections.roost.htcondor.plugins.plugin_utils._page.data import pool_data
 
 from lab.host import CHECKOUT
@@ -96,13 +97,18 @@ def test_a_released_state_of_the_pool_opens_whole_without_its_reports(tmp_path):
     before = rows_by_table(state)
     assert play(tmp_path, "audit", "-i", "other,", UNREACHABLE, roost_report_dir=".")[0] == 0
     after = rows_by_table(state)
-    assert {table: rows - after[table] for table, rows in before.items()} == {table: set() for table in before}
+    assert before["trend"] < after["trend"]
+    assert {row[:-1] for row in after["repairs"]} == before["repairs"]
+    assert {row[-1] for row in after["exits"]} == {as_text(json.loads(row[-1])) for row in before["exits"]}
+    assert len(after["findings"]) + len(after["resolved"]) == len(before["findings"])
 
-    with database.opened(tmp_path) as opened:
+    with turns.opened(tmp_path) as opened:
         page = pool_data(opened, int(time.time()))
-    assert [len(page[part]) for part in ("nodes", "runs", "repairs", "changes", "exits")] == [2, 7, 2, 18, 2]
+    assert [page[part]["total"] for part in ("runs", "repairs", "changes", "exits")] == [7, 2, 18, 2]
+    assert (len(page["nodes"]), page["lost_by_week"][0]["repairs"], page["failures"]["mark_count"]) == (2, 2, 1)
     (node,) = (one for one in page["nodes"] if one["name"] == "own")
     commands = {one["rule"]: page["remedies"][one["remedy"]] for one in node["result"]["findings"]}
     assert commands["orphan-process"] == [["roost.htcondor.repair"]]
     assert commands["pid-namespaces-off"] == [["roost.htcondor.harden", "-e", "roost_pid_namespaces_enabled=true"]]
     assert commands["controller-missing"] == []
+    assert "setting-refused" in commands  # That release had let an audit resolve it.

@@ -68,7 +68,7 @@ def test_a_refusal_is_explained_and_no_audit_resolves_it(write):
     refusal = {
         **finding("delegation-off"),
         "rule": "setting-refused",
-        "key": "x",
+        "key": "setting-refused:watch",
         "severity": "info",
         "summary": "why",
         "remedy": "Run it again.",
@@ -90,7 +90,7 @@ def test_a_suspect_is_not_resolved_while_no_job_account_is_known(write, tmp_path
     hosts = write({"wn": host([finding("job-accounts-unknown")])})[2]
     assert [old["rule"] for old in hosts["wn"]["resolved"]] == ["cgroup-v1"]
     with closing(sqlite3.connect(tmp_path / "pool.sqlite")) as state:
-        assert state.execute("SELECT rule FROM findings WHERE resolved_at IS NOT NULL").fetchall() == [("cgroup-v1",)]
+        assert state.execute("SELECT rule FROM resolved").fetchall() == [("cgroup-v1",)]
 
 
 def test_a_resolved_finding_does_not_bring_an_earlier_runs_whole_command_along(write):
@@ -122,7 +122,7 @@ def test_an_earlier_report_is_read_in_any_layout(write, tmp_path, layout):
 
 def test_a_damaged_earlier_report_does_not_stop_the_new_one(write, tmp_path):
     (tmp_path / "report.json").write_text("{")
-    assert "Not compared" in write({"wn": host([])})[1]
+    assert "The last report is replaced" in write({"wn": host([])})[1]
 
 
 def test_waived_findings_stay_listed_until_the_waiver_expires(write):

@@ -6,9 +6,9 @@ import time
 
 import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import RoostError
-from ansible_collections.roost.htcondor.plugins.plugin_utils._history import database, intake
+from ansible_collections.roost.htcondor.plugins.plugin_utils._history import intake, turns
 from ansible_collections.roost.htcondor.plugins.plugin_utils._model.exemptions import PoolExemptions
-from ansible_collections.roost.htcondor.plugins.plugin_utils._page.data import job_lists, pool_data
+from ansible_collections.roost.htcondor.plugins.plugin_utils._page.data import pool_data, search_data
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.merge import merge_reports
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, refuse_newer, write_report
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report import report_file
@@ -16,6 +16,7 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._report.earlier imp
 
 from tools.fleet import finding, generate, host
 
+NOW = int(time.time())
 LAYOUTS = [
     {"indent": 8, "ensure_ascii": False},
     {"indent": 0, "sort_keys": True},
@@ -36,9 +37,9 @@ def reformat(path, layout):
 
 
 def state(folder):
-    with database.opened(folder) as opened:
-        assert intake.take_in(opened, folder.glob("report-*.json")) == []
-        return pool_data(opened, int(time.time())), job_lists(opened)
+    with turns.opened(folder) as opened:
+        assert intake.take_in(opened, folder.glob("report-*.json"), NOW) == []
+        return pool_data(opened, NOW), search_data(opened)["jobs"]
 
 
 @pytest.fixture
@@ -73,7 +74,7 @@ def test_a_reformatted_report_without_its_dated_copy_is_not_taken_in_twice(writt
         dated.unlink()
     reformat(written / "report.json", LAYOUTS[0])
     write_report(Request("repair", written), [])
-    assert [run["playbook"] for run in state(written)[0]["runs"]] == ["repair", "audit"]
+    assert [run["playbook"] for run in state(written)[0]["runs"]["rows"]] == ["repair", "audit"]
 
 
 def test_the_process_trees_of_a_large_report_stay_out_of_the_state(tmp_path, monkeypatch):
@@ -88,9 +89,9 @@ def test_a_run_parses_the_last_report_once_and_its_own_never(written, monkeypatc
     read = report_file.read
     monkeypatch.setattr(report_file, "read", lambda path, **how: parsed.append(path) or read(path, **how))
     write_report(Request("audit", written), hosts())
-    assert (parsed, len(state(written)[0]["runs"])) == ([written / "report.json"], 2)
+    assert (parsed, state(written)[0]["runs"]["total"]) == ([written / "report.json"], 2)
     merge_reports(Request("merge", written / "merged"), [str(written)])
-    assert parsed == [written / "report.json"] * 2
+    assert parsed == [written / "report.json"] * 3  # For the merged report, and then for the state.
 
 
 @pytest.mark.parametrize("matches", [True, False])

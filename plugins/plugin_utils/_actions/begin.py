@@ -15,7 +15,8 @@ from .._model.playbooks import Playbook
 from .._options.checks import check_values
 from .._options.names import check_names, unread_in_words, variables_by_host
 from .._options.tags import check_skipped, chosen_parts
-from .._publish.write import Request, refuse_newer
+from .._publish.request import Request
+from .._publish.write import refuse_newer
 from .._report.earlier import read_report
 from .._report.room import check_room
 

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+CUT = ",..."
+"""How a list ends that was cut."""
 _NUMBERED = re.compile(r"([^.]*?)([0-9]+)([^0-9.]*(?:\..*)?)")
 
 
@@ -42,10 +44,11 @@ def _shortened(text: str, width: int) -> str:
     if len(text) <= width:
         return text
     kept = text[:width].rsplit(",", 1)[0]
-    return f"{kept},..."
+    return kept + CUT
 
 
-def fold(hosts: Iterable[str], width: int = 70) -> str:
+def short_form(hosts: Iterable[str]) -> str:
+    """Whole, however long."""
     families: dict[_Family, list[str]] = {}
     for host in set(hosts):
         match = _NUMBERED.fullmatch(host)
@@ -60,4 +63,8 @@ def fold(hosts: Iterable[str], width: int = 70) -> str:
             names.append(f"{family.prefix}{numbers[0]}{family.suffix}")
         else:
             names.append(f"{family.prefix}[{_ranges(numbers)}]{family.suffix}")
-    return _shortened(",".join(names), width)
+    return ",".join(names)
+
+
+def fold(hosts: Iterable[str], width: int = 70) -> str:
+    return _shortened(short_form(hosts), width)

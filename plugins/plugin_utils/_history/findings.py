@@ -1,53 +1,74 @@
-"""Since when each finding has stood on a node, and when it was resolved."""
+"""The findings that stand on each node, and those that were resolved."""
 
 from __future__ import annotations
 
+import json
 import sqlite3
-from collections.abc import Iterable
-from typing import NamedTuple
 
-from ...module_utils._engine.model.results import Finding
-from .._model.parts import HostPart
-from .._report.comparison import rules_that_could_not_look
-
-
-class _Standing(NamedTuple):
-    rule: str
-    severity: str
-    rowid: int
+from .._report.comparison import Comparison, Known, Standing, count_of, in_brief, weight_of
+from .._report.observation import Observation
+from .database import as_text, put
+from .nodes import NodeRecord
 
 
-def _standing(database: sqlite3.Connection, node: str) -> dict[str, _Standing]:
-    query = "SELECT key, rule, severity, rowid FROM findings WHERE node = ? AND resolved_at IS NULL"
-    return {key: _Standing(rule, severity, rowid) for key, rule, severity, rowid in database.execute(query, (node,))}
+def known(database: sqlite3.Connection, node: NodeRecord) -> Known:
+    query = "SELECT key, finding, since, seen_at, presence FROM findings WHERE node = ? ORDER BY rowid"
+    standing = {}
+    for key, finding, since, seen_at, presence in database.execute(query, (node.name,)):
+        standing[key] = Standing(json.loads(finding), since, seen_at, presence)
+    return Known(standing, node.scope)
 
 
-def update(database: sqlite3.Connection, node: str, host: HostPart, time: int) -> None:
-    """A finding is resolved only on a node that is seen whole, by a rule that could look."""
-    standing = _standing(database, node)
-    found = {finding["key"]: finding for finding in host["findings"]}
-    for key, finding in found.items():
-        severity = "waived" if finding.get("waiver") else finding["severity"]
-        if key not in standing:
-            database.execute(
-                "INSERT INTO findings (node, key, rule, severity, since) VALUES (?, ?, ?, ?, ?)",
-                (node, key, finding["rule"], severity, time),
-            )
-        elif standing[key].severity != severity:
-            database.execute("UPDATE findings SET severity = ? WHERE rowid = ?", (severity, standing[key].rowid))
-    if host["unknowns"]:
-        return
-    blind_rules = rules_that_could_not_look(host)
-    for key, earlier in standing.items():
-        if key not in found and earlier.rule not in blind_rules:
-            database.execute("UPDATE findings SET resolved_at = ? WHERE rowid = ?", (time, earlier.rowid))
+def add_standing(database: sqlite3.Connection, node: str, standing: Standing) -> None:
+    finding = standing.finding
+    put(
+        database,
+        "findings",
+        node=node,
+        key=finding["key"],
+        rule=finding["rule"],
+        weight=weight_of(finding),
+        count=0 if standing.presence == "unlisted" else count_of(finding),
+        since=standing.since,
+        seen_at=standing.seen_at,
+        presence=standing.presence,
+        finding=as_text(finding),
+    )
 
 
-def backdate(database: sqlite3.Connection, node: str, findings: Iterable[Finding], time: int) -> None:
-    """A report that comes late can only show that a finding is older than was known."""
-    for finding in findings:
+def add_resolved(database: sqlite3.Connection, node: str, standing: Standing, time: int) -> None:
+    brief = in_brief(standing.finding)
+    count = brief.pop("stands_for", 1)
+    put(database, "resolved", time=time, node=node, count=count, since=standing.since, **brief)
+
+
+def _take_waivers(comparison: Comparison, observation: Observation) -> None:
+    """A run's waivers hold also for the findings that it carries."""
+    waivers = {carried["key"]: carried["waiver"] for carried in observation.host.get("standing", ())}
+    for standing in comparison.carried:
+        finding = standing.finding
+        if finding["key"] in waivers:
+            finding.pop("waiver", None)
+        waiver = waivers.get(finding["key"])
+        if waiver:
+            finding["waiver"] = waiver
+
+
+def update(database: sqlite3.Connection, node: NodeRecord, comparison: Comparison, observation: Observation) -> None:
+    _take_waivers(comparison, observation)
+    node.scope = comparison.known.scope
+    database.execute("DELETE FROM findings WHERE node = ?", (node.name,))
+    for standing in comparison.known.findings.values():
+        add_standing(database, node.name, standing)
+    for standing in comparison.resolved:
+        add_resolved(database, node.name, standing, observation.time)
+
+
+def backdate(database: sqlite3.Connection, node: str, observation: Observation) -> None:
+    """A look that comes late can only show that a finding is older than was known."""
+    for finding in observation.sight().findings:
         database.execute(
-            "UPDATE findings SET since = min(since, :time) WHERE node = :node AND key = :key AND resolved_at IS NULL"
-            " AND NOT EXISTS (SELECT 1 FROM findings WHERE node = :node AND key = :key AND resolved_at > :time)",
-            {"node": node, "key": finding["key"], "time": time},
+            "UPDATE findings SET since = min(since, :time) WHERE node = :node AND key = :key"
+            " AND NOT EXISTS (SELECT 1 FROM resolved WHERE node = :node AND key = :key AND time > :time)",
+            {"node": node, "key": finding["key"], "time": observation.time},
         )

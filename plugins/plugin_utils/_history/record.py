@@ -1,173 +1,246 @@
-"""Adds one run to the pool's state. A run says nothing about the nodes that it did not see."""
+"""Adds one run to the pool's state. It changes only what the run has looked at."""
 
 from __future__ import annotations
 
-import json
 import sqlite3
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from ...module_utils._engine.model.results import CRITICAL, WARNING, JobEntry, Repair
+from ...module_utils._engine.model.results import CRITICAL, WARNING, JobEntry, PendingStep
+from .._base.times import epoch
 from .._model.parts import HostPart
-from .._model.playbooks import Playbook
-from . import findings
-from .database import epoch, packed
-from .losses import Losses
-
-_OF_EXPLAIN = ("status", "unknowns", "sources", "patterns", "notes")
-
-
-class Run(NamedTuple):
-    report: str
-    """The name of its file."""
-    time: int
-    playbook: Playbook
-    check_mode: bool
-    size: int
-    keeps_jobs: bool
-    """The process trees of a large pool's jobs stay in its report."""
-
-
-def _was_seen(host: HostPart) -> bool:
-    return host["status"] in ("clean", "findings", "skipped") or "node" in host or bool(host["findings"])
+from .._model.playbooks import playbook_named
+from .._model.state import NamedFinding
+from .._pool.outcomes import Outcome
+from .._pool.schedds import PoolAnswer, is_about_all_jobs
+from .._report.comparison import compare, in_brief, was_compared
+from .._report.observation import Observation
+from .._report.order import Arrival
+from .._report.report_file import Report
+from .._report.work import changes_made
+from . import effects, exits, findings, job_runs, latest, nodes, repairs, stages, work
+from .database import packed, put, value_of
+from .losses import Losses, Meter, join_old_hours
+from .nodes import AUDIT, ROLES, NodeRecord
 
 
 def _why_not_seen(host: HostPart) -> str:
     reasons = list(host.get("failures", ()))
     for unknown in host["unknowns"]:
         reasons.append(f"{unknown['part']}: {unknown['reason']}")
-    return "; ".join(reasons) or "the run did not get to it"
+    return "; ".join(dict.fromkeys(reasons)) or "the run did not get to it"
 
 
 def _job_list(jobs: Sequence[JobEntry]) -> str:
     """What the page searches."""
-    return "".join(f"{job['id'] or '?'} {job['slot'] or '-'} {job['user'] or '?'}\n" for job in jobs)
+    lines = []
+    for job in jobs:
+        schedd = (job["global_id"] or "-").partition("#")[0]
+        lines.append(f"{job['id'] or '?'} {job['slot'] or '-'} {schedd} {job['user'] or '?'}\n")
+    return "".join(lines)
 
 
-def _changes_made(host: HostPart) -> list[str]:
-    made = [entry["change"] for entry in host.get("changes", ()) if entry["made"]]
-    if "rollout" in host:
-        made += host["rollout"]["steps"]
-    return made
+def _pending(node: NodeRecord, observation: Observation, is_old_report: bool) -> list[PendingStep]:
+    if is_old_report and observation.only_predicts and observation.playbook.role_results:
+        return node.pending  # Those did not mark what they only predicted.
+    pending = [step for step in observation.host.get("pending", ()) if not step.get("predicted")]
+    if not observation.saw_node_whole:
+        found = {(step["role"], step["step"]) for step in pending}
+        pending += [step for step in node.pending if (step["role"], step["step"]) not in found]
+    return pending
+
+
+def add_answer(
+    database: sqlite3.Connection, answer: PoolAnswer, outcomes: list[Outcome], time: int, arrival: Arrival
+) -> None:
+    """The pool's rates give way only to newer rates of the whole pool."""
+    for run in answer["runs"]:
+        exits.add_schedd_run(database, run, time)
+    job_runs.add_runs(database, answer.get("run_ends", ()), latest.pruned_before(database))
+    said = {"outcomes": outcomes, "pool": {name: part for name, part in answer.items() if name != "run_ends"}}
+    has_answer = any(not schedd["error"] for schedd in answer["schedds"])
+    if not is_about_all_jobs(answer) or not has_answer:
+        latest.say(database, "some jobs", time, arrival, said)
+    elif latest.say(database, "all jobs", time, arrival, said):
+        asked = latest.recall(database, "some jobs")
+        if asked and not arrival.is_before(time, asked["time"]):
+            latest.forget(database, "some jobs")
 
 
 class Recorder:
-    def __init__(self, database: sqlite3.Connection, run: Run) -> None:
+    def __init__(
+        self, database: sqlite3.Connection, report: Report, file: str, arrival: Arrival, keeps_trees: bool
+    ) -> None:
+        """The process trees of a large pool's jobs stay in its report."""
         self._database = database
-        self._run = run
+        self._report = report
+        self._file = file
+        self._arrival = arrival
+        self._keeps_trees = keeps_trees
+        self._time = epoch(report["generated_at"])
+        self._playbook = playbook_named(report["playbook"])
+        self._horizon = latest.pruned_before(database)
         self._losses = Losses(database)
-        self._nodes = 0
         self._repairs = 0
         self._changes = 0
+        self._waiting: dict[str, str | None] = {}
+        self._compared = 0
+        self._new: list[NamedFinding] = []
+        self._resolved: list[NamedFinding] = []
+        about = {"playbook": self._playbook.name, "check_mode": report["check_mode"], "nodes": len(report["hosts"])}
+        put(database, "runs", time=self._time, **about, repairs=0, changes=0)
+        self._run: int = value_of(database, "SELECT last_insert_rowid()")
 
     def add(self, name: str, host: HostPart) -> None:
-        time = self._run.time
-        if "seen_at" in host:  # A merged report has hosts of several times.
-            time = epoch(host["seen_at"])
-        self._nodes += 1
-        if self._run.playbook.explains:
-            self._add_exits(name, host, time)
+        observation = Observation.of(self._report, host, self._arrival)
+        if "seen_at" in host and observation.time < self._horizon:
+            return  # A merged report repeats what pruning has taken, and it would count twice.
+        if observation.playbook.explains:
+            exits.add_explained(self._database, name, observation, self._run)
             return
-        self._add_node(name)
-        self._add_work(name, host, time)
-        (tried_at,) = self._database.execute("SELECT tried_at FROM nodes WHERE name = ?", (name,)).fetchone()
-        if time < tried_at:
-            findings.backdate(self._database, name, host["findings"], time)
-        elif host["status"] != "not_run" or not tried_at:
-            self._add_result(name, host, time)
+        self._note_comparison(name, host)
+        if "rollout" in host:
+            self._waiting[name] = host["rollout"]["waiting"]
+        node = nodes.load(self._database, name) or NodeRecord(name)
+        if host["status"] == "not_run" and node.status is not None:
+            return
+        is_latest_look = observation.saw_node and not observation.is_late(node.moments.get(AUDIT))
+        self._add_repairs(node, observation, is_latest_look)
+        self._add_changes(name, observation)
+        self._add_findings(node, observation, is_latest_look)
+        self._add_work(node, observation)
+        self._add_try(node, observation, is_latest_look)
+        if is_latest_look:
+            self._add_look(node, observation)
+        nodes.save(self._database, node)
 
-    def _add_node(self, name: str) -> None:
-        self._database.execute("INSERT OR IGNORE INTO nodes (name, tried_at) VALUES (?, 0)", (name,))
-
-    def _add_exits(self, name: str, host: HostPart, time: int) -> None:
-        if host["status"] not in ("skipped", "not_run"):
-            explained: dict[str, object] = {"time": time}
-            for part in _OF_EXPLAIN:
-                explained[part] = host.get(part)
-            self._add_node(name)
-            self._database.execute("UPDATE nodes SET explained = ? WHERE name = ?", (packed(explained), name))
-        for job_exit in host.get("exits", ()):
-            job = job_exit["job"] or f"pid {job_exit['pid']}"
-            self._database.execute(
-                "INSERT OR REPLACE INTO exits (time, node, job, cause, detail) VALUES (?, ?, ?, ?, ?)",
-                (epoch(job_exit["time"]), name, job, job_exit["cause"], json.dumps(job_exit)),
-            )
-
-    def _add_work(self, name: str, host: HostPart, time: int) -> None:
-        for repair in host.get("repairs", ()):
-            if repair["outcome"] == "done":
-                self._add_repair(name, repair, time)
-        for change in _changes_made(host):
-            self._changes += 1
-            self._database.execute(
-                "INSERT OR IGNORE INTO changes (time, node, playbook, change) VALUES (?, ?, ?, ?)",
-                (time, name, self._run.playbook.name, change),
-            )
+    def _note_comparison(self, name: str, host: HostPart) -> None:
+        """The page shows what the report says, which may have been compared with another than the state."""
+        if was_compared(host):
+            self._compared += 1
         for finding in host["findings"]:
-            if finding["rule"] == "orphan-process":
-                self._losses.add_standing(name, finding, time)
+            if finding.get("new"):
+                self._new.append({**in_brief(finding), "node": name})
+        for resolved in host.get("resolved", ()):
+            self._resolved.append({**resolved, "node": name})
 
-    def _add_repair(self, name: str, repair: Repair, time: int) -> None:
-        self._repairs += 1
-        self._database.execute(
-            "INSERT OR IGNORE INTO repairs (time, node, key, action, account, job, cpu_seconds, summary, proof)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                time,
-                name,
-                repair["key"],
-                repair["action"],
-                repair.get("user"),
-                repair.get("job"),
-                repair.get("cpu_seconds"),
-                repair["summary"],
-                repair.get("proof"),
-            ),
-        )
-        if repair["action"] == "end":
-            self._losses.add_ended(name, repair, time)
-
-    def _add_result(self, name: str, host: HostPart, time: int) -> None:
-        problem = None
-        if _was_seen(host):
-            findings.update(self._database, name, host, time)
-            self._replace_last_look(name, host, time)
+    def _add_repairs(self, node: NodeRecord, observation: Observation, is_latest_look: bool) -> None:
+        made = repairs.add_playbooks(self._database, node.name, observation, self._horizon)
+        self._repairs += len(made)
+        if is_latest_look:
+            made += repairs.add_own(self._database, node, observation)
+        ended = [Meter.ended_by(repair, time) for time, repair in made if repair["action"] == "end"]
+        found = observation.host["findings"]
+        if observation.is_late(node.moments.get(AUDIT)):
+            self._losses.add_late(node.name, found, ended, observation.time)
         else:
-            problem = _why_not_seen(host)
-        self._database.execute(
-            "UPDATE nodes SET status = ?, tried_at = ?, problem = ? WHERE name = ?",
-            (host["status"], time, problem, name),
-        )
+            self._losses.add_look(node.name, found, ended, observation.time, observation.saw_node_whole, node.seen_at)
 
-    def _replace_last_look(self, name: str, host: HostPart, time: int) -> None:
-        result = dict(host)
-        del result["jobs"]
-        jobs = packed(host["jobs"]) if self._run.keeps_jobs else None
-        self._database.execute(
-            "UPDATE nodes SET seen_at = ?, report = ?, result = ?, job_list = ?, jobs = ? WHERE name = ?",
-            (time, self._run.report, packed(result), _job_list(host["jobs"]), jobs, name),
-        )
+    def _add_changes(self, name: str, observation: Observation) -> None:
+        for entry in changes_made(observation.host):
+            if "seen_at" in entry:  # The state has it from its own report.
+                continue
+            run = {"time": observation.time, "playbook": observation.playbook.name, "node": name}
+            if put(self._database, "changes", "IGNORE", **run, change=entry["change"]):
+                self._changes += 1
+            began = min(int(observation.host.get("began", observation.time)), observation.time)
+            put(self._database, "changed_nodes", "IGNORE", **run, began=began)
 
-    def finish(self, about_pool: Mapping[str, object]) -> None:
-        run = self._run
-        pool = packed(about_pool) if about_pool else None
-        self._database.execute(
-            "INSERT INTO runs (time, playbook, size, check_mode, nodes, repairs, changes, pool)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (run.time, run.playbook.name, run.size, run.check_mode, self._nodes, self._repairs, self._changes, pool),
-        )
+    def _add_findings(self, node: NodeRecord, observation: Observation, is_latest_look: bool) -> None:
+        sight = node.sight(observation)
+        comparison = compare(findings.known(self._database, node), sight)
+        findings.update(self._database, node, comparison, observation)
+        work.drop_what_is_gone(node, comparison, sight.scope.audit)
+        if not is_latest_look:
+            findings.backdate(self._database, node.name, observation)
+        if sight.scope.roles and observation.playbook.role_results:
+            node.advance(ROLES, observation.moment)
+
+    def _add_work(self, node: NodeRecord, observation: Observation) -> None:
+        playbook = observation.playbook
+        order = playbook.name if playbook.changes_nodes else AUDIT
+        if observation.is_late(node.moments.get(order)):
+            return
+        work.update_failures(node, observation)
+        if playbook.changes_nodes:
+            work.add_unrepaired(node, observation)
+            work.update_predictions(node, observation)
+        if playbook.changes_nodes and not observation.only_predicts:
+            node.advance(order, observation.moment)
+
+    def _add_try(self, node: NodeRecord, observation: Observation, is_latest_look: bool) -> None:
+        """A try that has not reached the node has no clock of the node's."""
+        if observation.saw_node and not is_latest_look:
+            return
+        are_both_looks = observation.saw_node and node.problem is None
+        if not are_both_looks and observation.arrival.is_before(observation.time, node.tried_at):
+            return
+        node.status = observation.status
+        node.tried_at = observation.time
+        node.problem = None if observation.saw_node else _why_not_seen(observation.host)
+        if observation.inventory is not None:
+            node.inventory = observation.inventory
+
+    def _add_look(self, node: NodeRecord, observation: Observation) -> None:
+        host = observation.host
+        node.advance(AUDIT, observation.moment)
+        node.seen_at = observation.time
+        node.report = self._file
+        node.summary = host.get("node")
+        node.reason = host.get("reason")
+        node.unknowns = host["unknowns"]
+        node.pending = _pending(node, observation, is_old_report="run_id" not in self._report)
+        node.notes = host.get("notes", [])
+        trees = packed(host["jobs"]) if self._keeps_trees else None
+        put(self._database, "jobs", node=node.name, listed=_job_list(host["jobs"]), trees=trees)
+
+    def finish(self, adds_to_trend: bool) -> None:
+        database, report = self._database, self._report
+        counts = (self._repairs, self._changes, self._run)
+        database.execute("UPDATE runs SET repairs = ?, changes = ? WHERE id = ?", counts)
         self._losses.save()
-        if not run.playbook.explains:
+        join_old_hours(database, min(self._time, self._arrival.now))
+        if self._changes:
+            effects.outdate(database, self._time, self._time)
+        if report.get("pool"):
+            self._add_answer(report["pool"])
+        if report.get("progress") and not (report["check_mode"] and self._playbook.changes_nodes):
+            stages.add_progress(database, report["progress"], self._waiting, self._time, self._arrival)
+        if self._playbook.explains:
+            return
+        if "run_id" in report:  # The earlier releases compared in another way.
+            self._add_comparison()
+        if adds_to_trend:
             self._add_to_trend()
+
+    def _add_answer(self, answer: PoolAnswer) -> None:
+        time, arrival = self._time, self._arrival
+        if "asked_at" in answer:
+            time, arrival = epoch(answer["asked_at"]), Arrival(arrival.now)
+        add_answer(self._database, answer, self._report.get("outcomes", []), time, arrival)
+
+    def _add_comparison(self) -> None:
+        compared_with = self._report["compared_with"]
+        said = {
+            "playbook": self._playbook.name,
+            "compared_with": epoch(compared_with) if compared_with else None,
+            "compared": self._compared,
+            "new": self._new,
+            "resolved": self._resolved,
+        }
+        latest.say(self._database, "comparison", self._time, self._arrival, said)
 
     def _add_to_trend(self) -> None:
         """The state is that of the newest run, so a report that comes late adds no point."""
-        if self._database.execute("SELECT 1 FROM trend WHERE time > ?", (self._run.time,)).fetchone():
+        following = value_of(self._database, "SELECT min(time) FROM trend WHERE time > ?", self._time)
+        if following and self._arrival.is_before(self._time, following):
             return
-        standing = "SELECT count(*) FROM findings WHERE resolved_at IS NULL AND severity = ?"
+        standing = "SELECT coalesce(sum(count), 0) FROM findings WHERE weight = ?"
         unseen = "SELECT count(*) FROM nodes WHERE status IN ('unknown', 'unreachable', 'not_run')"
-        self._database.execute(
-            "INSERT OR REPLACE INTO trend (time, critical, warning, unseen)"
-            f" VALUES (?, ({standing}), ({standing}), ({unseen}))",
-            (self._run.time, CRITICAL, WARNING),
+        put(
+            self._database,
+            "trend",
+            time=self._time,
+            critical=value_of(self._database, standing, CRITICAL),
+            warning=value_of(self._database, standing, WARNING),
+            unseen=value_of(self._database, unseen),
         )

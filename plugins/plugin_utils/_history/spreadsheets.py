@@ -4,19 +4,12 @@ from __future__ import annotations
 
 import csv
 import sqlite3
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, timezone
 from pathlib import Path
 
 from .._base.staged import replacing
-from .database import iso
-
-PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
-
-
-def _period_of(time: float, period: str) -> str:
-    return datetime.fromtimestamp(time, timezone.utc).strftime(PERIODS[period])
+from .._base.times import HOUR, iso
+from .periods import by_period_and_account, period_of
 
 
 def _as_text(cell: object) -> object:
@@ -42,26 +35,20 @@ def _write(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]
 
 def _repair_rows(database: sqlite3.Connection, period: str) -> Iterator[Sequence[object]]:
     repairs = database.execute(
-        "SELECT time, account, node, job, action, round(cpu_seconds / 3600.0, 2), summary, proof"
+        "SELECT time, account, node, job, action, round(cpu_seconds / 3600.0, 2), summary, proof, made_by"
         " FROM repairs ORDER BY time, node"
     )
     for time, *cells in repairs:
-        yield _period_of(time, period), iso(time), *cells
+        yield period_of(time, period), iso(time), *cells
 
 
 def _account_rows(database: sqlite3.Connection, period: str) -> Iterator[Sequence[object]]:
-    repairs: Counter[tuple[str, str]] = Counter()
-    for time, account in database.execute("SELECT time, account FROM repairs"):
-        repairs[_period_of(time, period), account or ""] += 1
-    hours: dict[tuple[str, str], float] = defaultdict(int)
-    for day, account, seconds in database.execute("SELECT day, account, cpu_seconds FROM losses"):
-        hours[_period_of(day, period), account] += seconds / 3600
-    for when, account in sorted(repairs.keys() | hours.keys()):
-        yield when, account, round(hours[when, account], 2), repairs[when, account]
+    for (when, account), sums in by_period_and_account(database, period).items():
+        yield when, account, round(sums.seconds / HOUR, 2), sums.repairs
 
 
 def write_spreadsheets(database: sqlite3.Connection, folder: Path, period: str) -> None:
-    headings = [period, "time", "account", "node", "job", "action", "core_hours", "summary", "proof"]
+    headings = [period, "time", "account", "node", "job", "action", "core_hours", "summary", "proof", "made_by"]
     _write(folder / "repairs.csv", headings, _repair_rows(database, period))
     headings = [period, "account", "core_hours_lost", "repairs"]
     _write(folder / "accounts.csv", headings, _account_rows(database, period))

@@ -2,116 +2,71 @@
 
 from __future__ import annotations
 
-import json
 import sqlite3
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import cast
 
+from ...module_utils._engine.base.stored import VERSION
 from ...module_utils._engine.rules import unaudited
 from ...module_utils._engine.rules.catalog import RULES
-from .._history.database import DAY, Row, rows, unpacked
-from .._model.playbooks import PLAYBOOKS
-from .nodes import PageNode, nodes_and_commands
+from .._history import latest
+from .._history.database import value_of
+from .._model.state import Explanation
+from . import exits, findings, losses, rates, work
+from .lists import NodeIndex, newest
+from .nodes import PageNodes
+from .shape import PoolData, SearchData
 
-MOST_ROWS = 2000
-"""Of each list over time. The state and the CSV have them all."""
-_EVERY_RUN = 14 * DAY
-"""The trend has each run of this time, and the last of each day before."""
-_RUNS_SEARCHED = 50
-
-
-class PoolData(TypedDict):
-    nodes: list[PageNode]
-    rules: dict[str, str]
-    remedies: dict[str, list[list[str]]]
-    runs: list[Row]
-    repairs: list[Row]
-    changes: list[Row]
-    exits: list[Row]
-    resolved: list[Row]
-    trend: list[Row]
-    lost_by_day: list[Row]
-    lost_by_account: list[Row]
-    explained: Row | None
-    rollout: Row | None
-    most_rows: int
+_RUN = "time, playbook, check_mode, nodes, repairs, changes"
+_REPAIR = "time, node, key, action, account, job, cpu_seconds, summary, proof, made_by AS by"
+_KNOWN_SINCE = "SELECT min(time) FROM (SELECT min(time) AS time FROM runs UNION SELECT min(time) FROM trend)"
 
 
-def _newest(database: sqlite3.Connection, table: str, columns: str = "*") -> list[Row]:
-    return rows(database, f"SELECT {columns} FROM {table} ORDER BY time DESC, rowid DESC LIMIT {MOST_ROWS}")
+def _copied_logs(database: sqlite3.Connection) -> list[Explanation]:
+    explanation = latest.recall(database, "copied logs")
+    return [cast(Explanation, explanation)] if explanation else []
 
 
-def _exits(database: sqlite3.Connection) -> list[Row]:
-    exits = []
-    for row in _newest(database, "exits"):
-        exits.append({**json.loads(row["detail"]), "time": row["time"], "node": row["node"]})
-    return exits
+def search_data(database: sqlite3.Connection) -> SearchData:
+    exit_lines, exit_count = exits.searched(database)
+    jobs = dict(database.execute("SELECT node, listed FROM jobs WHERE listed != '' ORDER BY node"))
+    return {"jobs": jobs, "exits": exit_lines, "exit_count": exit_count}
 
 
-def _resolved(database: sqlite3.Connection) -> list[Row]:
-    query = f"SELECT * FROM findings WHERE resolved_at NOTNULL ORDER BY resolved_at DESC LIMIT {MOST_ROWS}"
-    return rows(database, query)
-
-
-def _trend(database: sqlite3.Connection, now: int) -> list[Row]:
-    last_of_day = f"SELECT max(time) FROM trend GROUP BY time / {DAY}"
-    query = f"SELECT * FROM trend WHERE time > ? OR time IN ({last_of_day}) ORDER BY time"
-    return rows(database, query, now - _EVERY_RUN)
-
-
-def _lost_by_day(database: sqlite3.Connection) -> list[Row]:
-    return rows(database, "SELECT day, sum(cpu_seconds) AS seconds FROM losses GROUP BY day ORDER BY day")
-
-
-def _lost_by_account(database: sqlite3.Connection, now: int) -> list[Row]:
-    sum_since = "sum(CASE WHEN day > ? THEN cpu_seconds ELSE 0 END)"
-    query = (
-        f"SELECT account, {sum_since} AS week, {sum_since} AS month, sum(cpu_seconds) AS ever"
-        " FROM losses GROUP BY account ORDER BY month DESC, ever DESC"
-    )
-    return rows(database, query, now - 7 * DAY, now - 30 * DAY)
-
-
-def _last_about_pool(database: sqlite3.Connection, playbooks: Sequence[str]) -> Row | None:
-    """The outcomes of a window say more about the pool than those of one job that was asked about later."""
-    marks = ", ".join("?" * len(playbooks))
-    found = database.execute(
-        f"SELECT time, pool FROM runs WHERE pool NOTNULL AND playbook IN ({marks})"
-        f" ORDER BY time DESC, rowid DESC LIMIT {_RUNS_SEARCHED}",
-        playbooks,
-    )
-    newest = None
-    for time, blob in found.fetchall():
-        about_pool: Row = {"time": time, **unpacked(blob)}
-        is_about_one_job = bool(about_pool.get("pool", {}).get("runs"))
-        if not is_about_one_job:
-            return about_pool
-        if newest is None:
-            newest = about_pool
-    return newest
-
-
-def job_lists(database: sqlite3.Connection) -> dict[str, str]:
-    return dict(database.execute("SELECT name, job_list FROM nodes WHERE job_list != ''"))
-
-
-def pool_data(database: sqlite3.Connection, now: int) -> PoolData:
-    nodes, commands = nodes_and_commands(database)
-    explaining = [name for name, playbook in PLAYBOOKS.items() if playbook.explains]
-    with_progress = [name for name, playbook in PLAYBOOKS.items() if playbook.shows_progress]
+def pool_data(
+    database: sqlite3.Connection, now: int, notices: Sequence[str] = (), partial: str | None = None
+) -> PoolData:
+    job_exits = exits.Exits(database, now)
+    nodes = PageNodes(database, now, job_exits.by_node)
+    index = NodeIndex([node["name"] for node in nodes.nodes])
     return {
-        "nodes": nodes,
+        "time": now,
+        "version": VERSION,
+        "notices": list(notices),
+        "partial": partial,
+        "known_since": value_of(database, _KNOWN_SINCE),
+        "nodes": nodes.nodes,
+        "copied_logs": _copied_logs(database),
+        "inventories": nodes.inventories,
         "rules": {rule.id: rule.cause for rule in (*RULES, *unaudited.RULES)},
-        "remedies": commands,
-        "runs": _newest(database, "runs", "time, playbook, check_mode, nodes, repairs, changes"),
-        "repairs": _newest(database, "repairs"),
-        "changes": _newest(database, "changes"),
-        "exits": _exits(database),
-        "resolved": _resolved(database),
-        "trend": _trend(database, now),
-        "lost_by_day": _lost_by_day(database),
-        "lost_by_account": _lost_by_account(database, now),
-        "explained": _last_about_pool(database, explaining),
-        "rollout": _last_about_pool(database, with_progress),
-        "most_rows": MOST_ROWS,
+        "remedies": nodes.remedies,
+        "causes": findings.causes(database, index),
+        "comparison": findings.comparison(database, index),
+        "resolved": findings.resolved(database, now),
+        "trend": findings.trend(database, now),
+        "runs": newest(database, "runs", _RUN, now),
+        "repairs": newest(database, "repairs", _REPAIR, now),
+        "missed_repairs": nodes.missed_repairs,
+        "changes": work.changes(database, index, now),
+        "rollout": work.rollout(database, index),
+        "lost_by_day": losses.by_day(database),
+        "lost_by_account": losses.by_account(database, now),
+        "lost_by_week": losses.by_week(database),
+        "lost_seconds": losses.total(database),
+        "exits": job_exits.listing(),
+        "exit_causes": job_exits.causes(index),
+        "schedd_runs": exits.schedd_runs(database),
+        "explained": exits.answer(database, "all jobs"),
+        "asked": exits.answer(database, "some jobs"),
+        "failures": rates.failures(database, index, now),
     }

@@ -10,9 +10,7 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._history.database import epoch
-from .._model.parts import Header
-from .data import job_lists, pool_data
+from .data import pool_data, search_data
 
 _HERE = Path(__file__).parent
 _STYLES = ("vendor/uPlot.min.css", "page.css")
@@ -33,15 +31,13 @@ def _packed(value: object) -> str:
     return base64.b64encode(zlib.compress(text.encode())).decode()
 
 
-def render_page(database: sqlite3.Connection, header: Header, inventory: Sequence[str], notices: list[str]) -> str:
-    now = epoch(header["generated_at"])
-    about = {"time": now, "version": header["collection_version"], "inventory": inventory, "notices": notices}
+def render_page(database: sqlite3.Connection, now: int, notices: Sequence[str], partial: str | None) -> str:
     style = _read(*_STYLES)
     script = f"/* uPlot:\n{_read('vendor/uPlot.LICENSE')}*/\n{_read(*_SCRIPTS)}"
     return _read("page.html").format(
         policy=f"default-src 'none'; img-src data:; style-src {_allowed(style)}; script-src {_allowed(script)}",
         style=style,
         script=script,
-        pool=_packed({**about, **pool_data(database, now)}),
-        jobs=_packed(job_lists(database)),
+        pool=_packed(pool_data(database, now, notices, partial)),
+        jobs=_packed(search_data(database)),
     )

@@ -10,16 +10,14 @@ from typing import Literal, TypedDict
 
 from ...module_utils._engine.model.results import (
     Evidence,
-    ExitPattern,
     JobEntry,
-    LogReach,
     NodeSummary,
     PendingStep,
     Repair,
     Status,
     UnknownPart,
 )
-from .._model.parts import ChangeEntry, OldFinding
+from .._model.state import Effect, Explanation, Failure, NamedFinding, Prediction, Rate
 from .._pool.outcomes import Outcome
 from .._rollout.progress import Draining
 
@@ -63,12 +61,6 @@ class StandingFinding(TypedDict):
     """A later run saw the node, and could not tell whether this still stands."""
 
 
-class Failure(TypedDict):
-    time: int
-    playbook: str
-    why: str
-
-
 class Result(TypedDict):
     """What is known to hold on a node. It has nothing that check mode has predicted."""
 
@@ -84,39 +76,19 @@ class Result(TypedDict):
     reason: str | None
 
 
-class Prediction(TypedDict):
-    """What a run would have done: one in check mode, or a repair that was only planned."""
-
-    time: int
-    playbook: str
-    changes: list[ChangeEntry]
-    repairs: list[Repair]
-    pending: list[PendingStep]
-    findings: list[OldFinding]
-    failures: list[str]
-    rollout: str | None
-
-
-class Explanation(TypedDict):
-    """What explain said beside the exits. A node has that of its last window, and that of its last job."""
-
-    time: int
-    job: str | None
-    """The one that was asked about. None for a window."""
-    status: Status
-    unknowns: list[UnknownPart]
-    patterns: list[ExitPattern]
-    """The leads."""
-    sources: list[LogReach]
-    notes: list[str]
-    unlisted: int
-    """The exits that the node counted and did not list."""
-
-
 class InRollout(TypedDict):
     time: int
     stage: str
     waiting: str | None
+
+
+class Totals(TypedDict):
+    """How many of a node's rows each of the pool's lists would have, were it not cut."""
+
+    exits: int
+    repairs: int
+    changes: int
+    resolved: int
 
 
 class PageNode(TypedDict):
@@ -139,6 +111,7 @@ class PageNode(TypedDict):
     predicted: list[Prediction]
     explained: list[Explanation]
     rollout: InRollout | None
+    totals: Totals
 
 
 # Findings
@@ -155,8 +128,10 @@ class Cause(TypedDict):
     nodes: Nodes
 
 
-class NamedFinding(OldFinding):
-    node: str
+class RuleCount(TypedDict):
+    rule: str
+    findings: int
+    nodes: Nodes
 
 
 class Comparison(TypedDict):
@@ -171,7 +146,9 @@ class Comparison(TypedDict):
     new: Listing
     """Of NamedFinding."""
     resolved: Listing
-    """Of NamedFinding."""
+    """Of NamedFinding. In a total, one with stands_for counts for so many."""
+    new_by_rule: list[RuleCount]
+    resolved_by_rule: list[RuleCount]
 
 
 class ResolvedRow(NamedFinding):
@@ -315,38 +292,18 @@ class Answer(TypedDict):
     """As in report.json: since, until, error, schedds, standouts, and the job, owner and constraint asked about."""
 
 
-class Rate(TypedDict):
-    runs: int
-    failed: int
-
-
 class RateAt(Rate):
     time: int
     """When the day or the hour begins."""
 
 
-class CauseBeforeAndAfter(TypedDict):
-    cause: str
-    before: int
-    after: int
-
-
-class Mark(TypedDict):
+class Mark(Effect):
     """A rollout, or a run of harden or revert, that has changed nodes."""
 
     playbook: str
     began: int
     ended: int
     nodes: Nodes
-    before: Rate
-    after: Rate
-    others_before: Rate
-    others_after: Rate
-    """On the nodes that it did not change."""
-    causes: list[CauseBeforeAndAfter]
-    """The failed runs on its nodes."""
-    verdict: Literal["fell", "rose", "unclear"]
-    """The judge's, which compares each account with itself."""
 
 
 class Recent(TypedDict):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
@@ -27,6 +28,16 @@ class Outcome(TypedDict):
     failed: int
 
 
+class RunEnds(TypedDict):
+    """The runs that ended alike."""
+
+    schedd: str
+    node: str
+    user: str
+    cause: str
+    times: list[int]
+
+
 class _Origin(NamedTuple):
     node: str
     user: str
@@ -46,6 +57,8 @@ class Counts:
         self.tried: ByNodeAndUser = defaultdict(Counter)
         """All runs but the refused ones, which never reached a slot."""
         self._failed_there: ByNodeAndUser = defaultdict(Counter)
+        self._ends: dict[tuple[str, str, str], array[int]] = {}
+        """By node, user and cause. They stay with their schedd's counts."""
 
     def count(self, runs: Iterable[PoolRun], since: float, until: float) -> None:
         for run in runs:
@@ -60,11 +73,16 @@ class Counts:
             self._runs[key] += 1
         if run.cause != REFUSED:
             self.tried[node][user] += 1
+        cause = run.cause
         if is_failure(run.cause):
             self._failed.update(keys)
             self._failed_there[node][user] += 1
         elif is_quick_error(run):
             self._quick_errors[_Origin(node, user, group)] += 1
+            cause = EXITED_AT_ONCE
+        if (node, user, cause) not in self._ends:
+            self._ends[sys.intern(node), user, cause] = array("q")
+        self._ends[node, user, cause].append(int(run.ended))
 
     def add(self, other: Counts) -> None:
         self._runs.update(other._runs)
@@ -95,7 +113,7 @@ class Counts:
                 healthy_nodes.update(by_user.keys() - does_well)
         return {user for user, nodes in healthy_nodes.items() if nodes > 1} - end_otherwise
 
-    def _failed_quick_errors(self) -> Counter[_Origin]:
+    def users_whose_quick_errors_fail(self) -> set[str]:
         """A quick error is a failure, unless it is an odd job or how its user's jobs always end."""
         by_user: Counter[str] = Counter()
         for origin, count in self._quick_errors.items():
@@ -103,7 +121,22 @@ class Counts:
         users = {user for user, count in by_user.items() if count >= FEWEST_FAILURES}
         if users:
             users -= self._users_that_always_end_so()
+        return users
+
+    def _failed_quick_errors(self) -> Counter[_Origin]:
+        users = self.users_whose_quick_errors_fail()
         return Counter({origin: count for origin, count in self._quick_errors.items() if origin.user in users})
+
+    def run_ends(self, schedd: str, users_whose_quick_errors_fail: set[str]) -> list[RunEnds]:
+        alike: dict[tuple[str, str, str], list[int]] = {}
+        for (node, user, cause), times in self._ends.items():
+            is_no_failure = cause == EXITED_AT_ONCE and user not in users_whose_quick_errors_fail
+            kind = (shown_name(node), shown_name(user), EXITED if is_no_failure else cause)
+            alike.setdefault(kind, []).extend(times)
+        ends: list[RunEnds] = []
+        for (node, user, cause), all_times in alike.items():
+            ends.append({"schedd": schedd, "node": node, "user": user, "cause": cause, "times": sorted(all_times)})
+        return ends
 
     def failed_by_node_and_user(self) -> ByNodeAndUser:
         return self._with_quick_errors(self._failed_quick_errors())

@@ -15,7 +15,7 @@ from ...module_utils._engine.explain.query import EVER, Query, show_time
 from ...module_utils._engine.system.deadline import Deadline
 from . import bindings, histories
 from .machines import Selection, ask_collector, release_in
-from .outcomes import Counts, Outcome
+from .outcomes import Counts, Outcome, RunEnds
 from .runs import ATTRIBUTES, STILL_RUNNING, Ad, PoolRun, RunsOfSchedd, number, text
 from .standouts import Standout, standouts
 
@@ -45,7 +45,12 @@ class Question(NamedTuple):
         return " && ".join(f"({clause})" for clause in clauses)
 
 
-class JobRun(TypedDict):
+class _FromReport(TypedDict, total=False):
+    has_exit: bool
+    """A node has told of it too."""
+
+
+class JobRun(_FromReport):
     job: str
     schedd: str
     node: str
@@ -62,14 +67,37 @@ class ScheddReach(TypedDict):
     gaps: list[str]
 
 
-class PoolHistory(TypedDict):
+class _NotInOldReports(TypedDict, total=False):
+    job: str | None
+    owner: str | None
+    constraint: str | None
+    asked_at: str
+    """In a merged report."""
+    run_count: int
+    """Before the list of runs was cut."""
+    run_ends: list[RunEnds]
+    """Only of a question about all jobs."""
+
+
+class PoolAnswer(_NotInOldReports):
+    """The field pool of a report."""
+
     since: str | None
     until: str | None
     error: str | None
     schedds: list[ScheddReach]
     runs: list[JobRun]
-    outcomes: list[Outcome]
     standouts: list[Standout]
+
+
+class PoolHistory(PoolAnswer):
+    outcomes: list[Outcome]
+
+
+def is_about_all_jobs(answer: PoolAnswer) -> bool:
+    """The reports of earlier releases do not have the question. One about a job has its runs, or has no start."""
+    is_narrowed = answer.get("job") or answer.get("owner") or answer.get("constraint") or answer["runs"]
+    return bool(answer["since"]) and not is_narrowed
 
 
 class _Answer(NamedTuple):
@@ -176,11 +204,25 @@ def _ask_all(pool: str, question: Question, wanted: str, timeout: float) -> list
     return [answers[name] for name in names]
 
 
-def summed_up(answers: Sequence[_Answer], releases: Mapping[str, str | None]) -> tuple[list[Outcome], list[Standout]]:
+def _total(answers: Sequence[_Answer]) -> Counts:
     counts = Counts()
     for answer in answers:
         counts.add(answer.counts)
+    return counts
+
+
+def summed_up(answers: Sequence[_Answer], releases: Mapping[str, str | None]) -> tuple[list[Outcome], list[Standout]]:
+    counts = _total(answers)
     return counts.rows(), standouts(counts, releases)
+
+
+def run_ends(answers: Sequence[_Answer]) -> list[RunEnds]:
+    """The same runs as in the outcomes, with the same causes."""
+    users = _total(answers).users_whose_quick_errors_fail()
+    ends = []
+    for answer in answers:
+        ends += answer.counts.run_ends(answer.reach["name"], users)
+    return ends
 
 
 def _releases(pool: str, timeout: float) -> dict[str, str | None]:
@@ -215,12 +257,19 @@ def ask_pool(pool: str, question: Question, timeout: float) -> PoolHistory:
     if answers and not query.job:
         releases = _releases(pool, timeout)
     outcomes, standing_out = summed_up(answers, releases)
-    return {
+    history: PoolHistory = {
+        "job": query.job,
+        "owner": question.owner,
+        "constraint": question.constraint,
         "since": _bound(query.since),
         "until": _bound(query.until),
         "error": error,
         "schedds": [answer.reach for answer in answers],
         "runs": runs[-MOST_RUNS:],
+        "run_count": len(runs),
         "outcomes": outcomes,
         "standouts": standing_out,
     }
+    if is_about_all_jobs(history):
+        history["run_ends"] = run_ends(answers)
+    return history

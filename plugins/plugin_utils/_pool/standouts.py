@@ -146,4 +146,6 @@ def standouts(counts: Counts, releases: Mapping[str, str | None]) -> list[Stando
     for by, comparisons in found.items():
         of_kind = [_standout(by, comparison) for comparison in comparisons if comparison.name]
         result += sorted(of_kind, key=lambda one: (-one["failed"], one["name"]))[:_MOST_STANDOUTS]
+        if len(of_kind) > _MOST_STANDOUTS:
+            result[-1]["summary"] += f". Not listed: {counted(len(of_kind) - _MOST_STANDOUTS, f'more {by}')}"
     return result

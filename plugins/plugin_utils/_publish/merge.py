@@ -4,31 +4,74 @@ from __future__ import annotations
 
 import glob
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import cast
 
 from ...module_utils._engine.base.errors import RoostError
-from ...module_utils._engine.base.text import as_json, printable
-from .._model.parts import HostPart
+from ...module_utils._engine.base.text import as_json
+from ...module_utils._engine.model.results import JobExit, Repair
+from .._base import times
+from .._model.parts import ChangeEntry, HostPart
 from .._model.playbooks import EXPLAIN, MERGE, Playbook, playbook_named
+from .._pool.schedds import PoolHistory, is_about_all_jobs
 from .._report import report_file
 from .._report.earlier import LAST_REPORT, reading
-from .._report.report_file import PackedHost
+from .._report.observation import Observation
+from .._report.order import Arrival, Moment
+from .._report.report_file import PackedHost, Report
+from .._report.story import keep_schedds_word, unanswered
 from .._report.tally import Tally
-from .write import Request, write_report
+from .._report.work import changes_made
+from .request import Request
+from .write import write_report
 
 
-class _Look(NamedTuple):
-    """What one report says of one host."""
+@dataclass
+class _Node:
+    """Its newest result, and what all reports have done or explained there."""
 
-    generated_at: str
-    host: PackedHost
+    newest: PackedHost
+    moment: Moment
+    repairs: dict[tuple[str, str, str], Repair] = field(default_factory=dict)
+    changes: dict[tuple[str, str], ChangeEntry] = field(default_factory=dict)
+    exits: dict[tuple[int, str | None, str | None], JobExit] = field(default_factory=dict)
 
-    @property
-    def rank(self) -> tuple[bool, str]:
+    def gives_way_to(self, observation: Observation) -> bool:
         """The newest report that got to the host counts."""
-        return self.host.without_jobs["status"] != "not_run", self.generated_at
+        was_run = self.newest.without_jobs["status"] != "not_run"
+        if was_run != (observation.host["status"] != "not_run"):
+            return not was_run
+        return not observation.is_late(self.moment)
+
+    def add_work(self, host: HostPart) -> None:
+        for repair in host.get("repairs", ()):
+            seen_at = repair.get("seen_at", host["seen_at"])
+            if repair["outcome"] == "done":
+                self.repairs[seen_at, repair["key"], repair["action"]] = {**repair, "seen_at": seen_at}
+        for entry in changes_made(host):
+            seen_at = entry.get("seen_at", host["seen_at"])
+            self.changes[seen_at, entry["change"]] = {**entry, "seen_at": seen_at}
+        for job_exit in host.get("exits", ()):
+            end = (times.epoch(job_exit["time"]), job_exit["job"], job_exit.get("slot"))
+            self.exits[end] = keep_schedds_word(job_exit, self.exits.get(end, job_exit))
+
+    def merged(self) -> HostPart:
+        host = self.newest.unpacked()
+        for repair in host.get("repairs", ()):
+            self.repairs.pop((repair.get("seen_at", host["seen_at"]), repair["key"], repair["action"]), None)
+        for entry in changes_made(host):
+            self.changes.pop((entry.get("seen_at", host["seen_at"]), entry["change"]), None)
+        if self.repairs:
+            host["repairs"] = [*self.repairs.values(), *host.get("repairs", ())]
+        if self.changes:
+            host["changes"] = [*self.changes.values(), *host.get("changes", ())]
+        if self.exits:
+            unlisted = max(host.get("exit_count", 0) - len(host.get("exits", ())), 0)
+            host["exit_count"] = max(len(self.exits), len(host.get("exits", ())) + unlisted)
+            host["exits"] = [self.exits[end] for end in sorted(self.exits, key=lambda end: end[0])]
+            host.pop("unlisted_exits", None)  # Another report may list them.
+        return host
 
 
 def _paths(patterns: Sequence[str]) -> list[Path]:
@@ -54,45 +97,67 @@ def _is_whole(packed: PackedHost) -> bool:
     return has_lists and "status" in host and all("key" in finding for finding in host["findings"])
 
 
-def _forget_comparison(host: HostPart) -> None:
-    """It was with another report than the one that the merged report follows."""
-    host.pop("resolved", None)
-    for finding in host["findings"]:
-        finding.pop("new", None)
+def _worth(answer: PoolHistory) -> tuple[bool, bool, str]:
+    """Each slice has asked the schedds the same, so their answers are not added up."""
+    return is_about_all_jobs(answer), not unanswered(answer), answer["asked_at"]
 
 
-def _add_looks(path: Path, best: dict[str, _Look]) -> Playbook:
-    """Keeps each host that this report knows best so far. Returns the report's playbook."""
-    report = report_file.read(path)
-    generated_at = printable(str(report.get("generated_at")))
-    for name, packed in report["hosts"].items():
-        if not _is_whole(packed):
-            raise RoostError(f"{path} is not a report of roost.htcondor: the part of {as_json(name)} is misshapen")
-    for name, host in report_file.hosts_of(report):
-        host.setdefault("seen_at", generated_at)
-        _forget_comparison(host)
-        look = _Look(generated_at, PackedHost.of(host))
-        if name not in best or look.rank >= best[name].rank:
-            best[name] = look
-    return playbook_named(str(report.get("playbook")))
+class _Merger:
+    def __init__(self) -> None:
+        self._arrival = Arrival(times.now())
+        self._nodes: dict[str, _Node] = {}
+        self.playbooks: set[Playbook] = set()
+        self.times: dict[Path, int] = {}
+        self.schedds: PoolHistory | None = None
 
+    def add(self, path: Path) -> None:
+        report = report_file.read(path)
+        for name, packed in report["hosts"].items():
+            if not _is_whole(packed):
+                raise RoostError(f"{path} is not a report of roost.htcondor: the part of {as_json(name)} is misshapen")
+        self.times[path] = times.epoch(report["generated_at"])
+        self.playbooks.add(playbook_named(report["playbook"]))
+        for name, host in report_file.hosts_of(report):
+            self._add_host(report, name, host)
+        if report.get("pool"):
+            told = {"asked_at": times.iso(self.times[path]), **report["pool"], "outcomes": report.get("outcomes", [])}
+            answer = cast(PoolHistory, told)
+            if self.schedds is None or _worth(answer) >= _worth(self.schedds):
+                self.schedds = answer
 
-def _hosts(best: dict[str, _Look]) -> Iterator[tuple[str, HostPart]]:
-    """Oldest first. Each is let go as it is handed on."""
-    for name in sorted(best, key=lambda name: best[name].generated_at):
-        yield name, best.pop(name).host.unpacked()
+    def _add_host(self, report: Report, name: str, host: HostPart) -> None:
+        observation = Observation.of(report, host, self._arrival)
+        host["seen_at"] = times.iso(observation.time)
+        host["seen_by"] = {
+            "playbook": observation.playbook.name,
+            "check_mode": observation.check_mode,
+            "inventory": observation.inventory,
+        }
+        node = self._nodes.get(name)
+        if node is None:
+            node = self._nodes[name] = _Node(PackedHost.of(host), observation.moment)
+        elif node.gives_way_to(observation):
+            node.newest = PackedHost.of(host)
+            node.moment = observation.moment.following(node.moment)
+        node.add_work(host)
+
+    def hosts(self) -> Iterator[tuple[str, HostPart]]:
+        """Oldest first. Each is let go as it is handed on."""
+        for name in sorted(self._nodes, key=lambda name: self._nodes[name].moment.time):
+            yield name, self._nodes.pop(name).merged()
 
 
 def merge_reports(request: Request, patterns: Sequence[str]) -> tuple[Tally, str]:
     """Returns the tally, and the summary for the terminal."""
-    best: dict[str, _Look] = {}
-    playbooks = set()
+    merger = _Merger()
     for path in _paths(patterns):
         with reading(path):
-            playbooks.add(_add_looks(path, best))
+            merger.add(path)
     merged = MERGE
-    if any(playbook.explains for playbook in playbooks):
+    if any(playbook.explains for playbook in merger.playbooks):
         merged = EXPLAIN
-    if merged.explains and len(playbooks) > 1:
+    if merged.explains and len(merger.playbooks) > 1:
         raise RoostError("roost_merge_reports: a report of explain has no audit, so merge it only with others like it")
-    return write_report(replace(request, playbook=merged.name), _hosts(best))
+    oldest_first = sorted(merger.times, key=lambda path: merger.times[path])
+    request = replace(request, playbook=merged.name, merged=oldest_first, schedds=merger.schedds)
+    return write_report(request, merger.hosts())

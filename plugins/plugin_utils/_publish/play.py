@@ -16,7 +16,8 @@ from .._report.lost import reach_of
 from .._report.tally import Tally
 from .._rollout.progress import Progress
 from .rendered import write_sets
-from .write import Request, write_report
+from .request import Request
+from .write import write_report
 
 
 def _hosts_of_play(playbook: Playbook, task_vars: Variables) -> Iterator[tuple[str, HostPart]]:

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from .._base.staged import staging
-from .._history.database import epoch
+from .._base.times import epoch
 from .._report import report_file
 from .._report.dated import link_as_dated
 from .._report.earlier import LAST_REPORT

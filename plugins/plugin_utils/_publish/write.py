@@ -2,156 +2,114 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timezone
+import sqlite3
+from collections.abc import Iterable
 from pathlib import Path
+from statistics import median_low
 
 from ...module_utils._engine.base.errors import RoostError
-from ...module_utils._engine.base.stored import REPORT_FORMAT, VERSION
-from .._history import database
-from .._model.exemptions import PoolExemptions
+from ...module_utils._engine.base.stored import HISTORY
+from .._base.staged import replacing
+from .._history import intake, turns
+from .._history.database import DAMAGE
+from .._history.prune import prune
+from .._history.spreadsheets import write_spreadsheets
 from .._model.parts import HostPart
-from .._model.playbooks import Playbook, playbook_named
-from .._pool.schedds import PoolHistory
-from .._report import collector, lost, terminal
-from .._report.collector import BothLists
-from .._report.comparison import compare
-from .._report.earlier import EarlierReport, LastReport, last_report, read_report
-from .._report.hosts import settle_status
-from .._report.lost import Reach
-from .._report.report_file import PackedHost, Report
-from .._report.story import join_runs
+from .._page.render import render_page
+from .._report import terminal
+from .._report.earlier import LastReport, last_report, read_report
 from .._report.tally import Tally
-from .._report.waivers import Waiver, in_force, waive
-from .._rollout.progress import Progress
-from .lost_nodes import search_for_lost
+from .draft import Draft
+from .past import Past, past_in_report, past_in_state
+from .request import Request
 from .store import store
-from .update import HistoryOptions, keep_last_report, update_history
-
-
-@dataclass(frozen=True)
-class Request:
-    playbook: str
-    folder: Path
-    check_mode: bool = False
-    waivers: Sequence[Waiver] = ()
-    compare_with: Path | None = None
-    lists: BothLists | None = None
-    reach: Reach | None = None
-    schedds: PoolHistory | None = None
-    progress: Progress | None = None
-    history: HistoryOptions = field(default_factory=HistoryOptions)
-
-    @property
-    def description(self) -> Playbook:
-        return playbook_named(self.playbook)
 
 
 def refuse_newer(folder: Path) -> None:
     last_report(folder)
-    database.refuse_newer(folder)
+    turns.refuse_newer(folder)
 
 
-def _baseline(request: Request, last: LastReport) -> EarlierReport | None:
-    """The report that was named, or else the last one in the folder. explain makes no findings to compare."""
-    if request.description.explains:
-        return None
-    baseline = last.report
-    if request.compare_with:
-        baseline = read_report(request.compare_with)
-    elif last.damage:
-        raise RoostError(last.damage)
-    if baseline and baseline.playbook.explains:
-        return None
-    return baseline
+class _Publication:
+    """The report is always written. The state can be made anew from the reports, so its faults stop no run."""
 
-
-class _Draft:
-    """A report while it is being made."""
-
-    def __init__(self, request: Request, last: LastReport) -> None:
+    def __init__(self, request: Request, last: LastReport, draft: Draft) -> None:
         self._request = request
-        now = datetime.now(timezone.utc)
-        self.report: Report = {
-            "format": REPORT_FORMAT,
-            "collection_version": VERSION,
-            "playbook": request.playbook,
-            "check_mode": request.check_mode,
-            "generated_at": f"{now:%Y-%m-%dT%H:%M:%SZ}",
-            "compared_with": None,
-            "hosts": {},
-        }
-        self.tally = Tally(request.schedds, request.progress)
-        self.remarks: list[str] = []
-        """For the terminal."""
-        self.notices: list[str] = []
-        """For the terminal and the page."""
-        self._exemptions = PoolExemptions(last.exemptions_seen)
-        self._execute_nodes: list[str] = []
-        self._waivers = in_force(request.waivers, now.date())
-        for waiver in request.waivers:
-            if waiver not in self._waivers:
-                self.remarks.append(f"The waiver '{waiver.reason}' expired on {waiver.expires}.")
-        self._baseline = None
+        self._last = last
+        self._draft = draft
+        self._dated: Path | None = None
+        self._named_baseline = self._read_named_baseline()
+
+    def _read_named_baseline(self) -> dict[str, Past] | None:
+        path = self._request.compare_with
+        if path is None or self._request.description.explains:
+            return None
         try:
-            self._baseline = _baseline(request, last)
+            report = read_report(path)
         except RoostError as error:
-            self.remarks.append(f"Not compared: {error}")
-        if self._baseline:
-            self.report["compared_with"] = self._baseline.generated_at
+            self._draft.remarks.append(f"Not compared: {error}")
+            return {}
+        if report.playbook.explains:
+            self._draft.remarks.append(f"Not compared: {path} is a report of explain, which has no audit.")
+            return {}
+        return past_in_report(report)
 
-    def add_host(self, name: str, host: HostPart) -> None:
-        if self._request.schedds:
-            self.tally.joined += join_runs(name, host, self._request.schedds["runs"])
-        waive(self._waivers, name, host["findings"])
-        settle_status(host)
-        if self._baseline and name in self._baseline.hosts:
-            compare(host, self._baseline.hosts[name])
-        self.report["hosts"][name] = PackedHost.of(host)
-        self.tally.add(name, host)
-        self._exemptions.add(name, host.get("exemptions", ()))
-        if host["status"] != "skipped":
-            self._execute_nodes.append(name)
+    def _store(self, before: dict[str, Past], state: dict[str, Past]) -> Path:
+        if self._dated is None:
+            self._draft.finish(before if self._named_baseline is None else self._named_baseline, state)
+            self._dated = store(self._request.folder, self._draft.report)
+        return self._dated
 
-    def finish(self) -> None:
-        """Once all hosts are in."""
-        self._add_progress_and_outcomes()
-        self._add_exemptions()
-        self._add_disagreement()
-        self._add_lost_nodes()
-        self.report["summary"] = self.tally.as_data()
+    def _write_page(self, database: sqlite3.Connection, partial: str | None = None) -> None:
+        with replacing(self._request.folder / "report.html") as file:
+            file.write(render_page(database, self._draft.time, self._draft.notices, partial))
 
-    def _add_progress_and_outcomes(self) -> None:
-        if self._request.progress:
-            self.report["progress"] = self._request.progress
-        if self._request.schedds:
-            self.report["outcomes"] = self._request.schedds["outcomes"]
-            self.report["pool"] = dict(self._request.schedds)
-            del self.report["pool"]["outcomes"]
+    def _prune(self, database: sqlite3.Connection) -> list[Path]:
+        """An age is measured only up to a time that the nodes' clocks have reached too."""
+        age = self._request.history.prune_age
+        if not age:
+            return []
+        if not self._draft.node_times:
+            self._draft.remarks.append("Not pruned: no node has told its time, and the controller's may be wrong.")
+            return []
+        now = min(self._draft.time, median_low(self._draft.node_times))
+        return prune(database, self._request.folder, int(now - age))
 
-    def _add_exemptions(self) -> None:
-        self.report["exemptions_seen"] = self._exemptions.accounts_seen
-        for line in self._exemptions.mistakes() + self._exemptions.idle():
-            self.notices.append(f"Exemptions: {line}")
+    def with_state(self) -> None:
+        request, draft = self._request, self._draft
+        with turns.opened(request.folder) as database:
+            draft.notices += intake.catch_up(database, request.folder, self._last.report, draft.time)
+            before = state = past_in_state(database, draft.report["hosts"])
+            if request.merged:
+                draft.notices += intake.take_in_merged(database, request.merged, draft.time)
+                state = past_in_state(database, draft.report["hosts"])
+            draft.notices += intake.take_in_own(database, self._store(before, state), draft.report, draft.arrival)
+            outdated = self._prune(database)
+            self._write_page(database)
+            write_spreadsheets(database, request.folder, request.history.csv_period)
+            try:
+                turns.keep(database)
+            except sqlite3.Error as error:
+                draft.remarks.append(
+                    f"{request.folder / HISTORY} could not be updated: {error}. If a program is reading it, close "
+                    "that. The report and the page are whole, and the next run catches up."
+                )
+                return
+        for path in outdated:
+            path.unlink(missing_ok=True)
 
-    def _add_disagreement(self) -> None:
-        self.report["collector"] = None
-        if self._request.lists:
-            found = collector.disagreement(self._request.lists, self._execute_nodes)
-            self.report["collector"] = found
-            self.notices += collector.in_words(found)
-
-    def _add_lost_nodes(self) -> None:
-        reach = self._request.reach
-        if reach is None:
-            return
-        found = search_for_lost(self._request.folder, reach, self._waivers)
-        if not found.error:
-            self.report["lost"] = list(found.lost)
-        if not reach.is_narrowed:
-            self.tally.lost_nodes = len(found.unwaived)
-        self.notices += lost.in_words(found)
+    def without_state(self, error: Exception) -> None:
+        why = (
+            f"The page shows only this run, because {self._request.folder / HISTORY} could not be used: {error}. "
+            "If it is damaged, move it away, and the next run makes it anew from the dated reports."
+        )
+        self._draft.remarks.append(why)
+        if self._dated is None and self._named_baseline is None:
+            self._draft.remarks.append("Not compared with earlier runs. The CSV files are those of the last run.")
+        dated = self._store({}, {})
+        with turns.opened(None) as database:
+            intake.take_in_own(database, dated, self._draft.report, self._draft.arrival)
+            self._write_page(database, partial=why)
 
 
 def _title(request: Request) -> str:
@@ -164,18 +122,16 @@ def write_report(request: Request, hosts: Iterable[tuple[str, HostPart]]) -> tup
     """Returns the tally, and the summary for the terminal."""
     folder = request.folder
     last = last_report(folder)
-    database.refuse_newer(folder)
-    if last.report:
-        keep_last_report(folder, last.report)
+    turns.refuse_newer(folder)
     folder.mkdir(parents=True, exist_ok=True)
 
-    draft = _Draft(request, last)
-    for name, host in hosts:
-        draft.add_host(name, host)
-    draft.finish()
-
-    dated = store(folder, draft.report)
-    complaints = update_history(dated, draft.report, request.history, draft.notices)
-    footer = [*draft.remarks, *draft.notices, *complaints]
-    footer += [f"Report: {folder}/report.json", f"Page:   {folder}/report.html"]
-    return draft.tally, terminal.summary(_title(request), draft.tally, draft.report["compared_with"], footer)
+    draft = Draft(request, last, hosts)
+    if last.damage:
+        draft.remarks.append(f"The last report is replaced: {last.damage}")
+    publication = _Publication(request, last, draft)
+    try:
+        publication.with_state()
+    except DAMAGE as error:
+        publication.without_state(error)
+    footer = [*draft.remarks, *draft.notices, f"Report: {folder}/report.json", f"Page:   {folder}/report.html"]
+    return draft.tally, terminal.summary(_title(request), draft.tally, footer)

@@ -5,31 +5,27 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ...module_utils._engine.base.errors import RoostError
-from ...module_utils._engine.base.harmless import harmless_command
 from ...module_utils._engine.base.stored import REPORT_FORMAT
 from ...module_utils._engine.base.text import printable
-from ...module_utils._engine.model.results import Finding, Status
-from .._model.parts import HostPart, OldFinding
+from .._base.times import epoch, iso
+from .._model.parts import HostPart
 from .._model.playbooks import Playbook, playbook_named
 from . import report_file
-from .report_file import OtherFormatError
+from .comparison import Known, compare
+from .observation import Observation
+from .order import Arrival
+from .report_file import OtherFormatError, Report
 
 LAST_REPORT = "report.json"
-
-
-class EarlierHost(NamedTuple):
-    status: Status
-    findings: Mapping[str, OldFinding]
-    """By key."""
 
 
 class EarlierReport(NamedTuple):
     generated_at: str
     playbook: Playbook
-    hosts: Mapping[str, EarlierHost]
+    hosts: Mapping[str, Known]
     exemptions_seen: set[str]
 
 
@@ -65,38 +61,26 @@ def reading(path: Path) -> Iterator[None]:
         raise RoostError(_why_unreadable(path, error)) from error
 
 
-def _harmless_summary(finding: Finding) -> str:
-    """The earlier run may have shown a whole command, which this one hides."""
-    summary = str(finding.get("summary", ""))
-    command = finding.get("evidence", {}).get("command")
-    if command:
-        return summary.replace(command, harmless_command(command))
-    return summary
-
-
-def _old_finding(finding: Finding) -> OldFinding:
-    return {
-        "rule": printable(str(finding["rule"])),
-        "key": printable(str(finding["key"])),
-        "severity": printable(str(finding.get("severity", ""))),
-        "summary": printable(_harmless_summary(finding)),
-    }
-
-
-def _earlier_host(host: HostPart) -> EarlierHost:
-    findings = {}
+def _known(report: Report, host: HostPart) -> Known:
+    """A report that was reviewed may have been trimmed to its keys."""
     for finding in host["findings"]:
-        old = _old_finding(finding)
-        findings[old["key"]] = old
-    return EarlierHost(host["status"], findings)
+        for name, blank in (("severity", ""), ("summary", ""), ("pids", []), ("pid_count", 0), ("cgroup", None)):
+            cast(dict[str, object], finding).setdefault(name, blank)
+        finding.setdefault("evidence", {})
+        finding["key"] = printable(str(finding["key"]))
+    host.setdefault("unknowns", [])
+    return compare(Known(), Observation.of(report, host, Arrival(0)).sight()).known
 
 
 def _read(path: Path) -> EarlierReport:
     report = report_file.read(path, keep_jobs=False)
+    report["generated_at"] = iso(epoch(report.get("generated_at", iso(0))))
+    report["playbook"] = str(report.get("playbook"))
+    report.setdefault("check_mode", False)
     return EarlierReport(
-        generated_at=printable(str(report.get("generated_at"))),
-        playbook=playbook_named(str(report.get("playbook"))),
-        hosts={name: _earlier_host(host.without_jobs) for name, host in report["hosts"].items()},
+        generated_at=report["generated_at"],
+        playbook=playbook_named(report["playbook"]),
+        hosts={name: _known(report, host.without_jobs) for name, host in report["hosts"].items()},
         exemptions_seen=set(report.get("exemptions_seen", ())),
     )
 

@@ -6,12 +6,13 @@ from typing import cast
 
 from ...module_utils._engine.base.text import as_json
 from ...module_utils._engine.explain.query import NOT_FOUND
+from ...module_utils._engine.harden.gates.closing import ROLE as CLOSING
 from ...module_utils._engine.model.results import Status, status_of
 from .._base.ansible_values import Variables
 from .._model.parts import HostPart, RolloutHistory
 from .._model.playbooks import Playbook, playbook_named
 from .._model.task_result import TaskResult
-from .work import add_repairs, add_roles
+from .work import add_repairs, add_roles, changes_made, note_part
 
 
 def _empty(status: Status) -> HostPart:
@@ -63,8 +64,18 @@ def _add_rollout(host: HostPart, rollout: RolloutHistory) -> list[str]:
     host["rollout"] = {"steps": rollout["steps"], "waiting": rollout["waiting"]}
     host.setdefault("notes", []).extend(rollout.get("notes", ()))
     if rollout.get("failure"):
+        note_part(host, CLOSING, failed=True)
         return [as_json(rollout["failure"])]
+    if "node" in host:
+        note_part(host, CLOSING, failed=False)
     return []
+
+
+def _note_beginning(host: HostPart, first_look: TaskResult) -> None:
+    """A rollout can take days. The runs of jobs meanwhile were neither before nor after it."""
+    looked = first_look.data().get("looked")
+    if looked:
+        host["began"] = looked["time"]
 
 
 def host_part(playbook_name: str, host_vars: Variables, rollout: RolloutHistory | None = None) -> HostPart:
@@ -73,6 +84,8 @@ def host_part(playbook_name: str, host_vars: Variables, rollout: RolloutHistory 
     if playbook.explains and not looks[0].ran and "nodes" in host_vars.get("roost_pool_history", ()):
         return {**_empty("skipped"), "reason": "the job did not run here"}
     host = _latest_look(looks)
+    if playbook.explains and host_vars.get("roost_explain_log_dir"):  # Also if the module has failed.
+        host.setdefault("asked", {"job": None, "copied_logs": True})
     failures = []
     if playbook.role_results:
         failures += add_roles(playbook, host, host_vars)
@@ -85,6 +98,8 @@ def host_part(playbook_name: str, host_vars: Variables, rollout: RolloutHistory 
         _note_roles_that_are_off(host, host_vars)
     if rollout:
         failures += _add_rollout(host, rollout)
+    if changes_made(host):
+        _note_beginning(host, looks[-1])
     if failures:
         host["status"] = "failed"
         host["failures"] = list(dict.fromkeys(failures))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import marshal
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from ...module_utils._engine.base.harmless import without_old_commands
 from ...module_utils._engine.base.stored import REPORT_FORMAT
 from .._model.parts import Disagreement, Header, HostPart
 from .._pool.outcomes import Outcome
+from .._pool.schedds import PoolAnswer
 from .._rollout.progress import Progress
 from .lost import LostNode
 
@@ -50,7 +52,7 @@ class AboutPool(TypedDict, total=False):
 
     progress: Progress
     outcomes: list[Outcome]
-    pool: dict[str, object]
+    pool: PoolAnswer
 
 
 class Report(Header, AboutPool, total=False):
@@ -59,6 +61,7 @@ class Report(Header, AboutPool, total=False):
     collector: Disagreement | None
     lost: list[LostNode]
     exemptions_seen: list[str]
+    node_lists: dict[str, dict[str, str]]
 
 
 def _text_of(path: Path) -> str:
@@ -95,6 +98,16 @@ def hosts_of(report: Report) -> Iterator[tuple[str, HostPart]]:
         if "collection_version" not in report:
             without_old_commands(host)
         yield name, host
+
+
+def identity(report: Report) -> str:
+    """The same for each copy. The reports of earlier releases have no id of their own."""
+    if "run_id" in report:
+        return str(report["run_id"])
+    about = [report["generated_at"], report["playbook"], report["check_mode"]]
+    for name in sorted(report["hosts"]):
+        about.append(json.dumps([name, report["hosts"][name].without_jobs], sort_keys=True))
+    return hashlib.sha256(ascii(about).encode()).hexdigest()
 
 
 def is_smaller_than(report: Report, most_bytes: int) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from ...module_utils._engine.base.text import counted
@@ -22,10 +22,10 @@ def moment(iso: str) -> float:
     return datetime.fromisoformat(iso).timestamp()
 
 
-def _in_words(run: JobRun) -> str:
-    if run["reason"]:
-        return f"{run['cause']}: {run['reason']}"
-    return run["cause"]
+def _in_words(cause: str, reason: str) -> str:
+    if reason:
+        return f"{cause}: {reason}"
+    return cause
 
 
 def _exit_of(run: JobRun, exits: Sequence[JobExit]) -> JobExit | None:
@@ -41,35 +41,43 @@ def _exit_of(run: JobRun, exits: Sequence[JobExit]) -> JobExit | None:
     return min(in_its_slot or fitting, key=lambda job_exit: abs(moment(job_exit["time"]) - ended), default=None)
 
 
-def _schedd_knows_more(run: JobRun, job_exit: JobExit) -> bool:
-    if run["cause"] == NOT_KNOWN:
+def _schedd_knows_more(word: Mapping[str, str], job_exit: JobExit) -> bool:
+    if word["cause"] == NOT_KNOWN:
         return False
-    they_disagree = (run["cause"] == "exited") != (job_exit["cause"] == "exited")
-    return they_disagree or bool(run["reason"])
+    they_disagree = (word["cause"] == "exited") != (job_exit["cause"] == "exited")
+    return they_disagree or bool(word["reason"])
 
 
-def _add_schedds_word(job_exit: JobExit, run: JobRun) -> None:
-    job_exit["schedd"] = {"name": run["schedd"], "cause": run["cause"], "reason": run["reason"]}
-    if _schedd_knows_more(run, job_exit):
-        job_exit["summary"] += f". Its schedd says {_in_words(run)}"
-        job_exit["evidence"].append(f"schedd {run['schedd']}: {_in_words(run)}")
+def _add_schedds_word(job_exit: JobExit, word: Mapping[str, str]) -> None:
+    job_exit["schedd"] = word
+    if _schedd_knows_more(word, job_exit):
+        said = _in_words(word["cause"], word["reason"])
+        job_exit["summary"] += f". Its schedd says {said}"
+        job_exit["evidence"] = [*job_exit["evidence"], f"schedd {word['name']}: {said}"]
 
 
-def join_runs(name: str, host: HostPart, runs: Sequence[JobRun]) -> list[JobRun]:
-    """Adds the schedd's word to each exit of the host. Returns the runs that now have their exit."""
-    joined = []
+def keep_schedds_word(job_exit: JobExit, other: JobExit) -> JobExit:
+    """Of two accounts of one exit, the first, with what the schedd has said in either."""
+    if "schedd" in job_exit or "schedd" not in other:
+        return job_exit
+    joined = job_exit.copy()
+    _add_schedds_word(joined, other["schedd"])
+    return joined
+
+
+def join_runs(name: str, host: HostPart, runs: Sequence[JobRun]) -> None:
+    """Adds the schedd's word to each exit of the host, and marks the runs that now have their exit."""
     for run in runs:
         # A refused job had no starter, so the node has no log of it.
         if not run["ended"] or run["cause"] == REFUSED or not hosts_named(run["node"], [name]):
             continue
         job_exit = _exit_of(run, host.get("exits", ()))
         if job_exit:
-            joined.append(run)
-            _add_schedds_word(job_exit, run)
+            run["has_exit"] = True
+            _add_schedds_word(job_exit, {"name": run["schedd"], "cause": run["cause"], "reason": run["reason"]})
         elif "exits" in host:
             reason = f"it does not have the run of job {run['job']} that began at {run['started']}"
             host["unknowns"].append({"part": "StarterLog", "reason": reason})
-    return joined
 
 
 def _told_by_node(host: str, job_exit: JobExit) -> list[str]:
@@ -84,7 +92,7 @@ def _told_by_node(host: str, job_exit: JobExit) -> list[str]:
 
 
 def _told_by_schedd(run: JobRun) -> str:
-    end = f"ended at {run['ended']}, {_in_words(run)}"
+    end = f"ended at {run['ended']}, {_in_words(run['cause'], run['reason'])}"
     if run["cause"] == STILL_RUNNING:
         end = "is still running"
     return f"  {run['node']}: its schedd says that job {run['job']} started at {run['started']} and {end}"
@@ -137,6 +145,8 @@ def outcome_lines(history: PoolHistory) -> Iterator[str]:
         with_failures = [row for row in history["outcomes"] if row["by"] == by and row["failed"]]
         for row in with_failures[:_MOST_ROWS]:
             yield f"  {by:<6}{row['name']}: {row['failed']:,} of {counted(row['runs'], 'run')} failed"
+        if len(with_failures) > _MOST_ROWS:
+            yield f"  {by:<6}and {len(with_failures) - _MOST_ROWS:,} more with failures, in the report"
     for standout in history["standouts"]:
         yield f"  {standout['summary']}"
     for line in gap_lines(history):

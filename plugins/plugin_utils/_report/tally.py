@@ -16,8 +16,9 @@ from ...module_utils._engine.model.results import (
     cpu_seconds_by_user,
 )
 from .._model.parts import HostPart
-from .._pool.schedds import JobRun, PoolHistory
+from .._pool.schedds import PoolHistory
 from .._rollout.progress import Progress
+from .comparison import count_of, was_compared
 from .story import moment, unanswered
 from .topics import topics_of
 
@@ -41,12 +42,24 @@ class Cause:
         return self.severity != INFO and not self.waived
 
 
+@dataclass
+class ByRule:
+    findings: Counter[str] = field(default_factory=Counter)
+    hosts: dict[str, set[str]] = field(default_factory=dict)
+
+    def add(self, host: str, rule: str, count: int) -> None:
+        self.findings[rule] += count
+        self.hosts.setdefault(rule, set()).add(host)
+
+    @property
+    def total(self) -> int:
+        return sum(self.findings.values())
+
+
 class Tally:
     def __init__(self, schedds: PoolHistory | None = None, progress: Progress | None = None) -> None:
         self.schedds = schedds
         self.progress = progress
-        self.joined: list[JobRun] = []
-        """Those of the schedds' runs that a node has told too."""
         self.by_status: dict[Status, list[str]] = {status: [] for status in STATUSES}
         self.topics: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         """By heading and by line, the hosts of which it is said."""
@@ -58,8 +71,15 @@ class Tally:
         """The last few, with their hosts."""
         self.exit_count = 0
         self.jobs = 0
-        self.new = 0
-        self.resolved = 0
+        self.listed_exits = 0
+        self.new = ByRule()
+        self.resolved = ByRule()
+        self.compared = 0
+        """The number of hosts."""
+        self.last_seen: set[int] = set()
+        """When the hosts were seen before."""
+        self.standing: dict[tuple[str, str], set[str]] = defaultdict(set)
+        """By weight and rule, the hosts on which an earlier run has found what this one could not look for."""
         self.lost_nodes = 0
         """Those that have left the collector, and that the run was meant for."""
         self.lost_cpu_seconds: dict[str, float] = defaultdict(float)
@@ -67,21 +87,32 @@ class Tally:
 
     def add(self, name: str, host: HostPart) -> None:
         self.by_status[host["status"]].append(name)
-        self.jobs += len(host["jobs"])
+        self.jobs += len(host.get("jobs", ()))
         self.exit_count += host.get("exit_count", 0)
         if host.get("exits"):
             self._add_exits(name, host["exits"])
-        self.resolved += len(host.get("resolved", ()))
+        self._add_past(name, host)
         for finding in host["findings"]:
             self._add_finding(name, finding)
         for pending in host.get("pending", ()):
-            self.pending[pending["step"]].add(name)
+            if not pending.get("predicted"):
+                self.pending[pending["step"]].add(name)
         if host.get("sources"):
             self.explains = True
         for heading, line in topics_of(host):
             self.topics[heading][line].append(name)
 
+    def _add_past(self, name: str, host: HostPart) -> None:
+        if was_compared(host):
+            self.compared += 1
+        for resolved in host.get("resolved", ()):
+            self.resolved.add(name, resolved["rule"], resolved.get("stands_for", 1))
+        for carried in host.get("standing", ()):
+            weight = "waived" if carried["waiver"] else carried["severity"]
+            self.standing[weight, carried["rule"]].add(name)
+
     def _add_exits(self, name: str, exits: list[JobExit]) -> None:
+        self.listed_exits += len(exits)
         for job_exit in exits:
             self.exits.append((name, job_exit))
         self.exits.sort(key=lambda pair: moment(pair[1]["time"]))
@@ -95,7 +126,7 @@ class Tally:
         cause.hosts.add(name)
         cause.remedies[finding["remedy"]] += 1
         if finding.get("new"):
-            self.new += 1
+            self.new.add(name, finding["rule"], count_of(finding))
         if finding["rule"] == "orphan-process":
             for user, seconds in cpu_seconds_by_user([finding]).items():
                 self.lost_cpu_seconds[user] += seconds
@@ -136,7 +167,7 @@ class Tally:
             "nodes": {status: len(hosts) for status, hosts in self.by_status.items()},
             "nodes_by_rule": {rule: len(hosts) for rule, hosts in rules.items()},
             "jobs": self.jobs,
-            "new": self.new,
-            "resolved": self.resolved,
+            "new": self.new.total,
+            "resolved": self.resolved.total,
             "orphan_cpu_hours": round(sum(self.lost_cpu_seconds.values()) / 3600, 2),
         }

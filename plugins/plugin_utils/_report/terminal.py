@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ...module_utils._engine.base.text import counted, printable
+from ...module_utils._engine.model.results import SEVERITIES
 from ...module_utils._engine.rules.unaudited import REFUSALS, action_refused
-from .._base.hostlist import fold
+from .._base.hostlist import CUT, fold, short_form
+from .._base.times import iso
 from .._rollout.progress import progress_lines
 from .story import outcome_lines, story_lines
-from .tally import Tally
+from .tally import Cause, Tally
 
 _MOST_LINES = 12
+_WEIGHTS = (*SEVERITIES, "waived")
 
 
 def _overview(tally: Tally) -> Iterator[str]:
@@ -20,12 +23,37 @@ def _overview(tally: Tally) -> Iterator[str]:
             yield f"  {status:<12}{len(hosts):>5}  {fold(hosts)}"
 
 
+def _weight(cause: Cause) -> str:
+    return "waived" if cause.waived else cause.severity
+
+
 def _causes(tally: Tally) -> Iterator[str]:
     for cause in tally.causes:
-        label = "waived" if cause.waived else cause.severity
-        yield f"  {label:<9} {cause.rule} on {counted(len(cause.hosts), 'node')}: {fold(cause.hosts)}"
+        yield f"  {_weight(cause):<9} {cause.rule} on {counted(len(cause.hosts), 'node')}: {fold(cause.hosts)}"
         if cause.needs_attention:
             yield f"            {cause.example}"
+
+
+def _standing(tally: Tally) -> Iterator[str]:
+    for weight, rule in sorted(tally.standing, key=lambda kind: (_WEIGHTS.index(kind[0]), kind[1])):
+        hosts = tally.standing[weight, rule]
+        yield f"  {weight:<9} {rule} on {counted(len(hosts), 'node')}: {fold(hosts)}"
+
+
+def _since(tally: Tally) -> Iterator[str]:
+    if not tally.compared:
+        yield "  no node could be compared"
+        return
+    counts = f"  {tally.new.total:,} new, {tally.resolved.total:,} resolved"
+    nodes = sum(len(hosts) for status, hosts in tally.by_status.items() if status != "skipped")
+    if tally.compared < nodes:
+        counts += f", on the {tally.compared:,} of {nodes:,} nodes that could be compared"
+    yield counts
+    if len(tally.last_seen) > 1:
+        yield f"  each node is compared with its own last result, the oldest from {iso(min(tally.last_seen))}"
+    for label, by_rule in (("new", tally.new), ("resolved", tally.resolved)):
+        for rule, count in by_rule.findings.most_common():
+            yield f"  {label:<9} {rule} ({count:,}): {fold(by_rule.hosts[rule])}"
 
 
 def _topic(hosts_by_line: dict[str, list[str]]) -> Iterator[str]:
@@ -37,11 +65,18 @@ def _topic(hosts_by_line: dict[str, list[str]]) -> Iterator[str]:
 
 
 def _exits(tally: Tally) -> Iterator[str]:
-    if tally.exit_count > len(tally.exits):
-        yield f"  {tally.exit_count - len(tally.exits):,} earlier ones are in the report"
+    if tally.exit_count > tally.listed_exits:
+        yield f"  {tally.exit_count - tally.listed_exits:,} earlier ones are only counted"
+    if tally.listed_exits > len(tally.exits):
+        yield f"  {tally.listed_exits - len(tally.exits):,} earlier ones are in the report"
     only_at_schedd = []
     if tally.schedds:
-        only_at_schedd = [run for run in tally.schedds["runs"] if run not in tally.joined]
+        only_at_schedd = [run for run in tally.schedds["runs"] if not run.get("has_exit")]
+        unlisted = tally.schedds.get("run_count", 0) - len(tally.schedds["runs"])
+        if unlisted > 0:
+            yield f"  {counted(unlisted, 'earlier run')} at the schedds are only counted"
+    if len(only_at_schedd) > _MOST_LINES:
+        yield f"  {len(only_at_schedd) - _MOST_LINES:,} earlier ones that only a schedd knows are in the report"
     yield from story_lines(tally.exits, only_at_schedd[-_MOST_LINES:])
 
 
@@ -80,25 +115,48 @@ def _totals(tally: Tally) -> str:
     return f"{nodes}, {counted(tally.jobs, 'running job')}"
 
 
-def _sections(title: str, tally: Tally, compared_with: str | None) -> Iterator[tuple[str, Iterable[str]]]:
+def _sections(title: str, tally: Tally) -> Iterator[tuple[str, Iterable[str]]]:
     yield f"{title}: {_totals(tally)}", _overview(tally)
     if tally.progress:
         yield "Progress", progress_lines(tally.progress)
     if tally.schedds:
         yield "Outcomes, from the schedds", outcome_lines(tally.schedds)
     yield "Findings", _causes(tally)
+    yield "Found earlier, and not seen to be gone", _standing(tally)
     yield "Job exits", _exits(tally)
-    if compared_with:
-        yield f"Since {compared_with}", [f"  {tally.new:,} new, {tally.resolved:,} resolved"]
+    if tally.last_seen:
+        yield f"Since {iso(max(tally.last_seen))}", _since(tally)
     for heading, hosts_by_line in tally.topics.items():
         yield heading, _topic(hosts_by_line)
     yield "What to do next", [*_remedies(tally), *_pending_steps(tally)]
 
 
-def summary(title: str, tally: Tally, compared_with: str | None, footer: list[str]) -> str:
+def node_lists(tally: Tally) -> dict[str, dict[str, str]]:
+    """By heading and line, the whole of each list of nodes that the summary may cut."""
+    lists: dict[str, Mapping[str, Collection[str]]] = {
+        "status": {status: hosts for status, hosts in tally.by_status.items() if hosts},
+        "findings": {f"{_weight(cause)} {cause.rule}": cause.hosts for cause in tally.causes},
+        "standing": {f"{weight} {rule}": hosts for (weight, rule), hosts in tally.standing.items()},
+        "new": tally.new.hosts,
+        "resolved": tally.resolved.hosts,
+    }
+    if tally.progress:
+        lists["progress"] = {stage: hosts for stage, hosts in tally.progress["stages"].items() if hosts}
+    for heading, hosts_by_line in tally.topics.items():
+        lists[heading] = {line: hosts for line, hosts in hosts_by_line.items() if len(hosts) > 1}
+    whole = {}
+    for heading, hosts_of in lists.items():
+        if hosts_of:
+            whole[heading] = {line: short_form(hosts) for line, hosts in hosts_of.items()}
+    return whole
+
+
+def summary(title: str, tally: Tally, footer: list[str]) -> str:
     lines = []
-    for heading, section in _sections(title, tally, compared_with):
+    for heading, section in _sections(title, tally):
         body = list(section)
         if body:
             lines += [heading, *body, ""]
+    if any(CUT in line for line in lines):
+        lines.append(f"Each list of nodes that ends in {CUT} is whole in the report, under node_lists.")
     return "\n".join(printable(line) for line in lines + footer)

@@ -14,6 +14,8 @@ _Lines = Iterator[tuple[str, str]]
 def _troubles(host: HostPart) -> _Lines:
     for failure in host.get("failures", ()):
         yield "Failed", failure
+    for earlier in host.get("earlier_failures", ()):
+        yield "Failed earlier, and not done since", f"{earlier['playbook']} at {earlier['failed_at']}: {earlier['why']}"
     for unknown in host["unknowns"]:
         yield "Could not see", f"{unknown['part']}: {unknown['reason']}"
 
@@ -53,7 +55,8 @@ def _work_left(host: HostPart) -> _Lines:
         if rollout["waiting"]:
             yield "Rollout", rollout["waiting"]
     for pending in host.get("pending", ()):
-        yield "Pending", f"{pending['step']}: {pending['reason']}"
+        heading = "Would be pending" if pending.get("predicted") else "Pending"
+        yield heading, f"{pending['step']}: {pending['reason']}"
 
 
 def _remarks(host: HostPart) -> _Lines:

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection
 
 from ..base import versions
+from ..model.own_repairs import OwnRepairs
 from ..model.policy import Policy
-from ..model.results import NodeResult, NodeSummary, status_of, unknown_parts
+from ..model.results import Looked, NodeResult, NodeSummary, status_of, unknown_parts
 from ..observe.observer import Observer
 from ..observe.survey import survey
+from ..ownership.accounts import account_of, daemon_uids
 from ..ownership.describe import describe_job
 from ..ownership.exemptions import describe_exemptions
 from ..ownership.facts import Facts
 from ..rules import pending
 from ..rules.catalog import RULES
 from ..system.clients import System
-from .shorten import fit
+from .shorten import LARGEST_RESULT, fit
+
+_OWN_REPAIRS_SECONDS = 35 * 86400
+"""Each audit repeats them, so they are not listed for ever."""
 
 
 def _summary(facts: Facts) -> NodeSummary:
@@ -44,14 +50,36 @@ def _summary(facts: Facts) -> NodeSummary:
     return summary
 
 
+def looked(facts: Facts) -> Looked:
+    census = facts.node.census
+    return {"time": round(census.now, 2), "boot": census.boot_id, "uptime": round(census.uptime, 2)}
+
+
+def _other_accounts(facts: Facts) -> list[str]:
+    running = {process.uid for process in facts.node.census.processes.values()}
+    others = running - facts.ownership.job_uids - daemon_uids(facts.node)
+    return sorted(account_of(facts.node, uid).name for uid in others)
+
+
+def _own_repairs(facts: Facts) -> OwnRepairs | None:
+    managed = facts.node.managed
+    if managed is None or managed.own_repairs is None or not managed.own_repairs["total"]:
+        return None
+    since = facts.node.census.now - _OWN_REPAIRS_SECONDS
+    recent = [repair for repair in managed.own_repairs["latest"] if repair["time"] > since]
+    return {"total": managed.own_repairs["total"], "latest": recent}
+
+
 def judge(facts: Facts, ignored_rules: Collection[str] = ()) -> NodeResult:
     if facts.reason_to_skip:
         return {"status": "skipped", "reason": facts.reason_to_skip, "unknowns": [], "jobs": [], "findings": []}
     unknowns = unknown_parts(facts.unknowns)
     by_rule = [rule.findings(facts) for rule in RULES if rule.id not in ignored_rules]
     described = [describe_job(facts.node, facts.details, job) for job in facts.jobs]
-    jobs, findings = fit(described, by_rule, facts.policy.whole_commands)
-    return {
+    own_repairs = _own_repairs(facts)
+    room = LARGEST_RESULT - len(json.dumps(own_repairs))
+    jobs, findings = fit(described, by_rule, facts.policy.whole_commands, room)
+    result: NodeResult = {
         "status": status_of(unknowns, findings),
         "unknowns": unknowns,
         "jobs": jobs,
@@ -60,7 +88,12 @@ def judge(facts: Facts, ignored_rules: Collection[str] = ()) -> NodeResult:
         "node": _summary(facts),
         "exemptions": describe_exemptions(facts),
         "rules_evaluated": len(RULES),
+        "looked": looked(facts),
+        "other_accounts": _other_accounts(facts),
     }
+    if own_repairs:
+        result["own_repairs"] = own_repairs
+    return result
 
 
 def audit(system: System, policy: Policy, ignored_rules: Collection[str] = ()) -> NodeResult:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..base.text import as_json, counted
-from ..model.results import SEVERITIES, Finding, JobEntry, cpu_seconds_by_user
+from ..model.results import SEVERITIES, Evidence, Finding, JobEntry, cpu_seconds_by_user
 
 LARGEST_RESULT = 190_000
 
@@ -37,6 +37,9 @@ def _remainder(rest: Sequence[Finding]) -> Finding:
     summary = f"and {len(rest):,} more like these"
     if pid_count:
         summary += f", with {counted(pid_count, 'process')}"
+    evidence: Evidence = {"stands_for": len(rest), "cpu_seconds_by_user": cpu_seconds_by_user(rest)}
+    if "age_seconds" in first["evidence"]:
+        evidence["age_seconds"] = max(finding["evidence"].get("age_seconds", 0) for finding in rest)
     return {
         **first,
         "key": f"{first['rule']}:more",
@@ -44,7 +47,7 @@ def _remainder(rest: Sequence[Finding]) -> Finding:
         "pids": [],
         "pid_count": pid_count,
         "cgroup": None,
-        "evidence": {"stands_for": len(rest), "cpu_seconds_by_user": cpu_seconds_by_user(rest)},
+        "evidence": evidence,
     }
 
 
@@ -65,20 +68,20 @@ def _findings_within(limits: _Limits, by_rule: Sequence[list[Finding]]) -> list[
     return sorted(findings, key=_gravest_first)
 
 
-def _fits(parts: object) -> bool:
-    return len(json.dumps(parts)) * 1.1 < LARGEST_RESULT
+def _fits(parts: object, room: int) -> bool:
+    return len(json.dumps(parts)) * 1.1 < room
 
 
 def fit(
-    jobs: Sequence[JobEntry], by_rule: Sequence[list[Finding]], whole_commands: bool
+    jobs: Sequence[JobEntry], by_rule: Sequence[list[Finding]], whole_commands: bool, room: int = LARGEST_RESULT
 ) -> tuple[list[JobEntry], list[Finding]]:
     """With as much detail as fits."""
     for limits in _LEVELS:
         findings = _findings_within(limits, by_rule)
         shown: list[JobEntry] = [{**job, "processes": job["processes"][: limits.rows]} for job in jobs]
-        if limits is _LEVELS[-1] or _fits([shown, findings]):
+        if limits is _LEVELS[-1] or _fits([shown, findings], room):
             break
         # Hiding secrets shortens long commands, but takes time, so it is tried second.
-        if _fits(as_json([shown, findings], whole_commands)):
+        if _fits(as_json([shown, findings], whole_commands), room):
             break
     return shown, findings

@@ -15,7 +15,7 @@ from .harmless import HIDDEN, harmless_command, harmless_line, harmless_sentence
 _SAFE_FIELDS = """
 action advice assume_ended bounds campaign cause cgroup condor_version container entry global_id job_bases job_cgroup
 jobs_outside json key machine maintained meant node oldest_job only_keys owner part remedy repair_keys roles rule run
-schedd slot source submitter systemd_version tasks tickets unit user variables
+schedd slot source submitter systemd_version tasks tickets unit user variables other_accounts boot
 """
 # Our own sentences, which may pass on a complaint of HTCondor's or systemd's.
 _SENTENCE_FIELDS = """

@@ -21,6 +21,7 @@ from .answers import BothRepairs, Tick
 from .job_ends import count_job_ends
 from .metrics import metrics_path, render_counters, render_job_ends, render_metrics
 from .options import WatchOptions
+from .own_repairs import list_own_repairs
 
 
 def repair_both(
@@ -30,7 +31,9 @@ def repair_both(
     for_cgroups = CgroupOptions()
     if dry_run:
         for_cgroups = CgroupOptions(assume_ended=set(first["repair_keys"]))
+    list_own_repairs(system.files, first["repairs"])
     second = run_repair(system, options.policy, for_cgroups, dry_run)
+    list_own_repairs(system.files, second["repairs"])
     return {"dry_run": dry_run, **together(first, second)}
 
 

@@ -17,6 +17,7 @@ from .runs import MOST_COMPLAINTS
 from .starter_log import Kind
 
 MOST_EXITS = 200
+_MOST_UNLISTED = 10_000
 _LONGEST_LINE = 500
 _BEFORE_THE_START: tuple[Cause, ...] = ("cgroup-busy", "start-failed", "input-transfer-failed")
 
@@ -82,6 +83,14 @@ def job_exit(case: Case, diagnosis: Diagnosis) -> JobExit:
         "submitter": run.submitter,
         "starter_pid": run.starter_pid,
     }
+
+
+def unlisted_exits(diagnosed: Diagnosed) -> dict[str, list[int]]:
+    """With their times, so that the pool's state counts each once when windows overlap."""
+    times: dict[str, list[int]] = {}
+    for case, diagnosis in diagnosed[:-MOST_EXITS][-_MOST_UNLISTED:]:
+        times.setdefault(diagnosis.cause, []).append(int(case.ended))
+    return times
 
 
 def findings_of(diagnosed: Diagnosed) -> list[Finding]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from posixpath import dirname
 
-from ..audit.run import judge
+from ..audit.run import judge, looked
 from ..base import names
 from ..base.errors import OptionError, RoostError
 from ..base.text import counted, listed
@@ -24,7 +24,7 @@ from .diagnosis import Case, Diagnosis
 from .patterns import Diagnosed, find_patterns, search_for_neighbours
 from .query import EVER, NOT_FOUND, Query, show_time
 from .record import Run
-from .results import MOST_EXITS, findings_of, job_exit, notes_on
+from .results import MOST_EXITS, findings_of, job_exit, notes_on, unlisted_exits
 
 _LOGS_OF_JOBS = ("StarterLog", "StartLog", "startd_history", "ShadowLog")
 _SLOW_START = 60
@@ -92,9 +92,11 @@ def explain_logs(query: Query, archive: Archive, is_alive: IsAlive) -> NodeResul
         "findings": findings,
         "exits": [job_exit(case, diagnosis) for case, diagnosis in diagnosed[-MOST_EXITS:]],
         "exit_count": len(diagnosed),
+        "unlisted_exits": unlisted_exits(diagnosed),
         "patterns": patterns,
         "sources": _reaches(archive),
         "notes": notes_on(query, gathered, diagnosed),
+        "asked": {"job": query.job, "copied_logs": False},
     }
 
 
@@ -104,6 +106,7 @@ def _explain_folder(system: System, query: Query, log_dir: str) -> NodeResult:
     result = explain_logs(query, archive, lambda _: False)
     if all(one.part == NOT_FOUND for one in archive.unknowns) and not any(archive.reach.values()):
         raise OptionError(f"log_dir: no line in {log_dir} is in the format of a log that can be read here")
+    result["asked"]["copied_logs"] = True
     return result
 
 
@@ -158,7 +161,9 @@ def _explain_node(system: System, query: Query) -> NodeResult:
     facts = survey(observer, observer.essentials(), for_audit=False)
     if facts.reason_to_skip:
         return {**judge(facts), "exits": [], "exit_count": 0, "patterns": [], "sources": [], "notes": []}
-    return explain_logs(query.with_window(), _nodes_archive(system, facts), partial(_is_alive, facts))
+    result = explain_logs(query.with_window(), _nodes_archive(system, facts), partial(_is_alive, facts))
+    result["looked"] = looked(facts)
+    return result
 
 
 def explain(system: System, query: Query, log_dir: str | None) -> NodeResult:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from ..base import names
 from ..base.secrets import quoted_command
+from .own_repairs import OwnRepairs
 
 UNIFIED = ""
 """The name of the only hierarchy of cgroup v2. Those of v1 go by their folder in /sys/fs/cgroup."""
@@ -293,6 +294,7 @@ class Managed(NamedTuple):
     """Why a rollout has stopped here."""
     closed_for_rollout: bool = False
     command_version: str | None = None
+    own_repairs: OwnRepairs | None = None
 
 
 class FenceCount(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Literal, TypedDict
 from .changes import ChangeKind
 from .exit_causes import Cause
 from .node import Directive, Setting, Unknown
+from .own_repairs import OwnRepairs
 from .remedies import Fix
 
 Severity = Literal["critical", "warning", "info"]
@@ -28,7 +29,11 @@ class UnknownPart(TypedDict):
     reason: str
 
 
-class PendingStep(TypedDict):
+class _InCheckMode(TypedDict, total=False):
+    predicted: bool
+
+
+class PendingStep(_InCheckMode):
     role: str
     step: Step
     reason: str
@@ -129,6 +134,8 @@ class _AboutRepair(AboutProcesses, total=False):
     pid_count: int
     limits: str
     outcome: RepairOutcome
+    seen_at: str
+    """In a merged report, on one from another run than its host."""
     reason: str
 
 
@@ -156,11 +163,12 @@ class RepairResult(Repairs):
     diff: dict[str, str]
 
 
-class _Skipped(TypedDict, total=False):
+class _OfSomeRoles(TypedDict, total=False):
     skip_reason: str
+    reverted: list[str]
 
 
-class RoleResult(_Skipped):
+class RoleResult(_OfSomeRoles):
     role: str
     changed: bool
     changes: list[str]
@@ -222,6 +230,19 @@ class NodeSummary(TypedDict):
     process_count: int
 
 
+class Looked(TypedDict):
+    """When, by the node's own clocks. The controller's may be wrong."""
+
+    time: float
+    boot: str
+    uptime: float
+
+
+class Asked(TypedDict):
+    job: str | None
+    copied_logs: bool
+
+
 class NodeResult(TypedDict, total=False):
     """What the audit or explain says about a node. Both always give the first three."""
 
@@ -234,8 +255,15 @@ class NodeResult(TypedDict, total=False):
     node: NodeSummary
     exemptions: list[Exemption]
     rules_evaluated: int
+    looked: Looked
+    other_accounts: list[str]
+    """They have processes and are not known to run jobs, so the rules about job accounts pass them by."""
+    own_repairs: OwnRepairs
+    asked: Asked
     exits: list[JobExit]
     exit_count: int
+    unlisted_exits: dict[str, list[int]]
+    """By cause, when each ended."""
     patterns: list[ExitPattern]
     sources: list[LogReach]
     notes: list[str]

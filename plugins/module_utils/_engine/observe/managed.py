@@ -12,6 +12,7 @@ from ..model.node import Managed
 from ..system.clients import System
 from ..system.files import Files
 from ..system.ledger import LedgerFile
+from .own_repairs import read_own_repairs
 
 
 def _command_version(files: Files) -> str | None:
@@ -43,6 +44,7 @@ def _read(ledger_file: LedgerFile, files: Files) -> Managed:
         halted=ledger.rollout.halted,
         closed_for_rollout=bool(ledger.rollout.closed_at),
         command_version=_command_version(files),
+        own_repairs=read_own_repairs(files),
     )
 
 

@@ -46,4 +46,6 @@ job_died = Rule(
 )
 REFUSALS = (setting_refused.id, action_refused.id)
 """Each of their findings has a remedy of its own."""
-RULES = (setting_refused, setting_unproven, setting_changes_outcomes, action_refused, ledger_lost, job_died)
+OF_ROLES = (setting_refused, setting_unproven, setting_changes_outcomes, action_refused, ledger_lost)
+"""The subject of each of their findings begins with its role."""
+RULES = (*OF_ROLES, job_died)
