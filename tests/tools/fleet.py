@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from _engine.model.results import Evidence, Finding
+from _engine.rules import unaudited
 from _engine.rules.base import Hit
 from _engine.rules.catalog import RULES
 
@@ -33,6 +34,42 @@ def finding(rule: str, user: str = "atlas001", cpu_hours: float = 0, pid: int = 
     }
     summary = f"1 orphan process of {user} from job {pid + 7}.0 (pid {pid}, {cpu_hours:.0f} h of CPU): {command}"
     return _RULES[rule].finding(Hit(summary, str(pid) if pid != 4711 else "", [pid], evidence=evidence))
+
+
+def orphan(number: int, hours: float, age: float, pids: Sequence[int] = (), user: str = "cms") -> Finding:
+    """The orphans of one job. Their key names the oldest, as on a node."""
+    pids = pids or [number]
+    found = finding("orphan-process", user, hours, pids[0])
+    cgroup = f"/htcondor/slot1_{number}"
+    evidence: Evidence = {**found["evidence"], "age_seconds": round(age), "slot": f"slot1_{number}"}
+    key = f"orphan-process:boot:{cgroup}:{pids[0]}:1"
+    return {**found, "key": key, "cgroup": cgroup, "pids": list(pids), "pid_count": len(pids), "evidence": evidence}
+
+
+def refusal(role: str) -> Finding:
+    return unaudited.setting_refused.finding(Hit(f"{role}: it would break jobs", role))
+
+
+def role_result(role: str, predicted: bool = False, **fields: Any) -> dict[str, Any]:
+    """As a role's task registers it."""
+    empty: dict[str, Any] = {"changes": [], "findings": [], "pending_steps": [], "unproven": False}
+    return {"role": role, "predicted": predicted, **empty, **fields}
+
+
+def job_exit(job: str, time: float, cause: str = "memory-limit", **fields: Any) -> dict[str, Any]:
+    ended = datetime.fromtimestamp(time, UTC).isoformat()
+    about = {"job": job, "pid": int(float(job)), "signal": 9, "exit_code": None, "cause": cause, "sender": None}
+    words = {"summary": f"job {job} died: {cause}", "advice": f"Mend {cause}.", "evidence": []}
+    where = {"slot": "slot1_1", "user": "cms", "submitter": "ap1", "starter_pid": 1}
+    return {**about, **words, **where, "time": ended, "started": None, **fields}
+
+
+def explained(exits: Sequence[Any], job: str | None = None, **fields: Any) -> dict[str, Any]:
+    """A host, in the form that job_exit_info returns."""
+    empty: dict[str, Any] = {"unknowns": [], "jobs": [], "findings": [], "patterns": [], "notes": []}
+    sources = [{"source": "StarterLog", "since": None}]
+    told = {"exits": list(exits), "exit_count": len(exits), "asked": {"job": job, "copied_logs": False}}
+    return {"status": "clean", **empty, "sources": sources, **told, **fields}
 
 
 def repair_of(orphan: Finding, outcome: str = "done") -> dict[str, Any]:

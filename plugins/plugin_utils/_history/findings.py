@@ -6,7 +6,7 @@ import json
 import sqlite3
 
 from .._report.comparison import Comparison, Known, Standing, count_of, in_brief, weight_of
-from .._report.observation import Observation
+from .._report.observation import Observation, role_of
 from .database import as_text, put
 from .nodes import NodeRecord
 
@@ -64,8 +64,16 @@ def update(database: sqlite3.Connection, node: NodeRecord, comparison: Compariso
         add_resolved(database, node.name, standing, observation.time)
 
 
+def add_overlooked(database: sqlite3.Connection, node: NodeRecord, observation: Observation) -> None:
+    """Of a look that comes late, when the later ones have all missed a part of the node."""
+    standing = known(database, node).findings
+    for finding in observation.host["findings"]:
+        if role_of(finding) is None and finding["key"] not in standing:
+            add_standing(database, node.name, Standing(finding, observation.time, observation.time, "carried"))
+
+
 def backdate(database: sqlite3.Connection, node: str, observation: Observation) -> None:
-    """A look that comes late can only show that a finding is older than was known."""
+    """A look that comes late can show that a finding is older than was known."""
     for finding in observation.sight().findings:
         database.execute(
             "UPDATE findings SET since = min(since, :time) WHERE node = :node AND key = :key"

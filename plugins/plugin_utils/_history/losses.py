@@ -222,11 +222,10 @@ class Losses:
                 if any(_may_be_the_same(group, other.group) for other in stored.values()):
                     continue
                 self._bill_whole(meter)
-            elif earlier.is_gone and earlier.group.seen_at < group.seen_at:
+                save_meter(self._database, node, meter._replace(is_gone=True))
+            elif earlier.group.seen_at < group.seen_at:
                 self._bill_growth(meter, earlier)
-            else:
-                continue
-            save_meter(self._database, node, meter._replace(is_gone=True))
+                save_meter(self._database, node, meter._replace(is_gone=meter.is_gone or earlier.is_gone))
 
 
 def _may_be_the_same(one: Group, other: Group) -> bool:

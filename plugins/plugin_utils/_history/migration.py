@@ -20,7 +20,7 @@ from .._report.order import Arrival
 from . import exits, findings, latest, nodes, stages, work
 from .database import Row, put, rows, unpacked, value_of
 from .losses import HOURLY_DAYS, Meter, add_losses, save_meter, spread
-from .nodes import AUDIT, NodeRecord
+from .nodes import AUDIT, WHOLE_AUDIT, NodeRecord
 from .record import add_answer
 from .repairs import count_repair
 from .schema import TABLES
@@ -75,6 +75,7 @@ def _add_look(database: sqlite3.Connection, node: NodeRecord, row: Row) -> dict[
     look = _last_look(database, row)
     host = look.host
     node.advance(AUDIT, look.moment)
+    node.advance(WHOLE_AUDIT, look.moment)
     node.scope = compare(findings.known(database, node), look.sight()).known.scope
     node.summary = host.get("node")
     node.reason = host.get("reason")

@@ -13,7 +13,7 @@ from .._report.order import Moment
 from .database import Row, packed, put, rows, unpacked
 
 AUDIT = "the audit"
-ROLES = "the roles"
+WHOLE_AUDIT = "the whole audit"
 _COLUMNS = ("name", "status", "tried_at", "problem", "seen_at", "report")
 
 
@@ -32,7 +32,9 @@ class NodeRecord:
     report: str | None = None
     inventory: list[str] | None = None
     moments: dict[str, Moment] = field(default_factory=dict)
-    """The last of the audit, of the roles, and of each playbook that changes nodes. Each has its own order."""
+    """The last of the audit, and of each playbook that changes nodes. Each has its own order."""
+    part_moments: dict[str, Moment] = field(default_factory=dict)
+    """The last of each role and each kind of repair."""
     scope: Scope = field(default_factory=Scope)
     summary: NodeSummary | None = None
     reason: str | None = None
@@ -48,20 +50,28 @@ class NodeRecord:
     """The node's own count of them, when it was last seen."""
     missed_repairs: int = 0
 
+    def outdated_parts(self, observation: Observation) -> set[str]:
+        return {part for part, moment in self.part_moments.items() if observation.is_late(moment)}
+
     def sight(self, observation: Observation) -> Sight:
         """As much of the observation as is not outdated."""
         return observation.sight(
             with_audit=not observation.is_late(self.moments.get(AUDIT)),
-            with_roles=not observation.is_late(self.moments.get(ROLES)),
+            without_roles=self.outdated_parts(observation),
         )
 
     def advance(self, what: str, moment: Moment) -> None:
         self.moments[what] = moment.following(self.moments.get(what))
 
+    def advance_parts(self, observation: Observation) -> None:
+        for part in {*observation.parts_done, *observation.parts_failed} - self.outdated_parts(observation):
+            self.part_moments[part] = observation.moment.following(self.part_moments.get(part))
+
 
 def _record(row: Row) -> NodeRecord:
     detail = unpacked(row.pop("detail"))
-    detail["moments"] = {what: Moment(*moment) for what, moment in detail["moments"].items()}
+    for name in ("moments", "part_moments"):
+        detail[name] = {what: Moment(*moment) for what, moment in detail[name].items()}
     detail["scope"] = Scope(*detail["scope"])
     return NodeRecord(**row, **detail)
 

@@ -20,7 +20,7 @@ from .._report.work import changes_made
 from . import effects, exits, findings, job_runs, latest, nodes, repairs, stages, work
 from .database import packed, put, value_of
 from .losses import Losses, Meter, join_old_hours
-from .nodes import AUDIT, ROLES, NodeRecord
+from .nodes import AUDIT, WHOLE_AUDIT, NodeRecord
 
 
 def _why_not_seen(host: HostPart) -> str:
@@ -137,12 +137,15 @@ class Recorder:
 
     def _add_changes(self, name: str, observation: Observation) -> None:
         for entry in changes_made(observation.host):
-            if "seen_at" in entry:  # The state has it from its own report.
-                continue
-            run = {"time": observation.time, "playbook": observation.playbook.name, "node": name}
+            time = observation.time
+            began = min(int(observation.host.get("began", time)), time)
+            if "seen_at" in entry:
+                time = began = epoch(entry["seen_at"])
+                if time < self._horizon:
+                    continue
+            run = {"time": time, "playbook": entry.get("playbook", observation.playbook.name), "node": name}
             if put(self._database, "changes", "IGNORE", **run, change=entry["change"]):
                 self._changes += 1
-            began = min(int(observation.host.get("began", observation.time)), observation.time)
             put(self._database, "changed_nodes", "IGNORE", **run, began=began)
 
     def _add_findings(self, node: NodeRecord, observation: Observation, is_latest_look: bool) -> None:
@@ -150,22 +153,21 @@ class Recorder:
         comparison = compare(findings.known(self._database, node), sight)
         findings.update(self._database, node, comparison, observation)
         work.drop_what_is_gone(node, comparison, sight.scope.audit)
-        if not is_latest_look:
+        if observation.saw_node and not is_latest_look:
             findings.backdate(self._database, node.name, observation)
-        if sight.scope.roles and observation.playbook.role_results:
-            node.advance(ROLES, observation.moment)
+            if not observation.is_late(node.moments.get(WHOLE_AUDIT)):
+                findings.add_overlooked(self._database, node, observation)
 
     def _add_work(self, node: NodeRecord, observation: Observation) -> None:
         playbook = observation.playbook
-        order = playbook.name if playbook.changes_nodes else AUDIT
-        if observation.is_late(node.moments.get(order)):
-            return
         work.update_failures(node, observation)
-        if playbook.changes_nodes:
-            work.add_unrepaired(node, observation)
-            work.update_predictions(node, observation)
-        if playbook.changes_nodes and not observation.only_predicts:
-            node.advance(order, observation.moment)
+        node.advance_parts(observation)
+        if not playbook.changes_nodes or work.is_outdated(node, observation):
+            return
+        work.add_unrepaired(node, observation)
+        work.update_predictions(node, observation)
+        if not observation.only_predicts:
+            node.advance(playbook.name, observation.moment)
 
     def _add_try(self, node: NodeRecord, observation: Observation, is_latest_look: bool) -> None:
         """A try that has not reached the node has no clock of the node's."""
@@ -183,6 +185,8 @@ class Recorder:
     def _add_look(self, node: NodeRecord, observation: Observation) -> None:
         host = observation.host
         node.advance(AUDIT, observation.moment)
+        if observation.saw_node_whole:
+            node.advance(WHOLE_AUDIT, observation.moment)
         node.seen_at = observation.time
         node.report = self._file
         node.summary = host.get("node")

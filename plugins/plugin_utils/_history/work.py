@@ -7,38 +7,38 @@ from .._model.playbooks import playbook_named
 from .._model.state import Prediction
 from .._report.comparison import Comparison, in_brief
 from .._report.observation import Observation, role_of
-from .nodes import NodeRecord, StandingFailure
+from .nodes import AUDIT, NodeRecord, StandingFailure
 
 
-def _is_over(failure: StandingFailure, observation: Observation) -> bool:
-    is_its_playbook = failure["playbook"] == observation.playbook.name and not observation.only_predicts
+def is_outdated(node: NodeRecord, observation: Observation) -> bool:
+    """A later run of its playbook is known."""
+    playbook = observation.playbook
+    return observation.is_late(node.moments.get(playbook.name if playbook.changes_nodes else AUDIT))
+
+
+def _is_over(failure: StandingFailure, node: NodeRecord, observation: Observation) -> bool:
+    """Or is told anew."""
     if failure["parts"]:
-        tried_again = set(observation.parts_done)
-        if not observation.only_predicts and "parts" in observation.host:
-            tried_again.update(observation.host["parts"]["failed"])
+        tried_again = {*observation.parts_done, *observation.parts_failed} - node.outdated_parts(observation)
         return tried_again.issuperset(failure["parts"])
-    if is_its_playbook:
+    if is_outdated(node, observation):
+        return False
+    if failure["playbook"] == observation.playbook.name and not observation.only_predicts:
         return observation.saw_node or "failures" in observation.host
     return observation.saw_node and not playbook_named(failure["playbook"]).changes_nodes
 
 
 def earlier_failures(node: NodeRecord, observation: Observation) -> list[StandingFailure]:
-    """Those that this observation neither ends nor replaces with its own."""
-    standing = []
-    for failure in node.failures:
-        is_later = observation.arrival.is_before(observation.time, failure["time"])
-        if is_later or not _is_over(failure, observation):
-            standing.append(failure)
-    return standing
+    return [failure for failure in node.failures if not _is_over(failure, node, observation)]
 
 
 def update_failures(node: NodeRecord, observation: Observation) -> None:
-    host = observation.host
     node.failures = earlier_failures(node, observation)
-    if observation.only_predicts:
+    parts = observation.parts_failed
+    is_late = node.outdated_parts(observation).issuperset(parts) if parts else is_outdated(node, observation)
+    if observation.only_predicts or is_late:
         return
-    parts = host["parts"]["failed"] if "parts" in host else []
-    for why in host.get("failures", ()):
+    for why in observation.host.get("failures", ()):
         node.failures.append(
             {"time": observation.time, "playbook": observation.playbook.name, "why": why, "parts": parts}
         )

@@ -8,8 +8,10 @@ from ...module_utils._engine.model.results import NodeResult, Repair
 
 
 class _Merged(TypedDict, total=False):
-    seen_at: str
     """In a merged report, on what comes from another run than its host."""
+
+    seen_at: str
+    playbook: str
 
 
 class ChangeEntry(_Merged):

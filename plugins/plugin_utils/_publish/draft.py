@@ -81,9 +81,11 @@ class Draft:
         for waiver in request.waivers:
             if waiver not in self._waivers:
                 self.remarks.append(f"The waiver '{waiver.reason}' expired on {waiver.expires}.")
+        runs = request.schedds["runs"] if request.schedds and not request.merged else []
+        for run in runs:
+            run["has_exit"] = False
         for name, host in self._hosts.items():
-            if request.schedds and not request.merged:
-                join_runs(name, host, request.schedds["runs"])
+            join_runs(name, host, runs)
             if request.check_mode and not request.merged:
                 host.pop("parts", None)
             waive(self._waivers, name, host["findings"])

@@ -14,7 +14,7 @@ from ...module_utils._engine.model.results import JobExit, Repair
 from .._base import times
 from .._model.parts import ChangeEntry, HostPart
 from .._model.playbooks import EXPLAIN, MERGE, Playbook, playbook_named
-from .._pool.schedds import PoolHistory, is_about_all_jobs
+from .._pool.schedds import JobRun, PoolHistory, is_about_all_jobs
 from .._report import report_file
 from .._report.earlier import LAST_REPORT, reading
 from .._report.observation import Observation
@@ -51,7 +51,8 @@ class _Node:
                 self.repairs[seen_at, repair["key"], repair["action"]] = {**repair, "seen_at": seen_at}
         for entry in changes_made(host):
             seen_at = entry.get("seen_at", host["seen_at"])
-            self.changes[seen_at, entry["change"]] = {**entry, "seen_at": seen_at}
+            playbook = entry.get("playbook", host["seen_by"]["playbook"])
+            self.changes[seen_at, entry["change"]] = {**entry, "seen_at": seen_at, "playbook": playbook}
         for job_exit in host.get("exits", ()):
             end = (times.epoch(job_exit["time"]), job_exit["job"], job_exit.get("slot"))
             self.exits[end] = keep_schedds_word(job_exit, self.exits.get(end, job_exit))
@@ -102,10 +103,15 @@ def _worth(answer: PoolHistory) -> tuple[bool, bool, str]:
     return is_about_all_jobs(answer), not unanswered(answer), answer["asked_at"]
 
 
+def _identity(run: JobRun) -> tuple[str, ...]:
+    return run["schedd"], run["job"], run["node"], run["started"]
+
+
 class _Merger:
     def __init__(self) -> None:
         self._arrival = Arrival(times.now())
         self._nodes: dict[str, _Node] = {}
+        self._runs_with_exit: set[tuple[str, ...]] = set()
         self.playbooks: set[Playbook] = set()
         self.times: dict[Path, int] = {}
         self.schedds: PoolHistory | None = None
@@ -121,9 +127,14 @@ class _Merger:
             self._add_host(report, name, host)
         if report.get("pool"):
             told = {"asked_at": times.iso(self.times[path]), **report["pool"], "outcomes": report.get("outcomes", [])}
-            answer = cast(PoolHistory, told)
-            if self.schedds is None or _worth(answer) >= _worth(self.schedds):
-                self.schedds = answer
+            self._add_answer(cast(PoolHistory, told))
+
+    def _add_answer(self, answer: PoolHistory) -> None:
+        self._runs_with_exit.update(_identity(run) for run in answer["runs"] if run.get("has_exit"))
+        if self.schedds is None or _worth(answer) >= _worth(self.schedds):
+            self.schedds = answer
+        for run in self.schedds["runs"]:
+            run["has_exit"] = _identity(run) in self._runs_with_exit
 
     def _add_host(self, report: Report, name: str, host: HostPart) -> None:
         observation = Observation.of(report, host, self._arrival)

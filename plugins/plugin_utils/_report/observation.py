@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -141,20 +141,27 @@ class Observation:
             return []
         return self.host["parts"]["done"]
 
+    @property
+    def parts_failed(self) -> list[str]:
+        if self.only_predicts or "parts" not in self.host:
+            return []
+        return self.host["parts"]["failed"]
+
     def is_late(self, known: Moment | None) -> bool:
         return self.arrival.is_late(self.moment, known)
 
-    def sight(self, with_audit: bool = True, with_roles: bool = True) -> Sight:
-        """Either half is left out where a later one is known."""
-        with_roles = with_roles and not self.only_predicts
+    def sight(self, with_audit: bool = True, without_roles: Collection[str] = ()) -> Sight:
+        """The audit, or a role, is left out where a later run of it is known."""
         findings = []
         for finding in self.host["findings"]:
-            is_wanted = with_audit if role_of(finding) is None else with_roles
+            role = role_of(finding)
+            is_wanted = with_audit
+            if role is not None:
+                is_wanted = role not in without_roles and not self.only_predicts
             if is_wanted:
                 findings.append(finding)
         scope = Scope()
         if with_audit and self.saw_node_whole:
             scope = Scope(True, _blind_rules(self.host), self.host.get("other_accounts", ()))
-        if with_roles:
-            scope = scope._replace(roles=self.parts_done)
+        scope = scope._replace(roles=[part for part in self.parts_done if part not in without_roles])
         return Sight(self.time, findings, scope, with_audit and self.saw_node)
