@@ -132,8 +132,15 @@ releases:
         - >-
           progress lists a node that the rollout never had as "not enlisted", and no longer as done. A script that waits for
           the end should look for nodes in the other stages.
+        - >-
+          The first run turns pool.sqlite into format 2, which 0.2.0 refuses. Upgrade all controllers that share a
+          roost_report_dir together. Adapt your own queries of that file.
+        - A run that reads no node prunes nothing. Give roost_prune_older_than to an audit.
       major_changes:
         - Docker jobs have their processes, root pid, cgroup and memory in the audit and in the command roost.
+        - >-
+          The pool's state keeps the runs and failures of jobs by day, node, account and cause, and compares them before
+          and after each run that has changed nodes. It takes in the repairs of the timer of watch.
         - >-
           explain decides how a run ended from its milestones and from HTCondor's own records. Lines that it does not
           know are notes, so healthy jobs on 23.0 and 24.0 are no longer unknown.
@@ -175,6 +182,14 @@ releases:
         - Process names, ExecStop, the site's commands and their output, and logged module arguments hide their secrets.
         - A failed docker create or pull is a failed start. A failure outranks a removal in the same second.
         - A site's DEBUG_TIME_FORMAT is read together with D_SUB_SECOND.
+        - >-
+          Each node is compared with its own last result, also after explain or --limit. A finding is resolved only by
+          a run that could have seen it, and the report lists those that still stand.
+        - An audit no longer erases a failed harden, a refusal or an orphan that could not be ended.
+        - Lost core-hours are no longer counted twice, and pruning keeps the repairs of past weeks in accounts.csv.
+        - merge keeps the outcomes, repairs, changes and exits of all reports, and orders results by the nodes' clocks.
+        - A wrong clock of the controller neither freezes the pool's state nor prunes it. A reader of it blocks no run.
+        - What check mode would leave pending is marked as predicted.
         - >-
           The pool's queries work with the bindings of 24.0, 25.0 and the newest release. A spooled job no longer cuts
           a history short, and a history that does not reach says so.

@@ -4,6 +4,7 @@ import base64
 import json
 import lzma
 import re
+import time
 
 import pytest
 
@@ -59,6 +60,10 @@ def test_its_settings_stay_and_its_counters_go_on(upgraded):
     assert names_in((RELEASED / "roost.prom").read_text()) <= names_in(metrics)
     assert names_in((RELEASED / "classad").read_text()) <= names_in(node.run("cat /run/roost/classad"))
     assert job.finish() == 0
+
+    part = playbooks.run("audit").host(node)
+    assert [one["user"] for one in part["own_repairs"]["latest"] if one["action"] == "end"] == ["alice"]
+    assert abs(part["looked"]["time"] - time.time()) < 600
 
 
 @pytest.mark.slow

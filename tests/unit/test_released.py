@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import tarfile
 import time
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -16,6 +17,8 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._history.database i
 from ansible_collections.roost.htcondor.plugins.plugin_utils._page.data import pool_data
 
 from lab.host import CHECKOUT
+from tools.fleet import finding, host
+from tools.folder import DAY, HOUR, Folder
 from tools.interface import offered
 from tools.stranger import check_schema
 
@@ -45,10 +48,10 @@ def test_every_released_name_is_still_offered(released):
 def test_a_released_report_is_compared_with_and_serves_as_the_review(tmp_path, released):
     report = json.loads((released / "report.json").read_text())
     check_schema(report)
-    host, part = next((name, part) for name, part in report["hosts"].items() if part["findings"])
+    name, part = next((name, part) for name, part in report["hosts"].items() if part["findings"])
     (tmp_path / "roost-report").mkdir()
     shutil.copy(released / "report.json", tmp_path / "roost-report")
-    unreachable = ("-i", f"{host},", UNREACHABLE, "-v")
+    unreachable = ("-i", f"{name},", UNREACHABLE, "-v")
     status, output = play(tmp_path, "repair", *unreachable, roost_repair_reviewed_report=str(released / "report.json"))
     assert status == 0
     assert [one["key"] for one in part["findings"] if one["key"] not in output] == []
@@ -112,3 +115,49 @@ def test_a_released_state_of_the_pool_opens_whole_without_its_reports(tmp_path):
     assert commands["pid-namespaces-off"] == [["roost.htcondor.harden", "-e", "roost_pid_namespaces_enabled=true"]]
     assert commands["controller-missing"] == []
     assert "setting-refused" in commands  # That release had let an audit resolve it.
+
+
+def test_a_released_folder_whose_old_reports_were_pruned_opens_whole(tmp_path):
+    with tarfile.open(RELEASES / "fea50a8/pruned-folder.tar.xz") as packed:
+        packed.extractall(tmp_path, filter="data")
+    folder = Folder(tmp_path)
+    accounts, repairs = folder.csv("accounts"), folder.csv("repairs")
+    folder.run("audit", {})
+    assert (folder.csv("accounts"), folder.csv("repairs")) == (accounts, [{**repairs[0], "made_by": "playbook"}])
+    page = folder.page
+    statuses = {node["name"]: node["status"] for node in page["nodes"]}
+    assert statuses == {"wn1": "findings", "wn2": "unknown", "wn3": "failed", "wn4": "clean"}
+    (kept,) = folder.node("wn2")["result"]["findings"]
+    assert (
+        (kept["rule"], kept["since"])
+        == ("cgroup-v1", page["known_since"])
+        == ("cgroup-v1", folder.now - HOUR - 60 * DAY)
+    )
+    assert (folder.node("wn4")["result"]["pending"], len(folder.node("wn4")["predicted"])) == ([], 1)
+    assert sorted(row["node"] for row in page["exits"]["rows"]) == ["", "wn1"]
+    assert (page["explained"]["outcomes"][0]["failed"], page["rollout"]["cores"], page["runs"]["total"]) == (2, 16, 8)
+    assert folder.searched["jobs"]["wn1"].split()[1:3] == ["slot1_1", "-"]
+
+    folder.run("audit", {"wn1": host([finding("orphan-process", "cms", 49, 5003)]), "wn2": host([])})
+    assert ("0 new, 2 resolved" in folder.terminal, round(folder.page["lost_seconds"] / HOUR)) == (True, 72 + 10 + 49)
+
+
+@pytest.mark.parametrize("kept", [3, 1, 0], ids=["all", "pruned", "only-report.json"])
+def test_a_folder_of_the_first_release_opens_with_the_reports_that_it_has(tmp_path, kept):
+    report = json.loads((RELEASES / "056f644/report.json").read_text())
+    last = datetime.fromisoformat(report["generated_at"])
+    (tmp_path / "report.json").write_text(json.dumps(report))
+    for then in (last - timedelta(days) for days in range(kept)):
+        dated = {**report, "generated_at": f"{then:%Y-%m-%dT%H:%M:%SZ}"}
+        (tmp_path / f"report-{then:%Y%m%dT%H%M%SZ}-audit.json").write_text(json.dumps(dated))
+    folder = Folder(tmp_path, int(last.timestamp()))
+    folder.run("audit", {})
+    standing = folder.node("wn001")["result"]["findings"]
+    assert [one["key"] for one in standing] == [one["key"] for one in report["hosts"]["wn001"]["findings"]]
+    runs = max(kept, 1)
+    assert ({one["since"] for one in standing}, folder.page["runs"]["total"]) == (
+        {last.timestamp() - (runs - 1) * DAY},
+        runs + 1,
+    )
+    folder.run("audit", {"wn001": host([])})
+    assert "0 new, 5 resolved" in folder.terminal

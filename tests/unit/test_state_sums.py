@@ -197,13 +197,20 @@ def test_before_and_after_a_rollout_are_what_was_planted(folder):
 
 @pytest.mark.parametrize(
     ("before", "after", "verdict"),
-    [((50, 0), (30, 20), "rose"), ((8, 2), (10, 0), "unclear"), ((0, 50, "broken"), (50, 0), "unclear")],
+    [((50, 0), (30, 20), "rose"), ((8, 2), (10, 0), "unclear")],
 )
 def test_a_verdict_needs_more_than_chance_or_a_change_of_accounts(folder, before, after, verdict):
     runs = runs_at(folder.now, "a", *before)
     roll_out(folder, "a")
     explain(folder, runs + runs_at(folder.now + 100, "a", *after))
     assert folder.page["failures"]["marks"][0]["verdict"] == verdict
+
+
+def test_accounts_that_have_left_with_their_failures_are_no_fall(folder):
+    runs = runs_at(folder.now, "a", 0, 50, "broken") + runs_at(folder.now, "a", 0, 50, "worse")
+    roll_out(folder, "a")
+    explain(folder, runs + runs_at(folder.now + 100, "a", 50, 0))
+    assert folder.page["failures"]["marks"][0]["verdict"] == "unclear"
 
 
 def test_a_change_gets_no_credit_for_what_follows_the_next_one(folder):

@@ -14,6 +14,7 @@ from .._report.earlier import LAST_REPORT, EarlierReport
 from .._report.order import Arrival
 from .._report.report_file import Report
 from .database import all_or_nothing, put, value_of
+from .latest import pruned_before
 from .record import Recorder
 
 _SMALL_REPORT = 8 << 20
@@ -71,14 +72,16 @@ def take_in(database: sqlite3.Connection, paths: Iterable[Path], now: int) -> li
 
 
 def take_in_merged(database: sqlite3.Connection, paths: Iterable[Path], now: int) -> list[str]:
-    """Each whole, since the merged report has only one result for each node."""
+    """Each whole, since the merged report has only one result for each node. None that pruning may have taken."""
+    horizon = pruned_before(database)
     complaints = []
     taken = reports_taken_in(database)
     for path in paths:
         try:
             report = report_file.read(path)
             # The state of an earlier release knows its own folder's reports only by their names.
-            if "run_id" in report or path.name not in taken:
+            is_known = "run_id" not in report and path.name in taken
+            if not is_known and epoch(report["generated_at"]) >= horizon:
                 with all_or_nothing(database):
                     _record(database, path, report, Arrival(now), name=f"merged {report_file.identity(report)}")
         except _UNREADABLE as error:

@@ -171,6 +171,13 @@ def _add_what_was_said(database: sqlite3.Connection) -> None:
             stages.add_progress(database, said["progress"], {}, run["time"], _IN_ORDER)
 
 
+def _note_pruning(database: sqlite3.Connection) -> None:
+    """Format 1 did not. It left the trend of the runs that it took."""
+    first_run = value_of(database, "SELECT min(time) FROM runs")
+    if value_of(database, "SELECT 1 FROM trend WHERE time < ?", first_run):
+        latest.say(database, "pruned before", first_run, _IN_ORDER, {})
+
+
 def migrate(database: sqlite3.Connection) -> None:
     """Within a turn, so a run that is killed meanwhile leaves the old state."""
     for table in _OLD_TABLES:
@@ -184,5 +191,6 @@ def migrate(database: sqlite3.Connection) -> None:
         exits.add_exit(database, node, json.loads(detail))
     _add_losses(database)
     _add_what_was_said(database)
+    _note_pruning(database)
     for table in _OLD_TABLES:
         database.execute(f"DROP TABLE old_{table}")

@@ -7,6 +7,8 @@ from typing import Literal
 
 from ...module_utils._engine.harden.roles.catalog import ROLES
 
+ROLLOUT_PART = "rollout"
+"""What a rollout itself does to a node, such as closing it."""
 ROLE_RESULTS = tuple(f"roost_{role}_result" for role in ROLES)
 
 
@@ -36,7 +38,7 @@ class Playbook:
 AUDIT = Playbook("audit")
 REPAIR = Playbook("repair", parts=("orphans", "cgroups"), slicing="counted", repairs=True)
 HARDEN = Playbook("harden", parts=ROLES, role_results=ROLE_RESULTS, applies_roles=True)
-REVERT = Playbook("revert", parts=(*ROLES, "rollout"), role_results=("roost_revert_result",))
+REVERT = Playbook("revert", parts=(*ROLES, ROLLOUT_PART), role_results=("roost_revert_result",))
 ROLLOUT = Playbook(
     "rollout",
     parts=ROLES,

@@ -74,7 +74,8 @@ def comparison(database: sqlite3.Connection, index: NodeIndex) -> Comparison | N
 
 
 def resolved(database: sqlite3.Connection, now: int) -> Listing:
-    listing = newest(database, "resolved", "node, rule, key, severity, summary, since, time AS resolved_at", now)
+    columns = "node, rule, key, severity, summary, count AS stands_for, since, time AS resolved_at"
+    listing = newest(database, "resolved", columns, now)
     listing["total"] = value_of(database, "SELECT coalesce(sum(count), 0) FROM resolved")
     return listing
 

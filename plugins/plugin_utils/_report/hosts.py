@@ -6,11 +6,10 @@ from typing import cast
 
 from ...module_utils._engine.base.text import as_json
 from ...module_utils._engine.explain.query import NOT_FOUND
-from ...module_utils._engine.harden.gates.closing import ROLE as CLOSING
 from ...module_utils._engine.model.results import Status, status_of
 from .._base.ansible_values import Variables
 from .._model.parts import HostPart, RolloutHistory
-from .._model.playbooks import Playbook, playbook_named
+from .._model.playbooks import ROLLOUT_PART, Playbook, playbook_named
 from .._model.task_result import TaskResult
 from .work import add_repairs, add_roles, changes_made, note_part
 
@@ -64,10 +63,10 @@ def _add_rollout(host: HostPart, rollout: RolloutHistory) -> list[str]:
     host["rollout"] = {"steps": rollout["steps"], "waiting": rollout["waiting"]}
     host.setdefault("notes", []).extend(rollout.get("notes", ()))
     if rollout.get("failure"):
-        note_part(host, CLOSING, failed=True)
+        note_part(host, ROLLOUT_PART, failed=True)
         return [as_json(rollout["failure"])]
     if "node" in host:
-        note_part(host, CLOSING, failed=False)
+        note_part(host, ROLLOUT_PART, failed=False)
     return []
 
 

@@ -8,7 +8,7 @@ from ...module_utils._engine.harden.roles.catalog import ROLES
 from ...module_utils._engine.model.results import Repairs, RoleResult
 from .._base.ansible_values import Variables
 from .._model.parts import ChangeEntry, HostPart
-from .._model.playbooks import Playbook
+from .._model.playbooks import ROLLOUT_PART, Playbook
 from .._model.task_result import TaskResult
 
 _REPAIRS = {
@@ -21,7 +21,7 @@ def changes_made(host: HostPart) -> list[ChangeEntry]:
     made = [entry for entry in host.get("changes", ()) if entry["made"]]
     if "rollout" in host:
         for step in host["rollout"]["steps"]:
-            made.append({"role": "rollout", "made": True, "unproven": False, "change": step})
+            made.append({"role": ROLLOUT_PART, "made": True, "unproven": False, "change": step})
     return made
 
 

@@ -3,11 +3,20 @@ import json
 import time
 
 import pytest
-from _engine.base.stored import WATCH
+from _engine.audit.run import judge
+from _engine.base.stored import OWN_REPAIRS, WATCH
 from _engine.command import main as command
 from _engine.command.options import WatchOptions
+from _engine.model.policy import Policy
+from _engine.observe.observer import Observer
+from _engine.observe.survey import survey
 
 from constructed import tree_of
+
+
+def survey_of(node):
+    observer = Observer(node.system, Policy())
+    return survey(observer, observer.everything())
 
 
 @pytest.fixture
@@ -55,10 +64,37 @@ def test_the_timer_repairs_on_request_and_publishes(roost, node):
     assert 'roost_last_run_repairs{action="end"} 1' in node.files.texts["/srv/roost.prom"]
 
 
+@pytest.mark.parametrize("damage", [None, "{", '{"format": 1, "total": 1, "latest": [7]}'])
+def test_the_audit_hands_on_what_the_command_has_repaired(roost, node, damage):
+    if damage:
+        node.files.texts[OWN_REPAIRS] = damage
+    roost("repair")
+    assert "own_repairs" not in judge(survey_of(node))
+    roost("repair", "--apply")
+    own = judge(survey_of(node))["own_repairs"]
+    assert (own["total"], [one["action"] for one in own["latest"]]) == (2, ["end", "remove"])
+    assert (own["latest"][0]["user"], own["latest"][0]["pids"]) == ("alice", [200])
+
+
+def test_a_later_releases_list_of_repairs_is_left_as_it_is(roost, node):
+    node.files.texts[OWN_REPAIRS] = '{"format": 2}'
+    assert (roost("repair", "--apply")[0], node.files.texts[OWN_REPAIRS]) == (0, '{"format": 2}')
+
+
 def test_explain_reads_the_nodes_own_logs(roost, node):
     node.files.texts["/var/log/condor/StarterLog.slot1_3"] = f"{time.time():.0f} Process exited, pid=5, signal=9\n"
     node.system.systemd.journal = lambda *_: iter(())
     assert roost("explain")[1].startswith("unknown: the job with pid 5 in slot1_3 died on signal 9")
+
+
+def test_explain_tells_when_the_exits_ended_that_it_does_not_list(roost, node):
+    ends = [int(time.time()) - 1000 + number for number in range(203)]
+    lines = [f"{end} Process exited, pid={end % 10000 + 2}, signal=9\n" for end in ends]
+    for number, line in enumerate(lines):
+        node.files.texts[f"/var/log/condor/StarterLog.slot1_{number + 3}"] = line
+    node.system.systemd.journal = lambda *_: iter(())
+    told = json.loads(roost("explain", "--json")[1])
+    assert (told["exit_count"], len(told["exits"]), told["unlisted_exits"]) == (203, 200, {"unknown": ends[:3]})
 
 
 def test_no_error_reads_as_a_finding(roost, node):
