@@ -24,4 +24,10 @@ def recall(name: str) -> Any:
 
 
 def files_of(node: Node) -> set[str]:
-    return set(node.run(_LISTING).splitlines())
+    """Without the counts of job ends, which the timer writes at its own pace, and which revert leaves."""
+    lines = set(node.run(_LISTING).splitlines())
+    job_ends = {line for line in lines if "/var/lib/roost/job-ends.json" in line}
+    lines -= job_ends
+    if job_ends and not any("/var/lib/roost/" in line for line in lines):
+        return {line for line in lines if not line.startswith("/var/lib/roost ")}
+    return lines

@@ -8,7 +8,7 @@ import pytest
 
 from lab import condor, engine, incidents, lifecycle, playbooks
 from lab.engine import findings
-from lab.host import CHECKOUT
+from lab.host import CHECKOUT, wait_for
 from lab.incidents import daemon_of
 
 # A container lacks controllers, so these two would always stand.
@@ -109,6 +109,20 @@ def test_each_end_of_a_job_is_counted_once_while_the_history_rotates(node):
     condor.restart(node)
     assert job_ends(node) - before == planted
     node.wait_until(f"{SCRAPE} | grep roost_job_ends_total")
+
+
+@pytest.mark.slow
+def test_revert_leaves_the_counts_of_job_ends_and_a_later_timer_goes_on_with_them(own_node):
+    node = own_node()
+    node.run("mkdir -p /var/lib/prometheus/node-exporter")
+    playbooks.module(node, "watch")
+    assert job_ends(node) == Counter()
+    condor.await_queue(node, condor.queue_shell(node, "exit 0"))
+    wait_for("the job's end", lambda: job_ends(node) == Counter(exited=1))
+    playbooks.module(node, "role_revert")
+    assert node.run("ls /var/lib/roost /var/lib/prometheus/node-exporter | grep -E 'json|roost.prom'") == "job-ends.json"
+    playbooks.module(node, "watch")
+    assert job_ends(node) == Counter(exited=1)
 
 
 def test_the_commands(node):
