@@ -40,14 +40,14 @@ ONLINE := ansible-doc import pep8 pylint runtime-metadata validate-modules yamll
 
 NODE_TESTS := $(patsubst tests/nodes/test_%.py,%,$(wildcard tests/nodes/test_*.py))
 QUICK := image-forky lint unit molecule-harden molecule-default $(addprefix nodes-,$(NODE_TESTS))
-SLOW := mutants molecule-pool_faults $(addprefix slow-,$(NODE_TESTS)) molecule-pool oldest-default oldest-harden
+SLOW := mutants slow-unit molecule-pool_faults $(addprefix slow-,$(NODE_TESTS)) molecule-pool oldest-default oldest-harden
 FAILURES := /= (FAILURES|ERRORS) =/,/ in [0-9.]+s/p; /fatal: |^make.*\*\*\*/p
 # Nodes spend much of their time waiting for HTCondor, so several run at once, but only one virtual machine.
 # What failed is shown again at the end, since it is hard to find among the parts that passed.
 together = $(MAKE) --no-print-directory --jobs=3 --output-sync=target --keep-going $(1) 2>&1 | tee $(WORK)/$@.log \
 	|| { echo 'What failed:'; sed -En '$(FAILURES)' $(WORK)/$@.log; exit 1; }
 
-.PHONY: test test-all machines lint lint-page unit mutants nodes demo bench cases lab docs setup packages npm lock
+.PHONY: test test-all machines lint lint-page unit slow-unit mutants nodes demo bench cases lab docs setup packages npm lock
 
 test: setup
 	$(call together,molecule-vm $(QUICK))
@@ -81,8 +81,11 @@ lint-page: $(BIOME)
 unit: setup
 	$(ENVIRONMENT) $(WORK)/oldest-python/bin/coverage run -m pytest tests/unit/engine $(ARGS)
 	$(if $(ARGS),,$(ENVIRONMENT) $(WORK)/oldest-python/bin/coverage report)
-	$(ENVIRONMENT) COVERAGE_CORE=sysmon coverage run --source=plugins/plugin_utils -m pytest tests/unit --ignore=tests/unit/engine $(ARGS)
+	$(ENVIRONMENT) COVERAGE_CORE=sysmon coverage run --source=plugins/plugin_utils -m pytest -m 'not slow' tests/unit --ignore=tests/unit/engine $(ARGS)
 	$(if $(ARGS),,$(ENVIRONMENT) coverage report)
+
+slow-unit: setup
+	$(ENVIRONMENT) pytest -m slow tests/unit $(ARGS)
 
 mutants: $(WORK)/main/ready
 	$(ENVIRONMENT) python -m tools.mutate $(ARGS)

@@ -156,6 +156,10 @@ releases:
         - A role that is off says so where a playbook or a tag names it.
         - The summary lists what was kept from an earlier run, and the remedy of each refusal.
         - An exempt cgroup can be written with /sys/fs/cgroup, as a relative path, or as /proc/PID/cgroup has it.
+        - The role watch counts job ends by cause, as roost_job_ends_total, and its dashboard shows them.
+        - >-
+          The page shows the failure rate before and after each rollout, what is new and resolved, why a rollout's nodes
+          wait, what explain could not see, and core-hours by calendar week.
         - An exemption that matches nothing is named. The report's exemptions include units and cgroups.
         - A playbook that acts first checks that its report can be written.
         - explain reads a ShadowLog or a startd_history alone, and finds one job at about the speed of grep.
@@ -180,6 +184,9 @@ releases:
         - A reconfig counts as done only once the startd has read the files, however long its tests of Docker take.
         - On systemd 252, a drop-in that has not been loaded is still pending in the next run.
         - Process names, ExecStop, the site's commands and their output, and logged module arguments hide their secrets.
+        - >-
+          The page's commands have the inventory and the nodes of the row that leads to them. Its search matches an
+          account exactly and tells schedds apart. Back keeps the place, print has dates, and a phone needs no swipe.
         - A failed docker create or pull is a failed start. A failure outranks a removal in the same second.
         - A site's DEBUG_TIME_FORMAT is read together with D_SUB_SECOND.
         - >-

@@ -47,7 +47,9 @@ def test_audit_repair_harden_watch_and_revert(own_node):
     assert (node.is_running(incidents.daemon_of(dead)), node.is_running(incidents.daemon_of(live))) == (False, True)
 
     play(node, "revert")
-    node.run("cd /var/lib/roost; rm repairs.jsonl counters.json job-ends.json; rmdir $PWD; test ! -e /var/lib/node_exporter")
+    node.run(
+        "cd /var/lib/roost; rm repairs.jsonl counters.json job-ends.json; rmdir $PWD; test ! -e /var/lib/node_exporter"
+    )
     assert (memo.files_of(node), live.finish()) == (before, 0)
 
 

@@ -120,7 +120,9 @@ def test_revert_leaves_the_counts_of_job_ends_and_a_later_timer_goes_on_with_the
     condor.await_queue(node, condor.queue_shell(node, "exit 0"))
     wait_for("the job's end", lambda: job_ends(node) == Counter(exited=1))
     playbooks.module(node, "role_revert")
-    assert node.run("ls /var/lib/roost /var/lib/prometheus/node-exporter | grep -E 'json|roost.prom'") == "job-ends.json"
+    assert (
+        node.run("ls /var/lib/roost /var/lib/prometheus/node-exporter | grep -E 'json|roost.prom'") == "job-ends.json"
+    )
     playbooks.module(node, "watch")
     assert job_ends(node) == Counter(exited=1)
 

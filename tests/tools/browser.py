@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from selenium import webdriver
+from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 
 from lab.host import CHECKOUT, LabError
@@ -18,6 +21,21 @@ _OPTIONS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync", "--window-size=1280,1000"),
 )
+VIEWS = ("#/", "#/nodes", "#/new", "#/work", "#/jobs", "#/rate", "#/accounts")
+_ROWS = """
+const section = [...document.querySelectorAll("section")].find(
+  (one) => one.querySelector("h2")?.innerText.startsWith(arguments[0]));
+const rows = [...section.querySelectorAll(".rows tbody tr")];
+return rows.map((row) => [...row.cells].map((cell) => cell.innerText.trim()));
+"""
+_TOO_WIDE = """
+for (const details of document.querySelectorAll("details")) details.open = true;
+const width = document.documentElement.clientWidth;
+const scrolls = (one) => one.matches(".rows, pre") && one.scrollWidth > one.clientWidth;
+return [...document.querySelectorAll("body *")]
+  .filter((one) => one.getBoundingClientRect().right > width || scrolls(one))
+  .map((one) => one.outerHTML.slice(0, 120));
+"""
 
 
 @contextlib.contextmanager
@@ -35,6 +53,12 @@ def opened(page: Path) -> Iterator[webdriver.Chrome]:
         chromium.get(page.as_uri())
         await_view(chromium)
         yield chromium
+
+
+def load(page: webdriver.Chrome, path: Path) -> str:
+    """Another report in the same browser, which takes seconds to start."""
+    page.get(path.as_uri())
+    return shown(page)
 
 
 def await_view(page: webdriver.Chrome) -> None:
@@ -55,15 +79,58 @@ def go(page: webdriver.Chrome, address: str) -> str:
 
 
 def search(page: webdriver.Chrome, words: str) -> str:
-    box = page.find_element(By.ID, "search")
-    box.clear()
-    box.send_keys(words)
+    """Pasted, since typing would draw a view for each letter."""
+    page.execute_script("arguments[0].focus(); arguments[0].select()", page.find_element(By.ID, "search"))
+    page.execute_cdp_cmd("Input.insertText", {"text": words})
     return shown(page)
 
 
 def shown(page: webdriver.Chrome) -> str:
     await_view(page)
     return page.find_element(By.ID, "view").text
+
+
+def rows(page: webdriver.Chrome, title: str) -> list[list[str]]:
+    """The cells of the first section whose title begins so."""
+    found: list[list[str]] = page.execute_script(_ROWS, title)
+    return found
+
+
+def commands(page: webdriver.Chrome) -> list[str]:
+    return [one.get_attribute("textContent") or "" for one in page.find_elements(By.CSS_SELECTOR, ".command pre")]
+
+
+def copied(page: webdriver.Chrome, kind: str = "command") -> str:
+    """Press the first button Copy, and return what can then be pasted."""
+    page.find_element(By.CSS_SELECTOR, f".{kind} button").click()
+    field = page.execute_script("return document.body.appendChild(document.createElement('textarea'))")
+    field.send_keys(Keys.CONTROL, "v")
+    pasted: str = page.execute_script("arguments[0].remove(); return arguments[0].value", field)
+    return pasted
+
+
+def printed_pages(page: webdriver.Chrome) -> int:
+    return len(re.findall(rb"/Type /Page\b", base64.b64decode(page.print_page())))
+
+
+@contextlib.contextmanager
+def on_a_phone(page: webdriver.Chrome, scheme: str = "light") -> Iterator[None]:
+    screen = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+    page.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    page.execute_cdp_cmd(
+        "Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]}
+    )
+    try:
+        yield
+    finally:
+        page.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        page.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
+
+
+def too_wide(page: webdriver.Chrome) -> list[str]:
+    """What can be read only by scrolling sideways, with all evidence unfolded."""
+    found: list[str] = page.execute_script(_TOO_WIDE)
+    return found
 
 
 def complaints(page: webdriver.Chrome) -> list[str]:
@@ -81,7 +148,7 @@ def walk(path: Path) -> str:
     """Check each view, and one node, cause and finding. Returns all their text."""
     texts = []
     with opened(path) as page:
-        addresses = ["#/", "#/nodes", "#/work", "#/jobs", "#/accounts"]
+        addresses = list(VIEWS)
         for address in addresses:
             texts.append(go(page, address))
             if faults := complaints(page):

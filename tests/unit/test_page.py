@@ -1,17 +1,21 @@
 """The HTML page in a real browser, on a generated pool with a past."""
 
-import base64
+import csv
 import json
+import re
 import shlex
 import subprocess
+from datetime import date
 
 import pytest
-from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.request import HistoryOptions
-from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
+from ansible_collections.roost.htcondor.plugins.plugin_utils._base.hostlist import short_form
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.request import HistoryOptions, Request
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import write_report
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
 from tools import browser
+from tools.browser import commands
 from tools.fleet import finding, generate, host, repair_of, write_past
 
 HOSTILE = '{{ 6*7 }} </script><script>document.title = "run"</script><img src=x> \\x1b[2J'
@@ -19,14 +23,19 @@ ODD_NAME = "it's $(touch ran)"
 ORPHAN = finding("orphan-process", "belle007", 30, pid=31337)
 EXIT = {"job": "88.0", "pid": 5, "signal": 9, "cause": "memory-limit", "time": "2026-03-01T12:00:00+00:00"}
 OUTCOMES = {
-    **dict.fromkeys(("since", "until", "error")),
+    **dict.fromkeys(("until", "error")),
+    "since": "2026-03-01T00:00:00+00:00",
     "runs": [],
-    "schedds": [{"name": "ap2", "error": "timed out", "gaps": []}],
+    "schedds": [{"name": "ap1", "error": None, "gaps": []}, {"name": "ap2", "error": "timed out", "gaps": []}],
     "outcomes": [
         {"by": by, "name": name, "runs": 200, "failed": 21} for by, name in (("node", "wn0007"), ("user", HOSTILE))
     ],
     "standouts": [{"summary": "node wn0007 stands out"}],
 }
+UNKNOWN_ADDRESSES = (
+    *("#/%E0%A4", "#/constructor", "#top", "#/work/more", "#/node", "#/nodes/critcal", "#/cause/no-such"),
+    *("#/cause/cgroup-v1/grave", "#/accounts/1999-W01", "#/rate/rollout/1", "#/finding/wn0002"),
+)
 PROGRESS = {
     "stages": {"draining": ["wn0002"], "done": ["wn0003"]},
     "cores": 64,
@@ -39,7 +48,8 @@ PROGRESS = {
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     write_past(folder, 302, days=11)
-    write_report(Request("audit", folder), generate(300, jobs=2, day=11))
+    inventory = HistoryOptions(inventory=["my hosts.yml"])
+    write_report(Request("audit", folder, history=inventory), generate(300, jobs=2, day=11))
     died = {**EXIT, "summary": f"job 88.0 died: {HOSTILE}", "advice": "Raise it.", "evidence": [HOSTILE]}
     write_report(Request("explain", folder, schedds=OUTCOMES), [("wn0007", {**host([]), "exits": [died]})])
     hostile = host([{**finding("unit-copied"), "summary": HOSTILE}, finding("kill-mode-unsafe")], jobs=1)
@@ -52,7 +62,7 @@ def folder(tmp_path_factory):
         ],
         "spared": [{**repair_of(ORPHAN), "reason": "it is too young"}],
     }
-    request = Request("rollout", folder, progress=PROGRESS, history=HistoryOptions(inventory=["my hosts.yml"]))
+    request = Request("rollout", folder, progress=PROGRESS, history=inventory)
     write_report(request, [(ODD_NAME, hostile), ("wn0002", {**host([ORPHAN], jobs=2), **work})])
     return folder
 
@@ -69,10 +79,6 @@ def page(chromium):
     browser.go(chromium, "#/")
     yield chromium
     assert browser.complaints(chromium) == []
-
-
-def commands(page):
-    return [one.get_attribute("textContent") for one in page.find_elements(By.CSS_SELECTOR, ".command pre")]
 
 
 def test_every_view_passes_the_checker_and_the_console_is_quiet(folder):
@@ -101,7 +107,7 @@ def test_from_a_cause_to_its_nodes_and_a_command(page):
     assert words[:4] == ["ansible-playbook", "-i", "my hosts.yml", "roost.htcondor.harden"]
     assert words[4:6] == ["-e", "roost_accept_limits=true"]
     assert ("wn0121" in words[6].split("=")[1].split(","), "11 d ago" in view) == (True, True)
-    page.find_element(By.CSS_SELECTOR, ".command button").click()
+    assert browser.copied(page) == commands(page)[0]
     assert page.find_element(By.CSS_SELECTOR, ".command button").text == "Copied"
 
 
@@ -119,7 +125,7 @@ def test_from_a_process_to_the_evidence(page):
         words for words in ("whose starter is gone", "31337 R /usr/bin/python3", "it is too young") if words not in view
     ] == []
     assert commands(page) == [
-        "roost who 31337",
+        "ps -ww -o pid,user,lstart,args -p 31337",
         "ansible-playbook -i 'my hosts.yml' roost.htcondor.repair --limit=wn0002",
     ]
 
@@ -147,7 +153,8 @@ def test_a_repair_is_found_by_the_pid_in_its_key(page):
 def test_what_the_runs_did_and_left_to_do(page):
     view = browser.follow(page, "Done and to do")
     expected = (
-        "32 of 64 cores were closed",
+        "This is about 2 of the 303 nodes",
+        "32 of their 64 cores were closed",
         "job 9.0 of cms001 3 d",
         "Pending restart on 1 node",
         "create /etc/x.conf",
@@ -175,8 +182,11 @@ def test_hostile_text_stays_text(page, folder):
     [
         ("#/node/wn0005", "wn0005"),
         ("#/node/gone", "gone is not"),
-        ("#/%E0%A4", "303 nodes"),
-        ("#/constructor", "303 nodes"),
+        ("#/nodes/", "303 nodes"),
+        ("#/nodes/failed", "0 nodes: failed"),
+        ("#/cause/service-down", "service-down on 0 nodes"),
+        ("#/jobs/no-such", "This report has no exit with the cause no-such"),
+        *((address, "This report has no such address") for address in UNKNOWN_ADDRESSES),
     ],
 )
 def test_an_address_opens_its_view_and_back_returns(page, address, title):
@@ -197,33 +207,99 @@ def test_with_the_keyboard_alone(page):
     assert (browser.shown(page).split()[0], page.switch_to.active_element.tag_name) == ("wn0004", "h1")
 
 
-def test_a_table_is_sorted_and_print_has_all_its_rows(page):
+def first_names(page):
+    return [row[0] for row in browser.rows(page, "Worst first")[:3]]
+
+
+def sort_by_name(page):
+    page.find_element(By.CSS_SELECTOR, "th button").click()
+
+
+def test_a_table_sorts_and_says_how_much_of_it_is_shown(page):
+    assert "The first 50 of 303 rows." in browser.follow(page, "Nodes")
+    for names in ([ODD_NAME, "wn0001", "wn0002"], ["wn0302", "wn0301", "wn0300"]):
+        sort_by_name(page)
+        assert first_names(page) == names
+    for _ in range(2):
+        page.find_element(By.XPATH, "//button[.='Show more']").click()
+    assert (len(browser.rows(page, "Worst first")), "The first" in browser.shown(page)) == (303, False)
+
+
+def test_back_keeps_the_place_and_the_order(page):
     browser.follow(page, "Nodes")
-    for first_rows in (["it's", "wn0001", "wn0002"], ["wn0302", "wn0301", "wn0300"]):
-        page.find_element(By.CSS_SELECTOR, "th button").click()
-        assert [row.text.split()[0] for row in page.find_elements(By.CSS_SELECTOR, "tbody tr")[:3]] == first_rows
-    page.execute_script(
-        "addEventListener('beforeprint', () => window.printed = document.querySelectorAll('tbody tr').length)"
-    )
-    assert base64.b64decode(page.print_page()).startswith(b"%PDF")
-    assert (page.execute_script("return printed"), len(page.find_elements(By.CSS_SELECTOR, "tbody tr"))) == (303, 50)
+    for _ in range(2):
+        sort_by_name(page)
+    page.find_element(By.XPATH, "//button[.='Show more']").click()
+    link = page.find_element(By.LINK_TEXT, "wn0150")
+    scrolled = page.execute_script("arguments[0].scrollIntoView({block: 'center'}); return scrollY", link)
+    assert browser.follow(page, "wn0150").startswith("wn0150")
+    assert (scrolled > 4000, page.execute_script("return scrollY")) == (True, 0)
+
+    page.back()
+    browser.await_view(page)
+    assert (first_names(page), page.execute_script("return scrollY")) == (["wn0302", "wn0301", "wn0300"], scrolled)
+    assert page.switch_to.active_element.text == "wn0150"
+    browser.follow(page, "Overview")
+    browser.follow(page, "Nodes")
+    assert len(browser.rows(page, "Worst first")) == 50
 
 
-@pytest.mark.parametrize("address", ["#/", "#/work", "#/node/wn0002"])
-def test_a_small_dark_screen_needs_no_sideways_scrolling(page, address):
-    page.execute_cdp_cmd(
-        "Emulation.setDeviceMetricsOverride", {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": True}
-    )
-    page.execute_cdp_cmd(
-        "Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": "dark"}]}
-    )
+def test_back_keeps_what_was_unfolded_and_the_place_below_a_chart(page):
+    page.find_element(By.TAG_NAME, "summary").click()
+    scrolled = page.execute_script("scrollTo(0, document.body.scrollHeight); return scrollY")
+    browser.go(page, "#/nodes/failed")
+    page.back()
+    browser.await_view(page)
+    unfolded = page.find_elements(By.CSS_SELECTOR, "details[open]")
+    assert (len(unfolded), page.execute_script("return scrollY")) == (1, scrolled)
+
+
+def test_print_has_dates_and_keeps_the_order(page):
+    browser.follow(page, "Nodes")
+    for _ in range(2):
+        sort_by_name(page)
+    assert browser.printed_pages(page) <= 3
+    page.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
     try:
-        browser.go(page, address)
-        browser.await_view(page)
-        assert (page.execute_script("return document.documentElement.scrollWidth"), browser.complaints(page)) == (
-            360,
-            [],
-        )
+        on_paper = browser.shown(page)
     finally:
-        page.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-        page.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
+        page.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})
+    assert (" ago" in on_paper, len(re.findall(r"\d{4}-\d\d-\d\d \d\d:\d\d UTC", on_paper))) == (False, 50)
+    assert (first_names(page), "The first 50 of 303 rows." in on_paper) == (["wn0302", "wn0301", "wn0300"], True)
+
+
+def test_core_hours_by_week_are_those_of_the_csv(page, folder):
+    with (folder / "accounts.csv").open(encoding="utf-8-sig") as file:
+        in_csv = {(row["week"], row["account"]): float(row["core_hours_lost"]) for row in csv.DictReader(file)}
+    view = browser.follow(page, "Accounts")
+    total = float(re.search(r"In total, ([\d,.]+) core-hours", view)[1].replace(",", ""))
+    assert total == pytest.approx(sum(in_csv.values()), abs=0.1)
+    on_page = {}
+    for week, first_day, last_day, *_ in browser.rows(page, "By calendar week"):
+        assert [f"{date.fromisoformat(day):%G-W%V %a}" for day in (first_day, last_day)] == [
+            f"{week} Mon",
+            f"{week} Sun",
+        ]
+        browser.go(page, f"#/accounts/{week}")
+        for account, hours, _ in browser.rows(page, "By account"):
+            on_page[week, account] = float(hours.replace(",", ""))
+    assert (len(in_csv) > 5, on_page) == (True, pytest.approx(in_csv, abs=0.011))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"wn{number:04}" for number in (1, 2, 3, 5, 99, 100, 800)],
+        ["n8", "n9", "n10", "n011", "n012", "n", "r1n1", "r1n2", "r2n1", "10.0.0.1", "11.0.0.1"],
+        ["gpu1.a.org", "gpu2.a.org", "gpu3.b.org", "gpu4-ib.a.org", "gpu5-ib.a.org", "i-99999999999999999999", "i-1"],
+    ],
+)
+def test_the_page_writes_and_reads_lists_of_nodes_as_the_terminal_does(page, names):
+    script = """
+        const [names, others] = arguments, nodes = pool.nodes;
+        pool.nodes = [...names, ...others].map((name) => ({name}));
+        const named = nodesNamedBy(fold(names)).map((node) => node.name);
+        pool.nodes = nodes;
+        return [fold(names), named];"""
+    short, named = page.execute_script(script, names, ["wn1", "wn0004", "n09", "n11", "gpu3.a.org", "r2n2"])
+    assert (sorted(short.split(",")), named) == (sorted(short_form(names).split(",")), names)

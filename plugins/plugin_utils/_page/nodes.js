@@ -1,105 +1,25 @@
-// The views of nodes, and of what was found on them.
-
-const MOST_REMEDIES = 10;
-
-function nodeLink(name) {
-  return link(name, "node", name);
-}
-
-function jobLink(id) {
-  return id && id !== "?" ? link(id, "search", id) : "";
-}
-
-function accountLink(name) {
-  return name ? link(name, "search", name) : "";
-}
-
-function ruleLink(rule) {
-  return link(rule, "cause", rule);
-}
-
-function findingLink(finding) {
-  return element("a", { class: "long", href: address("finding", finding.node, finding.key) }, finding.summary);
-}
-
-function lastSeen(node) {
-  const parts = [ago(node.seen_at), " "];
-  if (isOld(node)) {
-    parts.push(badge("old"));
-  } else if (isFromEarlierRun(node)) {
-    parts.push(badge("earlier", "earlier run"));
-  }
-  return parts;
-}
+// The views of nodes.
 
 function problemOrRules(node) {
   const rules = new Set(node.result.findings.map((finding) => finding.rule));
-  return text(node.problem ?? [...rules].join(", "));
+  return [node.problem && text(node.problem), rules.size > 0 && text([...rules].join(", "))];
 }
 
-// A column that shows one field of an item in some form, and sorts by the field itself.
-function byField(field, show) {
-  return sortable(
-    (item) => show(item[field]),
-    (item) => item[field],
-  );
+function runningJobCount(node) {
+  return hasCurrentJobs(node) ? listedJobs(node.name).length : null;
 }
 
-// A column with a badge, which sorts the worst first.
-function byTone(toneOfItem) {
-  return sortable(
-    (item) => badge(toneOfItem(item)),
-    (item) => rank(toneOfItem(item)),
-  );
-}
-
-const NODE = { Node: byField("node", nodeLink) };
-const WHEN = { When: byField("time", ago) };
 const NODE_COLUMNS = {
   Node: byField("name", nodeLink),
   Status: byTone((node) => node.tone),
   Seen: sortable(lastSeen, (node) => node.seen_at ?? 0),
-  HTCondor: sortable((node) => node.version),
-  Jobs: sortable((node) => node.jobList.split("\n").length - 1),
+  HTCondor: byField("version"),
+  Jobs: sortable(runningJobCount, (node) => runningJobCount(node) ?? -1),
   Findings: column(problemOrRules),
 };
-const FINDING_COLUMNS = {
-  Severity: byTone(weightOf),
-  Rule: byField("rule", ruleLink),
-  Since: byField("since", ago),
-  What: column((finding) => text(findingLink(finding))),
-};
-const JOB_COLUMNS = {
-  Job: column((job) => jobLink(job.id)),
-  Slot: column((job) => job.slot),
-  Account: byField("user", accountLink),
-};
-const REPAIR_COLUMNS = {
-  Account: sortable(
-    (repair) => accountLink(repair.account),
-    (repair) => repair.account ?? "",
-  ),
-  What: column((repair) => [text(`${repair.action} ${repair.summary}`), quiet(repair.proof)]),
-};
-const CHANGE_COLUMNS = {
-  ...WHEN,
-  Playbook: column((change) => change.playbook),
-  Change: column((change) => text(change.change)),
-};
-const EXIT_COLUMNS = {
-  Cause: byField("cause", (cause) => link(cause, "jobs", cause)),
-  What: column((exit) => [text(exit.summary), folded("Evidence", lines(exit.evidence), quiet(exit.advice))]),
-};
 
-function processTree(processes, total) {
-  const rows = [];
-  for (const { depth, pid, state, command } of processes ?? []) {
-    rows.push(`${"  ".repeat(depth)}${pid} ${state} ${command}`);
-  }
-  if (rows.length && total > rows.length) {
-    rows.push(`and ${number(total - rows.length)} more`);
-  }
-  return lines(rows);
+function wholeList(short) {
+  return short !== "" && section("Their names", copyable(short, "names"));
 }
 
 function isOfKind(node, kind) {
@@ -115,9 +35,34 @@ function nodesView(kind) {
   let title = counted(nodes.length, "node");
   if (kind) {
     nodes = nodes.filter((node) => isOfKind(node, kind));
-    title = `${counted(nodes.length, "node")}: ${kind}`;
+    title = `${counted(nodes.length, "node")}: ${spaced(kind)}`;
+    if (!nodes.length && ![...WORST_FIRST, "findings", "old"].includes(kind)) {
+      return noSuchView();
+    }
   }
-  return [heading(title), listing("Worst first", nodes, NODE_COLUMNS)];
+  const names = nodes.map((node) => node.name);
+  return [heading(title), wholeList(fold(names)), listing("Worst first", nodes, NODE_COLUMNS)];
+}
+
+// A list can also have nodes that were pruned, or that only a schedd has named.
+function namedNodesView(short) {
+  if (!short) {
+    return noSuchView();
+  }
+  const nodes = nodesNamedBy(short);
+  const title = `${counted(nodes.length, "node")} of the list in this report`;
+  return [heading("A list of nodes"), wholeList(short), section(title, table(nodes, NODE_COLUMNS))];
+}
+
+function processTree(processes, total) {
+  const rows = [];
+  for (const { depth, pid, state, command } of processes ?? []) {
+    rows.push(`${"  ".repeat(depth)}${pid} ${state} ${command}`);
+  }
+  if (total > rows.length) {
+    rows.push(`${number(total - rows.length)} of its ${number(total)} processes are not listed`);
+  }
+  return lines(rows);
 }
 
 function mebibytes(bytes, otherwise) {
@@ -131,12 +76,16 @@ function memoryOf(job) {
   return `${mebibytes(job.memory_bytes, "unknown")} of ${mebibytes(job.memory_limit_bytes, "no limit")}`;
 }
 
-function runningJobs(node) {
+function jobsSection(node) {
+  let title = "Running jobs";
+  if (!hasCurrentJobs(node)) {
+    title = ["Jobs that ran when it was last seen, ", ago(node.seen_at)];
+  }
   if (!node.jobs) {
     const where = quiet(`Their processes are in ${node.report}. An audit of a few nodes brings them here.`);
-    return listing("Running jobs", jobsOf(node), JOB_COLUMNS, where);
+    return listing(title, listedJobs(node.name), JOB_COLUMNS, where);
   }
-  return listing("Running jobs", node.jobs, {
+  return listing(title, wholeJobs(node), {
     ...JOB_COLUMNS,
     Memory: column(memoryOf),
     Processes: column((job) => [processTree(job.processes, job.pid_count), quiet(job.cgroup)]),
@@ -149,6 +98,10 @@ function lastResult(node) {
     const values = Array.isArray(value) ? value : [value];
     pairs[spaced(name)] = values.join(", ");
   }
+  if (node.rollout) {
+    pairs["in the rollout"] = [`${node.rollout.stage}, `, ago(node.rollout.time)];
+    pairs["waits because"] = node.rollout.waiting;
+  }
   return section("Last result", facts(pairs));
 }
 
@@ -159,114 +112,47 @@ function failedTry(node) {
   return notice("The last try, ", ago(node.tried_at), `, did not see it: ${node.problem}`);
 }
 
-function notesOf({ result, explained }) {
-  const leads = explained?.patterns?.map((pattern) => pattern.summary);
-  const notes = flattened([result.reason, result.notes, result.rollout?.waiting, explained?.notes, leads]);
-  return notes.filter((note) => note !== "");
+function pastOf(node) {
+  function part(title, rows, total, columns, whereTheRestIs) {
+    const note = listCutNote({ rows, total }, "on this node", whereTheRestIs);
+    return rows.length ? listing(title, rows, columns, note) : note && section(title, note);
+  }
+  const isOwn = (item) => item.node === node.name;
+  const { totals } = node;
+  const exits = exitsWhere(isOwn, ANY_LINE, [node.name]);
+  const changes = pool.changes.rows.filter((change) => hasNode(change.nodes, node));
+  return [
+    part("Job exits", exits, totals.exits, { ...WHEN, ...EXIT_COLUMNS }, ASK_EXPLAIN),
+    part("Repairs", pool.repairs.rows.filter(isOwn), totals.repairs, { ...WHEN, ...REPAIR_COLUMNS }, IN_THE_CSV),
+    part("Changes", changes, totals.changes, CHANGE_COLUMNS, IN_THE_REPORTS),
+    part("Resolved", pool.resolved.rows.filter(isOwn), totals.resolved, RESOLVED_COLUMNS, IN_THE_REPORTS),
+  ];
 }
 
 function nodeView(name) {
+  if (!name) {
+    return noSuchView();
+  }
   const node = pool.byName.get(name);
   if (!node) {
-    return [heading(`${name} is not in this report`)];
+    return [heading(`${name} is not in this report`), text(link("Search for that name", "search", name))];
   }
-  const { result, explained } = node;
-  const own = (items) => items.filter((item) => item.node === name);
+  const { result } = node;
+  const findings = pool.findings.filter((finding) => finding.node === name);
+  const notes = [result.reason, ...result.notes].filter(Boolean);
+  const explanations = gathered([node], (one) => one.explained);
   return [
     heading(`${name} `, badge(node.tone)),
     failedTry(node),
     lastResult(node),
-    listing("Failed", result.failures, { Why: column(text) }),
-    listing("Could not see", flattened([result.unknowns, explained?.unknowns]), {
-      Part: column((unknown) => unknown.part),
-      Why: column((unknown) => text(unknown.reason)),
-    }),
-    listing("Findings", own(pool.findings), FINDING_COLUMNS),
+    listing("Failed", result.failures, { ...WHEN, ...PLAYBOOK, Why: sentences("why") }),
+    listing("Could not see", result.unknowns, { Part: byField("part"), Why: sentences("reason") }),
+    listing("Findings", findings, FINDING_COLUMNS),
     leftToDo([node]),
-    listing("Notes", notesOf(node), { Note: column(text) }),
-    listing("Job exits", own(pool.exits), { ...WHEN, ...EXIT_COLUMNS }),
-    listing("Logs", explained?.sources, {
-      Source: column((log) => log.source),
-      "Reaches back to": column((log) => log.since ?? "there is none"),
-    }),
-    listing("Repairs", own(pool.repairs), { ...WHEN, ...REPAIR_COLUMNS }),
-    listing("Changes", own(pool.changes), CHANGE_COLUMNS),
-    listing("Resolved", own(pool.resolved), {
-      Rule: column((finding) => finding.rule),
-      Since: column((finding) => ago(finding.since)),
-      Resolved: column((finding) => ago(finding.resolved_at)),
-    }),
-    runningJobs(node),
-  ];
-}
-
-function evidenceFacts(finding, node) {
-  const { proof, processes, user, job, age_seconds: age, cpu_seconds: cpu, ...others } = finding.evidence ?? {};
-  const notRepaired = flattened([node.result.spared, node.result.survivors]);
-  const pairs = {
-    proof,
-    "left alone": notRepaired.find((item) => item.key === finding.key)?.reason,
-    waived: finding.waiver?.reason,
-    since: ago(finding.since),
-    "last seen": lastSeen(node),
-    account: accountLink(user),
-    job: jobLink(job),
-    age: age ? duration(age) : age,
-    CPU: cpu ? duration(cpu) : cpu,
-    cgroup: finding.cgroup,
-  };
-  for (const [name, value] of Object.entries(others)) {
-    const isCompound = value !== null && typeof value === "object";
-    pairs[spaced(name)] = isCompound ? JSON.stringify(value) : value;
-  }
-  pairs.processes = processTree(processes, finding.pid_count) ?? finding.pids.join(", ");
-  return facts(pairs);
-}
-
-function evidenceSection(finding, node) {
-  const title = finding.rule === "orphan-process" ? "The evidence on which a repair would end it" : "Evidence";
-  const parts = [evidenceFacts(finding, node)];
-  if (finding.evidence?.proof && finding.pids.length) {
-    parts.push(quiet("A repair proves it anew before it acts. Root on the node sees the whole command line:"));
-    parts.push(command(`roost who ${finding.pids[0]}`));
-  }
-  return section(title, parts);
-}
-
-function findingView(name, key) {
-  const finding = pool.findings.find((one) => one.node === name && one.key === key);
-  if (!finding) {
-    return [heading("That finding is not in this report"), text(nodeLink(name))];
-  }
-  return [
-    heading(ruleLink(finding.rule), " on ", nodeLink(name), " ", badge(weightOf(finding))),
-    text(finding.summary),
-    evidenceSection(finding, pool.byName.get(name)),
-    section("What to do", remedyParts(finding.remedy, [name])),
-  ];
-}
-
-function remedySections(findings) {
-  const unwaived = findings.filter((finding) => !finding.waiver);
-  const byRemedy = largestFirst(grouped(unwaived, (finding) => finding.remedy));
-  const parts = [];
-  for (const { name: remedy, all } of byRemedy.slice(0, MOST_REMEDIES)) {
-    const nodes = nodesOf(all);
-    parts.push(section(`What to do on ${counted(nodes.length, "node")}`, remedyParts(remedy, nodes)));
-  }
-  if (byRemedy.length > MOST_REMEDIES) {
-    parts.push(quiet("The other findings have remedies of their own."));
-  }
-  return parts;
-}
-
-function causeView(rule) {
-  const findings = pool.findings.filter((finding) => finding.rule === rule);
-  const { Severity, Since, What } = FINDING_COLUMNS;
-  return [
-    heading(`${rule} on ${counted(nodesOf(findings).length, "node")}`),
-    text(Object.hasOwn(pool.rules, rule) ? pool.rules[rule] : ""),
-    remedySections(findings),
-    listing("Findings", findings, { ...NODE, Severity, Since, What }),
+    listing("Notes", notes, { Note: column(text) }),
+    besideTheExits(explanations),
+    logsSection(explanations),
+    pastOf(node),
+    jobsSection(node),
   ];
 }

@@ -1,9 +1,8 @@
-// The parts that every view is made of.
+// The small parts that every view is made of.
 
-const ROWS_AT_ONCE = 50;
-const NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+const PERCENTS = new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: 1 });
 const SECONDS_IN = { d: 86400, h: 3600, min: 60 };
-let printing = false;
 
 function isGiven(value) {
   return value !== null && value !== undefined;
@@ -24,8 +23,8 @@ function element(tag, attributes, ...children) {
   return made;
 }
 
-function button(label, action, attributes = {}) {
-  const made = element("button", { type: "button", ...attributes }, label);
+function button(label, action) {
+  const made = element("button", { type: "button" }, label);
   made.addEventListener("click", action);
   return made;
 }
@@ -36,7 +35,7 @@ function address(...path) {
 }
 
 const number = (value) => NUMBERS.format(value);
-const hours = (seconds) => Math.round(seconds / 360) / 10;
+const hours = (seconds) => Math.round(seconds / 36) / 100;
 const spaced = (name) => name.replaceAll("_", " ");
 const link = (label, ...path) => element("a", { href: address(...path) }, label);
 const badge = (kind, label = kind) => element("span", { class: `badge ${kind}` }, spaced(label));
@@ -47,11 +46,19 @@ const heading = (...words) => element("h1", { tabindex: -1 }, ...words);
 const section = (title, ...children) => element("section", {}, element("h2", {}, title), ...children);
 const folded = (title, ...children) => element("details", {}, element("summary", {}, title), ...children);
 
-function counted(count, noun) {
+function counted(count, noun, plural = `${noun}s`) {
   if (count === 1) {
     return `1 ${noun}`;
   }
-  return `${number(count)} ${noun}s`;
+  return `${number(count)} ${plural}`;
+}
+
+// Rounding must not turn a few failures into none.
+function percent(share) {
+  if (share > 0 && share < 0.001) {
+    return "under 0.1%";
+  }
+  return PERCENTS.format(share);
 }
 
 function lines(all) {
@@ -66,9 +73,16 @@ function halfWidth(part) {
   return part;
 }
 
+function date(time) {
+  return new Date(time * 1000).toISOString().slice(0, 10);
+}
+
+function timeOfDay(time) {
+  return new Date(time * 1000).toISOString().slice(11, 16);
+}
+
 function stamp(time) {
-  const toTheMinute = new Date(time * 1000).toISOString().slice(0, 16);
-  return `${toTheMinute.replace("T", " ")} UTC`;
+  return `${date(time)} ${timeOfDay(time)} UTC`;
 }
 
 function duration(seconds) {
@@ -80,13 +94,18 @@ function duration(seconds) {
   return `${Math.max(0, Math.round(seconds))} s`;
 }
 
-// The age is from when the page is read, since it may have been in a mailbox for a while.
+// The age is from when the page is read, since it may have been in a mailbox for a while. Paper gets the date.
 function ago(time) {
   if (!time) {
     return "never";
   }
   const attributes = { datetime: new Date(time * 1000).toISOString(), title: stamp(time) };
-  return element("time", attributes, `${duration(Date.now() / 1000 - time)} ago`);
+  const age = Date.now() / 1000 - time;
+  if (age < -SECONDS_IN.min) {
+    return element("time", attributes, stamp(time));
+  }
+  const onScreen = element("span", { class: "on-screen" }, `${duration(age)} ago`);
+  return element("time", attributes, onScreen, element("span", { class: "on-paper" }, stamp(time)));
 }
 
 function facts(pairs) {
@@ -99,82 +118,19 @@ function facts(pairs) {
   return list;
 }
 
-// A table's columns are an object. Each key is a heading, and each value is made by one of these two functions.
-function column(show) {
-  return { show, sortKey: null };
-}
-
-function sortable(show, sortKey = show) {
-  return { show, sortKey };
-}
-
-function compare(one, other) {
-  if (one > other) {
-    return 1;
-  }
-  return one < other ? -1 : 0;
-}
-
-function tableRow(item, columns) {
-  const row = element("tr", {});
-  for (const { show } of Object.values(columns)) {
-    const content = show(item);
-    row.append(element("td", {}, typeof content === "number" ? number(content) : content));
-  }
-  return row;
-}
-
-function table(items, columns, atOnce = ROWS_AT_ONCE) {
-  const body = element("tbody", {});
-  const more = button("Show more", () => showRows(body.rows.length * 4), { class: "more" });
-  let sorted = items;
-
-  function showRows(count) {
-    const rows = sorted.slice(0, count).map((item) => tableRow(item, columns));
-    body.replaceChildren(...rows);
-    more.hidden = items.length <= count;
-    more.textContent = `Show more of the ${number(items.length)}`;
-  }
-
-  function sortBy(header, sortKey) {
-    const wasAscending = header.ariaSort === "ascending";
-    for (const other of header.parentNode.cells) {
-      other.ariaSort = null;
-    }
-    if (wasAscending) {
-      header.ariaSort = "descending";
-      sorted = sorted.toSorted((a, b) => compare(sortKey(b), sortKey(a)));
-    } else {
-      header.ariaSort = "ascending";
-      sorted = sorted.toSorted((a, b) => compare(sortKey(a), sortKey(b)));
-    }
-    showRows(body.rows.length);
-  }
-
-  const headers = element("tr", {});
-  for (const [title, { sortKey }] of Object.entries(columns)) {
-    const header = element("th", { scope: "col" });
-    header.append(sortKey ? button(title, () => sortBy(header, sortKey)) : title);
-    headers.append(header);
-  }
-  showRows(printing ? items.length : atOnce);
-  const whole = element("table", {}, element("thead", {}, headers), body);
-  return [element("div", { class: "scroll", tabindex: 0 }, whole), more];
-}
-
-// A section with a table, which is left out if it would be empty.
-function listing(title, items, columns, ...after) {
-  if (!items?.length) {
-    return null;
-  }
-  return section(title, table(items, columns), ...after);
-}
-
-function command(line) {
+function copyable(line, kind) {
   const shown = element("pre", { tabindex: 0 }, line);
   const copy = button("Copy", () => {
     getSelection().selectAllChildren(shown);
     copy.textContent = document.execCommand("copy") ? "Copied" : "Selected";
   });
-  return element("div", { class: "command" }, shown, copy);
+  return element("div", { class: `copyable ${kind}` }, shown, copy);
+}
+
+function noSuchView() {
+  return [
+    heading("This report has no such address"),
+    text(`Nothing is at ${location.hash}. The link may be cut short, or be from another report.`),
+    text(link("Go to the overview")),
+  ];
 }

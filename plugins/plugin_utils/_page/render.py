@@ -14,7 +14,10 @@ from .data import pool_data, search_data
 
 _HERE = Path(__file__).parent
 _STYLES = ("vendor/uPlot.min.css", "page.css")
-_SCRIPTS = ("vendor/uPlot.iife.min.js", "parts.js", "pool.js", "charts.js", "nodes.js", "views.js", "start.js")
+# They become one script. A file's constants may use only the files before it.
+_PARTS = ("parts.js", "places.js", "tables.js", "pool.js", "hostlists.js", "listed.js", "commands.js", "columns.js")
+_VIEWS = ("overview.js", "nodes.js", "findings.js", "work.js", "jobs.js", "rates.js", "accounts.js", "search.js")
+_SCRIPTS = ("vendor/uPlot.iife.min.js", *_PARTS, "charts.js", *_VIEWS, "start.js")
 
 
 def _read(*names: str) -> str:

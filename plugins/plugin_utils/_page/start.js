@@ -1,35 +1,49 @@
-// Shows the view that the address names.
+// Shows the view that the address names. The words after its name are its function's arguments.
 
 const VIEWS = new Map([
+  ["", overview],
   ["nodes", nodesView],
+  ["named", namedNodesView],
   ["node", nodeView],
   ["finding", findingView],
   ["cause", causeView],
+  ["new", newAndResolvedView],
   ["work", workView],
   ["jobs", jobsView],
+  ["rate", rateView],
   ["accounts", accountsView],
+  ["account", accountView],
   ["search", searchView],
 ]);
 const searchBox = document.getElementById("search");
+const view = document.getElementById("view");
 
-// The name of the view that the address asks for, and that view's arguments.
 function askedView() {
+  const path = location.hash.replace(/^#\/?|\/$/g, "");
   try {
-    const [name, ...words] = location.hash.slice(2).split("/").map(decodeURIComponent);
+    const [name, ...words] = path.split("/").map(decodeURIComponent);
     return { name, words };
   } catch {
     // A mail program has cut the address in the middle of a character.
-    return { name: "", words: [] };
+    return { name: null, words: [] };
   }
+}
+
+function partsOfView(name, words) {
+  const makeView = VIEWS.get(name);
+  if (!makeView || words.length > makeView.length) {
+    return noSuchView();
+  }
+  return flattened(makeView(...words));
 }
 
 function showView() {
   const { name, words } = askedView();
-  const makeView = VIEWS.get(name) ?? overview;
-  const view = document.getElementById("view");
-  dropCharts();
-  view.replaceChildren(...flattened(makeView(...words)));
-  document.title = `${view.querySelector("h1").textContent} · HTCondor pool report`;
+  changePlace(view);
+  const [title, ...parts] = partsOfView(name, words);
+  view.replaceChildren(...flattened([title, pool.partial && notice(pool.partial), parts]));
+  drawCharts();
+  document.title = `${title.textContent} · HTCondor pool report`;
   for (const tab of document.querySelectorAll("nav a")) {
     tab.ariaCurrent = tab.hash === `#/${name}` ? "page" : null;
   }
@@ -48,6 +62,7 @@ function onTyping() {
     history.pushState(null, "", target);
   }
   showView();
+  scrollTo(0, 0);
 }
 
 function onSubmit(event) {
@@ -58,8 +73,9 @@ function onSubmit(event) {
 function onNewAddress() {
   searchBox.blur();
   showView();
-  document.querySelector("h1").focus();
-  scrollTo(0, 0);
+  document.querySelector("h1").focus({ preventScroll: true });
+  // After uPlot, which gives its charts their height in the same way.
+  queueMicrotask(() => place.restore(view));
 }
 
 function onKey(event) {
@@ -69,28 +85,14 @@ function onKey(event) {
   }
 }
 
-// Paper has no button for more rows. The overview stays as it is, since its charts would be drawn too late.
-function setPrinting(isPrinting) {
-  printing = isPrinting;
-  if (VIEWS.has(askedView().name)) {
-    showView();
-  }
-  if (printing) {
-    for (const details of document.querySelectorAll("td details")) {
-      details.open = true;
-    }
-  }
-}
-
 async function start() {
   await loadPool();
   document.getElementById("about").textContent = `Written ${stamp(pool.time)} by roost.htcondor ${pool.version}`;
+  history.scrollRestoration = "manual";
   searchBox.addEventListener("input", onTyping);
   document.getElementById("finder").addEventListener("submit", onSubmit);
   addEventListener("hashchange", onNewAddress);
   addEventListener("keydown", onKey);
-  addEventListener("beforeprint", () => setPrinting(true));
-  addEventListener("afterprint", () => setPrinting(false));
   showView();
 }
 

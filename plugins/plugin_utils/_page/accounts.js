@@ -1,0 +1,60 @@
+// The core-hours that orphans have cost, by calendar week and by account.
+
+const CORE_HOURS = { "Core-hours": byField("seconds", hours), Repairs: byField("repairs") };
+const LOSS_COLUMNS = {
+  ...ACCOUNT,
+  "Last 7 days": byField("week", hours),
+  "Last 30 days": byField("month", hours),
+  Ever: byField("ever", hours),
+};
+const WEEK_COLUMNS = {
+  Week: byField("week", (week) => link(week, "accounts", week)),
+  From: column((week) => date(week.first_day)),
+  To: column((week) => date(week.last_day)),
+  ...CORE_HOURS,
+};
+
+function totalOf(seconds) {
+  return `In total, ${counted(hours(seconds), "core-hour")}`;
+}
+
+function weekView(name) {
+  const week = pool.lost_by_week.find((one) => one.week === name);
+  if (!week) {
+    return noSuchView();
+  }
+  return [
+    heading(`Core-hours lost to orphans in ${name}`),
+    text(`From ${date(week.first_day)} to ${date(week.last_day)}, in UTC. ${totalOf(week.seconds)}.`),
+    listing("By account", week.accounts, { ...ACCOUNT, ...CORE_HOURS }),
+  ];
+}
+
+function accountsView(week) {
+  if (week) {
+    return weekView(week);
+  }
+  const title = heading("Core-hours lost to orphans");
+  if (!pool.lost_by_week.length) {
+    return [title, nothingSoFar("No run has seen an orphan use CPU.")];
+  }
+  const since = date(pool.lost_by_week.at(-1).first_day);
+  const lastDays = quiet(`The last days are those before ${stamp(pool.time)}.`);
+  return [
+    title,
+    text(`${totalOf(pool.lost_seconds)} since ${since}. accounts.csv has the same figures.`),
+    halfWidth(listing("By calendar week", pool.lost_by_week, WEEK_COLUMNS)),
+    halfWidth(listing("By account", pool.lost_by_account, LOSS_COLUMNS, lastDays)),
+  ];
+}
+
+// The weeks of one account, with only its own figures.
+function weeksOf(isTheAccount) {
+  const weeks = [];
+  for (const week of pool.lost_by_week) {
+    for (const own of week.accounts.filter(({ account }) => isTheAccount(account))) {
+      weeks.push({ ...week, ...own });
+    }
+  }
+  return weeks;
+}
