@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import random
 import resource
 import statistics
 import tempfile
@@ -13,17 +14,19 @@ from pathlib import Path
 
 from ansible_collections.roost.htcondor.plugins.plugin_utils._history.intake import take_in
 from ansible_collections.roost.htcondor.plugins.plugin_utils._history.turns import keep, opened
-from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.request import Request
+from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import write_report
 
 from lab import playbooks
 from lab.host import LabError, run
 from tools import browser
-from tools.fleet import generate, write_old_report
+from tools.fleet import explained, generate, job_exit, write_old_report
 
 from .controller import ping_playbook
 from .figures import Figure, Figures, medians, seconds
 
 _DAYS = 365
+_EXPLAINED_DAYS = 14
 _SEARCH = """
 const [words, done] = arguments, box = document.getElementById("search"), started = performance.now();
 box.value = words;
@@ -87,15 +90,50 @@ def _reports(folder: Path) -> Figures:
         yield Figure("growth for 4 times the hosts, and the year", 4 * one_large / four_small, "x")
 
 
+def _take_in(path: Path) -> None:
+    """The report is removed once it is in the state, as pruning would."""
+    with opened(path.parent) as database:
+        if take_in(database, [path], int(time.time())):
+            raise LabError(f"the benchmark is void: {path} was not taken in")
+        keep(database)
+    path.unlink()
+
+
+def _write_explained_day(folder: Path, days_ago: int) -> Path:
+    """100,000 runs, of which 4,000 fail."""
+    chance = random.Random(days_ago)
+    end = int(time.time()) - days_ago * 86400
+    hosts: dict[str, list[object]] = {}
+    run_ends = []
+    for number in range(5000):
+        node = f"wn{number + 1:04}"
+        about = {"schedd": "ap1", "node": f"{node}.example.org"}
+        for user in ("atlas001", "cms001", "lhcb001", "alice001"):
+            times = [end - chance.randrange(86400) for _ in range(5)]
+            if chance.random() < 0.2:
+                died = times.pop()
+                run_ends.append({**about, "user": user, "cause": "signal-9", "times": [died]})
+                hosts.setdefault(node, []).append(job_exit(f"{chance.randrange(10**7)}.0", died, user=user))
+            run_ends.append({**about, "user": user, "cause": "exited", "times": times})
+    path = write_old_report(folder, [(node, explained(exits)) for node, exits in hosts.items()], days_ago, "explain")
+    asked = {"since": "a day ago", "until": None, "error": None, "schedds": [], "runs": [], "standouts": []}
+    path.write_text(json.dumps({**json.loads(path.read_text()), "pool": {**asked, "run_ends": run_ends}}))
+    return path
+
+
 def _write_year(folder: Path) -> None:
-    """Each day's report is removed once it is in the state, as pruning would."""
+    """A node's result is left out while it stays the same. That gives the same state in a fraction of the time."""
+    last: dict[str, object] = {}
     for day in range(_DAYS):
-        path = write_old_report(folder, generate(5000, 0, day), _DAYS - day)
-        with opened(folder) as database:
-            if take_in(database, [path], int(time.time())):
-                raise LabError(f"the benchmark is void: {path} was not taken in")
-            keep(database)
-        path.unlink()
+        hosts = dict(generate(5000, 0, day))
+        differing = [(name, part) for name, part in hosts.items() if part != last.get(name)]
+        _take_in(write_old_report(folder, differing, _DAYS - day))
+        last = hosts
+    changes = [{"role": "watch", "made": True, "unproven": False, "change": f"create {file}"} for file in range(9)]
+    hardened = [(name, {**part, "changes": changes}) for name, part in generate(5000, 0, _DAYS)]
+    _take_in(write_old_report(folder, hardened, _EXPLAINED_DAYS / 2, "harden"))
+    for days_ago in range(_EXPLAINED_DAYS, 0, -1):
+        _take_in(_write_explained_day(folder, days_ago))
 
 
 def _page(path: Path) -> Figures:
