@@ -97,7 +97,7 @@ argument_specs:
           The report against which findings are new or resolved.
         type: path
         context:
-          unset: the last report
+          unset: the pool's state
           passed_to: [fleet_report.compare_with]
       roost_prune_older_than:
         description: >-

@@ -37,7 +37,7 @@ options:
     elements: raw
     default: []
   compare_with:
-    description: An earlier report. Otherwise the last one in O(folder) is used.
+    description: An earlier report. Otherwise each node is compared with the pool's state in O(folder).
     type: path
   reviewed_report:
     description: With O(validate_only=true), a report whose keys are returned.

@@ -21,6 +21,7 @@ from lab import playbooks
 from lab.host import LabError, run
 from tools import browser
 from tools.fleet import explained, generate, job_exit, write_old_report
+from tools.folder import schedds_say
 
 from .controller import ping_playbook
 from .figures import Figure, Figures, medians, seconds
@@ -116,7 +117,7 @@ def _write_explained_day(folder: Path, days_ago: int) -> Path:
                 hosts.setdefault(node, []).append(job_exit(f"{chance.randrange(10**7)}.0", died, user=user))
             run_ends.append({**about, "user": user, "cause": "exited", "times": times})
     path = write_old_report(folder, [(node, explained(exits)) for node, exits in hosts.items()], days_ago, "explain")
-    asked = {"since": "a day ago", "until": None, "error": None, "schedds": [], "runs": [], "standouts": []}
+    asked = schedds_say([], end - 86400, end)
     path.write_text(json.dumps({**json.loads(path.read_text()), "pool": {**asked, "run_ends": run_ends}}))
     return path
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from ansible_collections.roost.htcondor.plugins.module_utils._engine.explain.query import Query
 from ansible_collections.roost.htcondor.plugins.plugin_utils._base import times
 from ansible_collections.roost.htcondor.plugins.plugin_utils._pool import schedds
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.merge import merge_reports
@@ -46,7 +47,7 @@ class Folder:
     ) -> dict[str, Any]:
         """So many seconds after the last run. Returns its report's hosts."""
         self.now += after
-        parts = []
+        parts: list[tuple[str, Any]] = []
         for name, part in json.loads(json.dumps(hosts)).items():
             is_read_now = "node" in part and "looked" not in part
             parts.append((name, looked_at(part, self.now) if is_read_now else part))
@@ -100,7 +101,7 @@ def schedds_say(runs: Sequence[tuple[int, str, str, bool]], since: int, until: i
         ad |= {"ExitBySignal": True, "ExitSignal": 9} if has_failed else {"ExitCode": 0}
         if job in (None, f"{number}.0"):
             ads.append(ad)
-    query = schedds.Query(job, None, since, until)
+    query = Query(job, None, since, until)
     answers = [schedds.answer_from("ap1", [ads], [], query)]
     with patch.object(schedds, "_ask_all", return_value=answers), patch.object(schedds, "_releases", return_value={}):
         return json.loads(json.dumps(schedds.ask_pool("cm", schedds.Question(query), 1)))

@@ -224,6 +224,12 @@ def test_a_change_gets_no_credit_for_what_follows_the_next_one(folder):
     ]
 
 
+def test_a_run_that_claims_to_end_in_the_future_does_not_hide_the_recent_ones(folder):
+    runs = runs_at(folder.now, "a", 8, 2) + runs_at(folder.now + 900 * DAY, "a", 1, 0)
+    folder.run("explain", {}, schedds=schedds_say(runs, folder.now - DAY, float("inf")))
+    assert folder.page["failures"]["recent"]["runs"] == 10
+
+
 def test_a_schedd_that_has_forgotten_runs_or_dates_one_anew_changes_no_count(folder):
     runs = runs_at(folder.now, "a", 8, 2)
     explain(folder, runs)

@@ -75,12 +75,11 @@ def take_in_merged(database: sqlite3.Connection, paths: Iterable[Path], now: int
     """Each whole, since the merged report has only one result for each node. None that pruning may have taken."""
     horizon = pruned_before(database)
     complaints = []
-    taken = reports_taken_in(database)
     for path in paths:
         try:
             report = report_file.read(path)
-            # The state of an earlier release knows its own folder's reports only by their names.
-            is_known = "run_id" not in report and path.name in taken
+            # The state of an earlier release knew its own folder's reports only by their names.
+            is_known = value_of(database, "SELECT 1 FROM reports WHERE name = ? AND run_id ISNULL", path.name)
             if not is_known and epoch(report["generated_at"]) >= horizon:
                 with all_or_nothing(database):
                     _record(database, path, report, Arrival(now), name=f"merged {report_file.identity(report)}")

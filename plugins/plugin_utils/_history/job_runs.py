@@ -59,12 +59,13 @@ def _add_day(database: sqlite3.Connection, day: int, schedd: str, told: _Ends, s
         _save(database, day, schedd, joined)
 
 
-def add_runs(database: sqlite3.Connection, run_ends: Sequence[RunEnds], horizon: int) -> None:
-    """Before the horizon only sums are left, in which a run could not be found again."""
+def add_runs(database: sqlite3.Connection, run_ends: Sequence[RunEnds], horizon: int, asked_at: int) -> None:
+    """Before the horizon only sums are left, in which a run could not be found again. An ad can claim any time."""
     by_schedd: dict[str, list[RunEnds]] = defaultdict(list)
     for alike in run_ends:
-        if alike["times"]:
-            by_schedd[alike["schedd"]].append(alike)
+        times = [time for time in alike["times"] if time <= asked_at + DAY]
+        if times:
+            by_schedd[alike["schedd"]].append({**alike, "times": times})
     for schedd, all_ends in by_schedd.items():
         first = min(min(alike["times"]) for alike in all_ends)
         last = max(max(alike["times"]) for alike in all_ends)

@@ -55,7 +55,7 @@ def add_answer(
     """The pool's rates give way only to newer rates of the whole pool."""
     for run in answer["runs"]:
         exits.add_schedd_run(database, run, time)
-    job_runs.add_runs(database, answer.get("run_ends", ()), latest.pruned_before(database))
+    job_runs.add_runs(database, answer.get("run_ends", ()), latest.pruned_before(database), time)
     said = {"outcomes": outcomes, "pool": {name: part for name, part in answer.items() if name != "run_ends"}}
     has_answer = any(not schedd["error"] for schedd in answer["schedds"])
     if not is_about_all_jobs(answer) or not has_answer:
