@@ -170,7 +170,8 @@ def test_what_explain_could_not_see_its_leads_and_what_only_the_schedd_knows(pag
     only_there = [["gone.example.org", "55.0", AP2, "held: over budget"]]
     assert [row[1:] for row in browser.rows(page, "What only the schedds know")] == only_there
     assert ["copied logs", "66.0"] in [row[1:3] for row in browser.rows(page, "Job exits")]
-    assert "held: over budget" in browser.search(page, "55.0")
+    for typed in ("55.0", "gone.example.org"):
+        assert "held: over budget" in browser.search(page, typed)
 
 
 def test_why_a_rollouts_nodes_wait_and_that_a_prediction_is_not_pending(page):

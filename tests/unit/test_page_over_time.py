@@ -99,11 +99,13 @@ def test_the_nodes_that_were_not_changed_stand_beside_them_and_the_chart_has_the
         ["20", "5", "25%"],
     ]
     assert browser.rows(page, "Failed runs on those nodes") == [["signal-9", "30", "0"]]
+    assert browser.rows(page, "By cause") == [["signal-9", "39", "39", "17%"], ["exited", "191", "0", "83%"]]
     colour_at = """
         const {plot} = drawnCharts[0], x = plot.valToPos(arguments[0], "x", true) + 1;
         return [...plot.ctx.getImageData(x, plot.bbox.top + 5, 1, 1).data];"""
     assert page.execute_script(colour_at, BEGAN) == [0x3D, 0x7F, 0xD0, 255]
     assert None in page.execute_script("return drawnCharts[0].plot.data[1]")  # No line across the days between.
     with browser.on_a_phone(page):
+        assert "On the other nodes, failures went from 40% to 25%." in browser.follow(page, "Overview")
         browser.follow(page, "Failure rate")
         assert (browser.too_wide(page), browser.complaints(page)) == ([], [])

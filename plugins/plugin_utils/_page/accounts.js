@@ -1,11 +1,13 @@
 // The core-hours that orphans have cost, by calendar week and by account.
 
-const CORE_HOURS = { "Core-hours": byField("seconds", hours), Repairs: byField("repairs") };
+const AS_IN_THE_CSV = new Intl.NumberFormat("en", { minimumFractionDigits: 2 });
+const coreHours = (seconds) => AS_IN_THE_CSV.format(hours(seconds));
+const CORE_HOURS = { "Core-hours": byField("seconds", coreHours), Repairs: byField("repairs") };
 const LOSS_COLUMNS = {
   ...ACCOUNT,
-  "Last 7 days": byField("week", hours),
-  "Last 30 days": byField("month", hours),
-  Ever: byField("ever", hours),
+  "Last 7 days": byField("week", coreHours),
+  "Last 30 days": byField("month", coreHours),
+  Ever: byField("ever", coreHours),
 };
 const WEEK_COLUMNS = {
   Week: byField("week", (week) => link(week, "accounts", week)),
@@ -15,7 +17,7 @@ const WEEK_COLUMNS = {
 };
 
 function totalOf(seconds) {
-  return `In total, ${counted(hours(seconds), "core-hour")}`;
+  return `In total, ${coreHours(seconds)} core-hours`;
 }
 
 function weekView(name) {
@@ -42,7 +44,7 @@ function accountsView(week) {
   const lastDays = quiet(`The last days are those before ${stamp(pool.time)}.`);
   return [
     title,
-    text(`${totalOf(pool.lost_seconds)} since ${since}. accounts.csv has the same figures.`),
+    text(`${totalOf(pool.lost_seconds)} since ${since}. accounts.csv has them for a spreadsheet.`),
     halfWidth(listing("By calendar week", pool.lost_by_week, WEEK_COLUMNS)),
     halfWidth(listing("By account", pool.lost_by_account, LOSS_COLUMNS, lastDays)),
   ];

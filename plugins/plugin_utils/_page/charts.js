@@ -113,8 +113,9 @@ function chartParts(title, given) {
   return [frame, folded("Figures", table(newestFirst, columns, FIGURES_AT_ONCE))];
 }
 
-function lineStyle(colour) {
-  return { stroke: colour, width: 2, points: { show: true, size: 5, fill: colour } };
+// Without its point, a row between two gaps would not show.
+function lineStyle(colour, pointSize = 4) {
+  return { stroke: colour, width: 2, points: { show: true, size: pointSize, fill: colour } };
 }
 
 function barStyle(colour) {
@@ -127,8 +128,10 @@ function findingsChart() {
   if (!pool.trend.length) {
     return section(title, nothingSoFar("No node has been audited yet."));
   }
+  // A first run has only points, and no other may cover the critical one.
+  const criticalStyle = pool.trend.length === 1 ? lineStyle("#d0453a", 10) : lineStyle("#d0453a");
   const lines = [
-    { label: "Critical", style: lineStyle("#d0453a"), figureOf: (row) => row.critical },
+    { label: "Critical", style: criticalStyle, figureOf: (row) => row.critical },
     { label: "Warning", style: lineStyle("#c47a10"), figureOf: (row) => row.warning },
     { label: "Nodes not seen", style: lineStyle("#8a5fd0"), figureOf: (row) => row.unseen },
   ];

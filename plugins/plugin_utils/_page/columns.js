@@ -100,6 +100,12 @@ function outcomeColumns(title, showName) {
   return { [title]: byField("name", showName), ...OUTCOME_COLUMNS };
 }
 
+// A cause's runs are all failures or none, so its rate would say nothing.
+function causeColumns(allRuns) {
+  const { Runs, Failed } = OUTCOME_COLUMNS;
+  return { Cause: byField("name"), Runs, Failed, "Of all runs": byField("runs", (runs) => percent(runs / allRuns)) };
+}
+
 // A schedd may know a node by another name than the inventory does, which the search makes up for.
 function scheddsNodeLink(name) {
   return link(name, "search", name);

@@ -44,8 +44,8 @@ function questionInWords({ job, owner, constraint, since, until }) {
     job && ` of job ${job}`,
     owner && ` of ${owner}`,
     constraint && ` with ${constraint}`,
-    since && ` from ${since}`,
-    until && ` to ${until}`,
+    since && ` from ${stamp(Date.parse(since) / 1000)}`,
+    until && ` to ${stamp(Date.parse(until) / 1000)}`,
   ]).join("");
 }
 
@@ -58,13 +58,20 @@ function runsBy(outcomes, kind, title, showName) {
   return halfWidth(listing(`Runs by ${title.toLowerCase()}`, rows, outcomeColumns(title, showName)));
 }
 
+function runsByCause(outcomes) {
+  const rows = outcomes.filter((row) => row.by === "cause");
+  const allRuns = rows.reduce((sum, row) => sum + row.runs, 0);
+  return rows.length > 0 && table(rows, causeColumns(allRuns));
+}
+
 function poolOutcomes(answer) {
   if (!answer) {
     return quiet("For the pool's rates, run roost.htcondor.explain with roost_pool.");
   }
+  const byCause = runsByCause(answer.outcomes);
   return [
     answerIntro(answer),
-    runsBy(answer.outcomes, "cause", "Cause", String),
+    byCause && halfWidth(section("Runs by cause", byCause)),
     runsBy(answer.outcomes, "node", "Node", scheddsNodeLink),
     runsBy(answer.outcomes, "user", "Account", accountLink),
     runsBy(answer.outcomes, "group", "Group", String),
@@ -73,9 +80,9 @@ function poolOutcomes(answer) {
 
 // It was about some jobs only, or no schedd answered it. So it does not replace the pool's rates.
 function lastAnswer(answer) {
-  const byCause = answer.outcomes.filter((row) => row.by === "cause");
-  const causes = byCause.length > 0 && table(byCause, outcomeColumns("Cause", String));
-  return section("The last question to the schedds", answerIntro(answer), causes);
+  const { runs, run_count: total = 0 } = answer.pool;
+  const note = cutNote(runs.length, total, "runs of that job", "They are the latest.");
+  return section("The last question to the schedds", answerIntro(answer), runsByCause(answer.outcomes), note);
 }
 
 // One part of each explanation as a single list, where each item says from which it is.

@@ -39,6 +39,15 @@ function verdictInWords({ verdict, before, after }) {
   return `Their failures ${verdict} ${fromTo}.`;
 }
 
+// If they fell as well, the change may not be the reason.
+function othersInWords({ others_before: before, others_after: after }) {
+  if (!before.runs || !after.runs) {
+    return "";
+  }
+  const [from, to] = [before, after].map(({ runs, failed }) => percent(failed / runs));
+  return ` On the other nodes, failures went from ${from} to ${to}.`;
+}
+
 function rateAtAGlance() {
   const { by_day: days, marks } = pool.failures;
   const byHour = days.length < FEWEST_DAYS_IN_A_CHART && rateByHourChart();
@@ -46,7 +55,9 @@ function rateAtAGlance() {
   const [mark] = marks;
   if (mark && days.length) {
     const change = markLink(mark, `The last ${mark.playbook}`);
-    parts.push(text(change, ` changed ${counted(mark.nodes.count, "node")}. ${verdictInWords(mark)}`));
+    parts.push(
+      text(change, ` changed ${counted(mark.nodes.count, "node")}. ${verdictInWords(mark)}`, othersInWords(mark)),
+    );
   }
   return section("Failure rate of jobs", parts);
 }
@@ -112,15 +123,15 @@ function marksSection({ marks, mark_count: total }) {
 }
 
 function recentSections(recent) {
-  function by(title, outcomes, showName) {
-    const note = listCutNote(outcomes, `${title.toLowerCase()}s`, "They have the most failures.");
-    return halfWidth(listing(`By ${title.toLowerCase()}`, outcomes.rows, outcomeColumns(title, showName), note));
+  function by(kind, outcomes, columns) {
+    const note = listCutNote(outcomes, `${kind}s`, "They have the most failures.");
+    return listing(`By ${kind}`, outcomes.rows, columns, note);
   }
   return [
     text(`From ${stamp(recent.since)} to ${stamp(recent.until)}, the pool's failures were ${rateInWords(recent)}.`),
-    by("Cause", recent.by_cause, String),
-    by("Account", recent.by_account, accountLink),
-    by("Node", recent.by_node, scheddsNodeLink),
+    halfWidth(by("cause", recent.by_cause, causeColumns(recent.runs))),
+    halfWidth(by("account", recent.by_account, outcomeColumns("Account", accountLink))),
+    by("node", recent.by_node, outcomeColumns("Node", scheddsNodeLink)),
   ];
 }
 

@@ -55,7 +55,6 @@ function pidOfRepair(repair) {
 
 // Each kind of search has finds(), which is given an item's job, pids and accounts. The patterns pick listed lines.
 class Search {
-  jobLines = NO_LINE;
   exitLines = NO_LINE;
 
   findsNode() {
@@ -82,8 +81,12 @@ class Search {
     return exitsCutNote();
   }
 
-  jobsOn(node) {
-    return listedJobs(node.name, this.jobLines);
+  findsScheddRun(run) {
+    return this.findsRun(run);
+  }
+
+  jobsOn() {
+    return [];
   }
 }
 
@@ -117,7 +120,7 @@ class NumberSearch extends Search {
   }
 
   jobsOn(node) {
-    const jobs = super.jobsOn(node).filter((job) => this.namesJob(job));
+    const jobs = listedJobs(node.name, this.jobLines).filter((job) => this.namesJob(job));
     for (const job of wholeJobs(node)) {
       const pids = [job.starter_pid, ...job.processes.map((process) => process.pid)];
       if (pids.includes(this.pid) && !this.namesJob(job)) {
@@ -139,6 +142,10 @@ class AccountSearch extends Search {
 
   isAccount(name) {
     return name === this.account;
+  }
+
+  jobsOn(node) {
+    return listedJobs(node.name, this.jobLines);
   }
 
   // A finding about the node, such as an open cron, names accounts only in its sentence.
@@ -169,6 +176,11 @@ class WordSearch extends Search {
   findsNode(node) {
     const name = node.name.toLowerCase();
     return name.includes(this.word) || this.word.startsWith(`${name}.`) || this.named.has(node);
+  }
+
+  // Its node may be one that no run has seen.
+  findsScheddRun(run) {
+    return run.node === this.word || this.findsRun(run);
   }
 
   exitsNote() {
@@ -212,7 +224,7 @@ function resultsOf(search) {
     nodes: pool.nodes.filter((node) => search.findsNode(node)),
     findings: pool.findings.filter((finding) => search.findsFinding(finding)),
     exits: exitsWhere((exit) => search.findsRun(exit), search.exitLines),
-    scheddRuns: pool.schedd_runs.rows.filter((run) => search.findsRun(run)),
+    scheddRuns: pool.schedd_runs.rows.filter((run) => search.findsScheddRun(run)),
     repairs: pool.repairs.rows.filter((repair) => search.findsRepair(repair)),
     outcomes: recentOutcomesOfAccounts().filter((outcome) => search.isAccount(outcome.name)),
     weeks: weeksOf((account) => search.isAccount(account)),
