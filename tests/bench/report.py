@@ -140,8 +140,18 @@ def _write_year(folder: Path) -> None:
 def _page(path: Path) -> Figures:
     yield Figure("its page", path.stat().st_size / 1e6, "MB", 5)
     with browser.opened(path) as page:
-        (load,) = medians(lambda: (page.refresh(), browser.await_view(page)), runs=5)  # type: ignore[func-returns-value]
-        yield Figure("its page: load, until the overview is drawn", load, "s", 1)
+
+        def until_drawn() -> None:
+            page.refresh()
+            browser.await_drawn(page, "h1")
+
+        def until_whole() -> None:
+            page.refresh()
+            browser.await_view(page)
+
+        drawn, whole = medians(until_drawn, until_whole, runs=5)
+        yield Figure("its page: load, until the overview is drawn", drawn, "s", 1)
+        yield Figure("its page: load, until it can search", whole, "s")
         job = next(part for _, part in generate(9, 64, _DAYS) if part["jobs"])["jobs"][-1]["id"]
         for what, words in (
             ("a node", "wn4711"),

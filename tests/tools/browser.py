@@ -61,10 +61,14 @@ def load(page: webdriver.Chrome, path: Path) -> str:
     return shown(page)
 
 
+def await_drawn(page: webdriver.Chrome, selector: str) -> None:
+    drawn = "const [selector, done] = arguments; (function look() { requestAnimationFrame(() => setTimeout("
+    page.execute_async_script(drawn + "() => document.querySelector(selector) ? done() : look())) })()", selector)
+
+
 def await_view(page: webdriver.Chrome) -> None:
-    """Until the page has drawn the view that its address names."""
-    drawn = "const done = arguments[0]; (function look() { requestAnimationFrame(() => setTimeout("
-    page.execute_async_script(drawn + "() => document.querySelector('h1') ? done() : look())) })()")
+    """Until the page has all its data, and has drawn the view that its address names."""
+    await_drawn(page, "main:not([aria-busy]) h1")
 
 
 def follow(page: webdriver.Chrome, words: str) -> str:

@@ -197,6 +197,21 @@ def test_an_address_opens_its_view_and_back_returns(page, address, title):
     assert browser.shown(page).startswith("303 nodes")
 
 
+@pytest.mark.parametrize(
+    ("meanwhile", "title"),
+    [("location.hash = '#/nodes/failed'", "0 nodes: failed"), ("box.focus(); box.value = 'wn0007'", "1 result")],
+)
+def test_what_is_asked_while_the_page_still_loads_is_shown(page, meanwhile, title):
+    source = f"""new MutationObserver((_, observer) => {{
+        const box = document.getElementById("search");
+        if (document.querySelector("main[aria-busy] h1")) {{ observer.disconnect(); {meanwhile} }}
+    }}).observe(document, {{childList: true, subtree: true}})"""
+    script = page.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": source})
+    page.refresh()
+    page.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", script)
+    assert browser.shown(page).startswith(title)
+
+
 def test_with_the_keyboard_alone(page):
     ActionChains(page).send_keys("/wn0004", Keys.ENTER).perform()
     for _ in range(10):

@@ -2,6 +2,13 @@
 
 const ANY_LINE = /^.+$/gm;
 
+async function loadLines() {
+  const searched = await unpack("job-data");
+  pool.jobLines = new Map(Object.entries(searched.jobs));
+  pool.exitLines = new Map(Object.entries(searched.exits));
+  pool.exitLineCount = searched.exit_count;
+}
+
 function known(field) {
   return field === "-" || field === "?" ? null : field;
 }

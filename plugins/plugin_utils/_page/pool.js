@@ -44,11 +44,7 @@ function toneOf(node) {
 }
 
 async function loadPool() {
-  const [loaded, searched] = await Promise.all([unpack("pool-data"), unpack("job-data")]);
-  pool = loaded;
-  pool.jobLines = new Map(Object.entries(searched.jobs));
-  pool.exitLines = new Map(Object.entries(searched.exits));
-  pool.exitLineCount = searched.exit_count;
+  pool = await unpack("pool-data");
   pool.byName = new Map();
   pool.lastLook = 0;
   for (const [index, node] of pool.nodes.entries()) {

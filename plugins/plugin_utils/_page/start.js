@@ -89,11 +89,23 @@ async function start() {
   await loadPool();
   document.getElementById("about").textContent = `Written ${stamp(pool.time)} by roost.htcondor ${pool.version}`;
   history.scrollRestoration = "manual";
+  // The overview needs no job's line, and in a large pool those are most of the data.
+  const beganAtOverview = askedView().name === "";
+  if (beganAtOverview) {
+    showView();
+  }
+  await loadLines();
   searchBox.addEventListener("input", onTyping);
   document.getElementById("finder").addEventListener("submit", onSubmit);
   addEventListener("hashchange", onNewAddress);
   addEventListener("keydown", onKey);
-  showView();
+  // The reader may have typed or clicked meanwhile.
+  if (document.activeElement === searchBox && searchBox.value) {
+    onTyping();
+  } else if (!beganAtOverview || askedView().name !== "") {
+    showView();
+  }
+  view.ariaBusy = null;
 }
 
 start();
