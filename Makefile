@@ -47,7 +47,7 @@ FAILURES := /= (FAILURES|ERRORS) =/,/ in [0-9.]+s/p; /fatal: |^make.*\*\*\*/p
 together = $(MAKE) --no-print-directory --jobs=3 --output-sync=target --keep-going $(1) 2>&1 | tee $(WORK)/$@.log \
 	|| { echo 'What failed:'; sed -En '$(FAILURES)' $(WORK)/$@.log; exit 1; }
 
-.PHONY: test test-all machines lint lint-page unit slow-unit mutants nodes demo bench cases lab docs setup packages npm lock
+.PHONY: test test-all machines lint lint-page unit slow-unit mutants nodes demo bench cases lab objects docs setup packages npm lock
 
 test: setup
 	$(call together,molecule-vm $(QUICK))
@@ -120,6 +120,9 @@ cases: setup
 
 lab: packages $(WORK)/main/ready
 	$(SUDO) $(ENVIRONMENT) python -m lab $(ARGS)
+
+objects: packages $(WORK)/main/ready
+	$(ENVIRONMENT) python -m tools.objects
 
 docs: packages $(WORK)/main/ready
 	$(ENVIRONMENT) python -m tools.reference

@@ -137,6 +137,10 @@ releases:
           roost_report_dir together. Adapt your own queries of that file.
         - A run that reads no node prunes nothing. Give roost_prune_older_than to an audit.
       major_changes:
+        - >-
+          The role signal_recorder records who sent each signal that kills a process of a job. explain names that
+          sender with its unit or job, and groups a pool's deaths by it. Its new causes are killed-by-another-job,
+          killed-by-htcondor, killed-by-kernel, resource-limit and crashed.
         - Docker jobs have their processes, root pid, cgroup and memory in the audit and in the command roost.
         - >-
           The pool's state keeps the runs and failures of jobs by day, node, account and cause, and compares them before
@@ -153,6 +157,7 @@ releases:
       minor_changes:
         - audit, progress and rollout name a node that the report's folder knows and that has left the collector.
         - A rollout that waits asks only the nodes that are under way, and prints only what has changed.
+        - The role signal_fence ships its compiled program, so the controller needs no clang.
         - A role that is off says so where a playbook or a tag names it.
         - The summary lists what was kept from an earlier run, and the remedy of each refusal.
         - An exempt cgroup can be written with /sys/fs/cgroup, as a relative path, or as /proc/PID/cgroup has it.

@@ -1,5 +1,5 @@
 ---
-# What needs a kernel of its own: memory limits, OOM kills, the fence and the audit rules.
+# What needs a kernel of its own: memory limits, OOM kills, the fence, the recorder and the audit rules.
 scenario:
   test_sequence:
     - create

@@ -22,5 +22,6 @@
     roost_pid_namespaces_result: "{{ roost_look.idle.pid_namespaces | default(roost_not_run) }}"
     roost_job_escapes_result: "{{ roost_look.idle.job_escapes | default(roost_not_run) }}"
     roost_signal_fence_result: "{{ roost_look.idle.signal_fence | default(roost_not_run) }}"
+    roost_signal_recorder_result: "{{ roost_look.idle.signal_recorder | default(roost_not_run) }}"
     roost_signal_audit_result: "{{ roost_look.idle.signal_audit | default(roost_not_run) }}"
     roost_watch_result: "{{ roost_look.idle.watch | default(roost_not_run) }}"

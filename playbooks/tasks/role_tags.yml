@@ -11,5 +11,6 @@
     - pid_namespaces
     - job_escapes
     - signal_fence
+    - signal_recorder
     - signal_audit
     - watch

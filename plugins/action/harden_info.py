@@ -1,4 +1,4 @@
-"""Hands the compiled fence to the module, if that role is on."""
+"""Hands the compiled BPF programs to the module, for the roles that are on."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._engine.base.errors import RoostError
-from ..plugin_utils._actions.fence import encoded_program
+from ..plugin_utils._actions.bpf_objects import encoded_fence, encoded_recorder
 from ..plugin_utils._actions.node import NodeAction
 
 
@@ -19,4 +19,7 @@ class ActionModule(NodeAction):
         fence = arguments.get("roles", {}).get("signal_fence", {})
         if boolean(fence.get("enabled"), strict=False):
             with contextlib.suppress(RoostError):  # With no program the role has work, and says what is wrong.
-                fence["program"] = encoded_program(fence.get("object"))
+                fence["program"] = encoded_fence(fence.get("object"))
+        recorder = arguments.get("roles", {}).get("signal_recorder", {})
+        if boolean(recorder.get("enabled"), strict=False):
+            recorder["program"] = encoded_recorder()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._actions.fence import encoded_program
+from ..plugin_utils._actions.bpf_objects import encoded_fence
 from ..plugin_utils._actions.node import NodeAction
 
 
@@ -12,4 +12,4 @@ class ActionModule(NodeAction):
     MODULE = "signal_fence"
 
     def prepare(self, arguments: dict[str, Any]) -> None:
-        arguments["program"] = encoded_program(arguments.get("object"))
+        arguments["program"] = encoded_fence(arguments.get("object"))

@@ -81,7 +81,8 @@ exits:
       description: >-
         V(memory-limit), V(node-out-of-memory), V(out-of-memory), V(systemd-oomd), V(removed-or-evicted),
         V(starter-died), V(process-group-kill), V(killed-from-outside), V(killed-by-same-account),
-        V(killed-by-itself), V(ended-by-repair), V(cgroup-busy), V(start-failed), V(input-transfer-failed),
+        V(killed-by-itself), V(killed-by-another-job), V(killed-by-htcondor), V(killed-by-kernel), V(resource-limit),
+        V(crashed), V(ended-by-repair), V(cgroup-busy), V(start-failed), V(input-transfer-failed),
         V(output-transfer-failed), V(held), V(shadow-lost), V(shadow-failed), V(service-killed), V(exited) or
         V(unknown).
       type: str
@@ -90,7 +91,10 @@ exits:
       type: list
       elements: str
     sender:
-      description: The C(pid), C(ppid), C(uid), C(user), C(exe), C(name) and C(logged_in) of the signal's sender.
+      description:
+        - The C(pid), C(ppid), C(uid), C(user), C(exe), C(name) and C(logged_in) of the signal's sender.
+        - With the role signal_recorder also its C(kind), C(who), C(killer), C(unit), C(job) and C(parents), and the
+          signal's C(sent_to) and C(crossed_namespace). C(exe) is then only the file's name.
       type: dict
     summary:
       description: All that in one sentence.
@@ -125,6 +129,12 @@ patterns:
   returned: success
   type: list
   elements: dict
+killers:
+  description: All exits by their sender, each with the sender as C(killer), the C(count), a C(remedy) and its C(fix).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.3.0
 sources:
   description: Each C(source), with the time C(since) which it reaches, or null if it is not there.
   returned: success

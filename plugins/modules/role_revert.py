@@ -22,8 +22,8 @@ options:
     type: list
     elements: str
     choices:
-      [systemd_delegation, cgroup_v2, condor_settings, pid_namespaces, job_escapes, signal_fence, signal_audit, watch,
-       rollout]
+      [systemd_delegation, cgroup_v2, condor_settings, pid_namespaces, job_escapes, signal_fence, signal_recorder,
+       signal_audit, watch, rollout]
   chosen:
     description: Of O(roles), undo only these. The playbook's tags choose them.
     type: list

@@ -14,7 +14,6 @@ description:
     something, it changes nothing and says what.
 requirements:
   - A kernel with BTF and the BPF security module, and the bpftool of Linux 6.2 or later
-  - clang on the controller, unless O(object) is given
 extends_documentation_fragment:
   - roost.htcondor._common
   - roost.htcondor._common.role
@@ -24,7 +23,7 @@ options:
     type: str
     choices: [enforce, observe]
   object:
-    description: The path, on the controller, of an object compiled from the role's C source.
+    description: The path, on the controller, of an object to load in place of the one that the role ships.
     type: path
   program:
     description: The object in base64. The action plugin sets it.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from . import controller, inventory, judge, logs, nodes, outcomes, report, rollout
+from . import controller, inventory, judge, logs, nodes, outcomes, recorder, report, rollout
 
 BENCHMARKS = {
     "audit": nodes.audit,
@@ -22,6 +22,7 @@ BENCHMARKS = {
     "rollout": rollout.rollout,
     "judge": judge.judge,
     "signals": nodes.signals,
+    "recorder": recorder.recorder,
 }
 
 

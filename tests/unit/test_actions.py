@@ -6,7 +6,7 @@ import json
 import pytest
 from ansible.parsing.dataloader import DataLoader
 from ansible.template import Templar
-from ansible_collections.roost.htcondor.plugins.plugin_utils._actions import begin, fence
+from ansible_collections.roost.htcondor.plugins.plugin_utils._actions import begin, bpf_objects
 from ansible_collections.roost.htcondor.plugins.plugin_utils._model.playbooks import AUDIT, HARDEN, REPAIR
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request
 
@@ -58,11 +58,11 @@ def test_a_report_to_compare_with_is_read_before_any_change(tmp_path):
         begin.check_folder(HARDEN, Request("harden", tmp_path, compare_with=tmp_path / "gone.json"), ["wn1"])
 
 
-def test_the_fence_is_compiled_and_only_such_an_object_is_taken(tmp_path):
-    program = fence.encoded_program(None)
+def test_the_fence_is_shipped_and_only_such_an_object_is_taken(tmp_path):
+    program = bpf_objects.encoded_fence(None)
     (tmp_path / "fence.o").write_bytes(base64.b64decode(program))
-    assert fence.encoded_program(str(tmp_path / "fence.o")) == program
+    assert bpf_objects.encoded_fence(str(tmp_path / "fence.o")) == program
     with pytest.raises(Exception, match="is not a BPF object"):
-        fence.encoded_program("/bin/true")
+        bpf_objects.encoded_fence("/bin/true")
     with pytest.raises(Exception, match="cannot be read"):
-        fence.encoded_program(str(tmp_path / "gone.o"))
+        bpf_objects.encoded_fence(str(tmp_path / "gone.o"))

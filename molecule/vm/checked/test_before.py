@@ -21,4 +21,4 @@ def test_without_the_fence_the_pilot_dies_and_without_audit_records_nobody_is_bl
     assert condor.outcome(node, job, "ExitSignal") == ["9"]
     (died,) = engine.explain(node, job=job)["exits"]
     assert (died["cause"], died["sender"], "the sender is unknown" in died["summary"]) == ("unknown", None, True)
-    assert "roost_signal_audit_enabled" in died["advice"]
+    assert "roost_signal_recorder_enabled" in died["advice"]

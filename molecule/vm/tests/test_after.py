@@ -1,6 +1,6 @@
 """These share one slow machine, and run in this order."""
 
-from lab import condor, engine, incidents, memo, playbooks, signals
+from lab import condor, engine, incidents, killings, memo, playbooks, signals
 from lab.engine import findings
 
 
@@ -86,3 +86,12 @@ def test_rules_that_need_controllers_or_a_kernel(node):
 def test_what_the_next_boot_would_load_works(node):
     node.run("systemctl start roost-signal-fence; auditctl -R /etc/audit/rules.d/70-roost-sigkill.rules")
     assert findings(engine.audit(node), "signal-fence-inactive", "signal-audit-inactive") == []
+
+
+def test_the_recorder_names_a_sender_that_the_audit_rules_cannot_see(node):
+    assert playbooks.module(node, "signal_recorder")["changed"]
+    job = condor.start_job(node)
+    node.run(killings.in_unit("epilogue", f"sh -c 'echo 1 > /sys/fs/cgroup{job.tree}/cgroup.kill'"))
+    condor.outcome(node, job.id, "ClusterId")
+    sender = cause_of(node, job.id)["sender"]
+    assert (sender["who"], sender["sent_to"]) == ("sh in epilogue.service", "cgroup")

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Keeps a signal inside the sender's PID namespace. The kernel attaches only LSM programs under GPL 2.
 //
-// It needs no headers, and one object loads on any kernel with BTF:
-//     clang -O2 -g -target bpf -c signal_fence.bpf.c -o signal_fence.o
+// It needs no headers, and one object loads on any kernel with BTF. 'make objects' compiles it.
 
 #define SECTION(name) __attribute__((section(name), used))
 #define RELOCATED __attribute__((preserve_access_index))

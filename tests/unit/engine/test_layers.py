@@ -17,6 +17,7 @@ LAYERS = {
         "ownership",
         "rules",
         "system",
+        "recorder",
         "observe",
         "audit",
         "repair",
@@ -45,7 +46,7 @@ PLAYBOOKS = {path.stem for path in PLUGINS.parent.glob("playbooks/*.yml")}
 PURE = {
     **dict.fromkeys(("__future__", "typing", "collections", "collections.abc", "dataclasses", "enum", "functools")),
     **dict.fromkeys(("argparse", "base64", "bisect", "contextlib", "difflib", "errno", "fnmatch", "hashlib")),
-    **dict.fromkeys(("itertools", "json", "math", "re", "shlex", "statistics", "traceback", "types")),
+    **dict.fromkeys(("itertools", "json", "math", "re", "shlex", "statistics", "struct", "traceback", "types")),
     "datetime": {"datetime", "timezone"},
     **dict.fromkeys(("email", "email.message")),
     "importlib": {"import_module"},  # The codec of a compressed log.
@@ -74,6 +75,7 @@ EDGES = {
     "action/_with_variables": "Ansible's arguments and results",
     "action/harden_info": "a module's arguments",
     "action/signal_fence": "a module's arguments",
+    "action/signal_recorder": "a module's arguments",
     "module_utils/_adapter": "Ansible's arguments and results",
     f"{ENGINE}/base/harmless": "stored results",
     f"{ENGINE}/base/text": "results, as they become JSON",
@@ -83,6 +85,7 @@ EDGES = {
     f"{ENGINE}/model/arguments": "a module's arguments",
     f"{ENGINE}/model/edits": "the ledger's JSON",
     f"{ENGINE}/model/policy": "a module's arguments",
+    f"{ENGINE}/model/signal_record": "the record's JSON",
     f"{ENGINE}/rollout/orders": "what the controller sends to a node",
     f"{ENGINE}/rollout/state": "what a node sends to the controller",
     f"{ENGINE}/system/condor": "ClassAds",

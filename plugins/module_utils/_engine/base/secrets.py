@@ -19,8 +19,9 @@ schedd slot source submitter systemd_version tasks tickets unit user variables o
 """
 # Our own sentences, which may pass on a complaint of HTCondor's or systemd's.
 _SENTENCE_FIELDS = """
-blocked change changes closed_by_another complaint error exempt failures gaps halted harm kept limit limits msg notes
-postponed proof reason refusal running skip_reason stalled stopped_by stored summary takes_no_jobs value warnings
+blocked change changes closed_by_another complaint error exempt failures gaps halted harm kept killer limit limits msg
+notes postponed proof reason refusal running skip_reason stalled stopped_by stored summary takes_no_jobs value
+warnings who
 """
 _SAFE = frozenset(_SAFE_FIELDS.split())
 _SENTENCES = frozenset(_SENTENCE_FIELDS.split())

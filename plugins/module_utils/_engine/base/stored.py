@@ -2,12 +2,16 @@
 
 VERSION = "0.3.0"
 COMMAND = "/usr/local/bin/roost"
+RECORDER = "/usr/local/bin/roost-signal-recorder"
+RECORDER_OBJECT = "/usr/local/lib/roost/signal_recorder.o"
 HOME = "/var/lib/roost"
 
 LEDGER = f"{HOME}/ledger.json"
 LEDGER_FORMAT = 1
 REPAIRS = f"{HOME}/repairs.jsonl"
 REPAIRS_FORMAT = 1
+SIGNALS = f"{HOME}/signals.jsonl"
+SIGNALS_FORMAT = 1
 COUNTERS = f"{HOME}/counters.json"
 COUNTERS_FORMAT = 1
 OWN_REPAIRS = f"{HOME}/own-repairs.json"

@@ -6,7 +6,12 @@ from ..model.exit_causes import Cause
 from ..model.remedies import Remedy, by_hand, by_owner, by_playbook
 
 RECORD_SIGNALS = by_playbook(
-    "harden", "Set {setting} and run {playbook}, to learn the sender next time.", roost_signal_audit_enabled=True
+    "harden", "Set {setting} and run {playbook}, to learn the sender next time.", roost_signal_recorder_enabled=True
+)
+FENCE = by_playbook(
+    "harden",
+    "Set {setting} and run {playbook}, or ask the job's owner to start payloads with setsid.",
+    roost_signal_fence_enabled=True,
 )
 FOLLOW_THE_EVIDENCE = by_hand("Correct what the evidence names.")
 ADVICE: dict[Cause, Remedy] = {
@@ -26,6 +31,11 @@ ADVICE: dict[Cause, Remedy] = {
     "killed-by-itself": by_owner("Ask the job's owner."),
     "killed-by-same-account": by_hand("Turn PID namespaces on, or give each slot its own account."),
     "killed-from-outside": by_hand("Find what runs the sender. A clean-up must not kill by account."),
+    "killed-by-another-job": by_hand("Turn PID namespaces on, or give each slot its own account."),
+    "killed-by-htcondor": by_hand("See the StartLog and the MasterLog of that time: the job's own log has no reason."),
+    "killed-by-kernel": by_owner("Ask the job's owner. Nothing on the node has asked for it."),
+    "resource-limit": by_owner("Raise the limit. It is the job's own ulimit, a job wrapper's, or that of the service."),
+    "crashed": by_owner("See the job's output. If jobs crash on this node alone, test its memory."),
     "ended-by-repair": by_hand("See the repair's record for its proof."),
     "cgroup-busy": by_playbook("repair", "Run {playbook}, and upgrade HTCondor as the audit advises."),
     "start-failed": FOLLOW_THE_EVIDENCE,

@@ -228,6 +228,13 @@ class Archive:
             found += self.events_in(_START_LOG_IN_SYSLOG, since - LONGEST_JOB).kept
         return StartLog(found)
 
+    def account_names(self, uids: Sequence[int]) -> dict[int, str]:
+        """Copied logs are of another machine's accounts."""
+        if self._copied:
+            return {0: "root"}
+        accounts = self._system.users.look_up_all(uids, with_groups=False).values()
+        return {account.uid: account.name for account in accounts if account}
+
     def journal_events(self, since: float, until: float, keep: Callable[[Event], bool]) -> list[Event]:
         def read() -> tuple[list[Event], float | None]:
             oldest_line = time_of_line(next(self._system.systemd.journal(), ""), 0)

@@ -15,13 +15,16 @@ from .diagnosis import CRASHES, Case, Diagnosis, reason_in
 from .events import Kill, OomdKill, OomKill, RepairRecord, Sender
 from .failed_starts import by_failed_start
 from .record import SUBMIT_SIDE, Origin, Run
+from .recorded import by_recorded_death, by_recorded_starters_death
 from .starter_log import Kind
 from .stops import by_htcondor
-from .unexplained import by_unknown_signal, with_lost_startd, without_evidence
+from .unexplained import by_unknown_signal, with_advice_on_signals, with_lost_startd, without_evidence
 
 Step = Callable[[Case], Optional[Diagnosis]]
 
 _STARTERS_EXIT_FOR_LOST_SHADOW = 2
+_OF_MEMORY: tuple[Cause, ...] = ("memory-limit", "node-out-of-memory", "out-of-memory")
+_STOPS: tuple[Cause, ...] = ("removed-or-evicted", "held", "shadow-lost", "shadow-failed")
 _HTCONDOR = ("condor_starter", "condor_startd", "condor_procd", "condor_master")
 
 
@@ -151,6 +154,8 @@ def _by_starters_death(case: Case) -> Diagnosis | None:
     if not (end or run.starter_status or run.said(Kind.CRASHED, Kind.STARTER_LOST)):
         return None
     evidence = _evidence_of_starters_death(case)
+    if recorded := by_recorded_starters_death(case):
+        return recorded._replace(evidence=[*evidence, *recorded.evidence])
     kill = _kill_of(case)
     if kill:
         words = f"its starter was killed by {describe_sender(kill.sender)}"
@@ -249,11 +254,11 @@ _BY_FIRST_LINE: dict[Kind, Step] = {
 }
 
 
-def _logged_failures(case: Case) -> list[Diagnosis]:
+def _logged_failures(case: Case, was_killed: bool) -> list[Diagnosis]:
     """In the order of the log. What follows a death by a signal is not its cause."""
     failures = []
     for kind in case.run.marks:
-        if kind is Kind.EXITED and case.run.was_signalled:
+        if kind is Kind.EXITED and was_killed:
             break
         if kind in _BY_FIRST_LINE and (failure := _BY_FIRST_LINE[kind](case)):
             failures.append(failure)
@@ -264,8 +269,8 @@ def _lacks_jobs_exit(run: Run) -> bool:
     return run.origin is Origin.STARTER and run.starter_status == 0 and bool(run.started) and run.exited is None
 
 
-def _by_first_failure(case: Case) -> Diagnosis | None:
-    failures = _logged_failures(case)
+def _by_first_failure(case: Case, was_killed: bool = False) -> Diagnosis | None:
+    failures = _logged_failures(case, was_killed or case.run.was_signalled)
     if not failures:
         return None
     if case.run.origin in SUBMIT_SIDE:  # There the eviction comes before the failure that it was for.
@@ -286,16 +291,39 @@ def _steps_for(case: Case) -> list[Step]:
         steps += [_by_kernel, _by_oomd]
     steps += [_by_starters_memory_lines, _by_first_failure]
     if run.was_signalled:
-        steps += [_by_repair, _by_sender]
+        steps += [by_recorded_death, _by_repair, _by_sender]
     else:
-        steps += [_by_lost_shadow, _by_starters_death, _by_service]
+        steps += [_by_lost_shadow, _by_starters_death, _by_service, by_recorded_starters_death, by_recorded_death]
     return steps
 
 
-def diagnose(case: Case, audited: bool) -> Diagnosis:
+def _by_logs(case: Case, audited: bool) -> Diagnosis:
     for step in _steps_for(case):
         if found := step(case):
             return found
     if case.run.was_signalled:
-        return with_lost_startd(case.run, by_unknown_signal(case.run, audited))
-    return with_lost_startd(case.run, without_evidence(case))
+        return with_lost_startd(case.run, with_advice_on_signals(case, by_unknown_signal(case.run, audited)))
+    return with_lost_startd(case.run, with_advice_on_signals(case, without_evidence(case)))
+
+
+def _with_sender(logged: Diagnosis, recorded: Diagnosis) -> Diagnosis:
+    """The logs say why, and the record says who."""
+    if logged.sender or logged.cause not in (*_OF_MEMORY, *_STOPS):
+        return logged
+    if logged.cause in _OF_MEMORY and recorded.cause not in _OF_MEMORY:  # That was the clean-up after it.
+        return logged
+    words = f"{logged.words}; {recorded.words}"
+    return logged._replace(words=words, evidence=[*logged.evidence, *recorded.evidence], sender=recorded.sender)
+
+
+def diagnose(case: Case, audited: bool) -> Diagnosis:
+    """The record of signals comes first, unless the sender only carried out what the logs know more about."""
+    recorded = by_recorded_death(case)
+    if recorded is None or recorded.sender is None:
+        return _by_logs(case, audited)
+    if recorded.cause == "out-of-memory" or recorded.sender.kind in ("htcondor", "docker"):
+        return _with_sender(_by_logs(case, audited), recorded)
+    before_the_death = _by_first_failure(case, was_killed=True)
+    if before_the_death and before_the_death.cause in _STOPS:
+        return _with_sender(before_the_death, recorded)
+    return recorded

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV
 from typing import NamedTuple, Union
 
 from ..model.exit_causes import Cause
 from ..model.remedies import Remedy
+from ..model.signal_record import Death
 from .advice import ADVICE
 from .events import Kill, OomdKill, OomKill, RepairRecord, Sender, ServiceKill
 from .record import Run
@@ -56,6 +57,16 @@ class Case:
     events: list[Event] = field(default_factory=list)
     later_repair: RepairRecord | None = None
     """The first that ended what a dead starter had left behind."""
+    deaths: list[Death] = field(default_factory=list)
+    """Of its processes, from the record of signals."""
+    dropped_deaths: int = 0
+    was_recorded: bool = False
+    """The recorder of signals was running when it ended."""
+    jobs_of_senders: dict[int, str] = field(default_factory=dict)
+    """By a sender's pid."""
+    accounts: Mapping[int, str] = field(default_factory=dict)
+    has_exposed_pilots: bool = False
+    """Jobs of its account are running with a payload that could signal out of its PID namespace."""
 
     @property
     def victim(self) -> int | None:

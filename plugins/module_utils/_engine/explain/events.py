@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from ..base.harmless import without_old_commands
 from ..base.secrets import quoted_command
 from ..base.text import decode
+from ..model.exit_causes import SenderKind
+from ..model.signal_record import Crossing, How, entry_of
 from .lines import optional_int, system_line
 
 SYSTEM_TELLING = re.compile(rb"oom-kill:|ut of memory|systemd-oomd|SIGKILL|code=killed|timed out")
@@ -72,6 +74,17 @@ class Sender(NamedTuple):
     exe: str
     name: str
     logged_in: bool
+    kind: SenderKind | None = None
+    """Only the record of signals gives this and what follows."""
+    who: str | None = None
+    """Its program, and its unit or job."""
+    killer: str | None = None
+    """The same, without what differs from node to node."""
+    unit: str | None = None
+    job: str | None = None
+    parents: Sequence[str] = ()
+    sent_to: How | None = None
+    crossed_namespace: Crossing | None = None
 
 
 class Victim(NamedTuple):
@@ -110,6 +123,11 @@ def audit_time(text: str, written_by: float) -> float | None:
 def repair_time(text: str, written_by: float) -> float | None:
     repair = _repair(text)
     return repair.time if repair else None
+
+
+def signal_time(text: str, written_by: float) -> float | None:
+    entry = entry_of(text)
+    return entry.time if entry else None
 
 
 def system_kills(lines: Iterable[str], written_by: float) -> Iterator[OomKill | OomdKill | ServiceKill]:

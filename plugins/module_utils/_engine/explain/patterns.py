@@ -10,7 +10,7 @@ from signal import SIGKILL
 from typing import NamedTuple
 
 from ..base.text import counted, listed
-from ..model.exit_causes import Cause
+from ..model.exit_causes import Cause, SenderKind
 from ..model.judge import FEWEST_FAILURES, Tally, judge, total
 from ..model.results import ExitPattern
 from .diagnosis import Case, Diagnosis
@@ -25,7 +25,8 @@ _BASELINE = 600
 _AT_A_BLOW = 2
 """Seconds. Deaths so close together are one event."""
 _ODDS = 100
-_BY_SOMEONE: tuple[Cause, ...] = ("unknown", "killed-from-outside", "killed-by-same-account")
+_BY_SOMEONE: tuple[Cause, ...] = ("unknown", "killed-from-outside", "killed-by-same-account", "killed-by-another-job")
+_NO_STRANGERS: tuple[SenderKind, ...] = ("own-job", "kernel", "htcondor", "docker", "repair")
 _REPEATED = 3
 _MOST_REPEATS, _MOST_JOBS = 5, 100
 Diagnosed = Sequence[tuple[Case, Diagnosis]]
@@ -167,8 +168,9 @@ def _repeats(diagnosed: Diagnosed) -> Iterator[ExitPattern]:
     by_sender = defaultdict(list)
     by_blocked_slot = defaultdict(list)
     for case, diagnosis in diagnosed:
-        if diagnosis.sender:
-            by_sender[diagnosis.sender.exe].append(case.run.job)
+        sender = diagnosis.sender
+        if sender and sender.kind not in _NO_STRANGERS:
+            by_sender[sender.killer or sender.exe].append(case.run.job)
         if diagnosis.cause == "cgroup-busy" and case.run.slot:
             by_blocked_slot[case.run.slot].append(case.run.job)
     for exe, jobs in _repeated(by_sender):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import partial
 from posixpath import dirname
 
@@ -15,16 +16,19 @@ from ..model.results import LogReach, NodeResult, status_of, unknown_parts
 from ..observe.observer import Observer
 from ..observe.survey import survey
 from ..ownership.facts import Facts
+from ..rules.processes import able_to_signal_outside
 from ..system.clients import System
 from . import sources
 from .archive import Archive
 from .cases import IsAlive, add_events, gather
 from .causes import diagnose
 from .diagnosis import Case, Diagnosis
+from .killers import find_killers
 from .patterns import Diagnosed, find_patterns, search_for_neighbours
 from .query import EVER, NOT_FOUND, Query, show_time
 from .record import Run
 from .results import MOST_EXITS, findings_of, job_exit, notes_on, unlisted_exits
+from .signal_record import add_deaths
 
 _LOGS_OF_JOBS = ("StarterLog", "StartLog", "startd_history", "ShadowLog")
 _SLOW_START = 60
@@ -76,8 +80,12 @@ def _diagnosed(query: Query, archive: Archive, cases: list[Case]) -> list[tuple[
     return diagnosed
 
 
-def explain_logs(query: Query, archive: Archive, is_alive: IsAlive) -> NodeResult:
+def explain_logs(query: Query, archive: Archive, is_alive: IsAlive, exposed: Collection[str | None] = ()) -> NodeResult:
+    """The exposed accounts are those whose running jobs have the shape of incident A."""
     gathered = gather(archive, query, is_alive)
+    for case in gathered.cases:
+        case.has_exposed_pilots = case.run.user in exposed
+    on_dropped = add_deaths(archive, query, gathered.cases)
     diagnosed = _diagnosed(query, archive, gathered.cases)
     patterns = find_patterns(diagnosed, _neighbours(archive, diagnosed))
     findings = findings_of(diagnosed)
@@ -94,8 +102,9 @@ def explain_logs(query: Query, archive: Archive, is_alive: IsAlive) -> NodeResul
         "exit_count": len(diagnosed),
         "unlisted_exits": unlisted_exits(diagnosed),
         "patterns": patterns,
+        "killers": find_killers(diagnosed),
         "sources": _reaches(archive),
-        "notes": notes_on(query, gathered, diagnosed),
+        "notes": notes_on(query, gathered, diagnosed) + on_dropped,
         "asked": {"job": query.job, "copied_logs": False},
     }
 
@@ -160,8 +169,9 @@ def _explain_node(system: System, query: Query) -> NodeResult:
     observer = Observer(system, Policy())
     facts = survey(observer, observer.essentials(), for_audit=False)
     if facts.reason_to_skip:
-        return {**judge(facts), "exits": [], "exit_count": 0, "patterns": [], "sources": [], "notes": []}
-    result = explain_logs(query.with_window(), _nodes_archive(system, facts), partial(_is_alive, facts))
+        return {**judge(facts), "exits": [], "exit_count": 0, "patterns": [], "killers": [], "sources": [], "notes": []}
+    exposed = {job.user for job in facts.jobs if job.user and able_to_signal_outside(job)}
+    result = explain_logs(query.with_window(), _nodes_archive(system, facts), partial(_is_alive, facts), exposed)
     result["looked"] = looked(facts)
     return result
 

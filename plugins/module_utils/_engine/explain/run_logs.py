@@ -27,7 +27,14 @@ _SLOT = re.compile(r"StarterLog\.([A-Za-z_]+[0-9][0-9_]*)(?:\.\w+)?")
 _EXIT = b"Process exited"
 _IN_SYSLOG = re.compile(rb"condor_starter\[")
 _OTHER_EVENT_LOGS = re.compile(rb'"?EventTypeNumber"')
-_TIMES = (time_of_line, job_log.time_of_event, events.audit_time, history.history_time, events.repair_time)
+_TIMES = (
+    time_of_line,
+    job_log.time_of_event,
+    events.audit_time,
+    history.history_time,
+    events.repair_time,
+    events.signal_time,
+)
 _OF_A_JOB = (Kind.JOB, Kind.STARTED, Kind.EXITED)
 _OF_ANY_DAEMON = (
     Kind.ROUTINE,

@@ -10,12 +10,12 @@ from posixpath import basename
 from typing import Literal
 
 from ..base.errors import OptionError, UnreadableError
-from ..base.stored import REPAIRS
+from ..base.stored import REPAIRS, SIGNALS
 from ..system.files import Files
 from .copies import check_copy
 from .logfile import LogFile
 
-LogKind = Literal["starter", "startd", "shadow", "history", "audit", "system", "repairs"]
+LogKind = Literal["starter", "startd", "shadow", "history", "audit", "system", "repairs", "signals"]
 
 _ROTATION = re.compile(r"(\.old|\.[0-9]{8}T[0-9]{6}|-[0-9]{8})?(\.[0-9]{1,3})?(\.(gz|bz2|xz|zst))?$")
 _SYSTEM_LOGS = ("messages", "kern.log", "syslog")
@@ -29,6 +29,7 @@ _KINDS: tuple[tuple[LogKind, re.Pattern[str]], ...] = (
     ("audit", re.compile(r"audit\.log")),
     ("system", re.compile(r"messages|kern\.log|syslog|(journal|dmesg)(\.txt|\.log)?")),
     ("repairs", re.compile(re.escape(basename(REPAIRS)))),
+    ("signals", re.compile(re.escape(basename(SIGNALS)))),
 )
 
 
@@ -83,6 +84,7 @@ def on_node(files: Files, audit_log: str, starter_log: str, startd_log: str, his
         add_with_rotations("system", f"/var/log/{name}")
     add_with_rotations("audit", audit_log)
     add_with_rotations("repairs", REPAIRS)
+    add_with_rotations("signals", SIGNALS)
     return sources
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from signal import SIGKILL
 
+from ..base.text import counted
 from ..model.remedies import Remedy, by_hand, by_owner, by_playbook
-from .advice import RECORD_SIGNALS
+from .advice import FENCE, RECORD_SIGNALS
 from .diagnosis import CRASHES, Case, Diagnosis
 from .record import Origin, Run
 from .starter_log import Kind
@@ -28,7 +29,7 @@ def by_unknown_signal(run: Run, audited: bool) -> Diagnosis:
 
 def _advice_on(signal: int | None) -> Remedy:
     if signal == SIGKILL:
-        return by_hand("See the kernel's log.").then(RECORD_SIGNALS)
+        return by_hand("See the kernel's log.")
     if signal in CRASHES:
         return by_owner("See the job's output. That signal is usually a crash.")
     return by_owner(
@@ -91,6 +92,39 @@ def without_evidence(case: Case) -> Diagnosis:
     return Diagnosis(
         "unknown", words, [*lines, *run.complaints.values(), run.final_line], advice=by_hand(where_to_look)
     )
+
+
+def _shape_of_incident_a(case: Case) -> str | None:
+    run = case.run
+    if SIGKILL not in (run.signal, run.passed_on_signal):
+        return None
+    if run.said(Kind.IN_APPTAINER):
+        return "it ran in Apptainer"
+    if case.has_exposed_pilots:
+        return f"running jobs of {run.user} have a payload in a PID namespace and in their pilot's process group"
+    return None
+
+
+def with_advice_on_signals(case: Case, found: Diagnosis) -> Diagnosis:
+    """For a death by a signal whose sender is not known: why the record of signals does not have it."""
+    run = case.run
+    if found.cause != "unknown" or not (run.was_signalled or run.passed_on_signal):
+        return found
+    if case.dropped_deaths:
+        dropped = counted(case.dropped_deaths, "death")
+        advice = by_owner("Ask the job's owner why so many of its processes die of signals.")
+        return found._replace(words=f"the signal record has dropped {dropped} of its processes", advice=advice)
+    if case.was_recorded and run.passed_on_signal:
+        advice = by_owner("See the job's output: it may have chosen that status itself.")
+        return found._replace(words="the signal record has no such death of any of its processes", advice=advice)
+    advice = found.remedy
+    if advice != RECORD_SIGNALS:
+        advice = advice.then(RECORD_SIGNALS)
+    shape = _shape_of_incident_a(case)
+    if shape:
+        fits = f"Its shape fits incident A, a payload's kill of its process group: {shape}. If that proves true:"
+        advice = advice._replace(text=f"{advice.text} {fits} {FENCE.text}")
+    return found._replace(advice=advice)
 
 
 def with_lost_startd(run: Run, found: Diagnosis) -> Diagnosis:

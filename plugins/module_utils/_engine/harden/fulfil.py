@@ -15,6 +15,7 @@ from .gates.boot import edit_boot_entry, restore_boot_entry
 from .gates.fence import set_fence
 from .gates.install import install
 from .gates.new_limits import decline_limits, note_stricter_policy
+from .gates.recorder import set_recorder
 from .gates.reload import edit_service, reload_logind
 from .gates.timer import set_cron_job, set_timer
 from .roles.catalog import BY_NAME
@@ -39,6 +40,8 @@ def _edit(run: RoleRun, want: wants.Edits) -> None:
         restore_boot_entry(run, want.edits)
     elif isinstance(want, wants.TimerEdits):
         set_timer(run, want.edits)
+    elif isinstance(want, wants.RecorderEdits):
+        set_recorder(run, want.edits)
     elif isinstance(want, wants.AuditEdits):
         set_audit_rules(run, want.edits)
     elif isinstance(want, wants.FenceEdits):

@@ -81,6 +81,10 @@ class TimerEdits(Edits):
     """With the timer running if it is among them, and stopped if not."""
 
 
+class RecorderEdits(Edits):
+    """With the recorder of signals running if there are any, and stopped if not."""
+
+
 class AuditEdits(Edits):
     """With the audit rules for SIGKILL loaded if there are any, and deleted if not."""
 

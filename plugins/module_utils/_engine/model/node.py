@@ -323,6 +323,7 @@ class OptionalRoles(NamedTuple):
     signal_audit: SignalAudit | None = None
     watch: str | None = None
     """'stopped', or how the timer's last run ended."""
+    recorder_runs: bool | None = None
 
 
 class SlotAd(NamedTuple):

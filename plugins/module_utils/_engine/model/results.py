@@ -214,6 +214,14 @@ class ExitPattern(TypedDict):
     jobs: list[str | None]
 
 
+class Killer(TypedDict):
+    killer: str
+    """The sender, in words that are the same on every node."""
+    count: int
+    remedy: str
+    fix: Fix
+
+
 class LogReach(TypedDict):
     source: str
     since: str | None
@@ -265,6 +273,7 @@ class NodeResult(TypedDict, total=False):
     unlisted_exits: dict[str, list[int]]
     """By cause, when each ended."""
     patterns: list[ExitPattern]
+    killers: list[Killer]
     sources: list[LogReach]
     notes: list[str]
 

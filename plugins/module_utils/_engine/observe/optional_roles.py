@@ -42,6 +42,9 @@ def read_optional_roles(system: System, roles: Collection[str]) -> OptionalRoles
         found = found._replace(fence=_fence(system.bpftool, system.files))
     if "signal_audit" in roles:
         found = found._replace(signal_audit=system.auditd.state())
+    if "signal_recorder" in roles:
+        (service,) = system.systemd.show(("ActiveState",), names.RECORDER_SERVICE)
+        found = found._replace(recorder_runs=service["ActiveState"] == "active")
     if "watch" in roles:
         found = found._replace(watch=_timer_state(system.systemd, system.files))
     return found

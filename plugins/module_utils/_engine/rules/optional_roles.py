@@ -1,4 +1,4 @@
-"""Rules about the optional roles that keep guard: the fence, the audit rules and the timer."""
+"""Rules about the optional roles that keep guard: the fence, the recorder, the audit rules and the timer."""
 
 from __future__ import annotations
 
@@ -49,6 +49,17 @@ def signals_fenced(facts: Facts) -> Iterator[Hit]:
     if fence:
         yield from _about_signals(facts, fence, blocked=True, verb="blocked", subject="blocked")
         yield from _about_signals(facts, fence, blocked=False, verb="would have blocked", subject="observed")
+
+
+@rule(
+    "signal-recorder-inactive",
+    WARNING,
+    cause="The recorder of signals is installed, but its service is not running, so explain cannot name a sender.",
+    remedy=harden_with("signal_recorder"),
+)
+def signal_recorder_inactive(facts: Facts) -> Iterator[Hit]:
+    if facts.optional_roles.recorder_runs is False:
+        yield Hit(f"{names.RECORDER_SERVICE} is not running")
 
 
 @rule(

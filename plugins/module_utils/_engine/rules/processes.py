@@ -224,7 +224,7 @@ def process_stuck(facts: Facts) -> Iterator[Hit]:
     yield Hit(summary, identity(facts, oldest), sorted(stuck), evidence={"waiting_in": places})
 
 
-def _able_to_signal_outside(job: Job) -> list[Process]:
+def able_to_signal_outside(job: Job) -> list[Process]:
     """Those whose process group has a member outside their PID namespace."""
     processes = list(job.processes)
     if job.root and job.in_container:
@@ -256,7 +256,7 @@ def _fence_enforces(facts: Facts) -> bool:
 )
 def process_group_spans_namespaces(facts: Facts) -> Iterator[Hit]:
     for job in facts.jobs:
-        inner = _able_to_signal_outside(job)
+        inner = able_to_signal_outside(job)
         if not inner:
             continue
         hit = Hit(

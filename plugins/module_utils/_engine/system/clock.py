@@ -13,6 +13,11 @@ monotonic = time.monotonic
 sleep = time.sleep
 
 
+def booted() -> float:
+    """By the clock as it is set now."""
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
 def wait_for(condition: Callable[[], object], seconds: float) -> bool:
     """What cannot be read is asked again, until the time is over."""
     until = monotonic() + seconds

@@ -1,4 +1,4 @@
-"""Real signals among processes that are made for the purpose, to prove the fence and the audit rules."""
+"""Real signals among processes that are made for the purpose, to prove the fence, the recorder and the audit rules."""
 
 from __future__ import annotations
 
@@ -37,15 +37,21 @@ def try_signal(account: Account) -> Trial:
     return Trial(arrived_inside=status == 0, arrived_outside=signal.SIGUSR1 in signal.sigpending())
 
 
-def kill_is_recorded(path: str) -> bool:
-    """Kill a child, and wait for its record. The log may be rotated meanwhile."""
-    before = os.stat(path)
+def kill_a_child() -> tuple[int, int]:
+    """Returns the pids of the sender and of the victim, which has ended."""
     child = os.fork()
     if child == 0:
         time.sleep(_PROOF_SECONDS)
         os._exit(0)
     os.kill(child, signal.SIGKILL)
     os.waitpid(child, 0)
+    return os.getpid(), child
+
+
+def kill_is_recorded(path: str) -> bool:
+    """Kill a child, and wait for its record. The log may be rotated meanwhile."""
+    before = os.stat(path)
+    _, child = kill_a_child()
     until = time.monotonic() + _PROOF_SECONDS
     while time.monotonic() < until:
         with open(path, "rb") as log:

@@ -1,4 +1,4 @@
-"""Packs the engine that is running now into the command roost."""
+"""Packs the engine that is running now into the command roost, and a part of it into the recorder of signals."""
 
 from __future__ import annotations
 
@@ -24,6 +24,14 @@ gc.freeze()
 gc.enable()
 raise SystemExit(main())
 """
+# Named one by one, since each module of Ansible's ships another part of the engine.
+_OF_THE_RECORDER = {
+    "base": "defaults errors harmless names secrets stored text",
+    "model": "node signal_record",
+    "system": "clock daemon deadline docker_socket files libbpf trial_signals",
+    "recorder": "notes record service trimming",
+}
+_RECORDERS_MAIN = f"from {_PACKAGE}.recorder.service import main\nraise SystemExit(main())\n"
 _COMPILE = """
 import marshal, sys
 files = marshal.load(sys.stdin.buffer)
@@ -54,11 +62,9 @@ def _bytecode(files: dict[str, bytes]) -> dict[str, bytes]:
     return {f"{name}c": head + importlib.util.source_hash(source) + codes[name] for name, source in files.items()}
 
 
-def build_command(installed: bytes | None) -> bytes:
+def _build(main: str, sources: dict[str, bytes], installed: bytes | None) -> bytes:
     """No time or path goes in. What is installed is kept if it was built from the same sources for this Python."""
-    files = {"__main__.py": _MAIN.encode(), f"{_PACKAGE}/__init__.py": b""}
-    for layer in _LAYERS:
-        files.update(_sources(layer))
+    files = {"__main__.py": main.encode(), f"{_PACKAGE}/__init__.py": b"", **sources}
     shebang = f"#!{sys.executable} -IS\n# roost {VERSION}\n".encode()
     stamp = hashlib.sha256(shebang + importlib.util.MAGIC_NUMBER + ascii(files).encode()).hexdigest().encode()
     if installed and installed.endswith(stamp):
@@ -70,3 +76,20 @@ def build_command(installed: bytes | None) -> bytes:
         for name, content in {**files, **_bytecode(files)}.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
     return packed.getvalue()
+
+
+def build_command(installed: bytes | None) -> bytes:
+    sources = {}
+    for layer in _LAYERS:
+        sources.update(_sources(layer))
+    return _build(_MAIN, sources, installed)
+
+
+def build_recorder(installed: bytes | None) -> bytes:
+    sources = {}
+    for layer, modules in _OF_THE_RECORDER.items():
+        shipped = _sources(layer)
+        for module in ("__init__", *modules.split()):
+            path = f"{_PACKAGE}/{layer}/{module}.py"
+            sources[path] = shipped[path]
+    return _build(_RECORDERS_MAIN, sources, installed)

@@ -265,7 +265,7 @@ def test_a_finding_names_the_playbook_that_its_advice_names():
     assert finding["fix"] == {
         "by": "playbook",
         "playbooks": ["harden"],
-        "variables": {"roost_signal_audit_enabled": True},
+        "variables": {"roost_signal_recorder_enabled": True},
     }
 
 

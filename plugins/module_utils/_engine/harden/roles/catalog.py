@@ -9,6 +9,7 @@ from . import (
     pid_namespaces,
     signal_audit,
     signal_fence,
+    signal_recorder,
     systemd_delegation,
     watch,
 )
@@ -20,6 +21,7 @@ _IN_ORDER = (
     pid_namespaces.ROLE,
     job_escapes.ROLE,
     signal_fence.ROLE,
+    signal_recorder.ROLE,
     signal_audit.ROLE,
     watch.ROLE,
 )
