@@ -69,7 +69,7 @@ enum { SIGHUP = 1, SIGINT = 2, SIGQUIT = 3, SIGKILL = 9, SIGUSR1 = 10, SIGUSR2 =
 enum { SIGCONT = 18, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGXCPU, SIGWINCH = 28, LAST_SIGNAL = 64 };
 enum { SI_USER = 0, SI_QUEUE = -1, SI_TKILL = -6, SEND_SIG_NOINFO = 0, SEND_SIG_PRIV = 1 };
 enum { TRACE_SIGNAL_IGNORED = 1, TRACE_SIGNAL_ALREADY_PENDING, TRACE_SIGNAL_OVERFLOW_FAIL };
-enum { PF_EXITING = 4, RLIMIT_CPU = 0, X86_USER32_CS = 0x23 };
+enum { PF_EXITING = 4, CORE_DUMPED = 0x80, RLIMIT_CPU = 0, X86_USER32_CS = 0x23 };
 
 #define NEVER_FATAL \
 	(BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGSTOP) | BIT(SIGTSTP) | BIT(SIGTTIN) | BIT(SIGTTOU) | BIT(SIGURG) | BIT(SIGWINCH))
@@ -435,10 +435,11 @@ INLINE enum how kernels_reason(struct signal_struct *group)
 INLINE int speaks_for_process(struct task_struct *task)
 {
 	struct task_struct *leader = task->group_leader;
+	int left_earlier = (leader->exit_code ^ task->signal->group_exit_code) & ~CORE_DUMPED;
 
 	if (task->pid == task->tgid)
-		return task->exit_code == task->signal->group_exit_code;
-	return !task->signal->live.counter && leader->exit_state && leader->exit_code != task->exit_code;
+		return !left_earlier;
+	return left_earlier && leader->exit_state && !task->signal->live.counter;
 }
 
 SECTION("tp_btf/sched_process_exit")

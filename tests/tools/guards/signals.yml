@@ -31,3 +31,7 @@ explain/recorded.py:
   guards:
     - ["if not is_clean_up and (", "if ("]
     - ["(is_recent or not _is_from_within(case, death))", "True"]
+system/docker_socket.py:
+  tests: engine/recorder/test_service.py
+  guards:
+    - ['if not os.path.exists(f"{folder}/docker.pid"):', "if False:"]

@@ -31,6 +31,10 @@ _DEATHS = Source("signals", "signal record", re.compile(rb'"event":"d(?:eath|rop
 _STATES = Source("signals", "signal record", re.compile(rb'"event":"st(?:arted|opped)"'), signal_time, _entries)
 
 
+def _is_state(entry: Entry) -> bool:
+    return isinstance(entry, (Started, Stopped))
+
+
 def _slot_of(run: Run) -> str | None:
     return run.slot and run.slot.partition("@")[0]
 
@@ -147,7 +151,7 @@ def add_deaths(archive: Archive, query: Query, cases: Sequence[Case]) -> list[st
         if isinstance(entry, Dropped) and (case or is_of_the_window(entry)):
             dropped.append(entry)
     if cases and archive.reach[_STATES.title]:
-        states = sorted(archive.events_in(_STATES, -EVER).kept, key=lambda state: state.time)
+        states = sorted(archive.events_in(_STATES, -EVER, _is_state).kept, key=lambda state: state.time)
         times = [state.time for state in states]
         for case in cases:
             case.was_recorded = _was_recording(states, times, case.ended)

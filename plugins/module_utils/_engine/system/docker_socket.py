@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import json
+import os
 import socket
 
-_SOCKET = "/run/docker.sock"
 _PATIENCE = 3
 
 
-def container_name(container_id: str, path: str = _SOCKET) -> str | None:
+def container_name(container_id: str, folder: str = "/run") -> str | None:
     """None if there is no Docker, or it does not know that container or does not answer."""
+    if not os.path.exists(f"{folder}/docker.pid"):  # Connecting would have systemd start a Docker that is stopped.
+        return None
     try:
         with socket.socket(socket.AF_UNIX) as docker:
             docker.settimeout(_PATIENCE)
-            docker.connect(path)
+            docker.connect(f"{folder}/docker.sock")
             # With HTTP 1.0, the answer is all that comes until the connection is closed.
             docker.sendall(f"GET /containers/{container_id}/json HTTP/1.0\r\n\r\n".encode())
             with docker.makefile("rb") as answer:

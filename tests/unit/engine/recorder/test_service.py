@@ -107,11 +107,11 @@ def test_docker_is_asked_for_a_name(tmp_path, body, name):
             client.recv(1000)
             client.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + body)
 
-    path = str(tmp_path / "s")
-    assert container_name(CONTAINER, path) is None
-    with socket.create_server(path, family=socket.AF_UNIX) as server:
-        threading.Thread(target=answer).start()
-        assert container_name(CONTAINER, path) == name
+    with socket.create_server(f"{tmp_path}/docker.sock", family=socket.AF_UNIX) as server:
+        threading.Thread(target=answer, daemon=True).start()
+        assert container_name(CONTAINER, str(tmp_path)) is None  # Docker is stopped.
+        (tmp_path / "docker.pid").touch()
+        assert container_name(CONTAINER, str(tmp_path)) == name
 
 
 def test_the_packed_recorder_has_all_that_it_imports(tmp_path):
