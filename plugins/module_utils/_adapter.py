@@ -50,6 +50,12 @@ def _without(result: Mapping[str, object], *names: str) -> dict[str, object]:
     return {name: value for name, value in result.items() if name not in names}
 
 
+def _without_program(given: object) -> object:
+    if isinstance(given, dict):
+        return _without(given, "program")
+    return given
+
+
 def for_ansible(result: Mapping[str, object], params: Arguments) -> dict[str, Any]:
     """The content of files, which is in the diff and in what is rendered, keeps its line breaks."""
     answer = {"changed": result.get("changed", False)}
@@ -76,6 +82,8 @@ class _Module(AnsibleModule):  # type: ignore[misc]
     def _invocation(self) -> dict[str, Any]:
         unlogged = [name for name, option in self.argument_spec.items() if option.get("no_log")]
         arguments: dict[str, Any] = _without(getattr(self, "params", {}), *unlogged)
+        if isinstance(arguments.get("roles"), dict):  # A role's compiled program is too long for syslog.
+            arguments["roles"] = {role: _without_program(given) for role, given in arguments["roles"].items()}
         if arguments.get("reason"):  # It can be what a task of the site's has printed.
             arguments["reason"] = quoted_output(arguments["reason"])
         return {"module_args": as_json(arguments)}
