@@ -80,6 +80,7 @@ def explanation_of(host: HostPart, time: int) -> Explanation:
         "status": host["status"],
         "unknowns": host["unknowns"],
         "patterns": host.get("patterns") or [],
+        "killers": host.get("killers") or [],
         "sources": host.get("sources") or [],
         "notes": host.get("notes") or [],
         "unlisted": max(host.get("exit_count", 0) - len(host.get("exits", ())), 0),

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
-from ...module_utils._engine.model.results import ExitPattern, LogReach, PendingStep, Repair, Status, UnknownPart
+from ...module_utils._engine.model.results import (
+    ExitPattern,
+    Killer,
+    LogReach,
+    PendingStep,
+    Repair,
+    Status,
+    UnknownPart,
+)
 from .parts import ChangeEntry, OldFinding
 
 
@@ -37,6 +45,7 @@ class Explanation(TypedDict):
     unknowns: list[UnknownPart]
     patterns: list[ExitPattern]
     """The leads."""
+    killers: list[Killer]
     sources: list[LogReach]
     notes: list[str]
     unlisted: int

@@ -65,6 +65,7 @@ def pool_data(
         "lost_seconds": losses.total(database),
         "exits": job_exits.listing(),
         "exit_causes": job_exits.causes(index),
+        "killers": exits.take_killers(nodes.nodes, index),
         "schedd_runs": exits.schedd_runs(database),
         "explained": exits.answer(database, "all jobs"),
         "asked": exits.answer(database, "some jobs"),

@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import cast
 
 from .._history import latest
 from .._history.database import rows, value_of
 from .._history.exits import COPIED
+from .._report.killers import Killers
 from . import caps
 from .lists import NodeIndex, newest_first
-from .shape import Answer, ExitCause, Listing
+from .shape import Answer, ExitCause, Listing, PageNode
 
 _LISTED = "SELECT node, cause, count(*) FROM exits GROUP BY cause, node"
 _UNLISTED = """
@@ -66,6 +68,21 @@ class Exits:
                 {"cause": cause, "count": sum(by_node.values()), "advice": self._advice(cause), "nodes": nodes}
             )
         return sorted(found, key=lambda one: (-one["count"], one["cause"]))
+
+
+def take_killers(nodes: Sequence[PageNode], index: NodeIndex) -> Listing:
+    """The nodes lose theirs, which would repeat each remedy thousands of times."""
+    killers = Killers()
+    for node in nodes:
+        for explanation in node["explained"]:
+            if explanation["job"] is None:
+                killers.add(node["name"], explanation["killers"])
+            explanation["killers"] = []
+    found = killers.worst_first()
+    shown = []
+    for one in found[: caps.MOST_OUTCOMES]:
+        shown.append({"killer": one.killer, "count": one.count, "remedy": one.remedy, "nodes": index.nodes(one.hosts)})
+    return {"total": len(found), "rows": shown}
 
 
 def searched(database: sqlite3.Connection) -> tuple[dict[str, str], int]:

@@ -369,6 +369,8 @@ class PoolData(TypedDict):
     exits: Listing
     """Of JobExit with a node, and with its time as a number: the latest, some of each cause, and those asked about."""
     exit_causes: list[ExitCause]
+    killers: Listing
+    """Of killer, count, remedy and nodes, the most jobs first. From each node's last explain about a window."""
     schedd_runs: Listing
     """Of ScheddRun."""
     explained: Answer | None

@@ -19,6 +19,7 @@ from .._model.parts import HostPart
 from .._pool.schedds import PoolHistory
 from .._rollout.progress import Progress
 from .comparison import count_of, was_compared
+from .killers import Killers
 from .story import moment, unanswered
 from .topics import topics_of
 
@@ -70,6 +71,7 @@ class Tally:
         self.exits: list[tuple[str, JobExit]] = []
         """The last few, with their hosts."""
         self.exit_count = 0
+        self.killers = Killers()
         self.jobs = 0
         self.listed_exits = 0
         self.new = ByRule()
@@ -91,6 +93,7 @@ class Tally:
         self.exit_count += host.get("exit_count", 0)
         if host.get("exits"):
             self._add_exits(name, host["exits"])
+        self.killers.add(name, host.get("killers", ()))
         self._add_past(name, host)
         for finding in host["findings"]:
             self._add_finding(name, finding)

@@ -123,6 +123,7 @@ def _sections(title: str, tally: Tally) -> Iterator[tuple[str, Iterable[str]]]:
         yield "Outcomes, from the schedds", outcome_lines(tally.schedds)
     yield "Findings", _causes(tally)
     yield "Found earlier, and not seen to be gone", _standing(tally)
+    yield "Who killed jobs", tally.killers.lines()
     yield "Job exits", _exits(tally)
     if tally.last_seen:
         yield f"Since {iso(max(tally.last_seen))}", _since(tally)
@@ -137,6 +138,7 @@ def node_lists(tally: Tally) -> dict[str, dict[str, str]]:
         "status": {status: hosts for status, hosts in tally.by_status.items() if hosts},
         "findings": {f"{_weight(cause)} {cause.rule}": cause.hosts for cause in tally.causes},
         "standing": {f"{weight} {rule}": hosts for (weight, rule), hosts in tally.standing.items()},
+        "killers": {one.killer: one.hosts for one in tally.killers.worst_first()},
         "new": tally.new.hosts,
         "resolved": tally.resolved.hosts,
     }
