@@ -21,7 +21,7 @@ _FOR_ANSIBLE = ("type", "elements", "choices", "default")
 class Variable:
     name: str
     entry: str
-    """Its role, or its entry in meta/playbook_arguments.yml."""
+    """Its role, or its entry in meta/play_arguments.yml."""
     description: str
     option: Option
     """Its type, choices and default, as in a module's argument spec."""
@@ -75,7 +75,7 @@ def _shared_variable(name: str, entry: str, declaration: Mapping[str, Any], cont
 
 
 def _shared_variables() -> Iterator[Variable]:
-    for entry, spec in _entries(COLLECTION / "meta/playbook_arguments.yml").items():
+    for entry, spec in _entries(COLLECTION / "meta/play_arguments.yml").items():
         for name, declaration in spec["options"].items():
             yield _shared_variable(name, entry, declaration, spec["context"] | declaration.get("context", {}))
 
