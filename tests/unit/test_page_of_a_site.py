@@ -13,6 +13,7 @@ from tools.showcase import DAY, iso, schedds_answer, write_dated
 
 NOW = int(time.time())
 AP1, AP2 = "ap1.grid.physics.example.org", "ap2.grid.physics.example.org"
+SENDER = "<b>pkill in epilogue.service"
 LONG_PATH = "/var/lib/condor/execute/dir_1234567/glide_AbCdEf/execute/dir_7654321/PanDA_Pilot-1234567890/payload.stdout"
 
 
@@ -85,6 +86,10 @@ def explain_thrice(folder):
     hosts = {node: explained(unknowns=[gap], status="unknown") for node in names(7, 9)}
     hosts[name(4)] = explained([died("77.0", AP1, "cms001")], patterns=[lead], exit_count=13)
     hosts[name(5)] = explained([died("77.0", AP2, "cms0011")])
+    for node in names(4, 5):
+        hosts[node]["killers"] = [
+            {"killer": SENDER, "count": 3, "remedy": "Correct it.", "fix": {"by": "administrator"}}
+        ]
     run(folder, "explain", hosts.items(), schedds=schedds_answer(NOW - DAY))
     held = {"job": "55.0", "schedd": AP2, "node": "gone.example.org", "slot": "slot1", "started": iso(NOW - 900)}
     held |= {"ended": iso(NOW - 800), "cause": "held", "reason": "over budget"}
@@ -172,6 +177,11 @@ def test_what_explain_could_not_see_its_leads_and_what_only_the_schedd_knows(pag
     assert ["copied logs", "66.0"] in [row[1:3] for row in browser.rows(page, "Job exits")]
     for typed in ("55.0", "gone.example.org"):
         assert "held: over budget" in browser.search(page, typed)
+
+
+def test_deaths_are_grouped_by_their_sender(page):
+    browser.follow(page, "Why jobs died")
+    assert browser.rows(page, "Who killed jobs") == [[SENDER, "6", "2", short("004-005"), "Correct it."]]
 
 
 def test_why_a_rollouts_nodes_wait_and_that_a_prediction_is_not_pending(page):

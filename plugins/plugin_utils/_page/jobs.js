@@ -141,6 +141,18 @@ function exitCausesSection(causes) {
   });
 }
 
+function killersSection() {
+  const columns = {
+    Sender: byField("killer"),
+    Jobs: byField("count"),
+    ...NODE_LIST_COLUMNS,
+    Remedy: sentences("remedy"),
+  };
+  const scope = quiet("Each node counts the window of its last explain about all jobs.");
+  const note = listCutNote(pool.killers, "senders", IN_THE_REPORTS);
+  return listing("Who killed jobs", pool.killers.rows, columns, scope, note);
+}
+
 function exitCauseView(cause) {
   const summary = pool.exit_causes.find((one) => one.cause === cause);
   if (!summary) {
@@ -167,6 +179,7 @@ function jobsView(cause) {
     !explanations.length && !pool.exits.total && nothingSoFar("roost.htcondor.explain has not read any logs yet."),
     poolOutcomes(pool.explained),
     pool.asked && lastAnswer(pool.asked),
+    killersSection(),
     exitCausesSection(pool.exit_causes),
     besideTheExits(explanations),
     logsSection(copies, "Copied logs"),
