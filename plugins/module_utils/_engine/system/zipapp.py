@@ -27,7 +27,7 @@ raise SystemExit(main())
 # Named one by one, since each module of Ansible's ships another part of the engine.
 _OF_THE_RECORDER = {
     "base": "defaults errors harmless names secrets stored text",
-    "model": "node signal_record",
+    "model": "node own_repairs signal_record",
     "system": "clock daemon deadline docker_socket files libbpf trial_signals",
     "recorder": "notes record service trimming",
 }
