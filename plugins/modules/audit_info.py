@@ -107,7 +107,7 @@ json:
   type: str
 """
 
-from ..module_utils import _adapter, _repairs
+from ..module_utils import _adapter, _policy
 from ..module_utils._engine.audit.run import audit
 from ..module_utils._engine.model import arguments
 from ..module_utils._engine.model.results import NodeResult
@@ -115,7 +115,7 @@ from ..module_utils._engine.model.results import NodeResult
 
 def work(params: arguments.Arguments, check_mode: bool) -> NodeResult:
     system = _adapter.system_for(params)
-    return audit(system, _repairs.policy_for_audit(params, system))
+    return audit(system, _policy.policy_for_audit(params, system))
 
 
 def main() -> None:

@@ -64,7 +64,7 @@ idle:
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils import _adapter, _repairs, _roles
+from ..module_utils import _adapter, _policy, _roles
 from ..module_utils._engine.audit.run import judge
 from ..module_utils._engine.base.errors import RoostError
 
@@ -103,7 +103,7 @@ def _result_if_idle(name: str, given: arguments.Arguments, observer: Observer, f
 
 def work(params: arguments.Arguments, check_mode: bool) -> dict[str, object]:
     system = _adapter.system_for(params)
-    observer = Observer(system, _repairs.policy_for_audit(params, system))
+    observer = Observer(system, _policy.policy_for_audit(params, system))
     facts = survey(observer, observer.everything())
     enabled = [name for name in ROLES if _is_enabled(name, params)]
     idle = {}

@@ -70,7 +70,7 @@ cgroups:
   type: dict
 """
 
-from ..module_utils import _adapter, _repairs
+from ..module_utils import _adapter, _policy
 from ..module_utils._engine.audit.run import judge
 from ..module_utils._engine.model import arguments
 from ..module_utils._engine.observe.observer import Observer
@@ -95,7 +95,7 @@ def work(params: arguments.Arguments, check_mode: bool) -> dict[str, object]:
         params["return_jobs"], _keys_for("cgroups", params), accept_limits=params["accept_limits"]
     )
     system = _adapter.system_for(params)
-    observer = Observer(system, _repairs.binding_policy(params, system))
+    observer = Observer(system, _policy.binding_policy(params, system))
     facts = survey(observer, observer.everything())
     plans = plan_both(observer, facts, for_orphans, for_cgroups)
     results: dict[str, object] = {"audit": _adapter.for_ansible(judge(facts), params)}

@@ -8,7 +8,7 @@ import pytest
 from _engine.base.stored import WATCH
 from _engine.command.options import WatchOptions
 from _engine.model.policy import Policy
-from ansible_collections.roost.htcondor.plugins.module_utils import _repairs
+from ansible_collections.roost.htcondor.plugins.module_utils import _policy, _repairs
 
 PARAMS = {"timeout": 60, "exemptions_checked": False}
 
@@ -38,14 +38,14 @@ def test_so_is_one_that_ansible_refuses(tmp_path):
 
 def test_the_exemptions_on_the_node_bind_and_a_damaged_file_stops_only_the_repair(node):
     node.files.texts[WATCH] = WatchOptions(Policy.parse({"exempt_accounts": ["bob"]})).to_text()
-    assert _repairs.binding_policy({"exempt_accounts": ["alice"]}, node.system).exempt_accounts.entries == (
+    assert _policy.binding_policy({"exempt_accounts": ["alice"]}, node.system).exempt_accounts.entries == (
         "alice",
         "bob",
     )
     node.files.texts[WATCH] = "{"
-    assert _repairs.policy_for_audit({}, node.system) == Policy()
+    assert _policy.policy_for_audit({}, node.system) == Policy()
     with pytest.raises(Exception, match="is damaged"):
-        _repairs.binding_policy({}, node.system)
+        _policy.binding_policy({}, node.system)
 
 
 @pytest.mark.parametrize("outcome", ["survived", "failed"])

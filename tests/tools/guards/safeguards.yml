@@ -9,10 +9,13 @@ module_utils/_adapter.py:
   tests: test_modules.py
   guards:
     - ["_refuse_empty(_load_params())", "pass"]
-module_utils/_repairs.py:
+module_utils/_policy.py:
   tests: test_modules.py
   guards:
     - ["if stored is None:", "if True:"]
+module_utils/_repairs.py:
+  tests: test_modules.py
+  guards:
     - ["if failures:", "if False:"]
 plugin_utils/_options/names.py:
   tests: test_safeguards.py
