@@ -1,6 +1,6 @@
 import pytest
 
-from lab import engine, lifecycle
+from lab import engine, lifecycle, playbooks
 
 
 def tidy(node):
@@ -18,6 +18,13 @@ def tidy(node):
     node.wait_until("! pgrep -x 'condor_starter|condor_shadow' -r S,R,D")
     engine.repair(node, "orphans")
     engine.repair(node, "cgroups")
+
+
+@pytest.fixture(autouse=True)
+def forget_unfinished_rollouts():
+    """The next test has other nodes, and its rollout would find these lost."""
+    yield
+    (playbooks.report_dir() / "rollout.json").unlink(missing_ok=True)
 
 
 @pytest.fixture(scope="module")

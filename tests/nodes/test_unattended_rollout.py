@@ -18,6 +18,9 @@ pytestmark = pytest.mark.slow
 QUICK = {"rollout_poll": 1, "rollout_soak_timeout": 0}
 RESTART = {**QUICK, "rollout_restart": True}
 STOPS_HTCONDOR = "- ansible.builtin.shell: systemctl stop condor; test -e /srv/mended && echo ran >> /srv/log\n"
+INTO_A_USERS_SCOPE = """
+if test -z "$XDG_RUNTIME_DIR"; then XDG_RUNTIME_DIR=/run/user/$(id -u) exec systemd-run --quiet --user --scope $0; fi
+"""
 
 
 @pytest.fixture
@@ -183,16 +186,11 @@ def test_a_job_that_moves_itself_into_a_users_scope_halts_nothing(start):
     """Once before the verification, and once during the soak."""
     manager, (node,) = start(1)
     node.run("loginctl enable-linger alice")
-    node.wait_until("test -S /run/user/$(id -u alice)/bus")
+    node.wait_until("test -S /run/user/$(id -u alice)/systemd/private")
     one_step = {"rollout_one_pass": True, "rollout_soak_timeout": 600, "rollout_soak_jobs": 1}
 
     def moved_job():
-        job = condor.start_job(node, schedd=manager)
-        call = "org.freedesktop.systemd1 /org/freedesktop/systemd1 org.freedesktop.systemd1.Manager StartTransientUnit"
-        scope = f"'ssa(sv)a(sa(sv))' job{job.pid}.scope fail 1 PIDs au 1 {job.pid} 0"
-        node.run(
-            f"{condor.as_user('alice')} env XDG_RUNTIME_DIR=/run/user/$(id -u alice) busctl --user call {call} {scope}"
-        )
+        job = condor.start_job(node, INTO_A_USERS_SCOPE, schedd=manager)
         node.wait_until(f"grep user.slice /proc/{job.pid}/cgroup")
         return job
 
