@@ -57,7 +57,9 @@ class Killing(NamedTuple):
 
 COMMON = {
     "group-kill": Killing("process-group-kill", r"sh in the job itself \(alice.* out of its PID", PAYLOAD_KILLS_GROUP),
-    "plain-group-kill": Killing("process-group-kill", r"sh in the job itself .* whole process", "sh -c 'kill -9 0'"),
+    "plain-group-kill": Killing(
+        "process-group-kill", r"sh in the job itself .* whole process group$", "sh -c 'kill -9 0'"
+    ),
     "unit": Killing(
         "killed-from-outside",
         r"signal 9 .*pkill in epilogue.service \(root",
@@ -108,6 +110,22 @@ COMMON = {
         f'exec python3 -c "{_THREADS}; ctypes.CDLL(None).pthread_exit(0)"',
         "until grep -q 'State:.Z' /proc/PID/status; do sleep 1; done; " + in_unit("headless", "kill -9 PID"),
     ),
+    "pidfd": Killing(
+        "killed-from-outside",
+        r"signal 10 .*python3 in modern.service .* killed it$",
+        act=in_unit("modern", "python3 -c 'import os, signal; signal.pidfd_send_signal(os.pidfd_open(PID), 10)'"),
+    ),
+    "all-of-an-account": Killing(
+        "killed-from-outside",
+        r"sh in sweep.service \(bob.* with every process that it may signal",
+        act=in_unit("sweep", "--uid=bob sh -c 'kill -9 -1'"),
+        user="bob",
+    ),
+    "broken-pipe": Killing(
+        "killed-by-kernel",
+        "pipe that nobody reads",
+        "exec env --default-signal=PIPE perl -e 'pipe R, W; close R; syswrite W, 1'",  # HTCondor's jobs ignore it.
+    ),
     "at": Killing("killed-from-outside", "sh in a cron or at job of root", act="echo 'kill -9 PID' | at now"),
     "hostile-name": Killing(
         "killed-from-outside", "<hidden> in login session", act=f"python3 -c {shlex.quote(_HOSTILE)}"
@@ -132,7 +150,7 @@ SLOW = {
         r"sh in a cron or at job of root .*started by cron",
         act="echo '* * * * * root rm /etc/cron.d/lab; kill -9 PID' > /etc/cron.d/lab",
     ),
-    "oomd": Killing("systemd-oomd", "systemd-oomd in systemd-oomd.service .* whole cgroup", _THRASH, _OOMD),
+    "oomd": Killing("systemd-oomd", "systemd-oomd in systemd-oomd.service .* killed it", _THRASH, _OOMD),
 }
 HEALTHY = {
     "plain": "exit 0",

@@ -47,7 +47,8 @@ def killed_by_another_job(node):
 
 class TestOnLinux612:
     @pytest.fixture(scope="class")
-    def machine(self):
+    @classmethod
+    def machine(cls):
         yield from machine_with("recorder", "trixie")
 
     def test_without_a_record_the_advice_names_the_role_and_incident_a(self, machine):
@@ -113,7 +114,7 @@ class TestOnLinux612:
         dead = incidents.orphan(machine)
         assert engine.repair(machine, "orphans")["changed"]
         (died,) = engine.explain(machine, job=dead.id)["exits"]
-        assert re.search("killed its starter. Then python3 in a repair of roost.htcondor", died["summary"])
+        assert re.search(r"killed its starter\..* Then python3 in a repair of roost.htcondor", died["summary"])
 
     def test_a_job_that_kills_100000_children_hides_no_other_killer(self, machine):
         killings.install_kill_children(machine)
@@ -147,7 +148,8 @@ class TestOnLinux612:
 
 class TestOnHTCondor25WithDocker:
     @pytest.fixture(scope="class")
-    def machine(self):
+    @classmethod
+    def machine(cls):
         yield from machine_with("recorder25", "forky-docker")
 
     def test_deaths_in_jobs_of_the_vanilla_universe(self, machine):
@@ -177,7 +179,8 @@ class TestOnTheEL9LikeNode:
     """Linux 6.1, Python 3.9, SELinux, and a bpftool that cannot attach."""
 
     @pytest.fixture(scope="class", params=["v2", "v1"])
-    def machine(self, request):
+    @classmethod
+    def machine(cls, request):
         yield from machine_with(f"recorder-{request.param}", "el9", cgroup_v1=request.param == "v1")
 
     def test_deaths_have_their_senders_and_nothing_is_denied(self, machine):

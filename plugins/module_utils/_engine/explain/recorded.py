@@ -18,6 +18,7 @@ from .signal_record import belongs_to
 _LONGEST_TIDYING = 3600
 """Seconds for which a script may go on after its payload's death, such as to send its output."""
 _LONGEST_CHAIN = 8
+_MOST_LATER_SENDERS = 3
 _FAULTS = (*CRASHES, SIGSYS, SIGTRAP)
 _CAUSES: dict[SenderKind | None, Cause] = {
     "own-job": "killed-by-itself",
@@ -151,7 +152,7 @@ def _diagnosis(case: Case, death: Death, whom: str) -> Diagnosis:
         cause, words, reason = _by_kernel(death, whom)
         return Diagnosis(cause, words, [_line(death)], sender._replace(killer=f"the kernel, for {reason}"))
     words = f"{_named(sender)} killed {whom}{_ADDRESSED.get(death.how, '')}"
-    if death.passed_on_by and death.passed_on_by != death.victim.name:
+    if death.passed_on_by and death.passed_on_by not in (death.victim.name, death.sender.name):
         words += f", through {quoted_command(death.passed_on_by)}"
     cause = _CAUSES.get(sender.kind, "killed-from-outside")
     found = Diagnosis(cause, words, [_line(death)], sender, remedy_for(sender))
@@ -169,16 +170,24 @@ def by_recorded_death(case: Case) -> Diagnosis | None:
     return _diagnosis(case, death, f"its process {quoted_command(death.victim.name)}")
 
 
+def _killings_of_the_rest(case: Case, of_starter: Death) -> list[Diagnosis]:
+    """One for each sender outside the job, in their order."""
+    by_sender: dict[int, Diagnosis] = {}
+    for death in case.deaths:
+        is_later = death is not of_starter and death.time >= of_starter.time
+        if is_later and death.sender and not _is_from_within(case, death) and death.sender.pid not in by_sender:
+            by_sender[death.sender.pid] = _diagnosis(case, death, "what was left")
+    return list(by_sender.values())[:_MOST_LATER_SENDERS]
+
+
 def by_recorded_starters_death(case: Case) -> Diagnosis | None:
-    deaths = {death.victim.pid: death for death in case.deaths}
-    death = deaths.get(case.run.starter_pid or 0)
+    death = next((one for one in case.deaths if one.victim.pid == case.run.starter_pid), None)
     if death is None:
         return None
     found = _diagnosis(case, death, "its starter")
     words = found.words
     evidence = list(found.evidence)
-    left = deaths.get(case.run.pid or 0)
-    if left:
-        words += f". Then {_diagnosis(case, left, 'what was left').words}"
-        evidence.append(_line(left))
+    for later in _killings_of_the_rest(case, death):
+        words += f". Then {later.words}"
+        evidence += later.evidence
     return Diagnosis("starter-died", words, evidence, found.sender)

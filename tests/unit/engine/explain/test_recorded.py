@@ -163,6 +163,15 @@ def test_a_log_that_just_stops_has_its_starters_killer():
     assert (died["cause"], died["sender"]["who"]) == ("starter-died", "pkill in epilogue.service")
 
 
+def test_all_who_killed_what_a_starter_left_are_named_once():
+    procd = party(400, "condor_procd", STARTER.cgroup)
+    repair = party(9, "roost", "/system.slice/roost-watch.service")
+    earlier = death(of_the_job(504, "helper"), party(8, "kill", SESSION), time=NOON - 100)
+    later = [death(FIRST, procd), death(PAYLOAD, procd), death(of_the_job(503, "daemon"), repair, time=NOON + 900)]
+    summary = exit_with(earlier, death(STARTER), *later, ending=())["summary"]
+    assert [words.split()[0] for words in summary.split(". Then ")[1:]] == ["condor_procd", "roost"]
+
+
 def test_what_was_dropped_is_said():
     result = result_with(Dropped(NOON - 5, NOON - 90, 99968, "500-1", PAYLOAD), ending=[exited(137)])
     assert "has dropped 99,968 deaths of its processes" in result["exits"][0]["summary"]
