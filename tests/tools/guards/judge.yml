@@ -25,6 +25,8 @@ rollout/soak_jobs.py:
     - ["return census.job_cgroup(job.root.pid) == census.job_cgroup(job.starter.pid)", "return True"]
     - ["settled(proven, running, census.now)", "proven"]
     - ["if starter and starter.hold and not run.failure:", "if False:"]
+    - ["if odds >= best_odds:", "if True:"]
+    - ["if not any(failure_of(one) for one in latest):", "if False:"]
 explain/patterns.py:
   tests: engine/explain/test_patterns.py
   guards:

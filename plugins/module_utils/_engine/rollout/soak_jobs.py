@@ -12,7 +12,7 @@ from ..base.errors import UnreadableError
 from ..explain.starter_log import Kind, event_of
 from ..harden.run import RoleRun
 from ..model.condor_log import Line
-from ..model.judge import Tally
+from ..model.judge import FEWEST_FAILURES, Tally, judge
 from ..model.ledger import JobsBefore
 from ..model.node import EndedRun
 from ..model.startd_history import commonest_failure, failure_of, latest_of_each_account, tallies
@@ -30,6 +30,7 @@ _RECENT = 6 * 3600
 _FEWEST_STARTS = 3
 _LATELY, _RUNS_LATELY = 600, 10
 _MOST_ACCOUNTS, _MOST_ACCOUNTS_LATELY = 200, 50
+_ODDS_OF_GOING_BAD, _MOST_TURNS = 100_000, 20
 
 _IN_ITS_CGROUP = ("Successfully moved procid", "Moved process")
 _HOLDS = {
@@ -155,6 +156,31 @@ def _of_busiest_accounts(runs: Iterable[EndedRun], most: int) -> dict[str, Tally
     return dict(sorted(tallies(runs).items(), key=lambda pair: -pair[1].runs)[:most])
 
 
+def _since_going_bad(runs: Sequence[EndedRun]) -> Sequence[EndedRun]:
+    """Of one account's runs. If its jobs went bad before the change, their better days are no baseline for it."""
+    turns = [index for index in range(1, len(runs)) if failure_of(runs[index]) and not failure_of(runs[index - 1])]
+    best_odds: float = _ODDS_OF_GOING_BAD
+    first = 0
+    for turn in turns[-_MOST_TURNS:]:
+        odds = judge(tallies(runs[turn:]), tallies(runs[:turn])).worse
+        if odds >= best_odds:
+            best_odds, first = odds, turn
+    latest = runs[-FEWEST_FAILURES:]
+    if not any(failure_of(one) for one in latest):
+        return runs  # They have recovered.
+    return runs[first:]
+
+
+def _baseline_runs(runs: Sequence[EndedRun]) -> list[EndedRun]:
+    by_account: dict[str, list[EndedRun]] = {}
+    for one in latest_of_each_account(runs, BASELINE_RUNS):
+        by_account.setdefault(one.owner, []).append(one)
+    baseline: list[EndedRun] = []
+    for own in by_account.values():
+        baseline += _since_going_bad(own)
+    return baseline
+
+
 def jobs_before(run: RoleRun) -> JobsBefore:
     """A history that cannot be read stops a soak, and no rollout that does without one."""
     facts = _with_owners(run)
@@ -167,7 +193,7 @@ def jobs_before(run: RoleRun) -> JobsBefore:
         return JobsBefore()
     logs = _StarterLogs(run, ended)
     runs = in_order_of_start([logs.with_hold(one) for one in ended], _started_well(facts))
-    by_account = _of_busiest_accounts(latest_of_each_account(runs, BASELINE_RUNS), _MOST_ACCOUNTS)
+    by_account = _of_busiest_accounts(_baseline_runs(runs), _MOST_ACCOUNTS)
     return JobsBefore(
         good={account: tally.good for account, tally in by_account.items() if tally.good},
         failed={account: tally.failed for account, tally in by_account.items() if tally.failed},

@@ -57,6 +57,23 @@ def test_the_past_is_counted_in_the_same_way_and_only_each_accounts_latest(node)
     assert on(node, soak_jobs.jobs_lately).runs == {"bob": (3, 7)}
 
 
+@pytest.mark.parametrize(
+    ("runs", "good", "failed"),
+    [
+        ("bob good*48, bob own-code*63", 0, 63),
+        ("bob good*90, bob killed*9, bob good, bob killed*9", 1, 18),
+        ("bob good*48, bob own-code*2", 48, 2),
+        ("bob good*48, bob own-code*30, bob good*5", 53, 30),
+        (", ".join(["bob good*2, bob own-code"] * 30), 60, 30),
+    ],
+    ids=["broken", "mostly broken", "odd jobs", "recovered", "as ever"],
+)
+def test_an_account_that_went_bad_before_the_change_is_held_to_what_came_since(node, runs, good, failed):
+    add_runs(node, now(node) - 5000, f"alice good*9, {runs}")
+    before = on(node, soak_jobs.jobs_before)
+    assert (before.good["alice"], before.good.get("bob", 0), before.failed["bob"]) == (9, good, failed)
+
+
 def test_a_history_that_cannot_be_read_is_no_past(node):
     add_runs(node, now(node) - 100, "alice good*9")
     node.files.open = lambda path: open("/no/such")  # noqa: SIM115
