@@ -367,6 +367,8 @@ int roost_sent(u64 *arguments)
 		return 0;
 	if (result >= TRACE_SIGNAL_IGNORED && result <= TRACE_SIGNAL_OVERFLOW_FAIL)
 		return 0;
+	if (!victim->signal->live.counter)  // Older kernels also send signals to the dead.
+		return 0;
 	if (signal != SIGKILL && !(BIT(signal) & REQUESTS_TO_END) && is_caught(victim, signal))
 		return 0;
 	identity = identity_of(victim);
@@ -442,29 +444,46 @@ INLINE int speaks_for_process(struct task_struct *task)
 	return left_earlier && leader->exit_state && !task->signal->live.counter;
 }
 
+// Whether the recorder has been told. The note is gone in any case.
+INLINE int hand_over_note(struct task_struct *task, u32 exit_code)
+{
+	u32 signal = exit_code & 0x7f, status = exit_code >> 8;
+	struct identity identity = identity_of(task);
+	struct note *note = map_lookup_elem(&roost_notes, &identity);
+	int was_told = 0;
+
+	if (!note)
+		return 0;
+	note->died = ktime_get_boot_ns();
+	note->was_caught = status == 128 + note->signal && note->died - note->origin.sent < TIME_TO_TIDY_UP;
+	if (note->origin.how == BY_KERNEL && signal == SIGKILL)
+		note->origin.how = kernels_reason(task->signal);
+	if (signal == note->signal || note->was_caught)
+		was_told = !ringbuf_output(&roost_deaths, note, sizeof(*note), 0);
+	map_delete_elem(&roost_notes, &identity);
+	return was_told;
+}
+
 SECTION("tp_btf/sched_process_exit")
 int roost_died(u64 *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
-	u32 signal = task->exit_code & 0x7f, status = task->exit_code >> 8;
-	struct identity identity = identity_of(task);
-	struct note *note;
-	int was_told = 0;
+	int is_by_signal = task->exit_code & 0x7f;
 
-	if (!speaks_for_process(task))
-		return 0;
-	note = map_lookup_elem(&roost_notes, &identity);
-	if (note) {
-		note->died = ktime_get_boot_ns();
-		note->was_caught = status == 128 + note->signal && note->died - note->origin.sent < TIME_TO_TIDY_UP;
-		if (note->origin.how == BY_KERNEL && signal == SIGKILL)
-			note->origin.how = kernels_reason(task->signal);
-		if (signal == note->signal || note->was_caught)
-			was_told = !ringbuf_output(&roost_deaths, note, sizeof(*note), 0);
-		map_delete_elem(&roost_notes, &identity);
-	}
-	if (signal && !was_told)
+	if (speaks_for_process(task) && !hand_over_note(task, task->exit_code) && is_by_signal)
 		count_as_dropped(task);
+	return 0;
+}
+
+// Linux 7 can preempt roost_died, and then skips it for other exits on that CPU. Their notes are still here.
+SECTION("tp_btf/sched_process_free")
+int roost_reaped(u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	int of_group = task->signal->group_exit_code;
+
+	if (task->pid == task->tgid)
+		hand_over_note(task, of_group ? of_group : task->exit_code);
 	return 0;
 }
 

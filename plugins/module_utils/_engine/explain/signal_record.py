@@ -28,7 +28,7 @@ def _entries(lines: Iterable[str], written_by: float) -> Iterator[Entry]:
 
 
 _DEATHS = Source("signals", "signal record", re.compile(rb'"event":"d(?:eath|ropped)"'), signal_time, _entries)
-_STATES = Source("signals", "signal record", re.compile(rb'"event":"st(?:arted|opped)"'), signal_time, _entries)
+_STATES = Source("signals", _DEATHS.title, re.compile(rb'"event":"st(?:arted|opped)"'), signal_time, _entries)
 
 
 def _is_state(entry: Entry) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..base.text import decode
 from ..model.signal_record import Crossing, Death, Dropped, How, Party, Share
 
-PROGRAMS = ("roost_died", "roost_sent")
+PROGRAMS = ("roost_died", "roost_reaped", "roost_sent")
 DEATHS = "roost_deaths"
 DROPS = "roost_drops"
 
