@@ -15,7 +15,7 @@ from .diagnosis import CRASHES, Case, Diagnosis, reason_in
 from .events import Kill, OomdKill, OomKill, RepairRecord, Sender
 from .failed_starts import by_failed_start
 from .record import SUBMIT_SIDE, Origin, Run
-from .recorded import by_recorded_death, by_recorded_starters_death
+from .recorded import by_recorded_death, by_recorded_starters_death, by_recorded_stop
 from .starter_log import Kind
 from .stops import by_htcondor
 from .unexplained import by_unknown_signal, with_advice_on_signals, with_lost_startd, without_evidence
@@ -320,7 +320,10 @@ def diagnose(case: Case, audited: bool) -> Diagnosis:
     """The record of signals comes first, unless the sender only carried out what the logs know more about."""
     recorded = by_recorded_death(case)
     if recorded is None or recorded.sender is None:
-        return _by_logs(case, audited)
+        logged = _by_logs(case, audited)
+        if logged.cause in _STOPS and (stop := by_recorded_stop(case)):
+            return _with_sender(logged, stop)
+        return logged
     if recorded.cause == "out-of-memory" or recorded.sender.kind in ("htcondor", "docker"):
         return _with_sender(_by_logs(case, audited), recorded)
     before_the_death = _by_first_failure(case, was_killed=True)

@@ -170,6 +170,15 @@ def by_recorded_death(case: Case) -> Diagnosis | None:
     return _diagnosis(case, death, f"its process {quoted_command(death.victim.name)}")
 
 
+def by_recorded_stop(case: Case) -> Diagnosis | None:
+    """For a job that HTCondor has stopped. Under USE_PID_NAMESPACES, its init can hide the signal and exit with 0."""
+    for death in case.deaths:
+        is_by_starter = death.sender is not None and death.sender.is_starter
+        if is_by_starter and death.share == "first-process" and death.time >= case.ended - EARLIEST:
+            return _diagnosis(case, death, f"its process {quoted_command(death.victim.name)}")
+    return None
+
+
 def _killings_of_the_rest(case: Case, of_starter: Death) -> list[Diagnosis]:
     """One for each sender outside the job, in their order."""
     by_sender: dict[int, Diagnosis] = {}

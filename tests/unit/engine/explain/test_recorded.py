@@ -152,6 +152,14 @@ def test_an_eviction_stays_one_and_is_nobodys_kill():
     assert (died["cause"], died["sender"]["kind"], result["killers"]) == ("removed-or-evicted", "htcondor", [])
 
 
+def test_a_stop_that_an_init_hides_has_its_sender_and_a_healthy_end_has_none():
+    below_the_init = death(PAYLOAD, STARTER, signal=15, share="first-process", passed_on_by="condor_pid_ns_i")
+    stop = "Got SIGTERM. Performing graceful shutdown."
+    died = exit_with(below_the_init, ending=[stop, exited(0)])
+    assert (died["cause"], died["sender"]["kind"]) == ("removed-or-evicted", "htcondor")
+    assert exit_with(below_the_init, ending=[exited(0), stop])["sender"] is None
+
+
 def test_a_kill_outranks_the_output_that_it_left_missing_and_an_earlier_oom_kill():
     held = "Job was held due to OOM event: Job has gone over cgroup memory limit of 128 megabytes."
     assert exit_with(death(), ending=[KILLED, held])["cause"] == "killed-from-outside"
