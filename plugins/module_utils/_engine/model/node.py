@@ -239,6 +239,8 @@ class Directive(NamedTuple):
     name: str
     value: str
     source: str
+    """Where it comes from, in words."""
+    path: str = ""
 
 
 class Unit(NamedTuple):

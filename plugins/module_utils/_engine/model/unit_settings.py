@@ -85,7 +85,7 @@ def _is_outdated(unit: Unit) -> bool:
     """systemd 252 does not notice a drop-in in a folder that is new."""
     if unit.loaded.get("NeedDaemonReload") == "yes":
         return True
-    drop_ins = {basename(file_of(one)) for one in unit.stored if ".d/" in file_of(one)}
+    drop_ins = {basename(one.path) for one in unit.stored if ".d/" in one.path}
     loaded = unit.loaded.get("DropInPaths")
     return loaded is not None and any(f"/{name}" not in loaded for name in drop_ins)
 
@@ -139,17 +139,12 @@ def drop_in_path(unit: Unit) -> str:
     return f"{UNIT_FOLDER}/{unit.name}.d/{DROP_IN}"
 
 
-def file_of(directive: Directive) -> str:
-    """A source has the form that HTCondor gives to its own: FILE, line N."""
-    return directive.source.rpartition(", line ")[0]
-
-
 def with_drop_in(unit: Unit, ours: Sequence[Directive]) -> list[Directive]:
     """The unit's directives in systemd's order, if these were in our drop-in."""
     earlier = []
     later = []
     for directive in unit.stored:
-        path = file_of(directive)
+        path = directive.path
         if path == drop_in_path(unit):
             continue
         if ".d/" in path and basename(path) > DROP_IN:

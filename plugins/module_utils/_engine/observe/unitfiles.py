@@ -36,7 +36,7 @@ def parse(text: str, path: str, section: str, wanted: Collection[str]) -> list[D
         if line.startswith("["):
             inside = line == f"[{section}]"
         elif inside and equals and name.strip() in wanted:
-            directives.append(Directive(name.strip(), value.strip(), f"{path}, line {number}"))
+            directives.append(Directive(name.strip(), value.strip(), f"{path}, line {number}", path))
     return directives
 
 

@@ -19,7 +19,8 @@ from hypothesis import strategies as st
 def test_unit_files_as_people_write_them(text, tmp_path):
     path = tmp_path / "site.conf"
     path.write_bytes(text.encode())
-    assert unitfiles.read(Files(), [str(path)], "Service", ["Delegate"]) == (("Delegate", "no", f"{path}, line 2"),)
+    (directive,) = unitfiles.read(Files(), [str(path)], "Service", ["Delegate"])
+    assert directive == ("Delegate", "no", f"{path}, line 2", str(path))
 
 
 def test_a_byte_that_is_not_utf_8_does_not_hide_a_unit_files_directives(tmp_path):
@@ -33,7 +34,7 @@ def test_no_text_hides_what_stands_before_it(text):
     settings = condor.parse_dump(f"First_Of_All = 1\n # at: f, line 1\n\n{text}")
     assert settings["FIRST_OF_ALL"].value == "1"
     directives = unitfiles.parse(f"[Service]\nDelegate=no\n{text}", "f", "Service", ["Delegate"])
-    assert directives[0] == ("Delegate", "no", "f, line 2")
+    assert directives[0] == ("Delegate", "no", "f, line 2", "f")
 
 
 @given(st.text())

@@ -84,7 +84,7 @@ def _removes_ipc(logins: Logins) -> bool:
 
 def _put_remove_ipc_in_force(logins: Logins) -> Wants:
     stored = logins.remove_ipc_stored
-    if stored and _removes_ipc(logins) and basename(unit_settings.file_of(stored)) > basename(LOGIND_DROP_IN):
+    if stored and _removes_ipc(logins) and basename(stored.path) > basename(LOGIND_DROP_IN):
         summary = f"RemoveIPC=no is overridden by RemoveIPC={stored.value} ({stored.source})"
         yield Hit(summary, "RemoveIPC", evidence=source_evidence(stored))
     elif logins.remove_ipc:
