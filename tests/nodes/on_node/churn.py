@@ -10,7 +10,6 @@ from pathlib import Path
 
 def churn(repair, seed, kill_every):
     stop = Path("/run/churn-over")
-    stop.unlink(missing_ok=True)
     loops = []
     for kind in ("orphans", "cgroups"):
         loops.append(os.fork())
