@@ -232,7 +232,7 @@ def test_a_run_that_claims_to_end_in_the_future_does_not_hide_the_recent_ones(fo
 
 def test_a_schedd_that_has_forgotten_runs_or_dates_one_anew_changes_no_count(folder):
     runs = runs_at(folder.now, "a", 8, 2)
-    explain(folder, runs)
-    explain(folder, runs[::3])
-    explain(folder, [runs[0], (runs[1][0] - 1, *runs[1][1:]), *runs[2:]])
-    assert [(day["runs"], day["failed"]) for day in folder.page["failures"]["by_day"]] == [(10, 2)]
+    dated_anew = [runs[0], (runs[1][0] - 1, *runs[1][1:]), *runs[2:]]
+    for told in (runs, runs[::3], dated_anew):
+        explain(folder, told)
+        assert [(day["runs"], day["failed"]) for day in folder.page["failures"]["by_day"]] == [(10, 2)]
