@@ -64,7 +64,8 @@ releases:
     changes:
       release_summary: >-
         A default run activates only the collection's own changes, and changes nothing that a job could notice.
-        The collection is right on HTCondor's LTS releases and with real Docker.
+        The collection is right on HTCondor's LTS releases and with real Docker. A rollout can be left alone, the page
+        shows whether it has helped, and a new role names the sender of each signal that kills a job.
       breaking_changes:
         - >-
           Job cgroups, delegation, the move to cgroup v2 and the repair of missing controllers are declined where they
