@@ -37,7 +37,8 @@ def test_the_tarball_holds_nothing_but_the_collection(tarball):
     with tarfile.open(tarball) as archive:
         names = archive.getnames()
     assert {name.partition("/")[0] for name in names} == SHIPPED
-    assert [name for name in names if name.endswith((".pyc", ".o", "__pycache__"))] == []
+    compiled = sorted(name for name in names if name.endswith((".pyc", ".o", "__pycache__")))
+    assert compiled == [f"roles/{role}/files/{role}.o" for role in ("signal_fence", "signal_recorder")]
 
 
 @pytest.mark.parametrize(

@@ -61,11 +61,38 @@ def test_a_second_run_refuses_says_who_has_the_nodes_and_leaves_the_first_alone(
     assert len(first.finish().progress["stages"]["done"]) == 3
 
 
+def test_a_second_run_changes_none_of_its_nodes_even_if_the_first_has_only_one(pool):
+    free = [pool.nodes["wn2"], pool.nodes["wn3"]]
+    for node in free:
+        node.is_in_inventory = False
+    pool.start(restart=True).until(lambda: pool.nodes["wn1"].is_closed)
+    for node in free:
+        node.is_in_inventory = True
+    before = [node.site_files() for node in free]
+    ending = pool.start(restart=True, max_closed=3).finish()
+    assert ending.reason_to_fail.startswith("Another rollout has wn1:")
+    assert [node.site_files() for node in free] == before
+
+
 def test_a_run_that_was_replaced_stops(pool):
     first = pool.start(restart=True).until(lambda: pool.nodes["wn1"].is_closed)
     pool.now += 3600
     pool.start(restart=True).until(lambda: pool.nodes["wn2"].is_closed)
     assert "Another rollout has" in first.finish().reason_to_fail
+
+
+def test_a_run_that_has_lost_one_node_to_another_takes_no_step_on_the_rest(pool):
+    first = pool.start(restart=True, max_closed=3).until(lambda: pool.nodes["wn2"].is_closed)
+    kept = [pool.nodes["wn1"], pool.nodes["wn3"]]
+    pool.now += 3600
+    for node in kept:
+        node.is_in_inventory = False
+    pool.start(restart=True).until(lambda: notes_of(pool.nodes["wn2"])["phase"] == "restarted")
+    for node in kept:
+        node.is_in_inventory = True
+    ending = first.finish()
+    assert ending.reason_to_fail.startswith("Another rollout has wn2:")
+    assert "verified" not in ending.history["wn3"]["steps"]
 
 
 def test_a_run_on_this_machine_has_ended_with_its_process():
