@@ -190,7 +190,7 @@ def test_a_mistake_that_the_startd_has_not_read(image, mistake, says):
         site.play("rollout", watch_enabled=True, **ROLLOUT)
         assert startds_cron_settings(site.node) != []
         with unread(site, mistake):
-            assert refuses("rollout", rollout_on_timeout="reopen", **ROLLOUT)
+            assert refuses("rollout", rollout_on_timeout="reopen", watch_enabled=True, **ROLLOUT)
             assert refuses("revert")
             assert not pool.takes_jobs(site.node)
         site.play("revert")
