@@ -31,6 +31,11 @@ def report_dir() -> Path:
     return state_dir() / "report"
 
 
+def forget_unfinished_rollouts() -> None:
+    """Between tests with different nodes. The next rollout would find the earlier nodes lost."""
+    (report_dir() / "rollout.json").unlink(missing_ok=True)
+
+
 def last_report(folder: Path | None = None) -> dict[str, Any]:
     report: dict[str, Any] = json.loads(((folder or report_dir()) / "report.json").read_text())
     return report

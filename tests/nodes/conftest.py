@@ -22,9 +22,8 @@ def tidy(node):
 
 @pytest.fixture(autouse=True)
 def forget_unfinished_rollouts():
-    """The next test has other nodes, and its rollout would find these lost."""
     yield
-    (playbooks.report_dir() / "rollout.json").unlink(missing_ok=True)
+    playbooks.forget_unfinished_rollouts()
 
 
 @pytest.fixture(scope="module")

@@ -27,6 +27,7 @@ def start():
 
     yield start
     lifecycle.stop_all()
+    playbooks.forget_unfinished_rollouts()
 
 
 def busy(manager, nodes):
