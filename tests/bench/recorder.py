@@ -42,8 +42,14 @@ def measure(node: Node) -> Figures:
     slower = statistics.median(second / first for first, second in turns) - 1
     yield Figure("slower with it, by", 100 * slower, "%", 5)
 
+    # An emulated machine's speed varies by far more than the target. The kernel's own count does not.
+    node.run("sysctl -q kernel.bpf_stats_enabled=1")
+    before = _cpu_seconds(node)
+    took = turn("start")
+    yield Figure("the recorder's CPU time in such a loop", 100 * (_cpu_seconds(node) - before) / took, "%", 5)
+
     job.finish()
-    node.run(f"sysctl -q kernel.bpf_stats_enabled=1; systemctl restart {_SERVICE}")
+    node.run(f"systemctl restart {_SERVICE}")
     before = _cpu_seconds(node)
     node.run(f"sleep {_IDLE_SECONDS}")
     yield Figure("of a core, on an idle node", 100 * (_cpu_seconds(node) - before) / _IDLE_SECONDS, "%", 0.1)
