@@ -110,7 +110,7 @@ class Losses:
     def save(self) -> None:
         add_losses(self._database, self._seconds)
 
-    def _stored(self, node: str, condition: str) -> dict[str, Meter]:
+    def _stored(self, node: str, condition: str = "TRUE") -> dict[str, Meter]:
         meters = {}
         for row in rows(self._database, f"SELECT * FROM orphans WHERE node = ? AND {condition} ORDER BY seen_at", node):
             pids = json.loads(row["pids"])
@@ -211,7 +211,7 @@ class Losses:
         meters = {meter.identity: meter for meter in (*_meters_of(findings, time), *ended)}
         if not meters:
             return
-        stored = self._stored(node, "1")
+        stored = self._stored(node)
         for identity, meter in meters.items():
             group = meter.group
             earlier = stored.get(identity)

@@ -6,16 +6,15 @@ import sqlite3
 from collections import defaultdict
 from typing import cast
 
-from ...module_utils._engine.model.results import SEVERITIES
 from .._base.times import DAY
 from .._history import latest
 from .._history.database import rows, value_of
 from .._model.state import NamedFinding
+from .._report.comparison import WEIGHTS
 from . import caps
 from .lists import NodeIndex, newest
 from .shape import Cause, Comparison, Listing, RuleCount, TrendPoint
 
-_WEIGHTS = (*SEVERITIES, "waived")
 _EVERY_RUN = 14 * DAY
 """The trend has each run of this time, and the last of each day before."""
 
@@ -35,7 +34,7 @@ def causes(database: sqlite3.Connection, index: NodeIndex) -> list[Cause]:
                 "nodes": index.nodes(row["node"] for row in standing),
             }
         )
-    return sorted(found, key=lambda cause: (_WEIGHTS.index(cause["weight"]), -cause["nodes"]["count"], cause["rule"]))
+    return sorted(found, key=lambda cause: (WEIGHTS.index(cause["weight"]), -cause["nodes"]["count"], cause["rule"]))
 
 
 def _total(findings: list[NamedFinding]) -> int:
@@ -43,7 +42,7 @@ def _total(findings: list[NamedFinding]) -> int:
 
 
 def _gravest(findings: list[NamedFinding]) -> Listing:
-    gravest_first = sorted(findings, key=lambda finding: _WEIGHTS.index(finding["severity"]))
+    gravest_first = sorted(findings, key=lambda finding: WEIGHTS.index(finding["severity"]))
     return {"total": _total(findings), "rows": gravest_first[: caps.MOST_ROWS]}
 
 

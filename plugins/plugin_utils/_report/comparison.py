@@ -7,12 +7,14 @@ from typing import Literal, NamedTuple
 
 from ...module_utils._engine.base.harmless import harmless_command
 from ...module_utils._engine.base.text import printable
-from ...module_utils._engine.model.results import Finding
+from ...module_utils._engine.model.results import SEVERITIES, Finding
 from .._model.parts import HostPart, OldFinding
 from . import groups
 from .groups import Group
 from .observation import Scope, Sight, is_remainder, role_of
 
+WEIGHTS = (*SEVERITIES, "waived")
+"""The gravest first."""
 Presence = Literal["found", "carried", "unlisted"]
 """Carried: a later run saw the node, and could not tell. Unlisted: its rule's remainder counts it, if it stands."""
 

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ...module_utils._engine.base.text import counted, printable
-from ...module_utils._engine.model.results import SEVERITIES
 from ...module_utils._engine.rules.unaudited import REFUSALS, action_refused
 from .._base.hostlist import CUT, fold, short_form
 from .._base.times import iso
 from .._rollout.progress import progress_lines
+from .comparison import WEIGHTS
 from .story import outcome_lines, story_lines
 from .tally import Cause, Tally
 
 _MOST_LINES = 12
-_WEIGHTS = (*SEVERITIES, "waived")
 
 
 def _overview(tally: Tally) -> Iterator[str]:
@@ -35,7 +34,7 @@ def _causes(tally: Tally) -> Iterator[str]:
 
 
 def _standing(tally: Tally) -> Iterator[str]:
-    for weight, rule in sorted(tally.standing, key=lambda kind: (_WEIGHTS.index(kind[0]), kind[1])):
+    for weight, rule in sorted(tally.standing, key=lambda kind: (WEIGHTS.index(kind[0]), kind[1])):
         hosts = tally.standing[weight, rule]
         yield f"  {weight:<9} {rule} on {counted(len(hosts), 'node')}: {fold(hosts)}"
 

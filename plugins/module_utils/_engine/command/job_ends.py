@@ -8,16 +8,13 @@ from contextlib import suppress
 from typing import Literal, NamedTuple, get_args
 
 from ..base.errors import RoostError
-from ..base.stored import HOME
+from ..base.stored import HOME, JOB_ENDS, JOB_ENDS_FORMAT
 from ..model.node import Config, EndedRun
-from ..model.startd_history import NOT_STARTED, _attributes, _run, _was_stopped, exit_of
-from ..observe.history import _excuse_stopped_starts
+from ..model.startd_history import NOT_STARTED, attributes_in, exit_of, run_of, was_stopped
+from ..observe.history import excuse_stopped_starts
 from ..system.clients import System
 from ..system.files import Files
 from .history_reader import Bookmark, ads_after, bookmark_at_end
-
-JOB_ENDS = f"{HOME}/job-ends.json"
-JOB_ENDS_FORMAT = 1
 
 EndCause = Literal["exited", "not-started", "died-at-once", "exited-at-once", "killed", "stopped", "unknown"]
 CAUSES: tuple[EndCause, ...] = get_args(EndCause)
@@ -59,10 +56,10 @@ def _new_ends(files: Files, path: str, bookmark: Bookmark | None) -> tuple[list[
     texts, bookmark = ads_after(files, path, bookmark)
     ends = []
     for text in texts:
-        ad = _attributes(b"\n" + text)
+        ad = attributes_in(b"\n" + text)
         if "CompletionDate" in ad:
             signal, _ = exit_of(ad)
-            ends.append(_End(_run(ad), _was_stopped(ad), signal))
+            ends.append(_End(run_of(ad), was_stopped(ad), signal))
     return ends, bookmark
 
 
@@ -86,7 +83,7 @@ def _cause_of(end: _End, judged: EndedRun) -> EndCause:
 def _count(system: System, config: Config, path: str) -> Mapping[str, int]:
     stored = _load(system.files)
     ends, bookmark = system.deadline.call(path, lambda: _new_ends(system.files, path, stored.bookmark))
-    judged = _excuse_stopped_starts(system, config.get("STARTER_LOG").value, [end.run for end in ends])
+    judged = excuse_stopped_starts(system, config.get("STARTER_LOG").value, [end.run for end in ends])
     counts = dict(stored.ends)
     for end, run in zip(ends, judged):
         counts[_cause_of(end, run)] += 1

@@ -105,7 +105,7 @@ def _line(death: Death) -> str:
 
 
 def _named(sender: Sender) -> str:
-    """As in: pkill in epilogue.service (root, pid 7, started by sh, below systemd)."""
+    """As in: pkill in epilogue.service (root, pid 7, started by sh from systemd)."""
     details = [sender.user or f"uid {sender.uid}", f"pid {sender.pid}"]
     if sender.parents:
         details.append(f"started by {' from '.join(sender.parents[:3])}")

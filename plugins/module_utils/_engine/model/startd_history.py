@@ -64,7 +64,7 @@ def was_evicted(ad: Mapping[str, str]) -> bool:
     return "true" in (ad.get("BadputCausedByDraining"), ad.get("BadputCausedByPreemption"))
 
 
-def _was_stopped(ad: Mapping[str, str]) -> bool:
+def was_stopped(ad: Mapping[str, str]) -> bool:
     """It was removed or evicted."""
     if not has_run(ad):
         return was_evicted(ad) or number_in(ad, "VacateReasonCode") == _STOPPED_BY_THE_SHADOW
@@ -84,7 +84,7 @@ def _with_brief_end(run: EndedRun, ad: Mapping[str, str]) -> EndedRun:
     return run._replace(own_code=code or 0)
 
 
-def _run(ad: Mapping[str, str]) -> EndedRun:
+def run_of(ad: Mapping[str, str]) -> EndedRun:
     """Its JobStatus says nothing about the job."""
     starter_seconds = number_in(ad, "RemoteWallClockTime")
     slot = ad.get("RemoteHost", "").partition("@")[0]
@@ -92,14 +92,14 @@ def _run(ad: Mapping[str, str]) -> EndedRun:
         number_in(ad, "CompletionDate") - starter_seconds, ad.get("Owner", ""), slot, number_in(ad, "JobPid")
     )
     if not has_run(ad):
-        if _was_stopped(ad):
+        if was_stopped(ad):
             return run._replace(tells_nothing=True)
         return run._replace(failure=NOT_STARTED)
 
     if ad.get("InteractiveJob") == "true":  # It is given the exit of its sshd.
         return run._replace(tells_nothing=True)
     is_brief = number_in(ad, "JobDuration") < AT_ONCE
-    if is_brief and _was_stopped(ad):
+    if is_brief and was_stopped(ad):
         return run._replace(tells_nothing=True)
     if starter_seconds < AT_ONCE and number_in(ad, "StarterExitStatus") not in _NO_FAULT_OF_THE_STARTER:
         return run._replace(failure="lost their starter at once")
@@ -108,7 +108,7 @@ def _run(ad: Mapping[str, str]) -> EndedRun:
     return run
 
 
-def _attributes(text: bytes) -> dict[str, str]:
+def attributes_in(text: bytes) -> dict[str, str]:
     """A search for each is several times quicker than a look at each of an ad's 130 lines."""
     ad = {}
     for name, line_start in _LINE_STARTS.items():
@@ -124,10 +124,10 @@ def ended_runs(part: bytes, is_whole: bool, follows_gap: bool = False) -> Iterat
     if not is_whole:
         texts = texts[1:]
     for text in texts:
-        ad = _attributes(text)
+        ad = attributes_in(text)
         if "CompletionDate" not in ad:
             continue
-        run = _run(ad)
+        run = run_of(ad)
         if follows_gap:
             run = run._replace(history_begins=number_in(ad, "CompletionDate"))
             follows_gap = False

@@ -129,7 +129,7 @@ def _was_stopped_first(run: EndedRun, starters: Sequence[tuple[float, bool]]) ->
     return index is not None and starters[index][1]
 
 
-def _excuse_stopped_starts(system: System, starter_log: str, runs: list[EndedRun]) -> Iterator[EndedRun]:
+def excuse_stopped_starts(system: System, starter_log: str, runs: list[EndedRun]) -> Iterator[EndedRun]:
     """Without vacate codes, a job that was removed during its input transfer has the record of a failed start."""
     slots = slots_of(run for run in runs if run.failure == NOT_STARTED)
     logs = system.deadline.each(
@@ -148,7 +148,7 @@ def read_ended_runs(system: System, config: Config | None, room: int = TAIL) -> 
         return ()
     path = config.get("STARTD_HISTORY").value
     runs = system.deadline.call(path, lambda: _read(system.files, path, room), share=0.05)
-    return tuple(_excuse_stopped_starts(system, config.get("STARTER_LOG").value, runs))
+    return tuple(excuse_stopped_starts(system, config.get("STARTER_LOG").value, runs))
 
 
 def read_past_job_accounts(system: System, config: Config | None) -> tuple[str, ...]:

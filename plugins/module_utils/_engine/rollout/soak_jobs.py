@@ -158,16 +158,19 @@ def _of_busiest_accounts(runs: Iterable[EndedRun], most: int) -> dict[str, Tally
 
 def _since_going_bad(runs: Sequence[EndedRun]) -> Sequence[EndedRun]:
     """Of one account's runs. If its jobs went bad before the change, their better days are no baseline for it."""
-    turns = [index for index in range(1, len(runs)) if failure_of(runs[index]) and not failure_of(runs[index - 1])]
+    latest = runs[-FEWEST_FAILURES:]
+    if not any(failure_of(one) for one in latest):
+        return runs
+    turns = []
+    for index in range(1, len(runs)):
+        if failure_of(runs[index]) and not failure_of(runs[index - 1]):
+            turns.append(index)
     best_odds: float = _ODDS_OF_GOING_BAD
     first = 0
     for turn in turns[-_MOST_TURNS:]:
         odds = judge(tallies(runs[turn:]), tallies(runs[:turn])).worse
         if odds >= best_odds:
             best_odds, first = odds, turn
-    latest = runs[-FEWEST_FAILURES:]
-    if not any(failure_of(one) for one in latest):
-        return runs  # They have recovered.
     return runs[first:]
 
 

@@ -4,8 +4,9 @@ import itertools
 import random
 
 import pytest
+from _engine.base.stored import JOB_ENDS
 from _engine.command import history_reader
-from _engine.command.job_ends import JOB_ENDS, count_job_ends
+from _engine.command.job_ends import count_job_ends
 
 HISTORY = "/log/startd_history"
 CLUSTERS = itertools.count(1)
