@@ -359,11 +359,13 @@ argument_specs:
           passed_to: [_rollout_plan.reboot]
       roost_rollout_max_closed:
         description: >-
-          The most nodes that may be closed or unreachable at once: a count or a share.
+          The most nodes that may be closed or unreachable at once: a count or a share. One run of `close` closes no more
+          either.
         type: raw
         default: 10%
         context:
-          passed_to: [_rollout_plan.max_closed]
+          playbooks: [rollout, close]
+          passed_to: [_rollout_plan.max_closed, _close_gate.max_closed]
           check: given
       roost_rollout_max_closed_per_group:
         description: >-
@@ -371,7 +373,8 @@ argument_specs:
         type: dict
         default: {}
         context:
-          passed_to: [_rollout_plan.max_closed_per_group]
+          playbooks: [rollout, close]
+          passed_to: [_rollout_plan.max_closed_per_group, _close_gate.max_closed_per_group]
           check: given
       roost_rollout_soak_jobs:
         description: >-
@@ -471,25 +474,37 @@ argument_specs:
           The site's shell command that stops new jobs. The three go together.
         type: str
         context:
-          playbooks: [rollout, progress, revert]
+          playbooks: [rollout, progress, revert, close, open]
           check: site_command
-          passed_to: [_rollout_step.close_command, role_revert.close_command]
+          passed_to: [_rollout_step.close_command, role_revert.close_command, _hold.close_command]
       roost_rollout_open_command:
         description: >-
           The one that undoes it.
         type: str
         context:
-          playbooks: [rollout, progress, revert]
+          playbooks: [rollout, progress, revert, close, open]
           check: site_command
-          passed_to: [_rollout_step.open_command, role_revert.open_command]
+          passed_to: [_rollout_step.open_command, role_revert.open_command, _hold.open_command]
       roost_rollout_is_closed_command:
         description: >-
           The one that exits with 0 on a closed node, and with 1 on an open one.
         type: str
         context:
-          playbooks: [rollout, progress, revert]
+          playbooks: [rollout, progress, revert, close, open]
           check: site_command
-          passed_to: [_rollout_step.is_closed_command, role_revert.is_closed_command]
+          passed_to: [_rollout_step.is_closed_command, role_revert.is_closed_command, _hold.is_closed_command]
+
+  close:
+    context:
+      playbooks: [close]
+    options:
+      roost_close_reason:
+        description: >-
+          Why the nodes are closed, in up to 500 characters. `close` needs it.
+        type: raw
+        context:
+          check: reason
+          passed_to: [_hold.why]
 
   explain:
     context:

@@ -54,6 +54,7 @@ class ActionModule(ControllerAction):
         begin.check_folder(playbook, request, hosts)
         answer: dict[str, object] = {**begin.choose_parts(playbook, plain(self._task.tags), task_vars)}
         answer["slices"] = count_slices(playbook, options["slices"], task_vars)
+        answer["user"] = begin.who_runs_it(task_vars)
         if options["reviewed_report"]:
             answer["reviewed"] = begin.reviewed_keys(Path(options["reviewed_report"]), hosts)
         return answer

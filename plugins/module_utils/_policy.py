@@ -6,10 +6,10 @@ import contextlib
 
 from ._engine.base.errors import RoostError
 from ._engine.base.stored import WATCH
-from ._engine.command.options import WatchOptions
 from ._engine.model.arguments import Arguments
 from ._engine.model.policy import Policy
 from ._engine.system.clients import System
+from ._engine.watch.options import WatchOptions
 
 
 def binding_policy(params: Arguments, system: System) -> Policy:

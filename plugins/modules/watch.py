@@ -10,6 +10,7 @@ version_added: 0.1.0
 description:
   - Puts the collection's own engine on the node as C(/usr/local/bin/roost). A timer audits the node with it, writes
     Prometheus metrics, and repairs on request. The startd publishes the last result in the machine's ClassAd.
+  - A service closes the node when a rollout's change harms its jobs, and keeps the quarantine.
   - An option that is left out stays as an earlier run has set it.
 extends_documentation_fragment:
   - roost.htcondor._common
@@ -30,6 +31,10 @@ options:
   repair:
     description: End orphans and remove stale cgroups before each check. At first V(false).
     type: bool
+  quarantine:
+    description: Refuse the jobs of accounts whose jobs the node swallows, until they run well again. At first V(false).
+    type: bool
+    version_added: 0.3.0
   min_age:
     description: Seconds. Whatever is younger is not repaired.
     type: raw

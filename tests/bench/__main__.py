@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from . import controller, inventory, judge, logs, nodes, outcomes, recorder, report, rollout
+from . import controller, inventory, judge, logs, nodes, outcomes, recorder, report, rollout, watch
 
 BENCHMARKS = {
     "audit": nodes.audit,
@@ -21,6 +21,8 @@ BENCHMARKS = {
     "outcomes": outcomes.outcomes,
     "rollout": rollout.rollout,
     "judge": judge.judge,
+    "watch": watch.idle,
+    "quarantine": watch.quarantine,
     "signals": nodes.signals,
     "recorder": recorder.recorder,
 }

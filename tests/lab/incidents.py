@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from . import condor
 from .condor import Job
+from .host import CHECKOUT
 from .node import Node
 
 DAEMON = "(setsid env -i sleep 9000 </dev/null >/dev/null 2>&1 & echo $! > daemon)"
@@ -92,3 +93,10 @@ def over_its_memory(node: Node) -> str:
     node.wait_until("journalctl -k | grep 'Memory cgroup out of memory'")
     node.run(f"condor_rm {job}")
     return job
+
+
+def hung_mount(node: Node, point: str, unit: str = "hung", *also_unanswered: str) -> None:
+    """A FUSE mount that answers no read. To stop the unit mends that."""
+    node.write("/srv/hung_fuse.py", (CHECKOUT / "tests/nodes/on_node/hung_fuse.py").read_text())
+    node.run(f"systemd-run -q --unit={unit} python3 /srv/hung_fuse.py {point} {' '.join(also_unanswered)}")
+    node.wait_until(f"grep -q ' {point} ' /proc/mounts")

@@ -3,7 +3,6 @@
 import pytest
 
 from lab import condor, engine, incidents, playbooks, pool
-from lab.host import CHECKOUT
 from lab.remedies import follow
 
 SITE = "/etc/condor/config.d/50-site"
@@ -108,13 +107,11 @@ def test_what_hangs_or_is_left_to_others(own_node):
     node.run("pkill -STOP -x condor_startd")
     follow(node, "startd-unresponsive", by_hand="pkill -CONT -x condor_startd")
 
-    node.write("/srv/hung_fuse.py", (CHECKOUT / "tests/nodes/on_node/hung_fuse.py").read_text())
-    node.run("systemd-run -q --unit=hung python3 /srv/hung_fuse.py /mnt/hung")
-    node.wait_until("grep -q /mnt/hung /proc/mounts")
+    incidents.hung_mount(node, "/mnt/hung")
     stuck = incidents.daemon_of(condor.start_job(node, "(setsid cat /mnt/hung/direct & echo $! > daemon)"))
     node.wait_until(f"grep -q request_wait_answer /proc/{stuck}/wchan")
     node.run(f"kill -KILL {stuck}")
-    follow(node, "process-stuck", by_hand="umount -f /mnt/hung || true")
+    follow(node, "process-stuck", "mount-hung", by_hand="umount -f /mnt/hung || true")
 
     node.run("mount --bind -o ro /sys/fs/cgroup /sys/fs/cgroup")
     follow(node, "cgroup-read-only", by_hand="mount -o remount,bind,rw /sys/fs/cgroup")

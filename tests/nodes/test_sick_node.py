@@ -61,9 +61,7 @@ def test_hostile_jobs_change_no_verdict_and_stay_text(node, ansible):
 
 def test_hung_mount_stuck_process_and_stopped_startd(own_node):
     node = own_node()
-    put(node, "hung_fuse.py")
-    node.run("systemd-run -q --unit=hung python3 /srv/hung_fuse.py /mnt/hung")
-    node.wait_until("grep -q /mnt/hung /proc/mounts")
+    incidents.hung_mount(node, "/mnt/hung")
     live = condor.start_job(node)
     dead = incidents.orphan(
         node, f"{incidents.DAEMON}; mv daemon other; (setsid env -i cat /mnt/hung/direct & echo $! > daemon)"

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from _engine.model.ledger import JobsBefore
 from _engine.model.node import EndedRun
+from _engine.model.spells import BASELINE_RUNS
 from _engine.model.startd_history import AT_ONCE
-from _engine.ownership.started_runs import BASELINE_RUNS, settled
+from _engine.ownership.started_runs import settled
 from _engine.rollout.soak_decision import Decision, Lately, Look, Terms, decide, terms_of, wants_comparison
 from _engine.rollout.soak_jobs import latest_runs, look_at
 from _engine.rules.base import Hit

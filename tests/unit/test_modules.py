@@ -6,8 +6,8 @@ import sys
 
 import pytest
 from _engine.base.stored import WATCH
-from _engine.command.options import WatchOptions
 from _engine.model.policy import Policy
+from _engine.watch.options import WatchOptions
 from ansible_collections.roost.htcondor.plugins.module_utils import _policy, _repairs
 
 PARAMS = {"timeout": 60, "exemptions_checked": False}

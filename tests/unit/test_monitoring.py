@@ -7,11 +7,11 @@ import subprocess
 import pytest
 import yaml
 from _engine.base.stored import COUNTERS
-from _engine.command.job_ends import CAUSES
-from _engine.command.metrics import metrics_path
-from _engine.command.options import WatchOptions
 from _engine.command.tick import tick
 from _engine.model.policy import Policy
+from _engine.watch.job_ends import CAUSES
+from _engine.watch.metrics import metrics_path
+from _engine.watch.options import WatchOptions
 
 from lab.host import CHECKOUT
 
@@ -27,7 +27,11 @@ ALERTS = {
         "0x60 _x100 30x20",
         "500x90 0+0x90",
     ),
+    "RoostQuarantine": ('roost_closed{owner="quarantine",instance="wn"}', "0x160 1x20", "0x175 1x5"),
+    "RoostQuarantineStep": ('roost_quarantine_steps_total{step="return",instance="wn"}', "0x175 1x5", "0x60 1x120"),
+    "RoostClosedNodeIsEmpty": ('roost_closed{owner="person",instance="wn"}', "1x180", "1x170 0x10"),
 }
+NO_JOBS = {"series": 'roost_jobs{instance="wn"}', "values": "0x180"}
 
 
 def promtool(*words, stdin=""):
@@ -42,7 +46,7 @@ def promtool(*words, stdin=""):
 
 
 def published(node, repair=True):
-    options = WatchOptions(Policy(min_age=0), repair=repair)
+    options = WatchOptions(Policy(min_age=0), repair=repair, quarantine=True)
     tick(node.system, options)
     return node.files.texts[metrics_path(node.files, options)]
 
@@ -87,7 +91,7 @@ def test_each_alert_fires_when_it_should_and_not_otherwise(tmp_path):
     tests = [
         {
             "interval": "1m",
-            "input_series": [{"series": series, "values": values}],
+            "input_series": [{"series": series, "values": values}, NO_JOBS],
             "promql_expr_test": [
                 {
                     "expr": f'count(ALERTS{{alertname="{name}",alertstate="firing",instance="wn"}})',
@@ -112,4 +116,4 @@ def test_the_dashboard_asks_valid_questions_about_metrics_that_exist(node, tmp_p
     promtool("check", "rules", tmp_path / "rules.yml")
     asked = set(re.findall(r"roost_\w+", " ".join(queries) + (FILES / "alerts.yml").read_text()))
     node.configure("STARTD_HISTORY = /log/startd_history")
-    assert (len(asked), asked - set(re.findall(r"# TYPE (\w+)", published(node)))) == (9, set())
+    assert (len(asked), asked - set(re.findall(r"# TYPE (\w+)", published(node)))) == (12, set())

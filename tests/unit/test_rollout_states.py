@@ -1,4 +1,4 @@
-"""Seeded mishaps on a pool of fake nodes: kills, repeated steps, two controllers, and nodes that vanish."""
+"""Seeded mishaps on a pool of fake nodes: kills, repeated steps, two controllers, nodes that vanish, and holds."""
 
 import json
 import os
@@ -7,10 +7,16 @@ from collections import Counter
 
 import pytest
 from _engine.base.stored import LEDGER
+from _engine.command.guard import Guard
+from _engine.harden.by_hand import set_hold
+from _engine.harden.run import RunOptions
+from _engine.model import closing_files, quarantine_ad
 from _engine.rollout.claim import CLAIM
+from _engine.watch.options import WatchOptions
 
 from constructed import LEAF
 from fake_pool import MAINTENANCE, Pool
+from histories import add_runs
 
 NODES, BOUND, EVENTS = 4, 2, 400
 SEEDS = int(os.environ.get("ROOST_SEEDS", "6"))
@@ -32,6 +38,14 @@ class Mishaps:
         self.runs, self.orders, self.seen = [], [], Counter()
         self.out_of_sight = {}
         """By run, the nodes that were down or gone when it last asked them."""
+        self.held_by_hand = {}
+        """By node, how often it had been restarted or maintained by then."""
+        self.guards = {}
+        for node in pool.nodes.values():
+            node.files.folders.add("/run/condor")
+            node.system.systemd.journal = lambda *_: iter(())
+            add_runs(node, pool.now - 86400, "alice good*40")
+            self.guards[node] = Guard(node.system, WatchOptions(quarantine=True))
 
     def any_node(self):
         return self.chance.choice(list(self.pool.nodes.values()))
@@ -45,7 +59,9 @@ class Mishaps:
 
     def act(self, run):
         was_closed = {name for name, node in self.pool.nodes.items() if node.is_closed}
+        quarantines = [node.files.texts.get(quarantine_ad.FILE) for node in self.guards]
         name, errand = next(run.acts, (None, None))
+        assert quarantines == [node.files.texts.get(quarantine_ad.FILE) for node in self.guards]
         if run.rollout.ending:
             self.runs.remove(run)
             self.check_ending(run.rollout.ending)
@@ -137,9 +153,43 @@ class Mishaps:
     def break_or_mend_the_tasks(self):
         self.any_node().tasks_fail = self.chance.random() < 0.4
 
+    def close_or_open_by_hand(self):
+        node = self.any_node()
+        if self.held_by_hand and self.chance.random() < 0.7:
+            node = self.chance.choice(list(self.held_by_hand))
+        others_holds = (notes_of(node), node.is_closed, node.files.texts.get(quarantine_ad.FILE))
+        if self.held_by_hand.pop(node, None):
+            set_hold(node.system, RunOptions(), "carol", None, None)
+        else:
+            set_hold(node.system, RunOptions(), "carol", "bad disk", None)
+            self.held_by_hand[node] = (
+                node.systemd.restarts,
+                node.had_tasks + (notes_of(node).get("phase") == "maintaining"),
+            )
+            self.seen["two holds"] += node.is_closed
+        assert others_holds == (notes_of(node), node.is_closed, node.files.texts.get(quarantine_ad.FILE))
+
+    def swallow_jobs(self):
+        node = self.any_node()
+        if node.takes_jobs:
+            add_runs(node, self.pool.now, "alice killed*8")
+            self.pool.now += 11
+        was_closed = node.is_closed
+        self.guards[node].make_round()
+        assert node.is_closed >= was_closed
+        self.seen["quarantined"] += quarantine_ad.refuses(node.files.texts[quarantine_ad.FILE], self.pool.now)
+
+    def check_hold(self, node):
+        is_held = node in self.held_by_hand
+        assert (closing_files.settings_file("person") in node.files.texts) == is_held
+        if is_held:
+            restarts, tasks = self.held_by_hand[node]
+            assert (node.takes_jobs, node.had_tasks <= tasks) == (False, True)
+            assert node.systemd.restarts == restarts or notes_of(node)["phase"] in ("restoring", "halted", "enlisted")
+
     def has_evidence(self, node):
         has_restarted = node.has_delegation and node.placement[10] == LEAF
-        return node.had_tasks > 0 and has_restarted and node.takes_jobs
+        return node.had_tasks > 0 and has_restarted and (node.takes_jobs or node in self.held_by_hand)
 
     def check_ending(self, ending):
         if "Another rollout" in ending.reason_to_fail:
@@ -154,6 +204,7 @@ class Mishaps:
             assert phase != "done" or self.has_evidence(node)
             assert node.earlier_hardening.items() <= node.files.texts.items()
             assert node.evictions == 0
+            self.check_hold(node)
 
     def happen(self):
         weights = {
@@ -164,6 +215,8 @@ class Mishaps:
             self.kill_within_a_step: 3,
             self.come_back: 3,
             self.break_or_mend_the_tasks: 3,
+            self.close_or_open_by_hand: 3,
+            self.swallow_jobs: 2,
             self.let_claims_lapse: 2,
             self.kill_between_acts: 1,
             self.vanish: 1,
@@ -175,9 +228,11 @@ class Mishaps:
         self.come_back()
         for node in self.pool.nodes.values():
             node.tasks_fail = False
+            set_hold(node.system, RunOptions(), "carol", None, None)
+            self.held_by_hand.pop(node, None)
             if node.condor.busy:
                 node.end_job()
-        return self.pool.roll_out(**FULL, clear=True)
+        return self.pool.roll_out(**FULL, clear=True, soak_jobs=0)
 
 
 def test_no_bound_is_exceeded_done_has_its_evidence_and_no_hardening_is_lost(fake_node, tmp_path, monkeypatch):
@@ -193,4 +248,5 @@ def test_no_bound_is_exceeded_done_has_its_evidence_and_no_hardening_is_lost(fak
         mishaps.check_nodes()
         seen += mishaps.seen
     wanted = ("closings", "killed in a step", "repeated", "kept out", "maintaining", "restarted", "halted", "done")
+    wanted += ("two holds", "quarantined")
     assert [what for what in wanted if not seen[what]] == []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import TypedDict
 
@@ -19,6 +20,7 @@ from .._publish.request import Request
 from .._publish.write import refuse_newer
 from .._report.earlier import read_report
 from .._report.room import check_room
+from .._rollout.claimants import user
 
 
 class Parts(TypedDict):
@@ -60,6 +62,10 @@ def choose_parts(playbook: Playbook, inherited_tags: list[str], task_vars: Varia
     if playbook.parts and not chosen:
         Display().warning(f"The tags choose no part of {playbook.name}. It has {', '.join(playbook.parts)}.")
     return {"chosen": chosen, "named": [part for part in chosen if part in run]}
+
+
+def who_runs_it(task_vars: Variables) -> str:
+    return str(task_vars.get("awx_user_name") or os.environ.get("SUDO_USER") or user())
 
 
 def reviewed_keys(report: Path, hosts: list[str]) -> dict[str, list[str]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...module_utils._engine.harden.roles.catalog import ROLES
+from ...module_utils._engine.model.holds import BY_HAND
 
 ROLLOUT_PART = "rollout"
 """What a rollout itself does to a node, such as closing it."""
@@ -29,6 +30,8 @@ class Playbook:
     shows_progress: bool = False
     merges: bool = False
     """It reads reports, and no node."""
+    needs: tuple[str, ...] = ()
+    """The variables that it cannot run without."""
 
     @property
     def changes_nodes(self) -> bool:
@@ -51,7 +54,9 @@ ROLLOUT = Playbook(
 PROGRESS = Playbook("progress", shows_progress=True)
 EXPLAIN = Playbook("explain", explains=True)
 MERGE = Playbook("merge", merges=True)
-PLAYBOOKS = {one.name: one for one in (AUDIT, REPAIR, HARDEN, REVERT, ROLLOUT, PROGRESS, EXPLAIN, MERGE)}
+CLOSE = Playbook("close", parts=(BY_HAND,), role_results=("roost_hold_result",), needs=("roost_close_reason",))
+OPEN = Playbook("open", parts=(BY_HAND,), role_results=("roost_hold_result",))
+PLAYBOOKS = {one.name: one for one in (AUDIT, REPAIR, HARDEN, REVERT, ROLLOUT, PROGRESS, EXPLAIN, MERGE, CLOSE, OPEN)}
 
 
 def playbook_named(name: str) -> Playbook:

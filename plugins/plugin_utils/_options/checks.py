@@ -10,6 +10,7 @@ from ansible.template import Templar
 from ...module_utils._engine.base.durations import seconds
 from ...module_utils._engine.base.errors import OptionError, RoostError, check_at_least
 from ...module_utils._engine.base.secrets import quoted_command
+from ...module_utils._engine.model.holds import checked_reason
 from ...module_utils._engine.model.policy import Policy
 from .._base.ansible_values import Variables
 from .._base.hostlist import fold
@@ -56,6 +57,10 @@ def _of_policy(name: str, value: object) -> None:
     Policy.parse({name: entries})
 
 
+def _reason(name: str, value: object) -> None:
+    checked_reason(value)
+
+
 def _only_not_empty(name: str, value: object) -> None:
     """The task that takes it knows what is right."""
 
@@ -67,11 +72,12 @@ _CHECKS: dict[str, Callable[[str, object], None]] = {
     "timeout": _timeout,
     "accounts": _of_policy,
     "exemptions": _of_policy,
+    "reason": _reason,
     "site_command": _only_not_empty,
     "given": _only_not_empty,
 }
 """Each is given the variable's name without its prefix, and begins its error with that. None accepts an empty value."""
-_CAN_HAVE_SPACES = ("exemptions", "duration", "site_command")
+_CAN_HAVE_SPACES = ("exemptions", "duration", "site_command", "reason")
 
 
 def _is_empty(name: str, value: object) -> bool:
@@ -101,6 +107,9 @@ def _complaints(playbook: Playbook, values: Mapping[str, object]) -> Iterator[st
         complaint = complaint_about(playbook, name, value)
         if complaint:
             yield complaint
+    for name in playbook.needs:
+        if name not in values:
+            yield f"roost.htcondor.{playbook.name} needs {name}, as in -e '{name}=\"disk 2 has errors\"'"
     commands = [one.name for one in VARIABLES.values() if one.check == "site_command" and one.is_used_by(playbook)]
     missing = [name for name in commands if name not in values]
     if 0 < len(missing) < len(commands):

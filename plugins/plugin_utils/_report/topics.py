@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils._engine.explain.words import reach_lines
+from ...module_utils._engine.rules.closed import HOLD_RULES
 from ...module_utils._engine.rules.unaudited import REFUSALS
 from .._model.parts import HostPart
 
@@ -45,6 +46,9 @@ def _repairs(host: HostPart) -> _Lines:
 
 
 def _work_left(host: HostPart) -> _Lines:
+    for finding in host["findings"]:
+        if finding["rule"] in HOLD_RULES:
+            yield "Closed", finding["summary"]
     for finding in host["findings"]:
         if finding["rule"] in REFUSALS:
             yield "Refused", f"{finding['summary']}. {finding['remedy']}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import cast
 
 from ...module_utils._engine.harden.roles.catalog import ROLES
+from ...module_utils._engine.model.holds import BY_HAND
 from ...module_utils._engine.model.results import Repairs, RoleResult
 from .._base.ansible_values import Variables
 from .._model.parts import ChangeEntry, HostPart
@@ -35,7 +36,7 @@ def note_part(host: HostPart, part: str, failed: bool) -> None:
 
 def _note_role(host: HostPart, role: RoleResult, failed: bool) -> None:
     """A prediction runs no probe, so it cannot show that what an earlier run found is gone."""
-    if failed and role.get("role") in ROLES:
+    if failed and role.get("role") in (*ROLES, BY_HAND):
         note_part(host, role["role"], failed=True)
     if failed or role.get("predicted", True) or "skip_reason" in role:
         return

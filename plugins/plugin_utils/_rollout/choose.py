@@ -253,6 +253,8 @@ class _Chooser:
             return
         if state.phase == Phase.RESTARTED:
             self.choice.steps[host] = Step.VERIFY
+        elif state.closed_itself and may_take(state.phase, Step.REOPEN):  # The other nodes have excused its failures.
+            self.choice.steps[host] = Step.REOPEN
         elif state.phase == Phase.HARDENING or host in self.view.with_work:
             self.choice.steps[host] = Step.HARDEN
         elif state.phase == Phase.CLOSED:

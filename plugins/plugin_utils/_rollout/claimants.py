@@ -24,7 +24,7 @@ def _pid_namespace() -> int:
         return 0
 
 
-def _user() -> str:
+def user() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's account need not have a name.
@@ -33,7 +33,7 @@ def _user() -> str:
 
 def new_claimant(pid: int) -> Claimant:
     began = f"{datetime.now(timezone.utc):%Y%m%dT%H%M%S.%fZ}"
-    return Claimant(f"{began}-{pid}", _user(), socket.gethostname(), _pid_namespace(), pid)
+    return Claimant(f"{began}-{pid}", user(), socket.gethostname(), _pid_namespace(), pid)
 
 
 def _is_running(pid: int) -> bool:

@@ -96,7 +96,8 @@ class Knowledge:
         self.bounds = self._bounds(set_bounds(request, (), self._groups))
 
     def _bounds(self, patterns: Mapping[str, str]) -> list[Bound]:
-        return bounds_of(self.request, patterns, self._groups, self.nodes.keys() | self.lost)
+        by_default = {THE_POOL: str(self.request.options.max_closed)}
+        return bounds_of({**by_default, **patterns}, self._groups, self.nodes.keys() | self.lost)
 
     @property
     def states(self) -> dict[str, NodeState]:

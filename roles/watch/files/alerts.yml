@@ -40,3 +40,26 @@ groups:
           severity: warning
         annotations:
           summary: "Jobs on {{ $labels.instance }} keep leaving orphans. Run roost explain there."
+
+      - alert: RoostQuarantine
+        expr: roost_closed{owner="quarantine"} == 1
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} keeps refusing jobs, because it fails them. Run roost explain there."
+
+      - alert: RoostQuarantineStep
+        expr: increase(roost_quarantine_steps_total[15m]) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: "The quarantine of {{ $labels.instance }} took the step {{ $labels.step }}. See journalctl -u roost-guard."
+
+      - alert: RoostClosedNodeIsEmpty
+        expr: roost_closed{owner="person"} == 1 and on (instance) roost_jobs == 0
+        for: 10m
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.instance }} was closed by hand, and its last job has ended."

@@ -18,6 +18,10 @@ argument_specs:
         description: >-
           End orphans and remove stale cgroups before each check. At first false.
         type: bool
+      roost_watch_quarantine:
+        description: >-
+          Refuse the jobs of accounts whose jobs the node swallows, until they run well again. At first false.
+        type: bool
       roost_watch_ignore_rules:
         description: >-
           The ids of rules to leave out of roost audit, the metrics and the ClassAd.

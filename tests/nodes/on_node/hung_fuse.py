@@ -1,6 +1,7 @@
 """Mounts a FUSE file system that accepts reads and never answers them. Ending this process releases them.
 
-Any file name exists. A read cannot be interrupted, not even by SIGKILL.
+Any file name exists. A read cannot be interrupted, not even by SIGKILL. With 'lookup' after the mount point,
+it answers no question about a name or a file either.
 """
 
 import ctypes
@@ -17,6 +18,9 @@ def attributes(node):
     return struct.pack("6Q10I", node, 1 << 20, 0, 0, 0, 0, 0, 0, 0, mode, 1, 0, 0, 0, 4096, 0)
 
 
+unanswered = [READ, FORGET, INTERRUPT, BATCH_FORGET]
+if "lookup" in sys.argv[2:]:
+    unanswered += [LOOKUP, GETATTR]
 device = os.open("/dev/fuse", os.O_RDWR)
 options = f"fd={device},rootmode=40000,user_id=0,group_id=0,allow_other".encode()
 os.makedirs(sys.argv[1], exist_ok=True)
@@ -24,7 +28,7 @@ assert ctypes.CDLL(None).mount(b"hung", sys.argv[1].encode(), b"fuse", 0, option
 while True:
     request = os.read(device, 1 << 20)
     _, operation, unique, node = struct.unpack_from("IIQQ", request)
-    if operation in (READ, FORGET, INTERRUPT, BATCH_FORGET):
+    if operation in unanswered:
         continue
     body = {
         INIT: struct.pack("4I2HI", 7, 22, 0, 0, 0, 0, 4096),

@@ -3,12 +3,12 @@ harden/gates/closing.py:
   tests: engine/rollout
   guards:
     - [" and reached.isdisjoint((name, EVERYTHING))", ""]
-    - ["if not self._reads_back_closed():", "if False:"]
+    - [" and not self._reads_back_closed():", " and False:"]
     - ["clock.wait_for(self.slots, _SILENT_SECONDS)", "pass"]
     - [" and (bool(self._commands) or self._has_its_files())", ""]
     - ["        self._check_no_other_closing()\n", ""]
-    - ["            if is_own_folder(run.system.files, folder):", "            if True:"]
-    - ["if settings and reached.isdisjoint((_CLAIM_WORKLIFE, EVERYTHING)):", "if settings:"]
+    - [" and is_own_folder(run.system.files, folder):", ":"]
+    - ["if reached.isdisjoint((_CLAIM_WORKLIFE, EVERYTHING)):", "if True:"]
     - ["if not has_open_slot or ", "if "]
     - [" or self._start_is_false() or ", " or "]
     - [" or (self._commands and self._is_shut())", ""]

@@ -16,7 +16,7 @@ from _engine.rollout.status import noted_state
 
 from fakes.condor import FOLDER
 
-CLOSED, POINTER = closing_files.SETTINGS, closing_files.pointer(FOLDER, "wn")
+CLOSED, POINTER = closing_files.settings_file("rollout"), closing_files.pointer(FOLDER, "wn", "rollout")
 US = Claimant("this run")
 SOAK = Terms(jobs=3, timeout=600)
 _CLAIM = json.dumps({"claimant": US._asdict(), "renewed_at": 0, "is_released": False})

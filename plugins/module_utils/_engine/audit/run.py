@@ -91,6 +91,8 @@ def judge(facts: Facts, ignored_rules: Collection[str] = ()) -> NodeResult:
         "looked": looked(facts),
         "other_accounts": _other_accounts(facts),
     }
+    if facts.node.managed and facts.node.managed.holds:
+        result["holds"] = [hold.described() for hold in facts.node.managed.holds]
     if own_repairs:
         result["own_repairs"] = own_repairs
     return result

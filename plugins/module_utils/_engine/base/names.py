@@ -14,6 +14,7 @@ DAEMONS = frozenset((STARTER, STARTD, SCHEDD, MASTER, *(f"condor_{name}" for nam
 DEFAULT_UNIT = "condor.service"
 CRON_JOB_LIST, CRON_JOB = "STARTD_CRON_JOBLIST", "ROOST"
 WATCH_TIMER, WATCH_SERVICE = "roost-watch.timer", "roost-watch.service"
+GUARD_SERVICE = "roost-guard.service"
 RECORDER_SERVICE = "roost-signal-recorder.service"
 PROBE_UNIT_PREFIX = "roost-probe-"
 PROBE_FOLDER_PREFIX = f"/run/{PROBE_UNIT_PREFIX}"

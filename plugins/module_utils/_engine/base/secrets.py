@@ -16,12 +16,13 @@ _SAFE_FIELDS = """
 action advice assume_ended bounds campaign cause cgroup condor_version container entry global_id job_bases job_cgroup
 jobs_outside json key machine maintained meant node oldest_job only_keys owner part remedy repair_keys roles rule run
 schedd slot source submitter systemd_version tasks tickets unit user variables other_accounts boot
+by device uuid given_to removal
 """
 # Our own sentences, which may pass on a complaint of HTCondor's or systemd's.
 _SENTENCE_FIELDS = """
 blocked change changes closed_by_another complaint error exempt failures gaps halted harm kept killer limit limits msg
 notes postponed proof reason refusal running skip_reason stalled stopped_by stored summary takes_no_jobs value
-warnings who
+warnings who mount
 """
 _SAFE = frozenset(_SAFE_FIELDS.split())
 _SENTENCES = frozenset(_SENTENCE_FIELDS.split())

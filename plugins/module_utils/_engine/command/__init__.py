@@ -1,1 +1,1 @@
-"""The command roost, and what its timer does between Ansible's runs."""
+"""The command roost, with what its timer and its service run."""

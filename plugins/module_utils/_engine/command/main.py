@@ -18,8 +18,8 @@ from ..system.clients import System
 from ..system.deadline import Deadline
 from ..system.files import Files
 from ..system.streams import write_error, write_out
+from ..watch.options import WatchOptions
 from . import show
-from .options import WatchOptions
 from .show import ExitStatus
 
 Answer = tuple[object, Callable[[Any], Iterable[str]], ExitStatus]
@@ -96,6 +96,31 @@ def _tick(options: WatchOptions, _: argparse.Namespace) -> Answer:
     return result, show.tick, show.tick_status(result)
 
 
+def _hold(given: argparse.Namespace, reason: str | None) -> Answer:
+    from ..harden.by_hand import set_hold
+    from ..harden.run import RunOptions
+
+    system = _system(defaults.ROLE_TIMEOUT)
+    if not system.proc.is_root:
+        raise RoostError(f"only root can {given.command} a node")
+    result = set_hold(system, RunOptions(), system.users.at_the_terminal(), reason, commands=None)
+    return result, show.hold, ExitStatus.OK
+
+
+def _close(_: WatchOptions, given: argparse.Namespace) -> Answer:
+    return _hold(given, " ".join(given.reason))
+
+
+def _open(_: WatchOptions, given: argparse.Namespace) -> Answer:
+    return _hold(given, None)
+
+
+def _guard(options: WatchOptions, _: argparse.Namespace) -> Answer:
+    from .guard import Guard
+
+    Guard(_system(options.timeout), options).serve()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="roost", description=_ABOUT, epilog=_STATUS)
     parser.add_argument("--version", action="version", version=f"roost {VERSION}")
@@ -135,6 +160,12 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--min-age", metavar="AGE", help="leave alone what is younger, such as 300 or 5m")
     command.add_argument("--max-jobs", type=int, metavar="N", help="end nothing if the orphans come from more jobs")
 
+    status = "The exit status is 3 if that was refused, or after an error."
+    command = add_command("close", "take no new jobs here until 'roost open'; running jobs go on", _close, status)
+    command.add_argument("reason", nargs="+", metavar="REASON", help="why, for whoever finds the node closed")
+    add_command("open", "lift the hold of 'roost close' or of the playbook close, and no other", _open, status)
+
+    add_command("guard", "what the service runs: close the node when it fails jobs", _guard, status="")
     add_command("tick", "what the timer runs: audit, repair if that is on, and publish", _tick, status="")
     return parser
 

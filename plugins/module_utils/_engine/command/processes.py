@@ -62,7 +62,7 @@ def _how_it_belongs(facts: Facts, process: Process, job: Job) -> str:
 def _stray_verdict(facts: Facts, process: Process) -> tuple[OwnerVerdict, str] | None:
     for strays in facts.ownership.strays:
         if process in strays.processes:
-            group = strays_in_words(strays, describe_strays(facts.node, facts.details, strays))
+            group = strays_in_words(strays, describe_strays(facts, strays))
             return strays.verdict.value, f"{strays.proof}. Its group: {group}"
     for payload, _, reason_to_spare in facts.leftover_containers:
         if process in payload.processes:

@@ -8,7 +8,8 @@ from enum import Enum
 
 from ..base.text import counted
 from ..explain.words import exit_lines, reach_lines
-from ..model.results import CRITICAL, INFO, WARNING, JobEntry, NodeResult, UnknownPart, failures_among
+from ..model.changes import FILE_CHANGES
+from ..model.results import CRITICAL, INFO, WARNING, JobEntry, NodeResult, RoleResult, UnknownPart, failures_among
 from .answers import BothRepairs, JobList, Owner, Tick
 
 
@@ -148,6 +149,15 @@ def explain(result: NodeResult) -> Iterator[str]:
         yield result.get("reason") or "no such exit is in the logs"
     yield from reach_lines(result["sources"])
     yield from _unknowns(result["unknowns"])
+
+
+def hold(result: RoleResult) -> Iterator[str]:
+    acts = [text for text, kind in zip(result["changes"], result["change_kinds"]) if kind not in FILE_CHANGES]
+    for act in acts:
+        yield f"done: {act}"
+    if not acts:
+        yield "nothing had to change"
+    yield from result["notes"]
 
 
 def tick(part: Tick) -> Iterator[str]:

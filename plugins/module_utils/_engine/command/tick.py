@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from posixpath import dirname
 
 from ..audit.run import judge
-from ..base.errors import OptionError
+from ..base.errors import OptionError, RoostError
 from ..model.results import Repair, together
 from ..observe.observer import Observer
 from ..observe.survey import survey
@@ -16,11 +17,12 @@ from ..repair.run import run_repair
 from ..system import clock
 from ..system.clients import System
 from ..system.files import Files
-from . import classad
+from ..system.quarantine_file import load_state
+from ..watch import classad
+from ..watch.job_ends import count_job_ends
+from ..watch.metrics import metrics_path, render_counters, render_job_ends, render_metrics, render_quarantine
+from ..watch.options import WatchOptions
 from .answers import BothRepairs, Tick
-from .job_ends import count_job_ends
-from .metrics import metrics_path, render_counters, render_job_ends, render_metrics
-from .options import WatchOptions
 from .own_repairs import list_own_repairs
 
 
@@ -69,6 +71,9 @@ def tick(system: System, options: WatchOptions) -> Tick:
     ad = classad.render_classad(part, now, now + options.lifetime)
     metrics = render_metrics(part, repairs, options, now, took)
     metrics += render_counters(read_counters(files)) + render_job_ends(job_ends)
+    if options.quarantine:
+        with suppress(RoostError):
+            metrics += render_quarantine(load_state(files))
     _publish(files, classad.PATH, ad)
     _publish(files, metrics_path(files, options), metrics)
     if files.is_folder(classad.STARTDS_FOLDER):

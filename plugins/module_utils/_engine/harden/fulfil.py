@@ -12,12 +12,13 @@ from ..rules.pending import Pending
 from . import wants
 from .gates.audit_rules import set_audit_rules
 from .gates.boot import edit_boot_entry, restore_boot_entry
+from .gates.cron_jobs import set_cron_job
 from .gates.fence import set_fence
 from .gates.install import install
 from .gates.new_limits import decline_limits, note_stricter_policy
 from .gates.recorder import set_recorder
 from .gates.reload import edit_service, reload_logind
-from .gates.timer import set_cron_job, set_timer
+from .gates.timer import set_timer
 from .roles.catalog import BY_NAME
 from .roles.role import Decide, Inputs
 from .run import RoleRun
@@ -80,7 +81,7 @@ def fulfil(run: RoleRun, wanted: Iterable[wants.Want]) -> None:
         elif isinstance(want, wants.Settings):
             install(run, want)
         elif isinstance(want, wants.CronJob):
-            set_cron_job(run, want.wanted)
+            set_cron_job(run, want)
         elif isinstance(want, wants.LogindReload):
             reload_logind(run)
         else:

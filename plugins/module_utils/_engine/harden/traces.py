@@ -14,7 +14,7 @@ from ..system.files import Files
 from .roles.catalog import BY_NAME
 from .roles.role import Traces
 
-_CLOSING_FILE = re.compile(r"99-roost-zz-closed(-.+)?\.conf")
+_CLOSING_FILE = re.compile(r"99-roost-zz-closed([-_].+)?\.conf")
 
 
 def has_our_name(path: str) -> bool:

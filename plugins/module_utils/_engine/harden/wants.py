@@ -122,6 +122,7 @@ class CronJob(NamedTuple):
     """The running startd with or without the job that publishes the watch's result."""
 
     wanted: bool
+    quarantine: bool = False
 
 
 class LogindReload:

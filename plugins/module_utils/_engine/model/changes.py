@@ -23,6 +23,7 @@ ChangeKind = Literal[
     "unload-earlier-fence",
     "close",
     "reopen",
+    "lift-hold",
     "restart-condor",
     "reboot",
     "site-tasks",
@@ -51,6 +52,7 @@ _WORDS: dict[ChangeKind, str] = {
     "unload-earlier-fence": "unload the earlier signal fence",
     "close": "close to new jobs",
     "reopen": "reopen",
+    "lift-hold": "lift the hold ({})",
     "restart-condor": "restart HTCondor",
     "reboot": "reboot",
     "site-tasks": "the site's tasks {}",
@@ -63,7 +65,7 @@ _WORDS: dict[ChangeKind, str] = {
 class Change(NamedTuple):
     kind: ChangeKind
     subject: str = ""
-    """The file, the unit, the name of the site's tasks, or the number of jobs."""
+    """The file, the unit, the hold, the name of the site's tasks, or the number of jobs."""
 
     @property
     def text(self) -> str:

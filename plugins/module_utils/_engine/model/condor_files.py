@@ -15,6 +15,8 @@ SETTINGS_FILE = "99-roost-settings.conf"
 PID_NAMESPACES_FILE = "99-roost-pid-namespaces.conf"
 WATCH_FILE = "99-roost-watch.conf"
 CLOSED_FILE = "99-roost-zz-closed.conf"
+PUBLISHED = "STARTD_ATTRS"
+CLOSED_REASON = "RoostClosedReason"
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*){0,2}")
 _KEYWORDS = ("USE", "INCLUDE", "IF", "ELIF", "ELSE", "ENDIF", "ERROR", "WARNING")
@@ -42,6 +44,11 @@ def checked(name: object, value: object) -> tuple[str, str]:
     if re.search(r"\$\w*\(", _PLAIN_MACRO.sub("", text)):
         raise RoostError(f"{name}: of HTCondor's macros, only the plain $(NAME) is allowed")
     return name, text
+
+
+def as_string(text: str) -> str:
+    """One printable line as a ClassAd string. It must end its line, where a backslash before the quote is no escape."""
+    return '"' + text.replace('"', '\\"').replace("$", "$(DOLLAR)") + '"'
 
 
 def render(settings: Mapping[str, str]) -> str:

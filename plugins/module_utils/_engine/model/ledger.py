@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Literal, NamedTuple
 
 from .edits import Edit
+from .holds import Hold
 from .purpose import Purpose
 
 Disruption = Literal["restart", "reboot"]
@@ -35,6 +36,25 @@ class Maintenance(NamedTuple):
 
     name: str
     condor_version: str
+
+
+class PersonsHold(NamedTuple):
+    by: str
+    since: float
+    reason: str
+    by_command: bool = False
+    """The site's command has closed the node, and no file of ours."""
+
+    def as_hold(self) -> Hold:
+        return Hold("person", self.by, self.since, self.reason)
+
+
+class SoakTerms(NamedTuple):
+    """Those of the rollout's last step, by which the node judges its jobs until the next."""
+
+    is_canary: bool
+    elsewhere: Mapping[str, Sequence[int]]
+    """By account, the good and the failed runs on other nodes."""
 
 
 class RolloutNotes(NamedTuple):
@@ -67,6 +87,14 @@ class RolloutNotes(NamedTuple):
     """It has failed or had the site's tasks since it was closed, so only a verification opens it."""
     good_jobs: int | None = None
     """The real jobs that had started well when it was verified."""
+    soak_terms: SoakTerms | None = None
+    """None if the soak is off."""
+    closed_itself: str | None = None
+    """For this harm, between two steps."""
+
+    def as_hold(self, since: float) -> Hold:
+        reason = "it is emptied for a restart, a reboot or the site's maintenance"
+        return Hold("rollout", "a rollout", since, self.halted or self.closed_itself or reason)
 
 
 class Ledger(SimpleNamespace):
@@ -78,3 +106,4 @@ class Ledger(SimpleNamespace):
         self.refusals: dict[str, Judgement] = {}
         self.proofs: dict[str, Judgement] = {}
         self.rollout = RolloutNotes()
+        self.hold: PersonsHold | None = None

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ..base import names
 from ..base.secrets import quoted_command
+from .holds import Hold
 from .own_repairs import OwnRepairs
 
 UNIFIED = ""
 """The name of the only hierarchy of cgroup v2. Those of v1 go by their folder in /sys/fs/cgroup."""
+HUNG_SECONDS = 10
 _UNLIMITED = 1 << 62  # cgroup v1 spells "no limit" as a huge number.
 
 
@@ -294,7 +296,7 @@ class Managed(NamedTuple):
     """HTCondor settings, by the name of our file."""
     halted: str | None = None
     """Why a rollout has stopped here."""
-    closed_for_rollout: bool = False
+    holds: tuple[Hold, ...] = ()
     command_version: str | None = None
     own_repairs: OwnRepairs | None = None
 
@@ -325,6 +327,7 @@ class OptionalRoles(NamedTuple):
     signal_audit: SignalAudit | None = None
     watch: str | None = None
     """'stopped', or how the timer's last run ended."""
+    guard_runs: bool | None = None
     recorder_runs: bool | None = None
 
 
@@ -337,6 +340,7 @@ class SlotAd(NamedTuple):
     user: str | None
     started: float
     memory_mb: int | None = None
+    gpus: tuple[str, ...] = ()
 
 
 class Node(NamedTuple):
@@ -429,6 +433,27 @@ class Container(NamedTuple):
     """That starter's scratch folder is mounted in it."""
 
 
+class HungMount(NamedTuple):
+    name: str
+    """Its mount point, or those of all that it may be."""
+    family: str
+    device: str | None
+    pids: Sequence[int]
+    """They wait for it."""
+
+
+class Gpu(NamedTuple):
+    device: str
+    uuid: str | None
+
+
+class Scratch(NamedTuple):
+    kind: Literal["folder", "volume"]
+    name: str
+    changed: float
+    has_mounts: bool = False
+
+
 class Details(NamedTuple):
     """Evidence that is slow or risky to read, so it is read only where a verdict asks for it."""
 
@@ -441,4 +466,9 @@ class Details(NamedTuple):
     startd_deaths: tuple[str, ...] = ()
     """What the MasterLog says of each in the last hour."""
     ended_runs: tuple[EndedRun, ...] = ()
+    hung_mounts: tuple[HungMount, ...] = ()
+    gpus: Mapping[int, tuple[Gpu, ...]] = {}
+    """By pid, those that strays hold open."""
+    scratch: tuple[Scratch, ...] = ()
+    """What no starter has."""
     unknowns: tuple[Unknown, ...] = ()

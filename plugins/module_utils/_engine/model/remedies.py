@@ -9,7 +9,7 @@ import json
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypedDict, Union
 
-Playbook = Literal["audit", "repair", "harden", "rollout", "revert", "explain"]
+Playbook = Literal["audit", "repair", "harden", "rollout", "revert", "explain", "close", "open"]
 Actor = Literal["playbook", "administrator", "owner"]
 Value = Union[bool, str, Mapping[str, bool]]
 

@@ -7,6 +7,7 @@ from typing import Literal, TypedDict
 
 from .changes import ChangeKind
 from .exit_causes import Cause
+from .holds import HoldEntry
 from .node import Directive, Setting, Unknown
 from .own_repairs import OwnRepairs
 from .remedies import Fix
@@ -74,7 +75,19 @@ class JobEntry(TypedDict):
     processes: list[ProcessRow]
 
 
+class _AfterRepair(TypedDict, total=False):
+    free: bool | None
+    """None if that is not known."""
+
+
+class HeldGpu(_AfterRepair):
+    device: str
+    uuid: str | None
+    given_to: list[str]
+
+
 class AboutProcesses(TypedDict, total=False):
+    gpus: list[HeldGpu]
     user: str | None
     job: str | None
     slot: str | None
@@ -107,6 +120,9 @@ class Evidence(AboutProcesses, total=False):
     blocked: bool
     by_account: dict[str, int]
     stands_for: int
+    mount: str
+    jobs: list[str | None]
+    removal: str
     cpu_seconds_by_user: dict[str, float]
 
 
@@ -259,6 +275,7 @@ class NodeResult(TypedDict, total=False):
     findings: list[Finding]
     reason: str
     jobs: list[JobEntry]
+    holds: list[HoldEntry]
     pending: list[PendingStep]
     node: NodeSummary
     exemptions: list[Exemption]

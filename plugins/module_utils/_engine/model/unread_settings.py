@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from .condor_files import CLOSED_REASON, PUBLISHED
 from .startd_settings import StartdSetting, StartdSettings
 
 
@@ -31,13 +32,24 @@ def _raw(setting: StartdSetting | None) -> str | None:
     return None if setting is None else setting.raw
 
 
+def _without_our_attribute(setting: StartdSetting | None) -> list[str]:
+    return [word for word in (_raw(setting) or "").split() if word != CLOSED_REASON]
+
+
+def _differs(name: str, old: StartdSetting | None, new: StartdSetting | None) -> bool:
+    """To publish the reason for closing changes none of the site's attributes."""
+    if name == PUBLISHED:
+        return _without_our_attribute(old) != _without_our_attribute(new)
+    return _raw(old) != _raw(new)
+
+
 def changed_names(running: StartdSettings, in_files: StartdSettings) -> list[str]:
     """Those that a reconfig would change, from two summaries. No file can change what the environment sets."""
     names = {*running, *in_files}
     for name, setting in (*running.items(), *in_files.items()):
         if setting.source.startswith("<"):
             names.discard(name)
-    return sorted(name for name in names if _raw(running.get(name)) != _raw(in_files.get(name)))
+    return sorted(name for name in names if _differs(name, running.get(name), in_files.get(name)))
 
 
 def files_behind(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from ..base import names
 from ..base.errors import UnreadableError
@@ -18,7 +19,10 @@ from ..system.deadline import Deadline
 from ..system.docker import Docker
 from ..system.files import Files
 from ..system.proc import Proc
+from .gpus import read_gpus_held
 from .history import read_ended_runs
+from .hung_mounts import read_hung_mounts
+from .scratch import read_scratch
 
 STUCK_SECONDS = 3
 _MOST_COMMANDS = 1500
@@ -144,28 +148,57 @@ def read_evidence(system: System, node: Node, ownership: Ownership) -> Details:
     details = details._replace(commands=read_commands(system.deadline, system.proc, shown))
     if node.config:
         details = details._replace(logged_jobs=read_logged_jobs(system, node.config, _log_suffixes(ownership)))
+    pids = [process.pid for strays in ownership.strays for process in strays.processes]
+    with suppress(UnreadableError):  # No verdict depends on it.
+        details = details._replace(gpus=read_gpus_held(system, pids))
     return details
 
 
-def _in_d_state(node: Node, ownership: Ownership) -> list[Process]:
-    """Of jobs, strays and HTCondor's daemons."""
-    daemons = {daemon.process.pid for daemon in ownership.daemons}
-    waiting = []
+def _may_hang(node: Node, ownership: Ownership, details: Details) -> list[Process]:
+    """Those of jobs, strays and HTCondor's daemons."""
+    others = {daemon.process.pid for daemon in ownership.daemons}
+    for payload in find_payloads(node.census, details.containers):
+        others.update(process.pid for process in payload.processes)
+    processes = []
     for pid, process in node.census.processes.items():
-        if process.state != "D" or not (pid in ownership.verdicts or pid in daemons):
+        if process.ended or not (pid in ownership.verdicts or pid in others):
             continue
         # The v1 freezer shows a suspended job in D state too.
         tree = ownership.tree_of.get(pid)
         if tree is None or not tree.is_frozen_on_v1:
-            waiting.append(process)
-    return waiting
+            processes.append(process)
+    return processes
+
+
+def _with_unknown(details: Details, part: str, error: Exception) -> Details:
+    return details._replace(unknowns=(*details.unknowns, Unknown(part, str(error))))
+
+
+def _with_scratch(details: Details, system: System, node: Node, ownership: Ownership) -> Details:
+    if node.config is None:
+        return details
+    starts = [node.census.start_time(starter.process) for starter in ownership.starters]
+    try:
+        return details._replace(scratch=read_scratch(system, node.config, ownership.starters, starts))
+    except UnreadableError as error:
+        return _with_unknown(details, "scratch", error)
+
+
+def _with_hangs(details: Details, system: System, node: Node, ownership: Ownership) -> Details:
+    processes = _may_hang(node, ownership, details)
+    try:
+        details = details._replace(hung_mounts=read_hung_mounts(system, [process.pid for process in processes]))
+    except UnreadableError as error:
+        details = _with_unknown(details, "waits", error)
+    in_d_state = [process for process in processes if process.state == "D"]
+    return details._replace(stuck=_read_stuck(system.deadline, system.proc, in_d_state))
 
 
 def add_symptoms(details: Details, system: System, node: Node, ownership: Ownership) -> Details:
-    """What only the audit needs: the startd's deaths and history, and whether a process is stuck."""
+    """What only the audit needs: the startd's deaths and history, scratch space that is left, and what hangs."""
     details = details._replace(startd_deaths=_read_startd_deaths(system, node, ownership))
     try:
         details = details._replace(ended_runs=read_ended_runs(system, node.config))
     except (UnreadableError, OSError) as error:
-        details = details._replace(unknowns=(*details.unknowns, Unknown("startd_history", str(error))))
-    return details._replace(stuck=_read_stuck(system.deadline, system.proc, _in_d_state(node, ownership)))
+        details = _with_unknown(details, "startd_history", error)
+    return _with_hangs(_with_scratch(details, system, node, ownership), system, node, ownership)

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection, Iterator
 from posixpath import basename
 
 from ..base.stored import COMMAND
-from ..model import condor_files
+from ..model import condor_files, quarantine_ad
 from ..model.edits import BOOT_ENTRIES, OwnFile
+from ..model.holds import BY_HAND, Hold
+from ..model.ledger import Ledger
 from ..model.node import Managed
+from ..system import clock
 from ..system.clients import System
 from ..system.files import Files
 from ..system.ledger import LedgerFile
+from ..system.quarantine_file import load_state
 from .own_repairs import read_own_repairs
 
 
@@ -21,6 +26,18 @@ def _command_version(files: Files) -> str | None:
     if match is None:
         return None
     return match[1] or "0.1.0"
+
+
+def _holds(ledger: Ledger, drifted_roles: Collection[str], files: Files) -> Iterator[Hold]:
+    if ledger.hold:
+        has_its_files = bool(ledger.edits.get(BY_HAND)) and BY_HAND not in drifted_roles
+        yield ledger.hold.as_hold()._replace(in_force=ledger.hold.by_command or has_its_files)
+    if ledger.rollout.closed_at:
+        yield ledger.rollout.as_hold(ledger.rollout.closed_at)._replace(in_force="rollout" not in drifted_roles)
+    # What the startd is told counts. The stored state outlives a guard that has died.
+    if quarantine_ad.refuses(files.read(quarantine_ad.FILE) or "", clock.now()):
+        hold = load_state(files).as_hold()
+        yield hold or Hold("quarantine", "its quarantine", clock.now(), "its record could not be written")
 
 
 def _read(ledger_file: LedgerFile, files: Files) -> Managed:
@@ -42,7 +59,7 @@ def _read(ledger_file: LedgerFile, files: Files) -> Managed:
         drifted=tuple(dict.fromkeys(drifted)),
         settings=settings,
         halted=ledger.rollout.halted,
-        closed_for_rollout=bool(ledger.rollout.closed_at),
+        holds=tuple(_holds(ledger, {role for role, _, _ in drifted}, files)),
         command_version=_command_version(files),
         own_repairs=read_own_repairs(files),
     )

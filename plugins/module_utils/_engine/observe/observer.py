@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -11,6 +12,7 @@ from ..base.errors import UnreadableError
 from ..base.text import listed
 from ..model.node import Account, Boot, Census, Config, Logins, Managed, Node, OptionalRoles, Program, Unit, Unknown
 from ..model.policy import Accounts, Policy
+from ..model.quarantine_ad import has_clause
 from ..ownership.accounts import account_of, slot_users
 from ..ownership.trees import find_trees, outside_trees
 from ..system.clients import System
@@ -18,6 +20,7 @@ from ..system.condor import Condor, NoAddressError, find_tools, is_always_read
 from ..system.deadline import BlockedError
 from .boot import read_boot
 from .census import CensusTaker
+from .gpus import has_gpus
 from .history import read_past_job_accounts
 from .logins import read_logins
 from .managed import read_managed
@@ -150,8 +153,19 @@ class Observer:
 
     def everything(self) -> Node:
         node = self._with_fenced_accounts(self._read(for_audit=True))
-        files = self.system.files
-        return node._replace(has_gpus=bool(files.matching("/dev/nvidia[0-9]*")) or files.exists("/dev/kfd"))
+        return self._with_quarantine_checked(node)._replace(has_gpus=has_gpus(self.system.files))
+
+    def _with_quarantine_checked(self, node: Node) -> Node:
+        """A later file of the site's can replace START, and our clause with it."""
+        if node.managed is None or node.config is None or self.condor is None or node.startd_silent:
+            return node
+        holds = list(node.managed.holds)
+        for index, hold in enumerate(holds):
+            if hold.owner == "quarantine":
+                with suppress(UnreadableError):
+                    starts = self.condor.start_expressions(node.config)
+                    holds[index] = hold._replace(in_force=all(has_clause(start) for start in starts))
+        return node._replace(managed=node.managed._replace(holds=tuple(holds)))
 
     def _with_fenced_accounts(self, node: Node) -> Node:
         """Adds those whose signals the fence has counted, which may have no process any more."""

@@ -27,13 +27,16 @@ def _fence(bpftool: Bpftool, files: Files) -> Fence:
     return Fence(attached=False)
 
 
-def _timer_state(systemd: Systemd, files: Files) -> str | None:
+def _with_watch(found: OptionalRoles, systemd: Systemd, files: Files) -> OptionalRoles:
     if not files.exists(f"{UNIT_FOLDER}/{names.WATCH_TIMER}"):
-        return None
-    timer, service = systemd.show(("ActiveState", "Result"), names.WATCH_TIMER, names.WATCH_SERVICE)
+        return found
+    units = (names.WATCH_TIMER, names.WATCH_SERVICE, names.GUARD_SERVICE)
+    timer, service, guard = systemd.show(("ActiveState", "Result"), *units)
+    if files.exists(f"{UNIT_FOLDER}/{names.GUARD_SERVICE}"):
+        found = found._replace(guard_runs=guard["ActiveState"] == "active")
     if timer["ActiveState"] != "active":
-        return "stopped"
-    return service["Result"]
+        return found._replace(watch="stopped")
+    return found._replace(watch=service["Result"])
 
 
 def read_optional_roles(system: System, roles: Collection[str]) -> OptionalRoles:
@@ -46,5 +49,5 @@ def read_optional_roles(system: System, roles: Collection[str]) -> OptionalRoles
         (service,) = system.systemd.show(("ActiveState",), names.RECORDER_SERVICE)
         found = found._replace(recorder_runs=service["ActiveState"] == "active")
     if "watch" in roles:
-        found = found._replace(watch=_timer_state(system.systemd, system.files))
+        found = _with_watch(found, system.systemd, system.files)
     return found

@@ -12,7 +12,9 @@ from ..model.results import AboutProcesses, JobEntry, ProcessRow
 from .accounts import account_of
 from .attribute import Strays
 from .containers import Payload
+from .facts import Facts
 from .family import oldest_first
+from .gpus import describe_gpus, gpus_in_words, gpus_of
 from .jobs import Job, origin_of
 
 MOST_ROWS = 20
@@ -85,13 +87,18 @@ def _describe_group(node: Node, details: Details, processes: Sequence[Process]) 
     }
 
 
-def describe_strays(node: Node, details: Details, strays: Strays) -> AboutProcesses:
-    return {
+def describe_strays(facts: Facts, strays: Strays) -> AboutProcesses:
+    node, details = facts.node, facts.details
+    described: AboutProcesses = {
         **_describe_group(node, details, strays.processes),
         "job": origin_of(strays, node, details),
         "slot": strays.tree.slot if strays.tree else None,
         "proof": strays.proof,
     }
+    gpus = gpus_of(details.gpus, strays.processes)
+    if gpus:
+        described["gpus"] = describe_gpus(gpus, facts.jobs)
+    return described
 
 
 def describe_leftover(node: Node, details: Details, payload: Payload) -> AboutProcesses:
@@ -112,6 +119,7 @@ def strays_in_words(strays: Strays, described: AboutProcesses) -> str:
     who = f"{counted(len(strays.processes), f'{strays.verdict.value} process')} of {described['user']}"
     if described["job"]:
         who += f" from job {described['job']}"
+    who += gpus_in_words(described.get("gpus", ()))
     age = duration(described["age_seconds"])
     cpu = duration(described["cpu_seconds"])
     command = quoted_command(described["command"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..base import names
@@ -33,6 +33,8 @@ class Job(NamedTuple):
     """The tree of its slot, if the job has begun outside it and it takes no process."""
     container: Payload | None = None
     """Of a Docker job. Its root is the container's first process, and it has no tree."""
+    gpus: tuple[str, ...] = ()
+    """Those that it has been given, by HTCondor's ids."""
 
     @property
     def cgroups(self) -> tuple[Cgroup, ...]:
@@ -183,11 +185,18 @@ def list_jobs(node: Node, ownership: Ownership, details: Details) -> list[Job]:
             processes=tuple(processes),
             in_container=logged is not None and logged.in_container,
             shut_out_of=shut_out_of,
+            gpus=ad.gpus if ad else (),
         )
         if starter.pid in payloads:
             job = _in_docker(node, job, payloads[starter.pid])
         jobs.append(job)
     return sorted(jobs, key=lambda job: (job.starter.process.started, job.starter.pid))
+
+
+def jobs_with(jobs: Sequence[Job], pids: Iterable[int]) -> list[Job]:
+    """Those that have one of these processes, or whose starter is one."""
+    wanted = set(pids)
+    return [job for job in jobs if job.starter.pid in wanted or any(one.pid in wanted for one in job.processes)]
 
 
 def _main_claimant(tree: Tree, ownership: Ownership) -> int:

@@ -10,9 +10,6 @@ from ..model.startd_history import AT_ONCE, failure_of
 from .facts import Facts
 from .jobs import Job
 
-BASELINE_RUNS = 200
-"""Of each account. Rates drift, so a longer past would make the judge surer than it should be."""
-
 
 def as_run(facts: Facts, job: Job) -> EndedRun:
     """The history names a job's owner, which is not its account on a node with slot users."""

@@ -19,6 +19,7 @@ from ..system.cgroups import Cgroups
 from ..system.clients import System
 from ..system.proc import Proc
 from .gate import Place, SignalGate, place_of
+from .gpus import tell_whether_free
 from .plan import OrphanPlan, key_of
 from .record import record
 
@@ -100,7 +101,7 @@ def _kill_until_gone(system: System, gate: SignalGate) -> None:
 
 
 def _entry(facts: Facts, strays: Strays) -> Repair:
-    described = describe_strays(facts.node, facts.details, strays)
+    described = describe_strays(facts, strays)
     entry: Repair = {
         "action": "end",
         "key": key_of(strays),
@@ -145,5 +146,6 @@ def carry_out(observer: Observer, facts: Facts, plan: OrphanPlan, grace: float, 
     survived = {place_of(strays) for strays in gate.remaining}
     for repair, strays in zip(result["repairs"], plan.end):
         repair["outcome"] = _outcome(place_of(strays), survived, gate.signalled)
+    tell_whether_free(observer.system, result["repairs"])
     result["survivors"] += [_survivor(facts, strays) for strays in gate.remaining]
     return {**result, "unknowns": unknown_parts(gate.unknowns), "changed": bool(gate.signalled)}

@@ -7,7 +7,9 @@ from ..harden.gates.closing import ClosingGate, SiteCommands
 from ..harden.gates.restart import RestartGate
 from ..harden.run import RoleRun
 from ..model.changes import Change
+from ..model.holds import Hold
 from ..model.ledger import RolloutNotes
+from ..system import clock
 from . import machine
 from .machine import Phase
 from .orders import Answer, Order
@@ -54,6 +56,10 @@ class Attempt:
     def postpone(self, what: str, reason: str) -> None:
         self.answer["postponed"] = True
         self.answer["reason"] = f"no {what} yet, because {reason}"
+
+    @property
+    def hold(self) -> Hold:
+        return self.notes.as_hold(self.notes.closed_at or clock.now())
 
     def open(self) -> None:
         """The caller notes that, along with the next phase."""

@@ -72,12 +72,13 @@ def _close_failing_node(attempt: Attempt) -> str:
     """Returns why it could not, ready to end a sentence."""
     run = attempt.run
     try:
-        if not attempt.closing.closed_by_another(closed_by_us=False):
+        # A person may lift their hold at any time, so the rollout needs its own.
+        if run.ledger.hold or not attempt.closing.closed_by_another(closed_by_us=False):
             attempt.note(attempt.notes._replace(closed_at=attempt.notes.closed_at or clock.now()))
-            attempt.closing.close()
+            attempt.closing.close(attempt.hold)
             attempt.tell(Change("close"))
     except RoostError as error:
-        if not attempt.commands and not run.workspace.recorded(run.role):
+        if not attempt.closing.uses_commands and not run.recorded:
             attempt.note(attempt.notes._replace(closed_at=None))
         return f"; it could not be closed, because {error}"
     return ""

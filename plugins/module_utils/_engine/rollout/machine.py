@@ -41,6 +41,8 @@ class Step(str, Enum):
     ACCEPT = "accept"
     GIVE_UP = "give up"
     REJECT = "reject"
+    REOPEN = "reopen"
+    """A node that has closed itself, for failures that other nodes have too."""
     FAIL = "fail"
     RESTORE = "restore"
     CLEAR = "clear"
@@ -78,6 +80,7 @@ TABLE = (
     Row(Step.ACCEPT, (Phase.SOAKING,), (Phase.DONE,), can_fail=True),
     Row(Step.GIVE_UP, (Phase.CLOSED,), (Phase.HARDENED,)),
     Row(Step.REJECT, (Phase.HARDENED, Phase.SOAKING), can_fail=True),
+    Row(Step.REOPEN, (Phase.HARDENED, Phase.SOAKING)),
     Row(Step.FAIL, (Phase.HARDENING, Phase.MAINTAINING), can_fail=True),
     Row(Step.RESTORE, (Phase.RESTORING,), (Phase.HALTED,)),
     Row(Step.CLEAR, (Phase.HALTED, Phase.MAINTAINING), (Phase.ENLISTED,)),

@@ -57,5 +57,7 @@ def revert(run: RoleRun, roles: Sequence[str], commands: SiteCommands | None) ->
     restore_roles(run, dict.fromkeys(roles, ()))
     if closing.ROLE in roles:
         _forget_rollout(run, commands)
+    if run.ledger.hold:
+        run.report.notes.append(f"it stays {run.ledger.hold.as_hold().text}. roost.htcondor.open lifts that")
     if unmarked:
         raise RoostError(f"the ledger was lost, and these lines may be ours: {unmarked}. Remove those that are by hand")

@@ -225,6 +225,16 @@ def _harm(case: _Case, terms: Terms) -> str | None:
     return None
 
 
+def harm_to_close_for(look: Look, terms: Terms) -> str | None:
+    """For a node that cannot ask the others. Many can soak at once, so one user's broken jobs must not close them."""
+    case = _Case(look, terms.elsewhere)
+    others = [tally for account, tally in _tallies(look.proven).items() if account not in case.odds.worst_first[:1]]
+    others_do_well = total(others).good > total(others).failed
+    if others_do_well and not terms.is_canary:
+        return None
+    return _harm(case, terms)
+
+
 def _is_late(look: Look, terms: Terms) -> bool:
     if terms.is_canary and terms.follows_the_jobs and look.seconds < _LONGEST_FOR_A_CANARY:
         return look.seconds_since_good >= terms.timeout

@@ -15,11 +15,12 @@ from ..model.condor_log import Line
 from ..model.judge import FEWEST_FAILURES, Tally, judge
 from ..model.ledger import JobsBefore
 from ..model.node import EndedRun
+from ..model.spells import BASELINE_RUNS
 from ..model.startd_history import commonest_failure, failure_of, latest_of_each_account, tallies
 from ..observe.history import TAIL, log_lines, read_ended_runs, slots_of, starter_at
 from ..ownership.facts import Facts
 from ..ownership.jobs import Job
-from ..ownership.started_runs import BASELINE_RUNS, as_run, has_started_well, in_order_of_start, settled, slot_jobs
+from ..ownership.started_runs import as_run, has_started_well, in_order_of_start, settled, slot_jobs
 from ..system import clock
 from .soak_decision import Lately, Look
 

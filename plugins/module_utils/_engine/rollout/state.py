@@ -35,6 +35,8 @@ class NodeState(NamedTuple):
     """Seconds since we closed it."""
     must_verify: bool = False
     """Only a verification may open it."""
+    closed_itself: bool = False
+    """Its watch has seen the change harm jobs."""
     reopened_behind_us: bool = False
     closed_by_another: str | None = None
     takes_no_jobs: str | None = None

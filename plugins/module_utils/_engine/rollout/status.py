@@ -70,6 +70,7 @@ def noted_state(run: RoleRun) -> NodeState:
         good_jobs=notes.good_jobs or 0,
         closed_for=_seconds_since(notes.closed_at),
         must_verify=bool(notes.must_verify or notes.asked),
+        closed_itself=notes.closed_itself is not None,
         gave_up_since=_seconds_since(notes.gave_up_at),
     )
     if state.phase != Phase.RESTARTED:

@@ -19,14 +19,14 @@ from ..harden.roles.catalog import ROLES
 from ..harden.run import RoleRun
 from ..model.changes import Change
 from ..model.failures import Failure
-from ..model.ledger import Disruption, Maintenance, RolloutNotes
+from ..model.ledger import Disruption, Maintenance, RolloutNotes, SoakTerms
 from ..system import clock
 from . import halting, machine, soak_jobs, status, verify
 from .attempt import Attempt
 from .claim import is_claimed_by
 from .machine import Phase, Step
 from .orders import Answer, Needs, Order
-from .soak_decision import Decision, decide
+from .soak_decision import Decision, Terms, decide
 from .state import disruption_in_words
 
 _NOT_UNDONE = "What they have done is not undone"
@@ -82,11 +82,11 @@ def _close(attempt: Attempt) -> None:
     if other:
         attempt.postpone("closing", other)
         return
-    attempt.closing.plan_closing()
+    attempt.closing.plan_closing(attempt.hold)
     closed_at = attempt.notes.closed_at or clock.now()
     attempt.move(Phase.CLOSED, attempt.notes._replace(closed_at=closed_at, gave_up_at=None))
     try:
-        attempt.closing.close()
+        attempt.closing.close(attempt.hold)
     except RoostError:
         if not attempt.must_verify:
             with suppress(RefusedError):
@@ -196,7 +196,7 @@ def _fault(attempt: Attempt) -> str | None:
     if absent:
         return absent
     if attempt.commands and not attempt.closing.is_closed():  # The site's closing did not survive.
-        attempt.closing.close()
+        attempt.closing.close(attempt.hold)
     return verify.new_fault(attempt.run, attempt.notes.disruption)
 
 
@@ -246,6 +246,15 @@ def _judge(attempt: Attempt) -> None:
         attempt.postpone("verdict", verdict.reason)
 
 
+def _reopen(attempt: Attempt) -> None:
+    verdict = decide(status.look_at_jobs(attempt.run, attempt.order.phase), attempt.order.terms)
+    if verdict.decision == Decision.REJECT:
+        attempt.postpone("opening", verdict.reason)
+        return
+    attempt.open()
+    attempt.note(attempt.notes._replace(closed_at=None, closed_itself=None, must_verify=None))
+
+
 def _give_up(attempt: Attempt) -> None:
     if attempt.must_verify:
         attempt.postpone("opening", "it has not been verified")
@@ -270,7 +279,7 @@ def _clear(attempt: Attempt) -> None:
     if attempt.holds_closed and we_disrupted_it and not startds_of(attempt.run):
         notes = notes._replace(asked=notes.asked or "restart")
     notes = notes._replace(halted=None, stopped_by=None, maintenance=None, must_verify=attempt.holds_closed)
-    notes = notes._replace(checkpoint=None, disruption=None, boot_and_master=None, soak_since=None)
+    notes = notes._replace(checkpoint=None, disruption=None, boot_and_master=None, soak_since=None, closed_itself=None)
     attempt.move(Phase.ENLISTED, notes)
     attempt.tell(Change("clear-halt"))
 
@@ -307,6 +316,7 @@ _STEPS: dict[Step, Callable[[Attempt], None]] = {
     Step.ACCEPT: _judge,
     Step.GIVE_UP: _give_up,
     Step.REJECT: _judge,
+    Step.REOPEN: _reopen,
     Step.FAIL: _fail,
     Step.RESTORE: halting.restore,
     Step.CLEAR: _clear,
@@ -324,6 +334,12 @@ def _is_stale(run: RoleRun, order: Order) -> bool:
     return order.attempt != (run.ledger.rollout.attempt or 0)
 
 
+def _soak_terms(terms: Terms) -> SoakTerms | None:
+    if not terms.jobs:
+        return None
+    return SoakTerms(terms.is_canary, terms.elsewhere)
+
+
 def take_step(run: RoleRun, order: Order, commands: SiteCommands | None) -> Answer:
     if run.check_mode:
         return {}
@@ -332,6 +348,7 @@ def take_step(run: RoleRun, order: Order, commands: SiteCommands | None) -> Answ
     if not machine.may_take(order.phase, order.step):
         raise RoostError(f"a node that is {order.phase.value} cannot take the step {order.step.value}")
     attempt = Attempt(run, order, commands)
-    attempt.note(attempt.notes._replace(attempt=order.attempt + 1, purpose=order.purpose))
+    notes = attempt.notes._replace(attempt=order.attempt + 1, purpose=order.purpose)
+    attempt.note(notes._replace(soak_terms=_soak_terms(order.terms)))
     _STEPS[order.step](attempt)
     return attempt.answer

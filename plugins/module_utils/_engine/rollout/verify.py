@@ -37,7 +37,10 @@ _NO_WRAPPER = {"USER_JOB_WRAPPER": ""}
 _CAUSES = {"controller-missing", "delegation-off", "memory-unenforced", "base-cgroup-wrong", "job-hook-unsafe"}
 _SYMPTOMS = ["memory-unenforced", "job-outside-cgroup"]
 # What a job leaves behind is its own doing, and the soak judges how jobs end.
-_NOT_THE_CHANGES = ("orphan-process", "cgroup-blocked", "jobs-failing", "rollout-halted")
+_NOT_THE_CHANGES = (
+    *("orphan-process", "cgroup-blocked", "jobs-failing"),
+    *("rollout-halted", "closed-by-hand", "mount-hung"),
+)
 _NOT_THE_NODES = ("removed-or-evicted", "shadow-lost")
 _WITHOUT_CGROUPS = {"base-cgroup-wrong", "job-hook-unsafe", "cgroup-read-only"}
 _MOST_CAUSES = 3

@@ -6,9 +6,11 @@ from types import ModuleType
 from . import (
     boot,
     cgroups,
+    closed,
     condor,
     daemons,
     escapes,
+    held,
     job_outcomes,
     managed,
     optional_roles,
@@ -21,12 +23,14 @@ from .base import Rule
 
 _FILES = {
     "Processes": processes,
+    "Mounts that hang, and scratch space that is left": held,
     "Cgroups": cgroups,
     "Boot and mounts": boot,
     "systemd": systemd,
     "Stopping and confining the service": unit_limits,
     "HTCondor's daemons": daemons,
     "How jobs fare": job_outcomes,
+    "Closed nodes": closed,
     "HTCondor": condor,
     "The accounts of slots": slot_accounts,
     "Ways out of a job": escapes,

@@ -10,13 +10,13 @@ from ..model.judge import Tally, judge, total
 from ..model.node import EndedRun
 from ..model.remedies import by_playbook
 from ..model.results import CRITICAL, WARNING
+from ..model.spells import BASELINE_RUNS, MANY_FAILURES, starts_of_spells
 from ..model.startd_history import AT_ONCE, commonest_failure, failure_of, latest_of_each_account, tallies
 from ..ownership.facts import Facts
-from ..ownership.started_runs import BASELINE_RUNS, as_run, has_started_well, in_order_of_start, settled, slot_jobs
+from ..ownership.started_runs import as_run, has_started_well, in_order_of_start, settled, slot_jobs
 from .base import Hit, rule
 
 RECENT_HOURS = 6
-MANY_FAILURES = 5
 _ODDS = 100_000
 """A pool has thousands of nodes, and each is audited again and again."""
 _NEARLY_ALL, _HARDLY_ANY = 0.8, 0.1
@@ -34,20 +34,6 @@ class _Spell(NamedTuple):
 
 def _spell(runs: Sequence[EndedRun], first: int) -> _Spell:
     return _Spell(runs[first:], tallies(runs[first:]), tallies(latest_of_each_account(runs[:first], BASELINE_RUNS)))
-
-
-def _starts_of_spells(runs: Sequence[EndedRun]) -> list[int]:
-    """Nobody says when a node went bad. So try the last failures in a row, and ever longer spells."""
-    failures = [index for index, run in enumerate(runs) if failure_of(run)]
-    in_a_row = len(runs)
-    while in_a_row > 0 and failure_of(runs[in_a_row - 1]):
-        in_a_row -= 1
-    starts = {failures[0], in_a_row}
-    count = MANY_FAILURES
-    while count < len(failures):
-        starts.add(failures[-count])
-        count *= 2
-    return sorted(starts)
 
 
 def _goes_on(spell: _Spell, accounts: Sequence[str], since: float) -> bool:
@@ -113,7 +99,7 @@ def failing_jobs(runs: Sequence[EndedRun], now: float) -> Hit | None:
     since = now - RECENT_HOURS * 3600
     if len([run for run in runs if run.began > since and failure_of(run)]) < MANY_FAILURES:
         return None
-    spells = [_spell(runs, first) for first in _starts_of_spells(runs)]
+    spells = [_spell(runs, first) for first in starts_of_spells(runs)]
     hits = [_worse_than_before(spells, since)]
     hits += [_failing_without_proof(runs, spell, since) for spell in spells if spell.runs]
     found = [hit for hit in hits if hit]

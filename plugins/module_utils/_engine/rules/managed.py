@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from ..base import versions
 from ..base.stored import VERSION
 from ..model import condor_files
+from ..model.holds import BY_HAND
 from ..model.remedies import by_hand, by_playbook
 from ..model.results import CRITICAL, WARNING, source_evidence
 from ..ownership.facts import Facts
 from .base import HARDEN, Hit, harden_with, rule
 
 _ON_BY_DEFAULT = ("systemd_delegation", "cgroup_v2", "condor_settings")
-_ROLL_OUT_AGAIN = by_playbook("rollout", "Run {playbook} again, with the variables that it had.")
+ROLL_OUT_AGAIN = by_playbook("rollout", "Run {playbook} again, with the variables that it had.")
+CLOSE_AGAIN = by_playbook("close", "Run {playbook} again, with its roost_close_reason.")
 
 
 def overridden(facts: Facts, file_name: str, settings: dict[str, str]) -> Iterator[Hit]:
@@ -48,7 +50,9 @@ def managed_file_changed(facts: Facts) -> Iterator[Hit]:
     for role, path, missing in facts.managed.drifted:
         remedy = None
         if role == "rollout":
-            remedy = _ROLL_OUT_AGAIN
+            remedy = ROLL_OUT_AGAIN
+        elif role == BY_HAND:
+            remedy = CLOSE_AGAIN
         elif role not in _ON_BY_DEFAULT:
             remedy = harden_with(role)
         what = "removed" if missing else "changed"
@@ -65,17 +69,6 @@ def managed_file_changed(facts: Facts) -> Iterator[Hit]:
 def rollout_halted(facts: Facts) -> Iterator[Hit]:
     if facts.managed.halted:
         yield Hit(f"the rollout stopped here: {facts.managed.halted}")
-
-
-@rule(
-    "closed-for-rollout",
-    WARNING,
-    cause="A rollout has closed the node to new jobs and has not reopened it yet.",
-    remedy=_ROLL_OUT_AGAIN,
-)
-def closed_for_rollout(facts: Facts) -> Iterator[Hit]:
-    if facts.managed.closed_for_rollout:
-        yield Hit("the node takes no new jobs until its rollout is finished")
 
 
 @rule(

@@ -89,7 +89,7 @@ def signal_audit_inactive(facts: Facts) -> Iterator[Hit]:
 @rule(
     "watch-inactive",
     WARNING,
-    cause="The watch is installed, but its timer is stopped or its last run failed, so its metrics are out of date.",
+    cause="The watch is installed, but its timer or its guard is stopped, or its last run failed.",
     remedy=harden_with("watch"),
 )
 def watch_inactive(facts: Facts) -> Iterator[Hit]:
@@ -99,3 +99,5 @@ def watch_inactive(facts: Facts) -> Iterator[Hit]:
     elif state not in (None, "success"):
         summary = f"the last run of {names.WATCH_SERVICE} failed ({state})"
         yield Hit(summary, remedy=by_hand(f"See journalctl -u {names.WATCH_SERVICE}."))
+    if facts.optional_roles.guard_runs is False:
+        yield Hit(f"{names.GUARD_SERVICE} is not running, so failing jobs do not close the node", "guard")

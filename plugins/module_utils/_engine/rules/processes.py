@@ -29,7 +29,7 @@ def _cpu_ticks(strays: Strays) -> int:
 
 def _strays(facts: Facts, verdict: Verdict) -> Iterator[Hit]:
     for strays in sorted(facts.ownership.having(verdict), key=_cpu_ticks, reverse=True):
-        evidence = describe_strays(facts.node, facts.details, strays)
+        evidence = describe_strays(facts, strays)
         exemption = strays.exemption(facts.node, facts.policy)
         remedy = None
         if verdict is Verdict.SUSPECT and strays.tree:

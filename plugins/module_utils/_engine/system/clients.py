@@ -14,6 +14,7 @@ from .ledger import LedgerFile
 from .proc import Proc
 from .systemd import Systemd
 from .users import Users
+from .waits import Waits
 
 
 class System:
@@ -21,6 +22,7 @@ class System:
         self.deadline = deadline
         self.files = Files()
         self.proc = Proc()
+        self.waits = Waits()
         self.cgroups = Cgroups()
         self.systemd = Systemd(deadline)
         self.users = Users(deadline)

@@ -34,13 +34,16 @@ _WANTED = (
     *("DEDICATED_EXECUTE_ACCOUNT_REGEXP", "EXECUTE_LOGIN_IS_DEDICATED", "SLOT[0-9_]+_USER", "NOBODY_SLOT_USER"),
     *(".*JOB_HOOK_KEYWORD", ".*_HOOK_(JOB_EXIT|PREPARE_JOB|PREPARE_JOB_BEFORE_TRANSFER|UPDATE_JOB_INFO)", "ROOST_.*"),
     "STARTER_ALLOW_RUNAS_OWNER",
+    *("SLOT[0-9]+_EXECUTE", "STARTD_ENFORCE_DISK_LIMITS", "(LVM|THINPOOL)_VOLUME_GROUP_NAME", "LVM_AUTO_VG_NAME"),
 )
 _ENTRY = re.compile(
     r"^([\w.]+) (?:@=(\w+)\n((?:.*\n)*?)@\2|= ?(.*(?:\n(?! # at: ).*)*?))(\n # at: .*(?:\n #.*)*)$", re.MULTILINE
 )
 _NOTE = re.compile(r"\n # (\w+): ?(.*(?:\n #  .*)*)")
 _SLOT_TYPE = re.compile(r"(?:NUM_SLOTS|SLOT)_TYPE_([0-9]+)")
-_SLOT_ATTRIBUTES = "Name,JobId,GlobalJobId,RemoteOwner,JobStart,Memory,State,Activity,PartitionableSlot,TotalSlotCpus"
+_SLOT_ATTRIBUTES = (
+    "Name,JobId,GlobalJobId,RemoteOwner,JobStart,Memory,AssignedGPUs,State,Activity,PartitionableSlot,TotalSlotCpus"
+)
 _WITH_STARTER = ("Busy", "Suspended", "Retiring", "Vacating", "Killing")
 _LONGEST_WAIT_FOR_SLOTS = 15
 # Otherwise a tool that has authenticated to a daemon writes that down in /etc/condor/known_hosts.
@@ -96,6 +99,7 @@ def _busy_slots(ads: Iterable[Mapping[str, Any]]) -> Iterator[SlotAd]:
                 user=ad.get("remoteowner"),
                 started=ad.get("jobstart", 0),
                 memory_mb=ad.get("memory"),
+                gpus=tuple(str(ad.get("assignedgpus") or "").replace(",", " ").split()),
             )
 
 
@@ -204,6 +208,10 @@ class Condor(NamedTuple):
         if answer.status != 0 and answer.complaint.startswith("Not defined"):
             return Setting(name, "", "<Running>")
         return Setting(name, answer.checked("condor_config_val").strip(), "<Running>")
+
+    def start_expressions(self, config: Config) -> list[str]:
+        """Of each slot of the running startd."""
+        return self.output("condor_status", "-direct", self.startd_address(config), "-af:r", "Start").splitlines()
 
     def read_slots(self, config: Config) -> tuple[tuple[SlotAd, ...], dict[str, int]]:
         """The busy slots, and the cores of the partitionable ones. The collector is not needed."""

@@ -66,6 +66,7 @@ def _append(path: str, text: str) -> None:
 
 class Files:
     status = staticmethod(os.stat)
+    link_status = staticmethod(os.lstat)
     exists = staticmethod(os.path.exists)
     is_file = staticmethod(os.path.isfile)
     is_folder = staticmethod(os.path.isdir)

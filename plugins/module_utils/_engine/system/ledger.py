@@ -11,11 +11,16 @@ from ..base.errors import UnreadableError
 from ..base.stored import HOME, LEDGER, LEDGER_FORMAT
 from ..model import edits
 from ..model.edits import Edit
-from ..model.ledger import JobsBefore, Judgement, Ledger, Maintenance, RolloutNotes
+from ..model.ledger import JobsBefore, Judgement, Ledger, Maintenance, PersonsHold, RolloutNotes, SoakTerms
 from ..model.purpose import Purpose
 from .files import Files
 
-_NESTED: dict[str, Any] = {"jobs_before": JobsBefore, "maintenance": Maintenance, "purpose": Purpose}
+_NESTED: dict[str, Any] = {
+    "jobs_before": JobsBefore,
+    "maintenance": Maintenance,
+    "purpose": Purpose,
+    "soak_terms": SoakTerms,
+}
 _STORED_AS = {"boot_and_master": "life"}
 
 
@@ -66,13 +71,16 @@ def _judgements_from_json(data: dict[str, Any]) -> dict[str, Judgement]:
 
 
 def _to_json(ledger: Ledger) -> dict[str, Any]:
-    return {
+    data = {
         "edits": _edits_to_json(ledger.edits),
         "folders": ledger.folders,
         "refusals": {role: judgement._asdict() for role, judgement in ledger.refusals.items()},
         "proofs": {role: judgement._asdict() for role, judgement in ledger.proofs.items()},
         "rollout": _notes_to_json(ledger.rollout),
     }
+    if ledger.hold:
+        data["hold"] = ledger.hold._asdict()
+    return data
 
 
 def _from_json(data: dict[str, Any]) -> Ledger:
@@ -82,6 +90,8 @@ def _from_json(data: dict[str, Any]) -> Ledger:
     ledger.refusals = _judgements_from_json(data.get("refusals", {}))
     ledger.proofs = _judgements_from_json(data.get("proofs", {}))  # The first release stored none.
     ledger.rollout = _notes_from_json(data["rollout"])
+    if "hold" in data:
+        ledger.hold = PersonsHold(**data["hold"])
     return ledger
 
 

@@ -61,6 +61,10 @@ class Systemd:
     def start(self, unit: str) -> None:
         self._deadline.change("systemctl", "start", unit)
 
+    def start_soon(self, unit: str) -> None:
+        """It is not waited for, and need not succeed."""
+        self._deadline.command("systemctl", "start", "--no-block", unit)
+
     def stop(self, *units: str) -> None:
         self._deadline.change("systemctl", "stop", *units)
 

@@ -102,3 +102,9 @@ class Users:
             return self._deadline.call("the exempt accounts", lambda: _absent(entries, also_known), share=0.1)
         except BlockedError:  # Another node may still find them.
             return dict.fromkeys(entries, "")
+
+    def at_the_terminal(self) -> str:
+        """Who has logged in, also behind sudo or su."""
+        with contextlib.suppress(OSError):
+            return os.environ.get("SUDO_USER") or os.getlogin()
+        return "root"

@@ -15,7 +15,10 @@ import zipfile
 from ..base.stored import VERSION
 
 _PACKAGE = "roost_engine"
-_LAYERS = ("base", "model", "ownership", "rules", "system", "observe", "audit", "repair", "explain", "command")
+_OF_THE_COMMAND = """
+base model ownership rules system recorder observe audit repair explain watch harden harden/gates harden/roles rollout
+command
+"""
 # Loading makes no garbage, so collecting meanwhile only costs time.
 _MAIN = f"""import gc
 gc.disable()
@@ -27,7 +30,7 @@ raise SystemExit(main())
 # Named one by one, since each module of Ansible's ships another part of the engine.
 _OF_THE_RECORDER = {
     "base": "defaults errors harmless names secrets stored text",
-    "model": "node own_repairs signal_record",
+    "model": "holds node own_repairs signal_record",
     "system": "clock daemon deadline docker_socket files libbpf trial_signals",
     "recorder": "notes record service trimming",
 }
@@ -44,7 +47,7 @@ _UNCHECKED_HASH = (1).to_bytes(4, "little")
 def _sources(layer: str) -> dict[str, bytes]:
     """From a folder, or from the zip file in which Ansible has shipped what its module imports."""
     engine = __name__.rsplit(".", 2)[0]
-    entries = importlib.resources.files(f"{engine}.{layer}").iterdir()
+    entries = importlib.resources.files(f"{engine}.{layer.replace('/', '.')}").iterdir()
     sources = {}
     for entry in sorted(entries, key=lambda entry: entry.name):
         if entry.name.endswith(".py"):
@@ -80,7 +83,7 @@ def _build(main: str, sources: dict[str, bytes], installed: bytes | None) -> byt
 
 def build_command(installed: bytes | None) -> bytes:
     sources = {}
-    for layer in _LAYERS:
+    for layer in _OF_THE_COMMAND.split():
         sources.update(_sources(layer))
     return _build(_MAIN, sources, installed)
 

@@ -6,10 +6,10 @@ import pytest
 from _engine.audit.run import judge
 from _engine.base.stored import OWN_REPAIRS, WATCH
 from _engine.command import main as command
-from _engine.command.options import WatchOptions
 from _engine.model.policy import Policy
 from _engine.observe.observer import Observer
 from _engine.observe.survey import survey
+from _engine.watch.options import WatchOptions
 
 from constructed import tree_of
 

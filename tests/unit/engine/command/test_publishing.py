@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from _engine.audit.run import judge
 from _engine.base.errors import RoostError
-from _engine.command.classad import render_classad
-from _engine.command.metrics import render_metrics
-from _engine.command.options import WatchOptions
 from _engine.model.policy import Accounts, Policy
 from _engine.system import zipapp
+from _engine.watch.classad import render_classad
+from _engine.watch.metrics import render_metrics
+from _engine.watch.options import WatchOptions
 
 from recordings import recorded
 

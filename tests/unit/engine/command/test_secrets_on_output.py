@@ -3,9 +3,9 @@
 import pytest
 from _engine.base.stored import REPAIRS, WATCH
 from _engine.command import main as command
-from _engine.command.options import WatchOptions
 from _engine.model.policy import Policy
 from _engine.repair import record
+from _engine.watch.options import WatchOptions
 
 from constructed import tree_of
 

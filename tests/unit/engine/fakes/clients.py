@@ -13,11 +13,13 @@ from _engine.base import names
 from _engine.base.errors import UnreadableError
 from _engine.base.spelling import closest
 from _engine.base.text import encode
+from _engine.model.mounts import parse_mounts
 from _engine.model.node import UNIFIED
 from _engine.model.policy import Accounts
 from _engine.system.deadline import Deadline, Output
 from _engine.system.files import Files
 from _engine.system.proc import Proc
+from _engine.system.waits import Waits
 
 
 class InlineDeadline(Deadline):
@@ -86,6 +88,9 @@ class FakeFiles(Files):
         self._notice_changes()
         size, mode, time = len(self.texts.get(path, "")), self.modes.get(path, 0o644), self._times.get(path, 0)
         return SimpleNamespace(st_size=size, st_mtime=time, st_ctime=time, st_mode=mode, st_ino=path, st_dev=0)
+
+    def link_status(self, path):
+        return self.status(path)
 
     def _paths(self):
         return {level for path in (*self.texts, *self.folders) for level in names.lineage(path)}
@@ -215,6 +220,49 @@ class FakeProc(Proc):
         return SimpleNamespace(send=send, close=lambda: None) if self.is_alive(process) else None
 
 
+class FakeWaits(Waits):
+    """Every process sleeps, and has nothing open, unless a test says otherwise."""
+
+    def __init__(self, node):
+        self._node = node
+        self.places, self.calls, self.memory, self.links, self.open_files, self.asked = {}, {}, {}, {}, {}, []
+
+    def pids_of_users(self):
+        return [pid for pid, process in self._node.processes.items() if process.uid]
+
+    def threads(self, pid):
+        return [pid]
+
+    def place(self, thread):
+        return self.places.get(thread, "do_wait")
+
+    def state_and_switches(self, thread):
+        return self._node.processes[thread].state, 1
+
+    def arguments(self, thread):
+        return self.calls.get(thread, [])
+
+    def text_at(self, thread, address):
+        return self.memory.get(address)
+
+    def mounts(self, pid):
+        return parse_mounts(self._node.files.texts["/proc/self/mountinfo"])
+
+    def descriptors(self, pid):
+        return [number for holder, number in self.open_files if holder == pid]
+
+    def mount_id(self, pid, descriptor):
+        return self.open_files.get((pid, descriptor), [None])[0]
+
+    def link(self, pid, name):
+        self.asked.append(name)
+        return self.links.get(name)
+
+    def device(self, pid, descriptor):
+        self.asked.append((pid, descriptor))
+        return self.open_files[pid, descriptor][1] if pid in self._node.processes else None
+
+
 class FakeCgroups:
     def __init__(self, node):
         self._node, self.written = node, []
@@ -263,6 +311,9 @@ class FakeCgroups:
 class FakeUsers:
     def __init__(self, accounts):
         self.accounts, self.answers = accounts, True
+
+    def at_the_terminal(self):
+        return "admin"
 
     def look_up(self, who):
         return next((account for account in self.accounts if who in (account.uid, account.name)), None)

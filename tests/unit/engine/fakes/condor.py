@@ -40,12 +40,16 @@ class FakeCondor:
 
     def read(self, environment=(), skipped=""):
         """By name, the raw value and its source. Raises ValueError at a line that is no setting."""
-        settings = {}
+        settings, is_skipped = {}, False
         for path in self._paths(skipped):
             for number, line in enumerate(self._node.files.texts[path].splitlines(), 1):
-                if line and not line.startswith(("#", "if ", "endif", "include ")):
+                if line.startswith(("if defined ", "endif")):
+                    is_skipped = line != "endif" and line.split()[-1] not in settings
+                if line and not is_skipped and not line.startswith(("#", "if ", "endif", "include ")):
                     name, value = map(str.strip, line.split("=", 1))
-                    value = value.replace(f"$({name})", settings.get(name.upper(), ("",))[0]).strip()
+                    value = value.replace(
+                        f"$({name})", settings.get(name.upper(), (DEFAULTS.get(name, ""),))[0]
+                    ).strip()
                     settings[name.upper()] = (value, f"{path}, line {number}")
         given = (name for name in environment if name.startswith("_CONDOR_"))
         return {**settings, **{name[8:].upper(): (environment[name], "<Environment>") for name in given}}
@@ -118,6 +122,8 @@ class FakeCondor:
             return Output(1, "", "Failed to connect")
         if "-json" in arguments:
             return json.dumps(self._ads())
+        if "-af:r" in arguments:
+            return "\n".join(str(ad["Start"]) for ad in self._ads())
         clauses = ("Start", "WithinResourceLimits") if arguments[-1] == "Requirements" else ("Start",)
         return "\n".join("false" if False in map(ad.get, clauses) else "undefined" for ad in self._ads())
 

@@ -14,7 +14,7 @@ from _engine.system.ledger import LedgerFile
 
 from constructed import ALICE, LEAF, SERVICE, STARTD, Builder, tree_of
 
-from .clients import FakeCgroups, FakeFiles, FakeProc, FakeUsers, InlineDeadline
+from .clients import FakeCgroups, FakeFiles, FakeProc, FakeUsers, FakeWaits, InlineDeadline
 from .condor import FOLDER, FakeCondor
 from .tools import DROP_INS, UNIT_FILE, FakeSystemd
 
@@ -58,6 +58,7 @@ class FakeNode(Builder):
             FakeCgroups(self),
         )
         system.auditd, system.bpftool = Auditd(self.deadline, self.files), Bpftool(self.deadline, self.files)
+        system.waits = self.waits = FakeWaits(self)
         system.ledger_file = LedgerFile(self.files)
         self.systemd.reload()
         self.condor.reconfigure()
@@ -78,8 +79,8 @@ class FakeNode(Builder):
         if is_read:
             self.condor.reconfigure()
 
-    def mount(self, point, kind):
-        self.files.texts["/proc/self/mountinfo"] += f"9 1 0:50 / {point} rw shared:1 - {kind} source rw\n"
+    def mount(self, point, kind, number=50):
+        self.files.texts["/proc/self/mountinfo"] += f"{number} 1 0:{number} / {point} rw shared:1 - {kind} source rw\n"
 
     def without_delegation(self):
         self.files.texts[f"{DROP_INS}/site.conf"] = "[Service]\nDelegate=no\n"

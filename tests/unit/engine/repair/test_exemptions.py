@@ -2,13 +2,13 @@
 
 import pytest
 from _engine.base.errors import OptionError
-from _engine.command.options import WatchOptions
 from _engine.command.tick import tick
 from _engine.model.policy import Policy
 from _engine.ownership.exemptions import describe_exemptions
 from _engine.repair import record
 from _engine.repair.plan import OrphanOptions
 from _engine.repair.run import run_repair
+from _engine.watch.options import WatchOptions
 
 KEY = "_var_lib_condor_execute_slot1_2@wn.example.org"
 TREE = f"/system.slice/htcondor/{KEY}.slice"

@@ -16,7 +16,7 @@ from roles import delegate, install_watch
 from rollouts import CLOSED, POINTER, SOAK, state, step
 
 FOR_ALL = closing_files.for_all_nodes(FOLDER)
-ANOTHERS = closing_files.pointer(FOLDER, "other")
+ANOTHERS = closing_files.pointer(FOLDER, "other", "rollout")
 SHUT = condor_files.render({"STARTD.WithinResourceLimits": "false"})
 
 

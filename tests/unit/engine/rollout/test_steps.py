@@ -23,7 +23,7 @@ def put_off(node, name="restart", commands=None):
 def test_from_closing_over_the_restart_to_reopening(node):
     node.start_job()
     assert step(node, "close")["changes"] == [f"create {CLOSED}", f"create {POINTER}", "close to new jobs"]
-    assert node.files.texts[CLOSED].splitlines()[1:] == [
+    assert node.files.texts[CLOSED].splitlines()[1:3] == [
         "STARTD.WithinResourceLimits = false",
         "STARTD.CLAIM_WORKLIFE = 0",
     ]
@@ -52,7 +52,7 @@ def test_from_closing_over_the_restart_to_reopening(node):
 def test_it_closes_by_what_no_running_job_depends_on(node, site, closing):
     node.configure(site)
     step(node, "close")
-    assert list(condor_files.assignments([node.files.texts[CLOSED]])) == closing
+    assert list(condor_files.assignments([node.files.texts[CLOSED]])) == [*closing, "RoostClosedReason", "STARTD_ATTRS"]
 
 
 @pytest.mark.parametrize("policy", ["PREEMPT = !Requirements", 'SUSPEND = eval("x")', "PREEMPT = Shut"])
@@ -160,8 +160,9 @@ def test_check_mode_takes_no_step(node):
 
 
 def test_a_site_command_that_says_open_puts_the_restart_off(node):
-    step(node, "close")
-    node.deadline.tools["sh"] = lambda *_: Output(1, "", "")
+    answers = iter((1, 0, 0))
+    node.deadline.tools["sh"] = lambda *_: Output(next(answers, 1), "", "")
+    step(node, "close", SiteCommands("close", "open", "ask"))
     assert "open again" in put_off(node, commands=SiteCommands("close", "open", "ask"))
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 from _engine.audit.run import judge
+from _engine.model.holds import Hold
 from _engine.model.node import Managed, OptionalRoles, SignalAudit, Unknown
 from _engine.rules.catalog import RULES
 
@@ -72,7 +73,7 @@ def test_constructed_next_boots_rollouts_and_audit_rules():
     assert summaries(altered(facts, boot=disabled), "controller-disabled") == [
         "the kernel was booted with cgroup_disable=memory"
     ]
-    halted = altered(facts, managed=Managed(halted="why", closed_for_rollout=True))
+    halted = altered(facts, managed=Managed(halted="why", holds=(Hold("rollout", "a rollout", 0, "why"),)))
     assert len(summaries(halted, "rollout-halted")) == len(summaries(halted, "closed-for-rollout")) == 1
     exempt = altered(
         facts, optional_roles=OptionalRoles(signal_audit=SignalAudit(4, recording=True, tasks_exempt=True))

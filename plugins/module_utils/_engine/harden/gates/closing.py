@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from ...base.secrets import quoted_command, quoted_output
 from ...base.text import listed
 from ...model import closing_files, condor_files
 from ...model.edits import Edit, OwnFile
+from ...model.holds import BY_HAND, Hold, Owner
 from ...model.startd_settings import EVERYTHING, START, WITHIN_LIMITS, StartdSettings, eviction_reach
 from ...rules.base import Hit
 from ...rules.unaudited import ledger_lost
@@ -19,9 +20,10 @@ from ...system import clock
 from ...system.startd import Slot, Startd
 from ..run import RoleRun
 from ..shared_folder import is_own_folder
-from .reconfigure import attributes_of, check_files, reconfigure, startds_of
+from .reconfigure import attributes_of, check_files, checked_files, reconfigure, startds_of
 
 ROLE = "rollout"
+_ROLE_OF: dict[Owner, str] = {"rollout": ROLE, "person": BY_HAND}
 _READ_BACK_SECONDS = 20
 _SILENT_SECONDS = 300
 _CLAIM_WORKLIFE = "CLAIM_WORKLIFE"
@@ -29,7 +31,8 @@ _SPELLING = {WITHIN_LIMITS: "WithinResourceLimits", START: START}
 _CLAUSE = re.compile(f"(SLOT_TYPE_[0-9]+_)?({WITHIN_LIMITS}|{START})")
 _NOT_RUNNING = "its startd is not running"
 _DRAINING = "someone else is draining it"
-_OWN_COMMANDS = "Give the rollout the site's own commands to close, to open and to ask."
+_COULD_EVICT = "could evict or suspend jobs: the site's policy uses all that can close it"
+_OWN_COMMANDS = "Give the playbook the site's own commands to close, to open and to ask."
 
 
 class SiteCommands(NamedTuple):
@@ -48,6 +51,17 @@ def _in_all_forms(name: str, value: str, stored: StartdSettings) -> dict[str, st
     return settings
 
 
+def _in_every_way(stored: StartdSettings, reached: Collection[str]) -> dict[str, str]:
+    """For a startd that shows no Requirements, since it is stopped or drains. It may take jobs again at any time."""
+    settings = {}
+    for name, spelling in _SPELLING.items():
+        if name not in reached and EVERYTHING not in reached:
+            settings.update(_in_all_forms(spelling, "false", stored))
+    if not settings:
+        raise RefusedError(f"closing it {_COULD_EVICT}", _OWN_COMMANDS)
+    return settings
+
+
 def closing_settings(slots: Sequence[Slot], stored: StartdSettings) -> dict[str, str]:
     """For each slot, a clause of its Requirements on which no running job depends. START is the last choice."""
     reached = eviction_reach(stored, attributes_of(slots))
@@ -55,12 +69,13 @@ def closing_settings(slots: Sequence[Slot], stored: StartdSettings) -> dict[str,
     for slot in slots:
         safe = [name for name in _SPELLING if name in slot.clauses and reached.isdisjoint((name, EVERYTHING))]
         if not safe and not slot.takes_no_job:
-            cause = f"closing {slot.name} could evict or suspend jobs: the site's policy uses all that can close it"
-            raise RefusedError(cause, _OWN_COMMANDS)
+            raise RefusedError(f"closing {slot.name} {_COULD_EVICT}", _OWN_COMMANDS)
         if safe:
             settings.update(_in_all_forms(_SPELLING[safe[0]], "false", stored))
+    if not settings:
+        settings = _in_every_way(stored, reached)
     # Otherwise a schedd sends one more job on each claim, and that job gets a start that the startd refuses.
-    if settings and reached.isdisjoint((_CLAIM_WORKLIFE, EVERYTHING)):
+    if reached.isdisjoint((_CLAIM_WORKLIFE, EVERYTHING)):
         settings.update(_in_all_forms(_CLAIM_WORKLIFE, "0", stored))
     return settings
 
@@ -75,9 +90,33 @@ def _has_stale_closing(startd: Startd) -> bool:
 
 
 class ClosingGate:
-    def __init__(self, run: RoleRun, commands: SiteCommands | None) -> None:
+    """For the hold of one owner. It leaves the other's alone."""
+
+    def __init__(self, run: RoleRun, commands: SiteCommands | None, owner: Owner = "rollout") -> None:
         self._run = run
-        self._commands = commands
+        self._given_commands = commands
+        self._owner = owner
+        self._role = _ROLE_OF[owner]
+
+    @property
+    def _files(self) -> list[Edit]:
+        return self._run.workspace.recorded(self._role)
+
+    @property
+    def _commands(self) -> SiteCommands | None:
+        """A hold that began with our files ends with them."""
+        return None if self._files else self._given_commands
+
+    @property
+    def uses_commands(self) -> bool:
+        return self._commands is not None
+
+    def _other_hold_needs_command(self) -> bool:
+        """The site has one way to close, so the last of the two holds undoes it."""
+        ledger = self._run.ledger
+        if self._owner == "rollout":
+            return ledger.hold is not None and ledger.hold.by_command
+        return ledger.rollout.closed_at is not None and not self._run.workspace.recorded(ROLE)
 
     def _startds(self) -> list[Startd]:
         self._run.system.deadline.restart()
@@ -107,11 +146,13 @@ class ClosingGate:
         return all(slot.takes_no_job for slot in self.slots())
 
     def _has_its_files(self) -> bool:
-        edits, read = self._run.workspace.recorded(ROLE), self._run.workspace.read
+        edits, read = self._files, self._run.workspace.read
         return bool(edits) and all(edit.apply(None) == read(edit.path) for edit in edits)
 
     def is_closed(self) -> bool:
         """By us. Without our files, a restart would open it."""
+        if self._owner == "person" and not self._commands and not startds_of(self._run):
+            return self._has_its_files()
         return self._is_shut() and (bool(self._commands) or self._has_its_files())
 
     def startd_disagrees(self) -> bool:
@@ -132,7 +173,10 @@ class ClosingGate:
         return all(startd.shows_all_false("Start") for startd in self._startds())
 
     def closed_by_another(self, closed_by_us: bool) -> str | None:
-        """A restart would undo a drain or a condor_off."""
+        """For a rollout. A restart would undo a drain or a condor_off, and could cut into a person's work."""
+        hold = self._run.ledger.hold
+        if hold:
+            return f"it is {hold.as_hold().text}"
         if not startds_of(self._run):
             return _NOT_RUNNING
         if closed_by_us and self._commands:  # The site's own way of closing may be a drain.
@@ -148,6 +192,9 @@ class ClosingGate:
 
     def why_no_jobs(self) -> str | None:
         """For a node that we do not hold closed. None only if its running startd shows a slot that can take a job."""
+        hold = self._run.ledger.hold
+        if hold:
+            return f"it is {hold.as_hold().text}"
         if not startds_of(self._run):
             return _NOT_RUNNING
         slots = self.slots()
@@ -188,27 +235,35 @@ class ClosingGate:
                 cause = f"{path} is from an earlier release, and closes every node that reads it"
                 raise RefusedError(cause, "Finish the rollout of the node that wrote it, or remove it. Then run again.")
 
-    def plan_closing(self) -> list[Edit]:
+    def _settings(self) -> dict[str, str]:
+        run = self._run
+        if self._owner == "person" and not startds_of(run):  # It is to come up closed, so no job will be there.
+            return _in_every_way(checked_files(Startd(run.condor)), reached=())
+        settings = {}
+        for startd in self._startds():
+            settings.update(closing_settings(startd.slots(), startd.stored()))
+        return settings
+
+    def plan_closing(self, hold: Hold) -> list[Edit]:
         """Refuses where no way is safe. The site's command may reconfigure, so the files are checked for it too."""
         if self._commands:
             check_files(self._run)
             return []
         self._check_no_other_closing()
         check_files(self._run)
-        settings = {}
-        for startd in self._startds():
-            settings.update(closing_settings(startd.slots(), startd.stored()))
-        return closing_files.edits(self._folder(), self._host(), settings)
+        return closing_files.edits(self._folder(), self._host(), hold, self._settings())
 
     def _switch(self, edits: Sequence[Edit]) -> None:
         """The files and the startd stay in step: what the startd must not read is taken back."""
         run = self._run
-        earlier = run.workspace.recorded(ROLE)
-        run.workspace.apply(run.workspace.plan(ROLE, edits))
+        earlier = self._files
+        run.workspace.apply(run.workspace.plan(self._role, edits))
+        if not startds_of(run):  # One may have started, and read its files before ours were there.
+            run.look()
         try:
             reconfigure(run)
         except RefusedError:
-            run.workspace.apply(run.workspace.plan(ROLE, earlier))
+            run.workspace.apply(run.workspace.plan(self._role, earlier))
             raise
 
     def _await_answer(self) -> None:
@@ -223,16 +278,26 @@ class ClosingGate:
         self._await_answer()
         return self.is_closed()
 
-    def close(self) -> None:
-        edits = self.plan_closing()
-        if self._commands:
-            self._site(self._commands.close)
-        else:
+    def close(self, hold: Hold) -> None:
+        edits = self.plan_closing(hold)
+        if not self._commands:
             self._switch(edits)
-        if not self._reads_back_closed():
+        elif not self._run.check_mode and not (self._other_hold_needs_command() and self._is_shut()):
+            self._site(self._commands.close)
+        if not self._run.check_mode and not self._reads_back_closed():
             raise RefusedError(
                 "the startd still takes jobs after closing: a setting of the site's overrides ours", _OWN_COMMANDS
             )
+
+    def take_back_after(self, error: RoostError, earlier_files: Sequence[Edit]) -> bool:
+        """For a closing that has failed. Says whether all is as it was. A startd that is only slow may yet close."""
+        if self._files == earlier_files:
+            return True
+        if isinstance(error, RefusedError):
+            with suppress(RoostError):
+                self._switch(earlier_files)
+                return True
+        return False
 
     def remove_files(self) -> None:
         self._switch([])
@@ -242,9 +307,9 @@ class ClosingGate:
         run = self._run
         try:
             check_files(run)
-            if not self._commands or run.workspace.recorded(ROLE):
+            if not self._commands:
                 self.remove_files()
-            elif not run.check_mode:
+            elif not run.check_mode and not self._other_hold_needs_command():
                 self._site(self._commands.open)
                 self._await_answer()
         except RefusedError as refusal:
@@ -253,13 +318,13 @@ class ClosingGate:
     def adopt_files(self) -> None:
         """For a node that has lost its ledger. A file that may be another node's is left alone."""
         run, config = self._run, self._run.facts.node.config
-        if run.workspace.recorded(ROLE) or config is None:
+        if self._files or config is None:
             return
         folders, host = config.get("LOCAL_CONFIG_DIR").items, self._host()
-        paths = [closing_files.SETTINGS]
+        paths = [closing_files.settings_file(self._owner)]
         for folder in folders:
-            paths.append(closing_files.pointer(folder, host))
-            if is_own_folder(run.system.files, folder):
+            paths.append(closing_files.pointer(folder, host, self._owner))
+            if self._owner == "rollout" and is_own_folder(run.system.files, folder):
                 paths.append(closing_files.for_all_nodes(folder))
         found: list[Edit] = []
         for path in paths:
@@ -267,7 +332,7 @@ class ClosingGate:
             if text.startswith(condor_files.HEADER):
                 found.append(OwnFile(path, text))
         if found:
-            run.ledger.edits[ROLE] = found
+            run.ledger.edits[self._role] = found
             run.workspace.save()
             named = listed(edit.path for edit in found)
-            run.report.find(ledger_lost, Hit(f"{ROLE}: the ledger had no record of {named}", ROLE))
+            run.report.find(ledger_lost, Hit(f"{self._role}: the ledger had no record of {named}", self._role))

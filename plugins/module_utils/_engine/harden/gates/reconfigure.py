@@ -69,8 +69,9 @@ def _is_working(slots: Iterable[Slot]) -> bool:
 def _takes_no_job(run: RoleRun, startd: Startd, slots: Iterable[Slot]) -> bool:
     if all(slot.takes_no_job for slot in slots):
         return True
-    # Requirements that are false without a job may be true with one. They count only if a rollout has closed the node.
-    return run.ledger.rollout.closed_at is not None and startd.shows_all_false("Requirements")
+    # Requirements that are false without a job may be true with one. They count only if we have closed the node.
+    is_held = run.ledger.rollout.closed_at is not None or run.ledger.hold is not None
+    return is_held and startd.shows_all_false("Requirements")
 
 
 def is_closed_and_empty(run: RoleRun) -> bool:

@@ -61,6 +61,8 @@ class RestartGate:
         run = self._run
         if run.ledger.rollout.closed_at is None:
             return "no rollout has closed it"
+        if run.ledger.hold:
+            return self._closing.closed_by_another(closed_by_us=True)
         if run.ledger.rollout.asked and not startds_of(run):  # The site's tasks have left HTCondor stopped.
             return self._why_not_while_stopped()
         return self._why_not_while_running()

@@ -1,30 +1,24 @@
-"""The gate for the watch's timer, and for the startd's cron job that publishes its result."""
+"""The gate for the watch's timer and its guard."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping, Sequence
 from functools import partial
-from posixpath import basename, dirname
+from posixpath import basename
 
-from ...base import names
 from ...base.errors import RoostError, UnreadableError
-from ...base.names import CRON_JOB, CRON_JOB_LIST, WATCH_SERVICE, WATCH_TIMER
-from ...base.stored import WATCH
-from ...command import classad
-from ...command.metrics import metrics_path
-from ...command.options import WatchOptions, refuse_newer
+from ...base.names import GUARD_SERVICE, WATCH_SERVICE, WATCH_TIMER
+from ...base.stored import COMMAND, WATCH
 from ...model.changes import Change
-from ...model.condor_files import WATCH_FILE
 from ...model.edits import Edit, OwnFile
-from ...model.remedies import by_hand
 from ...model.unit_settings import UNIT_FOLDER
-from ...rules.base import Hit
-from ...rules.managed import setting_overridden
 from ...rules.pending import not_loaded
 from ...system.files import Files
+from ...watch import classad
+from ...watch.metrics import metrics_path
+from ...watch.options import WatchOptions, refuse_newer
 from ..run import RoleRun
-from .reconfigure import reconfigure_or_report
 from .reload import reload_or_report
 
 
@@ -59,7 +53,7 @@ def _start_timer(run: RoleRun, edits: Sequence[Edit], was_running: bool, units: 
         _withdraw_metrics(run.system.files, kept=edits)
     run.converge(edits)
     # systemd reads a new unit by itself. Only one that it has loaded needs a reload after a change.
-    changed = any(dirname(change.path) == UNIT_FOLDER for change in run.workspace.changes)
+    changed = any(basename(change.path) in (WATCH_TIMER, WATCH_SERVICE) for change in run.workspace.changes)
     if changed:
         units = systemd.show(("NeedDaemonReload",), WATCH_TIMER, WATCH_SERVICE)
     if (changed and was_running) or any(unit["NeedDaemonReload"] == "yes" for unit in units):
@@ -68,34 +62,47 @@ def _start_timer(run: RoleRun, edits: Sequence[Edit], was_running: bool, units: 
         run.act(Change("start-unit", WATCH_TIMER), partial(systemd.start, WATCH_TIMER))
 
 
+def _stop_guard(run: RoleRun) -> None:
+    run.system.systemd.stop(GUARD_SERVICE)
+    run.system.systemd.forget_failure(GUARD_SERVICE)
+
+
+def _start_guard(run: RoleRun) -> None:
+    (guard,) = run.system.systemd.show(("NeedDaemonReload",), GUARD_SERVICE)
+    if guard["NeedDaemonReload"] == "yes":
+        reload_or_report(run, not_loaded(GUARD_SERVICE))
+    run.act(Change("start-unit", GUARD_SERVICE), partial(run.system.systemd.start, GUARD_SERVICE))
+
+
+def _changes_the_guard(run: RoleRun, edits: Sequence[Edit]) -> bool:
+    its_files = (COMMAND, WATCH, f"{UNIT_FOLDER}/{GUARD_SERVICE}")
+    return any(change.path in its_files for change in run.workspace.plan(run.role, edits).changes)
+
+
 def set_timer(run: RoleRun, edits: Sequence[Edit]) -> None:
     if edits:
         refuse_newer(run.system.read_file(WATCH))
-    timer, service = run.system.systemd.show(("ActiveState", "NeedDaemonReload"), WATCH_TIMER, WATCH_SERVICE)
+    units = (WATCH_TIMER, WATCH_SERVICE, GUARD_SERVICE)
+    timer, service, guard = run.system.systemd.show(("ActiveState", "NeedDaemonReload"), *units)
+    guard_runs = guard["ActiveState"] == "active"
+    # It is stopped first, so that a run which is cut short leaves no old guard beside new files.
+    if guard["ActiveState"] != "inactive" and _changes_the_guard(run, edits):
+        run.act(Change("stop-unit", GUARD_SERVICE), partial(_stop_guard, run))
+        guard_runs = False
     was_running = timer["ActiveState"] == "active"
     if any(edit.path.endswith(WATCH_TIMER) for edit in edits):
         _start_timer(run, edits, was_running, (timer, service))
     else:
         _stop_timer(run, edits, was_running)
+    if not guard_runs and any(edit.path.endswith(GUARD_SERVICE) for edit in edits):
+        _start_guard(run)
 
 
-def _startd_has_job(run: RoleRun) -> bool | None:
-    """None if there is no startd to ask."""
+def renew_results(run: RoleRun) -> None:
+    """So that the metrics and the machine's ad show a change at once."""
+    if run.check_mode or not run.system.files.exists(f"{UNIT_FOLDER}/{WATCH_TIMER}"):
+        return
     with contextlib.suppress(UnreadableError):
-        if run.facts.node.config and run.facts.ownership.running(names.STARTD):
-            return run.condor.ask_startd(run.condor.startd_address(run.facts.config), CRON_JOB_LIST).lists(CRON_JOB)
-    return None
-
-
-def set_cron_job(run: RoleRun, wanted: bool) -> None:
-    changed = any(basename(change.path) == WATCH_FILE for change in run.workspace.changes)
-    if wanted and run.facts.node.config and not (changed and run.check_mode):
-        settings = run.condor.read_config([CRON_JOB_LIST]).views[0].settings
-        winner = settings.get(f"STARTD.{CRON_JOB_LIST}") or settings.get(CRON_JOB_LIST)
-        if winner is None or not winner.lists(CRON_JOB):
-            summary = f"{CRON_JOB} is not in {winner or CRON_JOB_LIST}, so the startd publishes no result"
-            remedy = by_hand(f"Add {CRON_JOB} to the site's list, or begin that with $({CRON_JOB_LIST}).")
-            run.report.find(setting_overridden, Hit(summary, CRON_JOB_LIST, remedy=remedy))
-            return
-    if changed or _startd_has_job(run) not in (None, wanted):
-        reconfigure_or_report(run, predicted=changed)
+        (timer,) = run.system.systemd.show(("ActiveState",), WATCH_TIMER)
+        if timer["ActiveState"] == "active":
+            run.system.systemd.start_soon(WATCH_SERVICE)

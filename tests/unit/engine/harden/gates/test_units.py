@@ -4,12 +4,12 @@ import pytest
 from _engine.base.errors import RoostError
 from _engine.base.names import WATCH_TIMER
 from _engine.base.stored import WATCH
-from _engine.command.metrics import metrics_path
-from _engine.command.options import WatchOptions
 from _engine.harden.gates import audit_rules, fence
 from _engine.harden.roles import signal_audit, signal_fence
 from _engine.harden.wants import LogindReload
 from _engine.system.trial_signals import Trial
+from _engine.watch.metrics import metrics_path
+from _engine.watch.options import WatchOptions
 
 from fakes.tools import DROP_INS, FakeAuditctl, FakeBpftool
 from roles import delegate, install_watch
@@ -79,21 +79,25 @@ def test_a_later_drop_in_that_wins_is_named(node):
 
 def test_the_watch_from_its_start_to_its_revert(node):
     before = node.site_files()
-    assert install_watch(node)["changes"][-2:] == ["start roost-watch.timer", "reconfigure the startd"]
+    assert install_watch(node)["changes"][-3:] == [
+        "start roost-watch.timer",
+        "start roost-guard.service",
+        "reconfigure the startd",
+    ]
     assert (install_watch(node)["changed"], node.facts().optional_roles.watch) == (False, "success")
     assert install_watch(node, {"interval": 60}, defer_reload=True)["pending"] == "reload"
     node.files.texts[metrics_path(node.files, WatchOptions())] = "old"
     node.revert("watch")
-    assert (node.site_files(), WATCH_TIMER in node.systemd.active) == (before, False)
+    assert (node.site_files(), {WATCH_TIMER, "roost-guard.service"} & node.systemd.active) == (before, set())
     assert "STARTD_CRON_JOBLIST" not in node.condor.running
 
 
 def test_each_change_has_its_kind(node):
     result = install_watch(node)
     files = len(result["diff"])
-    assert result["change_kinds"] == ["create-file"] * files + ["start-unit", "reconfigure-startd"]
+    assert result["change_kinds"] == ["create-file"] * files + ["start-unit", "start-unit", "reconfigure-startd"]
     assert result["changes"][:files] == [f"create {one['before_header']}" for one in result["diff"]]
-    assert install_watch(node, {"max_jobs": 7})["change_kinds"] == ["edit-file"]
+    assert install_watch(node, {"max_jobs": 7})["change_kinds"] == ["edit-file", "stop-unit", "start-unit"]
 
 
 def test_a_refused_reconfig_reaches_the_report_and_is_made_up_for(node):

@@ -4,11 +4,11 @@ import pytest
 from _engine.base.errors import RoostError
 from _engine.base.stored import ACCOUNTS_FILE, WATCH
 from _engine.base.text import as_json
-from _engine.command.options import WatchOptions
 from _engine.harden.roles.condor_settings import RequestedSettings
 from _engine.harden.roles.watch import PUBLISHER
 from _engine.model.condor_files import SETTINGS_FILE, assignments
 from _engine.model.edits import AddLine
+from _engine.watch.options import WatchOptions
 
 from fakes.condor import FOLDER
 from roles import close_escapes, install_watch, settings

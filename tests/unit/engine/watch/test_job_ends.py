@@ -5,8 +5,8 @@ import random
 
 import pytest
 from _engine.base.stored import JOB_ENDS
-from _engine.command import history_reader
-from _engine.command.job_ends import count_job_ends
+from _engine.watch import history_reader
+from _engine.watch.job_ends import count_job_ends
 
 HISTORY = "/log/startd_history"
 CLUSTERS = itertools.count(1)

@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..base.stored import VERSION
-from ..base.text import printable
+from ..base.text import as_json, printable
+from ..model.holds import OWNERS
+from ..model.quarantine import STEPS, State
 from ..model.results import Finding, NodeResult, Repair, cpu_seconds_by_user
 from ..repair.counters import Counters
 from ..rules.catalog import RULES
@@ -18,7 +20,7 @@ FOLDER_MARK = ".made-by-roost"
 _DEBIANS_FOLDER = "/var/lib/prometheus/node-exporter"
 _USUAL_FOLDER = "/var/lib/node_exporter/textfile_collector"
 _STATUSES = ("clean", "findings", "unknown", "skipped")
-_STEPS = ("reload", "restart", "reboot")
+_PENDING_STEPS = ("reload", "restart", "reboot")
 
 
 def metrics_path(files: Files, options: WatchOptions) -> str:
@@ -101,6 +103,24 @@ def render_job_ends(by_cause: Mapping[str, int] | None) -> str:
     return _metric_by("cause", "job_ends_total", "Runs of jobs that have ended, from the startd's history.", by_cause)
 
 
+def render_quarantine(state: State) -> str:
+    steps: dict[str, int] = {step: state.steps.get(step, 0) for step in STEPS}
+    return _metric_by("step", "quarantine_steps_total", "Steps that the quarantine has taken.", steps)
+
+
+def _holds_metrics(part: NodeResult) -> str:
+    holds = [hold for hold in part.get("holds", ()) if hold["in_force"]]
+    owners = _flags(OWNERS, [hold["owner"] for hold in holds])
+    lines = [
+        _metric_by("owner", "closed", "1 for each hold that keeps new jobs off the node.", owners),
+        _heading("closed_since_timestamp_seconds", "When each hold began, with who and why."),
+    ]
+    for hold in holds:
+        labels = {"owner": hold["owner"], "by": hold["by"], "reason": as_json(hold["reason"])}
+        lines.append(_labelled_sample("closed_since_timestamp_seconds", labels, hold["since"]))
+    return "".join(lines)
+
+
 def render_metrics(part: NodeResult, made: Sequence[Repair], options: WatchOptions, ended: float, took: float) -> str:
     orphans = orphan_findings(part)
     orphan_count = sum(finding["pid_count"] for finding in orphans)
@@ -113,10 +133,11 @@ def render_metrics(part: NodeResult, made: Sequence[Repair], options: WatchOptio
         _metric_by("status", "status", "1 for the node's status.", _flags(_STATUSES, [part["status"]])),
         _metric_by("version", "version_info", "The release of the collection that this roost is from.", {VERSION: 1}),
         _metric("jobs", "Live jobs.", len(part["jobs"])),
+        _holds_metrics(part),
         _findings_metric(part, options),
         _metric("orphan_processes", "Processes that ended jobs left.", orphan_count),
         _metric_by("user", "orphan_cpu_seconds", "CPU time that those have used.", cpu_seconds_by_user(orphans)),
-        _metric_by("step", "pending", "1 for a step that is needed.", _flags(_STEPS, steps)),
+        _metric_by("step", "pending", "1 for a step that is needed.", _flags(_PENDING_STEPS, steps)),
         _metric_by("action", "last_run_repairs", "Repairs that the last check made.", repairs),
     )
     return "".join(metrics)

@@ -27,6 +27,7 @@ class WatchOptions(NamedTuple):
     max_jobs: int = defaults.MAX_JOBS
     ignore_rules: tuple[str, ...] = ()
     textfile_dir: str | None = None
+    quarantine: bool = False
 
     def checked(self) -> WatchOptions:
         check_at_least(0, grace=self.grace, max_jobs=self.max_jobs)
@@ -74,6 +75,8 @@ class WatchOptions(NamedTuple):
 
     def to_text(self) -> str:
         stored = {"format": WATCH_FORMAT, "policy": self._stored_policy(), **self._stored_options()}
+        if not self.quarantine:  # An earlier release would take the name for damage.
+            del stored["quarantine"]
         return json.dumps(stored, indent=1) + "\n"
 
     def by_name(self) -> dict[str, object]:

@@ -1,0 +1,15 @@
+---
+- name: Set or lift the hold
+  roost.htcondor._with_variables:
+    run: _hold
+    by: "{{ roost_options.user }}"
+  register: roost_hold_result
+  ignore_errors: true
+  when: roost_options.chosen | length > 0
+
+- name: Audit again
+  ansible.builtin.import_tasks: read_node.yml
+  when: roost_hold_result is changed and not ansible_check_mode
+
+- name: Report
+  ansible.builtin.import_tasks: report.yml

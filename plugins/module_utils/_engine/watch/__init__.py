@@ -1,0 +1,1 @@
+"""What the role watch keeps on a node: its options, what it publishes, and the quarantine."""
