@@ -43,8 +43,8 @@ def test_an_orphans_gpu_is_named_with_the_job_that_has_it_now(own_node, image):
     node.run("mount --bind /srv/driver /proc/driver; mknod /dev/nvidia2 c 195 2; mknod /dev/nvidiactl c 195 255")
     hold = "import os, time; [os.open(f'/dev/nvidia{end}', os.O_PATH) for end in (2, 'ctl')]; open('held', 'w')"
     holder = f'(setsid env -i python3 -c "{hold}; time.sleep(900)" &); until test -e held; do sleep 0.1; done'
-    incidents.orphan(node, holder)
     live = condor.start_job(node, more="request_gpus = 1")
+    incidents.orphan(node, holder)
 
     (orphan,) = findings(engine.audit(node), "orphan-process")
     assert orphan["evidence"]["gpus"] == [{"device": "/dev/nvidia2", "uuid": UUID, "given_to": [f"job {live.id}"]}]

@@ -43,6 +43,7 @@ def test_closing_evicts_nothing_lasts_and_keeps_its_reason_as_text(own_node, ima
 @pytest.mark.slow
 def test_the_commands_on_a_node_that_runs_is_stopped_or_drains(own_node):
     node = own_node(image="forky")
+    node.run("mkdir -p /var/lib/prometheus/node-exporter")
     playbooks.module(node, "watch")
     job = condor.start_job(node)
     assert f"1 job still running: job {job.id}" in node.run(

@@ -15,15 +15,13 @@ from lab.incidents import daemon_of
 WATCH = {"interval": 5, "min_age": 0, "grace": 1, "ignore_rules": ["controller-missing", "memory-unenforced"]}
 SCRAPE = "python3 -c 'import urllib.request as r; print(r.urlopen(\"http://127.0.0.1:9100/metrics\").read().decode())'"
 SITE_CRON = "STARTD_CRON_JOBLIST = SITE\nSTARTD_CRON_SITE_EXECUTABLE = /srv/site-cron\nSTARTD_CRON_SITE_PERIOD = 2s\n"
-
-
-def documented_start_line():
-    return re.search(r"^START = .*$", (CHECKOUT / "docs/monitoring.md").read_text(), re.MULTILINE)[0]
+# A site's own policy, built on the attributes that the timer publishes.
+SITE_START = "START = ($(START)) && ((MY.RoostCritical > 0 && time() < MY.RoostValidUntil) =!= true)\n"
 
 
 @pytest.fixture(scope="module")
 def shared_node():
-    files = {"/etc/condor/config.d/40-site": f"{SITE_CRON}{documented_start_line()}\n"}
+    files = {"/etc/condor/config.d/40-site": SITE_CRON + SITE_START}
     with lifecycle.temporary("watched", lifecycle.Spec(files=files)) as node:
         node.write("/srv/site-cron", "#!/bin/sh\necho SiteCheck = 42\n", "755")
         node.run("systemctl start prometheus-node-exporter")
@@ -49,7 +47,7 @@ def test_an_orphan_shows_closes_the_node_and_goes_once_repair_is_on(node):
     node.wait_until(f"""{SCRAPE} | grep -x 'roost_findings{{rule="orphan-process",severity="critical"}} 1'""")
     node.run("promtool check metrics < /var/lib/prometheus/node-exporter/roost.prom")
     node.write("/srv/alerts.yml", (CHECKOUT / "roles/watch/files/alerts.yml").read_text())
-    assert "SUCCESS: 5 rules found" in node.run("promtool check rules /srv/alerts.yml")
+    assert "SUCCESS: 8 rules found" in node.run("promtool check rules /srv/alerts.yml")
 
     job_id, folder = condor.submit(node)
     node.wait_until(f"condor_q -allusers {job_id} -af LastRejMatchReason | grep 'no match'")

@@ -88,7 +88,7 @@ rollout/steps.py:
     - ["attempt.closing.why_no_jobs() or _what_it_lacks(attempt)", "_what_it_lacks(attempt)"]
     - [" or _what_it_lacks(attempt)", ""]
     - ["if attempt.order.phase == Phase.CLOSED and (lack", "if False and (lack"]
-    - ["if verdict.decision == Decision.REJECT:", "if False:"]
+    - ["halting.reject(attempt, verdict.reason)", "pass"]
     - ["elif verdict.decision == Decision.ACCEPT and ", "elif "]
     - [" and attempt.order.step == Step.ACCEPT", ""]
     - ["if notes.baseline is None:", "if notes.baseline is None or attempt.notes.checkpoint is None:"]
@@ -110,7 +110,7 @@ rollout/halting.py:
   tests: engine/rollout
   guards:
     - ['raise RoostError(f"{reason}; {_NO_CHECKPOINT}")', "checkpoint = {}"]
-    - ["if not attempt.closing.closed_by_another(closed_by_us=False):", "if False:"]
+    - ["if run.ledger.hold or not attempt.closing.closed_by_another(closed_by_us=False):", "if False:"]
     - ["    if attempt.must_verify:", "    if False:"]
 rollout/verify.py:
   tests: engine/rollout

@@ -2,7 +2,7 @@
 harden/shared_folder.py:
   tests: engine/harden/test_shared_folder.py
   guards:
-    - ["mount.kind not in _ON_THE_NODE or ", ""]
+    - ["mount.kind not in ON_THE_NODE or ", ""]
     - [" or not (mount.is_whole or is_part_of_the_system)", ""]
     - ["if names.is_within(files.real_path(folder), export):", "if False:"]
 harden/gates/install.py:
