@@ -139,6 +139,12 @@ releases:
         - A run that reads no node prunes nothing. Give roost_prune_older_than to an audit.
       major_changes:
         - >-
+          The playbooks close and open, and the commands of roost with those names, take a node out of service with a
+          reason, and back. They evict nothing.
+        - >-
+          With roost_watch_quarantine, a node stops taking the jobs of accounts whose jobs it fails, and comes back by
+          itself. If you had put RoostCritical into START, use this in its place.
+        - >-
           The role signal_recorder records who sent each signal that kills a process of a job. explain names that
           sender with its unit or job, and groups a pool's deaths by it. Its new causes are killed-by-another-job,
           killed-by-htcondor, killed-by-kernel, resource-limit and crashed.
@@ -156,6 +162,10 @@ releases:
           One judge decides the soak, jobs-failing, the outcomes and the leads of explain. It compares each account with
           itself, and counts a quick exit with an error where that account's jobs did not use to end so.
       minor_changes:
+        - The role watch also runs the service roost-guard, with which a soaking node closes itself when a change harms jobs.
+        - >-
+          New rules are mount-hung, scratch-left, closed-by-hand, closed-for-rollout and quarantined. An orphan or a
+          suspect says which GPU it holds.
         - audit, progress and rollout name a node that the report's folder knows and that has left the collector.
         - A rollout that waits asks only the nodes that are under way, and prints only what has changed.
         - The role signal_fence ships its compiled program, so the controller needs no clang.

@@ -1,7 +1,7 @@
 // The commands that the page offers.
 
 const MOST_NODES_IN_A_LIMIT = 100;
-const CHANGING_PLAYBOOKS = /harden|rollout|repair/;
+const CHANGING_PLAYBOOKS = /harden|rollout|repair|close|open/;
 
 function shellWord(word) {
   if (/^[\w@%+=:,./-]+$/.test(word)) {
