@@ -64,9 +64,8 @@ def test_the_commands_on_a_node_that_runs_is_stopped_or_drains(own_node):
     node.run("systemctl stop condor; roost close stopped; systemctl start condor")
     condor.await_slots(node)
     assert not pool.takes_jobs(node)
-    node.run(
-        "roost open; condor_drain -reason test $(hostname); roost close draining; condor_drain -cancel $(hostname)"
-    )
+    slot = f"slot1@{node.name}"
+    node.run(f"roost open; condor_drain -reason test {slot}; roost close draining; condor_drain -cancel {slot}")
     node.wait_until("! condor_status -af Draining | grep true")
     assert not pool.takes_jobs(node)
     node.run("roost open")
