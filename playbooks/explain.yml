@@ -9,19 +9,15 @@
   vars:
     roost_playbook: explain
   tasks:
-    - name: Begin
-      ansible.builtin.import_tasks: tasks/begin.yml
-
-    - name: Ask the schedds
-      roost.htcondor._with_variables:
-        run: pool_history
+    - name: Check the options, and ask the schedds if there is a pool
+      roost.htcondor._begin_explain:
+        wanted_hosts: "{{ query('ansible.builtin.inventory_hostnames', roost_hosts) if roost_hosts | default('') else omit }}"
         pool: "{{ roost_pool | default(htcondor_pool) | default('') }}"
+        ask_schedds: >-
+          {{ roost_explain_log_dir is not defined and (roost_pool | default(htcondor_pool) | default('', true) | length > 0
+          or roost_explain_owner is defined or roost_explain_constraint is defined) }}
       run_once: true
       register: roost_pool_history
-      when:
-        - roost_explain_log_dir is not defined
-        - roost_pool | default(htcondor_pool) | default('') | length > 0
-          or roost_explain_owner is defined or roost_explain_constraint is defined
 
     - name: Read the logs
       roost.htcondor._with_variables:

@@ -6,14 +6,13 @@
   become: "{{ roost_become | default(true) }}"
   ignore_unreachable: true
   tags: always  # See tasks/begin.yml.
+  vars_files: [vars/tags.yml]
   vars:
     roost_playbook: harden
+    roost_is_execute_node: "{{ roost_look.audit.status | default('skipped') != 'skipped' }}"
   tasks:
     - name: Begin
       ansible.builtin.import_tasks: tasks/begin.yml
-
-    - name: Offer the tags
-      ansible.builtin.import_tasks: tasks/role_tags.yml
 
     - name: Look first
       ansible.builtin.import_tasks: tasks/first_look.yml
@@ -28,8 +27,8 @@
       when: roost_is_execute_node | bool
 
     - name: Audit again
-      ansible.builtin.include_tasks: tasks/read_node.yml
-      when: roost_is_execute_node | bool and roost_look.with_work | length > 0 and not ansible_check_mode
+      ansible.builtin.import_tasks: tasks/audit_again.yml
+      when: roost_is_execute_node | bool and roost_look.with_work | length > 0
 
     - name: Report
       ansible.builtin.import_tasks: tasks/report.yml

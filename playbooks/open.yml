@@ -6,6 +6,7 @@
   become: "{{ roost_become | default(true) }}"
   ignore_unreachable: true
   tags: always  # See tasks/begin.yml.
+  vars_files: [vars/tags.yml]
   vars:
     roost_playbook: open
   tasks:
@@ -13,7 +14,7 @@
       ansible.builtin.import_tasks: tasks/begin.yml
 
     - name: Audit first
-      ansible.builtin.import_tasks: tasks/read_node.yml
+      ansible.builtin.import_tasks: tasks/audit_first.yml
 
     - name: Open
       ansible.builtin.import_tasks: tasks/hold.yml

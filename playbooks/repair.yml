@@ -6,17 +6,12 @@
   become: "{{ roost_become | default(true) }}"
   ignore_unreachable: true
   tags: always  # See tasks/begin.yml.
+  vars_files: [vars/tags.yml]
   vars:
     roost_playbook: repair
   tasks:
     - name: Begin
       ansible.builtin.import_tasks: tasks/begin.yml
-
-    - name: Offer the tags to --list-tags
-      ansible.builtin.debug:
-      when: false
-      run_once: true
-      tags: [orphans, cgroups]
 
     - name: Audit the node, and plan the repairs
       roost.htcondor._with_variables:
@@ -27,26 +22,39 @@
         kinds: "{{ roost_options.chosen }}"
       register: roost_look
       ignore_errors: true
+      tags: ["{{ roost_offered_tags }}"]
 
-    - name: Note what was seen
-      ansible.builtin.set_fact:
-        roost_audit_result: &audit "{{ roost_look.audit | default(roost_look) }}"
-        roost_first_audit_result: *audit
-        roost_orphan_plan: "{{ roost_look.orphans | default(roost_look) }}"
-        roost_cgroup_plan: "{{ roost_look.cgroups | default({}) }}"
-
-    - name: Add up the pool's plans
+    - name: Check the plans against the pool's limit
       roost.htcondor._with_variables:
         run: repair_gate
         slices: "{{ roost_options.slices }}"
       run_once: true
       register: roost_gate
 
-    - name: Repair
-      ansible.builtin.include_tasks: tasks/repairs.yml
-      when:
-        - roost_gate.refusal == ''
-        - roost_orphan_plan.changed | default(false) or roost_cgroup_plan.changed | default(false)
+    - name: End the orphans
+      roost.htcondor._with_variables:
+        run: orphan_repair
+        exemptions_checked: true
+        only_keys: "{{ roost_options.reviewed[inventory_hostname] | default(omit) }}"
+        as_json: true
+      register: roost_orphan_result
+      ignore_errors: true
+      when: roost_gate.refusal == '' and roost_look.orphans.changed | default(false)
+
+    - name: Mend the cgroups
+      roost.htcondor._with_variables:
+        run: cgroup_repair
+        exemptions_checked: true
+        only_keys: "{{ roost_options.reviewed[inventory_hostname] | default(omit) }}"
+        as_json: true
+        assume_ended: "{{ roost_look.orphans.repair_keys }}"
+      register: roost_cgroup_result
+      ignore_errors: true
+      when: roost_gate.refusal == '' and roost_look.cgroups.changed | default(false)
+
+    - name: Audit again
+      ansible.builtin.import_tasks: tasks/audit_again.yml
+      when: roost_orphan_result is not skipped or roost_cgroup_result is not skipped
 
     - name: Report
       ansible.builtin.import_tasks: tasks/report.yml

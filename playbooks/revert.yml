@@ -6,23 +6,15 @@
   become: "{{ roost_become | default(true) }}"
   ignore_unreachable: true
   tags: always  # See tasks/begin.yml.
+  vars_files: [vars/tags.yml]
   vars:
     roost_playbook: revert
   tasks:
     - name: Begin
       ansible.builtin.import_tasks: tasks/begin.yml
 
-    - name: Offer the tags
-      ansible.builtin.import_tasks: tasks/role_tags.yml
-      tags: rollout
-
     - name: Audit first
-      ansible.builtin.import_tasks: tasks/read_node.yml
-
-    - name: Keep that audit
-      ansible.builtin.set_fact:
-        roost_first_audit_result: "{{ roost_audit_result }}"
-        roost_failure: {}
+      ansible.builtin.import_tasks: tasks/audit_first.yml
 
     - name: Undo the roles
       roost.htcondor._with_variables:
@@ -33,8 +25,8 @@
       when: roost_first_audit_result.status is defined and roost_options.chosen | length > 0
 
     - name: Audit again
-      ansible.builtin.import_tasks: tasks/read_node.yml
-      when: roost_revert_result is changed and not ansible_check_mode
+      ansible.builtin.import_tasks: tasks/audit_again.yml
+      when: roost_revert_result is changed
 
     - name: Report
       ansible.builtin.import_tasks: tasks/report.yml

@@ -6,15 +6,14 @@
   become: "{{ roost_become | default(true) }}"
   ignore_unreachable: true
   tags: always  # See tasks/begin.yml.
+  vars_files: [vars/tags.yml]
   vars:
     roost_playbook: rollout
+    roost_is_execute_node: "{{ roost_look.audit.status | default('skipped') != 'skipped' }}"
     roost_rollout_may_reboot: "{{ roost_rollout_reboot | default(false) }}"
   tasks:
     - name: Begin
       ansible.builtin.import_tasks: tasks/begin.yml
-
-    - name: Offer the tags
-      ansible.builtin.import_tasks: tasks/role_tags.yml
 
     - name: Check the rollout's options
       roost.htcondor._with_variables:

@@ -8,8 +8,8 @@
   when: roost_options.chosen | length > 0
 
 - name: Audit again
-  ansible.builtin.import_tasks: read_node.yml
-  when: roost_hold_result is changed and not ansible_check_mode
+  ansible.builtin.import_tasks: audit_again.yml
+  when: roost_hold_result is changed
 
 - name: Report
   ansible.builtin.import_tasks: report.yml

@@ -13,4 +13,5 @@
       ansible.builtin.set_fact:
         roost_failure:
           failed: true
+          roost_play: "{{ roost_options.play }}"
           msg: "{{ ansible_failed_result.msg | default('a role failed') }}"

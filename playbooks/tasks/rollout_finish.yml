@@ -1,7 +1,7 @@
 ---
 - name: Audit again
-  ansible.builtin.import_tasks: read_node.yml
-  when: roost_is_execute_node | bool and not ansible_check_mode
+  ansible.builtin.import_tasks: audit_again.yml
+  when: roost_is_execute_node | bool
 
 - name: Report
   ansible.builtin.import_tasks: report.yml

@@ -12,7 +12,8 @@ from ..plugin_utils._rollout.bounds import THE_POOL, bounds_of, group_patterns, 
 
 
 def _is_no_execute_node(task_vars: Variables, host: str) -> bool:
-    return bool(TaskResult(task_vars["hostvars"][host], "roost_audit_result").data().get("status") == "skipped")
+    audit = TaskResult(task_vars["hostvars"][host], "roost_first_audit_result")
+    return bool(audit.data().get("status") == "skipped")
 
 
 class ActionModule(ControllerAction):

@@ -15,6 +15,7 @@ from ..module_utils._engine.base.errors import RoostError
 from ..module_utils._engine.base.text import printable
 from ..module_utils._engine.harden.roles.catalog import ROLES
 from ..plugin_utils._base.ansible_values import Variables, plain
+from ..plugin_utils._model.registered import of_this_play
 from ..plugin_utils._model.task_result import TaskResult
 from ..plugin_utils._options.declared import VARIABLES, switch_of, variables_of
 from ..plugin_utils._options.evaluation import evaluated
@@ -59,10 +60,11 @@ class ActionModule(ActionBase):
         if "roost_look" in task_vars:
             values = evaluated(_shaping_variables(), task_vars, self._templar)
         names = [name for name, value in values.items() if value != VARIABLES[name].option.get("default")]
+        results = of_this_play(task_vars)
         return Host(
             partial(self._call, task_vars),
-            registered.first_look(task_vars, names),
-            registered.outcomes(task_vars),
+            registered.first_look(results, names),
+            registered.outcomes(results),
             render_only=boolean(values.get("roost_render_only", False)),
         )
 

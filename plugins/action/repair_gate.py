@@ -12,6 +12,7 @@ from ..module_utils._engine.model.arguments import Arguments
 from ..plugin_utils._actions.controller import ControllerAction
 from ..plugin_utils._base.ansible_values import Variables
 from ..plugin_utils._model.exemptions import PoolExemptions
+from ..plugin_utils._model.registered import of_this_play
 from ..plugin_utils._model.task_result import TaskResult
 from ..plugin_utils._options.declared import options_of
 from ..plugin_utils._report.earlier import exemptions_seen
@@ -45,13 +46,13 @@ class ActionModule(ControllerAction):
         total = 0
         result_bytes = 0
         for host in hosts:
-            host_vars = task_vars["hostvars"][host]
+            host_vars = of_this_play(task_vars["hostvars"][host])
             plan = TaskResult(host_vars, "roost_orphan_plan")
             if plan.succeeded:
                 planned = plan.data()
                 total += len(planned["repairs"])
                 exemptions.add(host, planned["exemptions"])
-                result_bytes += plan.size + TaskResult(host_vars, "roost_audit_result").size
+                result_bytes += plan.size + TaskResult(host_vars, "roost_first_audit_result").size
         if exemptions.has_unmatched_accounts:
             exemptions.add_accounts_seen(exemptions_seen(folder))
         if not self._task.check_mode:

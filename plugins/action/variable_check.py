@@ -14,6 +14,7 @@ from ..plugin_utils._actions.controller import ControllerAction
 from ..plugin_utils._base.ansible_values import Variables
 from ..plugin_utils._model.exemptions import PoolExemptions
 from ..plugin_utils._model.playbooks import HARDEN
+from ..plugin_utils._model.registered import of_this_play
 from ..plugin_utils._model.task_result import TaskResult
 from ..plugin_utils._options.declared import options_of
 from ..plugin_utils._report.earlier import exemptions_seen
@@ -23,7 +24,7 @@ def _check_exemptions(registered: str, folder: Path, task_vars: Variables) -> No
     """Only those that are given, since this run may be the one that corrects those on the nodes."""
     pool = PoolExemptions()
     for host in task_vars["ansible_play_hosts_all"]:
-        audit = TaskResult(task_vars["hostvars"][host], registered).data()
+        audit = TaskResult(of_this_play(task_vars["hostvars"][host]), registered).data()
         pool.add(host, [one for one in audit.get("exemptions", ()) if not one["stored"]])
     if pool.has_unmatched_accounts:
         pool.add_accounts_seen(exemptions_seen(folder))

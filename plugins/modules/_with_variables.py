@@ -15,6 +15,10 @@ options:
     description: The module's name, without that of the collection.
     type: str
     required: true
+  save_rendered:
+    description: Hand the files that a role has rendered to M(roost.htcondor.save_rendered).
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""

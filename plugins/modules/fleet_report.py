@@ -22,6 +22,11 @@ options:
     description: Check the options and write nothing.
     type: bool
     default: false
+  show:
+    description: Print the summary. Otherwise it is returned as RV(lines), and the counts are published for AWX.
+    type: bool
+    default: true
+    version_added: 0.3.0
   folder:
     description: Where the report goes.
     type: path
@@ -90,6 +95,14 @@ summary:
     Counts by status and by rule.
   returned: after writing
   type: dict
+lines:
+  description: The summary's lines with their weights, as JSON.
+  returned: with O(show=false)
+  type: str
+play:
+  description: An id for this play, by which its results are told from an earlier play's.
+  returned: with O(validate_only=true)
+  type: str
 reason_to_fail:
   description: >-
     Why the run should fail, or nothing.

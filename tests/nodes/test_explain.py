@@ -23,7 +23,7 @@ def test_each_cause_on_the_node_and_from_copied_logs(node, tmp_path):
     victim = incidents.killed_with_sibling(node)
     running = condor.start_job(node)
 
-    run = playbooks.run("explain", "-l", node.name)
+    run = playbooks.run("explain", "-v", "-l", node.name)
     part = run.host(node)
     part["exits"].sort(key=lambda died: died["job"])  # The logs give no order within a second.
     causes = [

@@ -136,9 +136,9 @@ def test_a_run_keeps_what_it_is_not_given_and_absent_removes_one_setting(node):
     given = {"condor_settings_disable_swap": True, "condor_settings_extra": {"ROOST_TEST_A": 1, "ROOST_TEST_B": 2}}
     playbooks.run("harden", "-l", node.name, watch_enabled=True, watch_repair=True, exempt_accounts=["bob"], **given)
     before = memo.files_of(node)
-    again = playbooks.run("harden", "-l", node.name, watch_enabled=True)
+    again = playbooks.run("harden", "-v", "-l", node.name, watch_enabled=True)
     assert (memo.files_of(node), again.host(node)["changes"]) == (before, [])
-    summary = again.output.partition("roost.htcondor.harden: ")[2]
+    summary = again.output.partition("Kept from an earlier run")[2]
     assert [kept for kept in ("DISABLE_SWAP_FOR_JOB = true", "repair = true", "bob") if kept not in summary] == []
 
     removing = "-eroost_condor_settings_disable_swap=absent"
@@ -172,7 +172,7 @@ def test_delegation_from_the_diff_over_a_deferred_reload_to_the_restart(own_node
 
     hardened = playbooks.run("harden", "-l", node.name)
     assert [change["change"] for change in hardened.host(node)["changes"]] == ["systemctl daemon-reload"]
-    assert "pending restart: Run roost.htcondor.rollout" in hardened.output
+    assert f"pending   restart on {node.name}" in hardened.output
     again = playbooks.run("harden", "-l", node.name, "-vvv")
     assert re.search(rf"{node.name} +: ok=\d+ +changed=0", again.output)
     assert again.output.count("Using module file") == 1

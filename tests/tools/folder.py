@@ -18,6 +18,7 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._pool import schedd
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.merge import merge_reports
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.request import HistoryOptions, Request
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import write_report
+from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import as_text
 
 from .fleet import looked_at
 
@@ -35,6 +36,7 @@ class Folder:
         self.skew = 0
         """How far the controller's clock is ahead."""
         self.terminal = ""
+        """As with -v."""
 
     def run(
         self,
@@ -53,14 +55,16 @@ class Folder:
             parts.append((name, looked_at(part, self.now) if is_read_now else part))
         history = HistoryOptions(prune_age, inventory=inventory)
         with patch.object(times, "now", return_value=self.now + self.skew):
-            _, self.terminal = write_report(Request(playbook, self.path, history=history, **request), parts)
+            _, lines = write_report(Request(playbook, self.path, history=history, is_verbose=True, **request), parts)
+        self.terminal = as_text(lines)
         written: dict[str, Any] = self.report["hosts"]
         return written
 
     def merge(self, *paths: Path, after: int = HOUR) -> dict[str, Any]:
         self.now += after
         with patch.object(times, "now", return_value=self.now + self.skew):
-            _, self.terminal = merge_reports(Request("merge", self.path), [str(path) for path in paths])
+            _, lines = merge_reports(Request("merge", self.path, is_verbose=True), [str(path) for path in paths])
+        self.terminal = as_text(lines)
         written: dict[str, Any] = self.report["hosts"]
         return written
 

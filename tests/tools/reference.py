@@ -12,6 +12,7 @@ import yaml
 from _engine.harden.roles.catalog import BY_NAME, ROLES
 from _engine.rules import unaudited
 from _engine.rules.catalog import GROUPS
+from ansible_collections.roost.htcondor.plugins.plugin_utils._model.playbooks import PLAYBOOKS
 from ansible_collections.roost.htcondor.plugins.plugin_utils._options.declared import VARIABLES, Variable, variables_of
 
 from lab.host import CHECKOUT
@@ -100,16 +101,19 @@ def _variables_page() -> tuple[Path, str]:
     return path, _GENERATED_TABLE.sub(lambda mark: f"{mark[1]}\n{_variables_table(_declared_in(mark[2]))}", text)
 
 
-def _idle_result(role: str) -> str:
-    return f'    roost_{role}_result: "{{{{ roost_look.idle.{role} | default(roost_not_run) }}}}"\n'
+def _tags() -> str:
+    text = ""
+    for playbook in PLAYBOOKS.values():
+        if playbook.parts:
+            text += f"  {playbook.name}:\n" + "".join(f"    - {part}\n" for part in playbook.parts)
+    return text
 
 
 def pages() -> dict[Path, str]:
     files = [
         _with_rest("docs/rules.md", _rules()),
         _variables_page(),
-        _with_rest("playbooks/tasks/role_tags.yml", "".join(f"    - {role}\n" for role in ROLES)),
-        _with_rest("playbooks/tasks/first_look.yml", "".join(_idle_result(role) for role in ROLES)),
+        _with_rest("playbooks/vars/tags.yml", _tags()),
     ]
     for role in ROLES:
         variables = _declared_in(role) + _shared_with(role)

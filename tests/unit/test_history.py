@@ -18,6 +18,7 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._page.data import p
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.request import HistoryOptions
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import host_part
+from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import as_text
 
 from lab.host import CHECKOUT
 from tools.fleet import finding, generate, host, looked_at, repair_of, write_old_report
@@ -27,7 +28,7 @@ UNREACHABLE = {"roost_audit_result": {"unreachable": True, "msg": "no route"}}
 
 
 def write(folder, hosts, playbook="audit", **options):
-    return write_report(Request(playbook, folder, history=HistoryOptions(**options)), hosts.items())[1]
+    return as_text(write_report(Request(playbook, folder, history=HistoryOptions(**options)), hosts.items())[1])
 
 
 def state(folder):

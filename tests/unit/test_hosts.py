@@ -1,12 +1,17 @@
 """From what a playbook's tasks have registered on a host, to its part of the report and the terminal's lines."""
 
 import json
+from pathlib import Path
 
 import pytest
 from ansible_collections.roost.htcondor.plugins.module_utils._engine.base.errors import WRONG_OPTION
+from ansible_collections.roost.htcondor.plugins.plugin_utils._model.playbooks import HARDEN
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import host_part
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.tally import Tally
-from ansible_collections.roost.htcondor.plugins.plugin_utils._report.terminal import summary
+from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.commands import Commands
+from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import as_text
+from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.run import Run
+from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.summary import summary
 
 from tools.fleet import finding, host, repair_of
 
@@ -30,7 +35,8 @@ def sections(**hosts):
     tally = Tally()
     for name, part in hosts.items():
         tally.add(name, part)
-    blocks = [block.splitlines() for block in summary("title", tally, []).split("\n\n")]
+    text = as_text(summary(Run(HARDEN, Commands(Path()), is_verbose=True), tally, []))
+    blocks = [block.splitlines() for block in text.split("\n\n")]
     return {block[0]: [line.strip() for line in block[1:]] for block in blocks}
 
 
@@ -75,8 +81,8 @@ def test_a_role_corrects_the_audits_pending_steps_except_in_a_rollout():
     }
     part = host_part("harden", registered)
     assert (part["pending"], host_part("rollout", registered)["pending"]) == ([audited[2], own], audited)
-    advice = sections(wn=part)["What to do next"]
-    assert [line.partition(":")[0] for line in advice] == ["pending reboot", "pending restart"]
+    advice = sections(wn=part)["pending   reboot on wn: the audit says so"]
+    assert "pending   restart on wn: the role says so" in advice
 
 
 def test_a_roles_own_failure_replaces_the_rescued_one():

@@ -13,6 +13,7 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._report import coll
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.lost import retired
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.waivers import parse_waivers
 from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.record import LastSeen, write_record
+from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import as_text
 
 from tools.fleet import host, looked_at, write_old_report
 from tools.stranger import check_schema
@@ -46,7 +47,8 @@ class Site:
             "ansible_inventory_sources": ["one"],
             presence.POOLS_VARIABLE: plugins,
         }
-        self.tally, self.text = report_play(Request(playbook, self.folder, **request), roost_pool, 60, task_vars)
+        self.tally, lines = report_play(Request(playbook, self.folder, **request), roost_pool, 60, task_vars)
+        self.text = as_text(lines)
         self.report = json.loads((self.folder / "report.json").read_text())
         check_schema(self.report)
         return [node["node"] for node in self.report.get("lost", ())]

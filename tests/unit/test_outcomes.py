@@ -12,6 +12,7 @@ from ansible_collections.roost.htcondor.plugins.module_utils._engine.explain.que
 from ansible_collections.roost.htcondor.plugins.plugin_utils._pool import bindings, schedds
 from ansible_collections.roost.htcondor.plugins.plugin_utils._pool.runs import RunsOfSchedd
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
+from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import as_text
 
 from cases import VERSIONS, lab_files, lab_jobs
 from tools.fleet import host
@@ -234,7 +235,8 @@ def asked(monkeypatch):
 
 
 def test_a_silent_schedd_and_a_short_history_are_named(asked, tmp_path, utc):
-    tally, text = write_report(Request("explain", tmp_path, schedds=asked(Query(None, None, 50, EVER))), [])
+    tally, lines = write_report(Request("explain", tmp_path, schedds=asked(Query(None, None, 50, EVER))), [])
+    text = as_text(lines)
     assert "1 of 1 run failed (100.0%), on the schedds that answered" in text
     assert "schedd down: it did not answer, so its runs are not counted: refused" in text
     assert "schedd ap: its history has nothing from before 1970-01-01T00:03:20" in text
@@ -252,8 +254,10 @@ def test_the_schedds_reason_joins_the_nodes_evidence(asked, tmp_path, utc):
         "evidence": [],
         "time": "1970-01-01T01:03:19+01:00",
     }
-    _, text = write_report(Request("explain", tmp_path, schedds=history), [("wn1", {**host([]), "exits": [died]})])
+    _, lines = write_report(Request("explain", tmp_path, schedds=history), [("wn1", {**host([]), "exits": [died]})])
+    text = as_text(lines)
     assert ("it ended. Its schedd says held: too big" in text, died["evidence"]) == (True, ["schedd ap: held: too big"])
-    tally, text = write_report(Request("explain", tmp_path, schedds=history), [("wn1", {**host([]), "exits": []})])
+    tally, lines = write_report(Request("explain", tmp_path, schedds=history), [("wn1", {**host([]), "exits": []})])
+    text = as_text(lines)
     assert (tally.by_status["unknown"], "its schedd says that job 1.0 started at" in text) == (["wn1"], True)
     assert 'knows no schedd named a"b' in asked(Query.parse('a"b#1.0#1', None, None))["error"]

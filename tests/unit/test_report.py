@@ -11,6 +11,7 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._base.hostlist impo
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import has_the_job, host_part, ran_elsewhere
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.waivers import parse_waivers
+from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import as_text
 
 from tools.fleet import finding, generate, host
 from tools.stranger import check_schema
@@ -19,10 +20,10 @@ from tools.stranger import check_schema
 @pytest.fixture
 def write(tmp_path):
     def write(hosts, waivers=(), playbook="audit"):
-        tally, text = write_report(Request(playbook, tmp_path, waivers=parse_waivers(waivers)), hosts.items())
+        tally, lines = write_report(Request(playbook, tmp_path, waivers=parse_waivers(waivers)), hosts.items())
         report = json.loads((tmp_path / "report.json").read_text())
         check_schema(report)
-        return tally, text, report["hosts"]
+        return tally, as_text(lines), report["hosts"]
 
     return write
 
@@ -32,8 +33,8 @@ def test_the_summary_groups_by_cause_and_drops_no_node(write):
     hosts["gone"] = host_part("audit", {"roost_audit_result": {"unreachable": True, "msg": "no route"}})
     hosts["late"] = host_part("audit", {})
     _, text, written = write(hosts)
-    assert "delegation-off on 212 nodes: wn[001-212]" in text
-    assert f"delegation-off: {finding('delegation-off')['remedy']}" in text
+    assert "delegation-off on 212 nodes (wn[001-212]): on wn001, " in text
+    assert finding("delegation-off")["remedy"] in text
     assert [line.split() for line in text.splitlines()[2:4]] == [["unreachable", "1", "gone"], ["not_run", "1", "late"]]
     assert len(written) == 214
 
@@ -73,16 +74,21 @@ def test_a_refusal_is_explained_and_no_audit_resolves_it(write):
         "summary": "why",
         "remedy": "Run it again.",
     }
-    assert "Refused\n  wn: why. Run" in write({"wn": host([refusal])}, playbook="harden")[1]
+    assert "setting-refused on wn: why\n          Run it again." in write({"wn": host([refusal])}, playbook="harden")[1]
     assert write({"wn": host([])})[2]["wn"]["resolved"] == []
 
 
 def test_what_to_do_about_a_refusal_replaces_the_advice_to_roll_out(write):
     pending = {"pending": [{"role": "watch", "step": "reconfig", "reason": "it is unread"}]}
-    refusal = {**finding("delegation-off"), "rule": "action-refused", "remedy": "Take the edit back."}
-    steps = write({"wn": {**host([refusal]), **pending}})[1].partition("What to do next")[2]
-    assert ("action-refused: Take the edit back." in steps, "pending reconfig" in steps) == (True, False)
-    assert "pending reconfig" in write({"wn": {**host([]), **pending}})[1]
+    refusal = {
+        **finding("delegation-off"),
+        "rule": "action-refused",
+        "remedy": "Take the edit back.",
+        "fix": {"by": "administrator"},
+    }
+    steps = write({"wn": {**host([refusal]), **pending}})[1]
+    assert ("Take the edit back." in steps, "roost.htcondor.rollout" in steps) == (True, False)
+    assert "roost.htcondor.rollout" in write({"wn": {**host([]), **pending}})[1]
 
 
 def test_a_suspect_is_not_resolved_while_no_job_account_is_known(write, tmp_path):

@@ -48,9 +48,10 @@ def test_every_folder_of_a_role_is_in_the_list():
 
 def test_the_tasks_and_the_docs_name_only_declared_variables():
     code = text_of("roles/*/tasks/*.yml", "playbooks/**/*.yml")
-    internal = {*re.findall(r"(?:register|loop_var): (\w+)", code), *re.findall(r"^\s+(roost_\w+):", code, re.M)}
+    internal = {*re.findall(r"(?:register|loop_var): (\w+)", code), *re.findall(r"^\s*(roost_\w+):", code, re.M)}
     words = text_of("README.md", "plugins/module_utils/_engine/rules/*.py", "docs/[!mi]*.md")
-    assert set(re.findall(r"\broost_[a-z]\w+", code + words)) - internal - VARIABLES.keys() == set()
+    metrics = set(re.findall(r"^\| `(roost_\w+)`", text_of("docs/monitoring.md"), re.M))
+    assert set(re.findall(r"\broost_[a-z]\w+", code + words)) - internal - metrics - VARIABLES.keys() == set()
 
 
 def test_every_variable_is_read():

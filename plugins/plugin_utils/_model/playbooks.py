@@ -23,6 +23,7 @@ class Playbook:
     role_results: tuple[str, ...] = ()
     """The variables in which its tasks register what roles have changed."""
     applies_roles: bool = False
+    undoes_roles: bool = False
     repairs: bool = False
     explains: bool = False
     """It reads logs and asks the schedds, and makes no audit."""
@@ -41,7 +42,7 @@ class Playbook:
 AUDIT = Playbook("audit")
 REPAIR = Playbook("repair", parts=("orphans", "cgroups"), slicing="counted", repairs=True)
 HARDEN = Playbook("harden", parts=ROLES, role_results=ROLE_RESULTS, applies_roles=True)
-REVERT = Playbook("revert", parts=(*ROLES, ROLLOUT_PART), role_results=("roost_revert_result",))
+REVERT = Playbook("revert", parts=(*ROLES, ROLLOUT_PART), role_results=("roost_revert_result",), undoes_roles=True)
 ROLLOUT = Playbook(
     "rollout",
     parts=ROLES,

@@ -12,7 +12,7 @@ from .._base import times
 from .._model.exemptions import PoolExemptions
 from .._model.parts import HostPart
 from .._pool.schedds import PoolAnswer
-from .._report import collector, lost, terminal
+from .._report import collector, lost
 from .._report.earlier import LastReport
 from .._report.hosts import settle_status
 from .._report.observation import Observation
@@ -21,6 +21,7 @@ from .._report.report_file import PackedHost, Report
 from .._report.story import join_runs
 from .._report.tally import Tally
 from .._report.waivers import in_force, waive
+from .._terminal.summary import node_lists
 from .lost_nodes import search_for_lost
 from .past import Past, add_new_and_resolved, add_what_stands, forget_past
 from .request import Request
@@ -66,6 +67,11 @@ class Draft:
     @property
     def arrival(self) -> Arrival:
         return Arrival(self.time, is_live=True)
+
+    @property
+    def other_inventories(self) -> dict[str, list[str] | None]:
+        """By host, in a merged report."""
+        return {name: host["seen_by"]["inventory"] for name, host in self._hosts.items() if "seen_by" in host}
 
     def _time_of_run(self, last: LastReport) -> int:
         """The nodes of a merged report were read at any time before."""
@@ -142,7 +148,7 @@ class Draft:
         else:
             self.report["compared_with"] = None
         self.report["summary"] = self.tally.as_data()
-        self.report["node_lists"] = terminal.node_lists(self.tally)
+        self.report["node_lists"] = node_lists(self.tally)
 
     def _add_past(self, host: HostPart, baseline: Past | None, state: Past | None) -> None:
         observation = Observation.of(self.report, host, self.arrival)

@@ -23,6 +23,7 @@ from .._report.report_file import PackedHost, Report
 from .._report.story import keep_schedds_word, unanswered
 from .._report.tally import Tally
 from .._report.work import changes_made
+from .._terminal.lines import Line
 from .request import Request
 from .write import write_report
 
@@ -158,7 +159,7 @@ class _Merger:
             yield name, self._nodes.pop(name).merged()
 
 
-def merge_reports(request: Request, patterns: Sequence[str]) -> tuple[Tally, str]:
+def merge_reports(request: Request, patterns: Sequence[str]) -> tuple[Tally, list[Line]]:
     """Returns the tally, and the summary for the terminal."""
     merger = _Merger()
     for path in _paths(patterns):

@@ -15,6 +15,7 @@ from .._report.hosts import has_the_job, host_part, ran_elsewhere
 from .._report.lost import reach_of
 from .._report.tally import Tally
 from .._rollout.progress import Progress
+from .._terminal.lines import Line, plain_lines
 from .rendered import write_sets
 from .request import Request
 from .write import write_report
@@ -56,10 +57,10 @@ def _with_pool(request: Request, pool: str | None, timeout: float, task_vars: Va
     return request
 
 
-def report_play(request: Request, pool: str | None, timeout: float, task_vars: Variables) -> tuple[Tally, str]:
+def report_play(request: Request, pool: str | None, timeout: float, task_vars: Variables) -> tuple[Tally, list[Line]]:
     """Returns the tally, and the summary for the terminal."""
     request = _with_pool(request, pool, timeout, task_vars)
     tally, summary = write_report(request, _hosts_of_play(request.description, task_vars))
     if request.description.applies_roles and not request.check_mode:
-        summary = "\n".join([summary, *write_sets(request.folder)])
+        summary += plain_lines(write_sets(request.folder))
     return tally, summary

@@ -36,6 +36,9 @@ class Request:
     history: HistoryOptions = field(default_factory=HistoryOptions)
     merged: Sequence[Path] = ()
     """The reports that its hosts come from, oldest first."""
+    repeated_options: Sequence[str] = ()
+    """Those of the command line that the commands in the summary need too."""
+    is_verbose: bool = False
 
     @property
     def description(self) -> Playbook:

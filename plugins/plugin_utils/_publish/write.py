@@ -16,9 +16,12 @@ from .._history.prune import prune
 from .._history.spreadsheets import write_spreadsheets
 from .._model.parts import HostPart
 from .._page.render import render_page
-from .._report import terminal
 from .._report.earlier import LastReport, last_report, read_report
 from .._report.tally import Tally
+from .._terminal.commands import Commands, remove_old_limit_files
+from .._terminal.lines import Line
+from .._terminal.run import Run
+from .._terminal.summary import summary
 from .draft import Draft
 from .past import Past, past_in_report, past_in_state
 from .request import Request
@@ -112,13 +115,14 @@ class _Publication:
             self._write_page(database, partial=why)
 
 
-def _title(request: Request) -> str:
-    if request.check_mode:
-        return f"roost.htcondor.{request.playbook} (check mode)"
-    return f"roost.htcondor.{request.playbook}"
+def _summary(request: Request, draft: Draft) -> list[Line]:
+    remove_old_limit_files(request.folder)
+    commands = Commands(request.folder, request.history.inventory, request.repeated_options, draft.other_inventories)
+    run = Run(request.description, commands, request.check_mode, request.is_verbose)
+    return summary(run, draft.tally, [*draft.remarks, *draft.notices])
 
 
-def write_report(request: Request, hosts: Iterable[tuple[str, HostPart]]) -> tuple[Tally, str]:
+def write_report(request: Request, hosts: Iterable[tuple[str, HostPart]]) -> tuple[Tally, list[Line]]:
     """Returns the tally, and the summary for the terminal."""
     folder = request.folder
     last = last_report(folder)
@@ -133,5 +137,4 @@ def write_report(request: Request, hosts: Iterable[tuple[str, HostPart]]) -> tup
         publication.with_state()
     except DAMAGE as error:
         publication.without_state(error)
-    footer = [*draft.remarks, *draft.notices, f"Report: {folder}/report.json", f"Page:   {folder}/report.html"]
-    return draft.tally, terminal.summary(_title(request), draft.tally, footer)
+    return draft.tally, _summary(request, draft)

@@ -10,6 +10,7 @@ from ...module_utils._engine.model.results import Status, status_of
 from .._base.ansible_values import Variables
 from .._model.parts import HostPart, RolloutHistory
 from .._model.playbooks import ROLLOUT_PART, Playbook, playbook_named
+from .._model.registered import of_this_play
 from .._model.task_result import TaskResult
 from .work import add_repairs, add_roles, changes_made, note_part
 
@@ -79,6 +80,8 @@ def _note_beginning(host: HostPart, first_look: TaskResult) -> None:
 
 def host_part(playbook_name: str, host_vars: Variables, rollout: RolloutHistory | None = None) -> HostPart:
     playbook = playbook_named(playbook_name)
+    if playbook.changes_nodes:
+        host_vars = of_this_play(host_vars)
     looks = _looks(playbook, host_vars)
     if playbook.explains and not looks[0].ran and "nodes" in host_vars.get("roost_pool_history", ()):
         return {**_empty("skipped"), "reason": "the job did not run here"}

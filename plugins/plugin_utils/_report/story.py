@@ -16,6 +16,7 @@ from .._pool.schedds import JobRun, PoolHistory
 # The schedd starts its clock before the starter does, and the two hosts' clocks differ.
 _SLACK = 120
 _MOST_ROWS = 5
+_MOST_EVIDENCE = 2
 
 
 def moment(iso: str) -> float:
@@ -80,14 +81,16 @@ def join_runs(name: str, host: HostPart, runs: Sequence[JobRun]) -> None:
             host["unknowns"].append({"part": "StarterLog", "reason": reason})
 
 
-def _told_by_node(host: str, job_exit: JobExit) -> list[str]:
+def _told_by_node(host: str, job_exit: JobExit, is_whole: bool, is_alone: bool) -> list[str]:
     lines = []
-    if job_exit.get("started"):
+    if is_whole and job_exit.get("started"):
         lines.append(f"  {host}: job {job_exit['job'] or '?'} started at {job_exit['started']}")
-    headline, *details = exit_lines(job_exit)
+    headline, *evidence, advice = exit_lines(job_exit)
     lines.append(f"  {host}: {headline}")
-    for line in details:
-        lines.append(f"  {line}")
+    if is_whole:
+        lines += [f"  {line}" for line in (*evidence, advice)]
+    elif is_alone:
+        lines += [f"  {line}" for line in (*evidence[:_MOST_EVIDENCE], advice)]
     return lines
 
 
@@ -98,10 +101,15 @@ def _told_by_schedd(run: JobRun) -> str:
     return f"  {run['node']}: its schedd says that job {run['job']} started at {run['started']} and {end}"
 
 
-def story_lines(exits: Sequence[tuple[str, JobExit]], only_at_schedd: Sequence[JobRun]) -> Iterator[str]:
+def story_lines(
+    exits: Sequence[tuple[str, JobExit]], only_at_schedd: Sequence[JobRun], is_whole: bool
+) -> Iterator[str]:
+    """Of one job's runs, the last has its evidence and advice. Of many jobs, each has one line."""
+    is_one_job = len({job_exit["job"] for _, job_exit in exits}) == 1
     told: list[tuple[float, list[str]]] = []
     for host, job_exit in exits:
-        told.append((moment(job_exit["time"]), _told_by_node(host, job_exit)))
+        is_alone = is_one_job and job_exit is exits[-1][1]
+        told.append((moment(job_exit["time"]), _told_by_node(host, job_exit, is_whole, is_alone)))
     for run in only_at_schedd:
         told.append((moment(run["ended"] or run["started"]), [_told_by_schedd(run)]))
     for _, lines in sorted(told, key=lambda pair: pair[0]):

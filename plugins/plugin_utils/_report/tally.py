@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from ...module_utils._engine.model.remedies import Fix
 from ...module_utils._engine.model.results import (
     INFO,
     SEVERITIES,
@@ -30,17 +31,42 @@ _NOT_SEEN: tuple[Status, ...] = ("unknown", "unreachable", "not_run")
 
 
 @dataclass
+class Advice:
+    """One remedy, and the hosts that need it."""
+
+    text: str
+    fix: Fix
+    hosts: set[str] = field(default_factory=set)
+    example: str = ""
+    example_host: str = ""
+
+
+@dataclass
 class Cause:
     rule: str
     severity: Severity
     waived: bool
-    example: str
     hosts: set[str] = field(default_factory=set)
-    remedies: Counter[str] = field(default_factory=Counter)
+    advice: dict[str, Advice] = field(default_factory=dict)
+    """By its text. A finding that follows from another one adds none."""
+    effects: set[str] = field(default_factory=set)
+    """The rules of the findings that follow from this one."""
+    is_new: bool = False
 
     @property
     def needs_attention(self) -> bool:
         return self.severity != INFO and not self.waived
+
+    @property
+    def weight(self) -> str:
+        return "waived" if self.waived else self.severity
+
+
+@dataclass
+class PendingHosts:
+    reason: str
+    """Of the first."""
+    hosts: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -64,10 +90,8 @@ class Tally:
         self.by_status: dict[Status, list[str]] = {status: [] for status in STATUSES}
         self.topics: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         """By heading and by line, the hosts of which it is said."""
-        self.pending: dict[Step, set[str]] = defaultdict(set)
+        self.pending: dict[Step, PendingHosts] = {}
         """The hosts that need each step."""
-        self.explains = False
-        """A host has read its logs."""
         self.exits: list[tuple[str, JobExit]] = []
         """The last few, with their hosts."""
         self.exit_count = 0
@@ -95,13 +119,13 @@ class Tally:
             self._add_exits(name, host["exits"])
         self.killers.add(name, host.get("killers", ()))
         self._add_past(name, host)
+        in_view = {one["rule"]: one for one in host["findings"] if one["severity"] != INFO and "waiver" not in one}
         for finding in host["findings"]:
             self._add_finding(name, finding)
+            self._add_advice(name, finding, in_view.get(finding["evidence"].get("follows_from", "")))
         for pending in host.get("pending", ()):
             if not pending.get("predicted"):
-                self.pending[pending["step"]].add(name)
-        if host.get("sources"):
-            self.explains = True
+                self.pending.setdefault(pending["step"], PendingHosts(pending["reason"])).hosts.add(name)
         for heading, line in topics_of(host):
             self.topics[heading][line].append(name)
 
@@ -121,14 +145,28 @@ class Tally:
         self.exits.sort(key=lambda pair: moment(pair[1]["time"]))
         self.exits = self.exits[-_MOST_EXITS:]
 
-    def _add_finding(self, name: str, finding: Finding) -> None:
+    def _cause_of(self, finding: Finding) -> Cause:
         kind = (finding["rule"], finding["severity"], "waiver" in finding)
         if kind not in self._causes:
-            self._causes[kind] = Cause(*kind, example=f"{name}: {finding['summary']}")
-        cause = self._causes[kind]
+            self._causes[kind] = Cause(*kind)
+        return self._causes[kind]
+
+    def _add_advice(self, name: str, finding: Finding, its_cause: Finding | None) -> None:
+        if its_cause and "waiver" not in finding:
+            if its_cause["rule"] != finding["rule"]:
+                self._cause_of(its_cause).effects.add(finding["rule"])
+            return
+        advice = self._cause_of(finding).advice
+        if finding["remedy"] not in advice:
+            fix = finding.get("fix", {"by": "administrator"})
+            advice[finding["remedy"]] = Advice(finding["remedy"], fix, set(), finding["summary"], name)
+        advice[finding["remedy"]].hosts.add(name)
+
+    def _add_finding(self, name: str, finding: Finding) -> None:
+        cause = self._cause_of(finding)
         cause.hosts.add(name)
-        cause.remedies[finding["remedy"]] += 1
         if finding.get("new"):
+            cause.is_new = True
             self.new.add(name, finding["rule"], count_of(finding))
         if finding["rule"] == "orphan-process":
             for user, seconds in cpu_seconds_by_user([finding]).items():

@@ -6,9 +6,13 @@ from collections.abc import Iterator
 
 from ...module_utils._engine.explain.words import reach_lines
 from ...module_utils._engine.rules.closed import HOLD_RULES
-from ...module_utils._engine.rules.unaudited import REFUSALS
 from .._model.parts import HostPart
 
+WORK = ("Repaired", "Would repair", "Changed", "Would change", "Rollout")
+TROUBLES = ("Failed", "Would not go", "Failed earlier, and not done since", "Could not see", "Left alone")
+CLOSED = "Closed"
+REMARKS = ("Would be pending", "Kept from an earlier run", "Patterns", "Notes")
+DETAILS = ("Logs",)
 _Lines = Iterator[tuple[str, str]]
 
 
@@ -48,10 +52,7 @@ def _repairs(host: HostPart) -> _Lines:
 def _work_left(host: HostPart) -> _Lines:
     for finding in host["findings"]:
         if finding["rule"] in HOLD_RULES:
-            yield "Closed", finding["summary"]
-    for finding in host["findings"]:
-        if finding["rule"] in REFUSALS:
-            yield "Refused", f"{finding['summary']}. {finding['remedy']}"
+            yield CLOSED, finding["summary"]
     rollout = host.get("rollout")
     if rollout:
         for step in rollout["steps"]:
@@ -59,8 +60,8 @@ def _work_left(host: HostPart) -> _Lines:
         if rollout["waiting"]:
             yield "Rollout", rollout["waiting"]
     for pending in host.get("pending", ()):
-        heading = "Would be pending" if pending.get("predicted") else "Pending"
-        yield heading, f"{pending['step']}: {pending['reason']}"
+        if pending.get("predicted"):
+            yield "Would be pending", f"{pending['step']}: {pending['reason']}"
 
 
 def _remarks(host: HostPart) -> _Lines:

@@ -34,6 +34,7 @@ LAYERS = {
         "_pool",
         "_rollout",
         "_report",
+        "_terminal",
         "_history",
         "_page",
         "_publish",
@@ -72,6 +73,7 @@ GATES = {
 }
 # The modules that may use Any, and the data that enters or leaves there.
 EDGES = {
+    "action/_begin_explain": "Ansible's arguments and results",
     "action/_rollout_step": "Ansible's arguments and results",
     "action/_with_variables": "Ansible's arguments and results",
     "action/harden_info": "a module's arguments",
@@ -94,8 +96,10 @@ EDGES = {
     f"{ENGINE}/system/ledger": "the ledger's JSON",
     f"{CONTROLLER}/_actions/controller": "Ansible's arguments and results",
     f"{CONTROLLER}/_actions/node": "Ansible's arguments and results",
+    f"{CONTROLLER}/_actions/with_variables": "Ansible's arguments and results",
     f"{CONTROLLER}/_base/ansible_values": "Ansible's variables",
     f"{CONTROLLER}/_history/database": "the rows of pool.sqlite",
+    f"{CONTROLLER}/_model/registered": "what tasks have registered",
     f"{CONTROLLER}/_model/task_result": "what tasks have registered",
     f"{CONTROLLER}/_options/declared": "the argument specs' YAML",
     f"{CONTROLLER}/_pool/bindings": "HTCondor's bindings",

@@ -17,6 +17,7 @@ from ..ownership.exemptions import describe_exemptions
 from ..ownership.facts import Facts
 from ..rules import pending
 from ..rules.catalog import RULES
+from ..rules.effects import with_causes
 from ..system.clients import System
 from .shorten import LARGEST_RESULT, fit
 
@@ -74,7 +75,8 @@ def judge(facts: Facts, ignored_rules: Collection[str] = ()) -> NodeResult:
     if facts.reason_to_skip:
         return {"status": "skipped", "reason": facts.reason_to_skip, "unknowns": [], "jobs": [], "findings": []}
     unknowns = unknown_parts(facts.unknowns)
-    by_rule = [rule.findings(facts) for rule in RULES if rule.id not in ignored_rules]
+    found = {rule.id: rule.findings(facts) for rule in RULES if rule.id not in ignored_rules}
+    by_rule = with_causes(found, all_was_seen=not unknowns and not ignored_rules)
     described = [describe_job(facts.node, facts.details, job) for job in facts.jobs]
     own_repairs = _own_repairs(facts)
     room = LARGEST_RESULT - len(json.dumps(own_repairs))

@@ -14,7 +14,7 @@ from ..model.condor_files import USUAL_FOLDER
 from ..model.edits import Edit, OwnFile
 from ..model.ledger import Ledger
 from ..model.policy import Policy
-from ..model.remedies import by_hand
+from ..model.remedies import Remedy, by_hand
 from ..model.results import RoleResult, Step
 from ..observe.observer import Observer
 from ..observe.survey import survey
@@ -96,7 +96,10 @@ class RoleRun:
 
     def refuse(self, refusal: Refusal) -> None:
         subject = f"{self.role}:{refusal.about}" if refusal.about else self.role
-        hit = Hit(refusal.reason, subject, severity=refusal.severity, remedy=by_hand(refusal.remedy))
+        remedy = by_hand(refusal.remedy)
+        if refusal.accepted_by:
+            remedy = Remedy(refusal.remedy, "playbook", ("harden",), {refusal.accepted_by: True})
+        hit = Hit(refusal.reason, subject, severity=refusal.severity, remedy=remedy)
         self.report.find_in_role(self.role, setting_refused, hit)
 
     def leave_pending(self, step: Step, refusal: RefusedError) -> None:

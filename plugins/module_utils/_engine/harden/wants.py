@@ -46,9 +46,11 @@ class StricterMemoryPolicy:
 class Refusal(NamedTuple):
     reason: str
     remedy: str
-    """What the administrator can do about it. No playbook can."""
+    """What the administrator can do about it."""
     severity: Severity | None = None
     about: str = ""
+    accepted_by: str | None = None
+    """The variable with which harden goes ahead all the same."""
 
 
 class Rendered(NamedTuple):

@@ -6,6 +6,7 @@ A remedy's text and its commands are both rendered here, from the same value.
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypedDict, Union
 
@@ -14,6 +15,8 @@ Actor = Literal["playbook", "administrator", "owner"]
 Value = Union[bool, str, Mapping[str, bool]]
 
 NO_PLAYBOOK = "No playbook does that: it is for the node's administrator."
+_RUN = "Run {playbook}."
+_PLAIN_VALUE = re.compile(r"[\w@%+:,./*-]+")
 
 
 class _WhatToRun(TypedDict, total=False):
@@ -77,22 +80,31 @@ def by_owner(text: str) -> Remedy:
     return Remedy(text, "owner")
 
 
+def as_extra_var(name: str, value: object) -> str:
+    """For the option -e. With name=value, Ansible would take a list for text, and would split text at a space."""
+    if isinstance(value, bool) or (isinstance(value, (str, int)) and _PLAIN_VALUE.fullmatch(str(value))):
+        return f"{name}={_spelled(value)}"
+    return json.dumps({name: value})
+
+
 def commands_of(fix: Fix) -> list[list[str]]:
     """The arguments of ansible-playbook, for each playbook to run."""
     switches = []
     for name, value in fix.get("variables", {}).items():
-        if isinstance(value, Mapping):  # With name=value, Ansible would take it for text.
-            switches += ["-e", json.dumps({name: value})]
-        else:
-            switches += ["-e", f"{name}={_spelled(value)}"]
+        switches += ["-e", as_extra_var(name, value)]
     return [[_full_name(playbook), *switches] for playbook in fix.get("playbooks", ())]
+
+
+def is_only_to_run(text: str, fix: Fix) -> bool:
+    """Whether the text says no more than its command."""
+    return any(text == by_playbook(playbook, _RUN).text for playbook in fix.get("playbooks", ()))
 
 
 def _full_name(playbook: Playbook) -> str:
     return f"roost.htcondor.{playbook}"
 
 
-def _spelled(value: Value) -> str:
+def _spelled(value: object) -> str:
     if isinstance(value, str):
         return value
     return json.dumps(value)

@@ -123,6 +123,8 @@ class Evidence(AboutProcesses, total=False):
     mount: str
     jobs: list[str | None]
     removal: str
+    follows_from: str
+    """The rule of the node's finding that causes this one."""
     cpu_seconds_by_user: dict[str, float]
 
 

@@ -20,6 +20,8 @@ from ..ownership.trees import Tree
 from .base import REPAIR, SHUT_OUT, Hit, rule
 
 MANY_DYING = 1000
+JOBS_WITHOUT_LIMIT = "memory-unenforced:jobs"
+"""The key of that finding."""
 _LOOK_ABOVE = "Look for cgroup v1 mounts and for cgroup_disable; in a container, look on its host."
 _THROUGH_SYSTEMD = by_playbook(
     "rollout",

@@ -23,7 +23,8 @@ def _over_request(run: RoleRun) -> str:
 def decline_limits(run: RoleRun, want: UnacceptedLimits) -> None:
     limits = listed(limit.value for limit in want.limits)
     reason = f"left out {want.change}, which would start {limits}: {_over_request(run)}"
-    run.refuse(Refusal(reason, "To accept that, set roost_accept_limits: true.", about="limits"))
+    remedy = "To accept that, set roost_accept_limits: true."
+    run.refuse(Refusal(reason, remedy, about="limits", accepted_by="roost_accept_limits"))
 
 
 def note_stricter_policy(run: RoleRun) -> None:

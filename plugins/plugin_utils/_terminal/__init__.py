@@ -1,0 +1,1 @@
+"""The summary for a person at a terminal."""
