@@ -22,6 +22,7 @@ PACKAGES := chromium chromium-driver clang debian-archive-keyring e2fsprogs git 
 SPACE := $(subst ,, )
 PYENV := $(subst $(SPACE),,$(addsuffix :,$(wildcard $(HOME)/.pyenv/versions/*/bin)))
 PYTHON_main := 3.13
+PYTHON_publish := 3.13
 PYTHON_oldest-ansible := 3.12
 PYTHON_oldest-python := 3.9
 
@@ -29,6 +30,7 @@ ENVIRONMENT := env -u PYTHONDONTWRITEBYTECODE PATH="$(BIN):$(PATH):/usr/sbin:/sb
 	PYTHONPATH=$(WORK)/collections:$(CURDIR)/tests:$(CURDIR)/plugins/module_utils \
 	PYTHONPYCACHEPREFIX=$(WORK)/pycache ANSIBLE_HOME=$(WORK)/ansible ANSIBLE_COLLECTIONS_PATH=$(WORK)/collections \
 	ANSIBLE_COLLECTIONS_SCAN_SYS_PATH=false LC_ALL=C.UTF-8
+PUBLISHING := $(ENVIRONMENT) env PATH="$(WORK)/publish/bin:$(PATH)"
 # 'lab run' stops every node that the command leaves behind, also after Ctrl-C.
 IN_LAB := $(SUDO) $(ENVIRONMENT) python -m lab run --
 # Molecule's borders would wrap the lines that FAILURES looks for.
@@ -47,7 +49,7 @@ FAILURES := /= (FAILURES|ERRORS) =/,/ in [0-9.]+s/p; /fatal: |^make.*\*\*\*/p
 together = $(MAKE) --no-print-directory --jobs=3 --output-sync=target --keep-going $(1) 2>&1 | tee $(WORK)/$@.log \
 	|| { echo 'What failed:'; sed -En '$(FAILURES)' $(WORK)/$@.log; exit 1; }
 
-.PHONY: test test-all machines lint lint-page unit slow-unit mutants nodes demo bench cases lab objects docs setup packages npm lock
+.PHONY: test test-all machines lint lint-page lint-published dist docsite unit slow-unit mutants nodes demo bench cases lab objects docs setup packages npm lock
 
 test: setup
 	$(call together,molecule-vm $(QUICK))
@@ -62,7 +64,7 @@ machines: setup
 	failed=0; for scenario in grub vm; do $(IN_LAB) env $(MOLECULE) $$scenario || failed=1; done; \
 		$(IN_LAB) pytest -m vm tests/nodes && exit $$failed
 
-lint: lint-page $(WORK)/main/ready
+lint: lint-page lint-published $(WORK)/main/ready
 	$(ENVIRONMENT) ruff check
 	$(ENVIRONMENT) ruff format --check --quiet
 	$(ENVIRONMENT) mypy plugins
@@ -71,6 +73,15 @@ lint: lint-page $(WORK)/main/ready
 	$(ENVIRONMENT) antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
 	rm -rf $(SANITY) && mkdir -p $(SANITY) && cp -r README.md changelogs docs galaxy.yml meta playbooks plugins roles $(SANITY)
 	cd $(SANITY) && git init --quiet && $(ENVIRONMENT) ansible-test sanity --color no --python 3.13 $(addprefix --skip-test ,$(ONLINE))
+
+# The importer finds its tools on the path. The address is one that is reserved for examples, and stays in .work.
+lint-published: docsite
+	$(PUBLISHING) antsibull-changelog generate --output $(WORK)/CHANGELOG.rst --output-format rst
+	@cmp -s $(WORK)/CHANGELOG.rst CHANGELOG.rst || { echo "CHANGELOG.rst is out of date: run 'make docs'"; exit 1; }
+	rm -rf $(WORK)/dist
+	$(PUBLISHING) python -m tools.package https://example.org/lint --to $(WORK)/dist
+	cd $(WORK)/dist && $(PUBLISHING) python -m galaxy_importer.main *.tar.gz > importer.log 2>&1 \
+		&& ! grep -E '^(WARNING|ERROR)' importer.log || { cat importer.log; exit 1; }
 
 # The page's files share their names, so only the joined script shows one that is unused or undeclared.
 lint-page: $(BIOME)
@@ -124,12 +135,22 @@ lab: packages $(WORK)/main/ready
 objects: packages $(WORK)/main/ready
 	$(ENVIRONMENT) python -m tools.objects
 
-docs: packages $(WORK)/main/ready
+dist: $(WORK)/publish/ready
+	$(if $(REPOSITORY),,$(error Give the project's public address: make dist REPOSITORY=https://HOST/OWNER/NAME))
+	$(PUBLISHING) python -m tools.package '$(REPOSITORY)' $(if $(PAGES),--pages '$(PAGES)') $(if $(PICTURES),--pictures '$(PICTURES)')
+
+docsite: $(WORK)/publish/ready
+	$(PUBLISHING) python -m tools.docsite
+
+docs: packages $(WORK)/main/ready $(WORK)/publish/ready
 	$(ENVIRONMENT) python -m tools.reference
 	$(ENVIRONMENT) python -m tools.states
 	$(ENVIRONMENT) python -m tools.screenshot
+	$(PUBLISHING) antsibull-changelog generate
+	$(MAKE) --no-print-directory docsite
 
-setup: packages $(AXE) $(BIOME) $(PROMTOOL) $(WORK)/main/ready $(WORK)/oldest-ansible/ready $(WORK)/oldest-python/ready $(BINDINGS)
+setup: packages $(AXE) $(BIOME) $(PROMTOOL) $(WORK)/main/ready $(WORK)/oldest-ansible/ready $(WORK)/oldest-python/ready $(BINDINGS) \
+	$(WORK)/publish/ready
 
 packages:
 	@if [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(PACKAGES) 2>&1 | sort -u)" != installed ]; then \
@@ -171,7 +192,7 @@ $(WORK)/%/htcondor2: tests/requirements/%.txt | $(WORK)/main/ready
 	touch $@
 
 lock: $(UV)
-	$(foreach set,main oldest-ansible oldest-python,PATH="$(PYENV)$(PATH)" $(UV) pip compile --quiet --upgrade \
+	$(foreach set,main publish oldest-ansible oldest-python,PATH="$(PYENV)$(PATH)" $(UV) pip compile --quiet --upgrade \
 		--no-header --no-annotate --python $(PYTHON_$(set)) tests/requirements/$(set).in -o tests/requirements/$(set).txt;)
 	for file in tests/requirements/bindings-*.in; do \
 		$(UV) pip compile --quiet --upgrade --no-header --no-annotate $$file -o $${file%.in}.txt; \

@@ -10,14 +10,15 @@ license:
   - GPL-3.0-or-later
   - MIT  # uPlot, in the report's page.
 tags: [linux, system, monitoring, htcondor, cgroups, systemd]
-# Galaxy refuses a collection without this key. The domain is reserved for examples: whoever publishes sets the address.
-repository: https://git.example.org/roost/htcondor
+# Galaxy also needs a repository. 'make dist' adds the one that it is given.
 dependencies: {}
 build_ignore:
   - .*
   - "*.tar.gz"
   - "*/__pycache__"
   - Makefile
+  - dist
+  - docs/docsite
   - molecule
   - pyproject.toml
   - roost-report

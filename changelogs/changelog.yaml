@@ -60,13 +60,17 @@ releases:
           description: The execute nodes that an HTCondor collector knows
           namespace: null
   0.3.0:
-    release_date: "2026-12-29"
+    release_date: "2026-12-31"
     changes:
       release_summary: >-
         A default run activates only the collection's own changes, and changes nothing that a job could notice.
         The collection is right on HTCondor's LTS releases and with real Docker. A rollout can be left alone, the page
-        shows whether it has helped, and a new role names the sender of each signal that kills a job.
+        shows whether it has helped, and a new role names the sender of each signal that kills a job. A node can be closed
+        by hand, and a black hole stops itself. Each summary is short, and has commands to paste.
       breaking_changes:
+        - >-
+          The summary in the terminal is shorter and has a new layout. Give -v for info findings and all evidence. A
+          script that reads the terminal should read report.json.
         - >-
           Job cgroups, delegation, the move to cgroup v2 and the repair of missing controllers are declined where they
           would start a limit that is not in force. To have them as before, set roost_accept_limits to true. What is
@@ -89,7 +93,7 @@ releases:
           An empty safeguard or roost_hosts is an error, and so is any wrong option, in every playbook. Leave the
           variable out, or give an empty list.
         - >-
-          A name such as roost_exempt or roost_dry_run stops a run that acts, and other unknown roost_ names warn.
+          A name such as roost_exempt or roost_dry_run stops a run that acts, and other unknown ``roost_`` names warn.
           Rename a variable of the site's own that is flagged.
         - A near miss of an exempt unit or cgroup stops a repair, also the timer's. Correct it, or list both.
         - >-
@@ -109,7 +113,7 @@ releases:
           The roles write no setting in a config.d that other nodes may read. Keep config.d on the node and list the
           shared folder before it in LOCAL_CONFIG_DIR, or use roost_render_only.
         - >-
-          A rollout closes a node with 99-roost-zz-closed-HOST.conf, so let Puppet ignore 99-roost-*.conf. A rollout that
+          A rollout closes a node with 99-roost-zz-closed-HOST.conf, so let Puppet ignore ``99-roost-*.conf``. A rollout that
           is under way finishes as usual.
         - >-
           explain reads a copied log as UTF-8, or as a saved mail with its headers. A file in another encoding makes the
@@ -162,6 +166,9 @@ releases:
           One judge decides the soak, jobs-failing, the outcomes and the leads of explain. It compares each account with
           itself, and counts a quick exit with an error where that account's jobs did not use to end so.
       minor_changes:
+        - Advice in the terminal is a whole command, with the run's inventory and the nodes that need it.
+        - A finding that follows from another one says so, and a missing memory limit has the remedy of its cause.
+        - The manual has examples, a page from symptoms to commands, a glossary, and a site with the reference of modules.
         - The role watch also runs the service roost-guard, with which a soaking node closes itself when a change harms jobs.
         - >-
           New rules are mount-hung, scratch-left, closed-by-hand, closed-for-rollout and quarantined. An orphan or a

@@ -13,6 +13,19 @@ argument_specs:
     context:
       playbooks: all
     options:
+      roost_report_dir:
+        description: >-
+          Where [the report](report.md) goes on the controller.
+        type: path
+        default: roost-report
+        context:
+          check: given
+          passed_to: [fleet_report.folder, repair_gate.folder, save_rendered.folder, variable_check.folder]
+      roost_become:
+        description: >-
+          Use `become` on the nodes.
+        type: bool
+        default: true
       roost_hosts:
         description: >-
           The pattern on which the playbook runs. It works only with `-e`.
@@ -20,6 +33,23 @@ argument_specs:
         context:
           check: given
           unset: "`all`"
+      roost_fail_on:
+        description: >-
+          The least severity of a finding that fails the run. A node that was not seen then fails it too.
+        type: str
+        choices: [never, critical, warning]
+        default: never
+        context:
+          check: given
+          passed_to: [fleet_report.fail_on]
+      roost_waivers:
+        description: >-
+          [Findings that are accepted](report.md#waivers).
+        type: list
+        elements: raw
+        default: []
+        context:
+          passed_to: [fleet_report.waivers]
       roost_pool:
         description: >-
           A collector, whose execute nodes the report [compares with the
@@ -28,26 +58,6 @@ argument_specs:
         type: str
         context:
           passed_to: [fleet_report.pool]
-      roost_slices:
-        description: >-
-          The number of [slices](awx.md) among which AWX shares the pool.
-        type: int
-        context:
-          unset: "`1`"
-          passed_to: [fleet_report.slices]
-      roost_merge_reports:
-        description: >-
-          For `merge`: the reports, as files, folders or shell patterns.
-        type: list
-        elements: path
-        context:
-          playbooks: [merge]
-          passed_to: [fleet_report.merge]
-      roost_become:
-        description: >-
-          Use `become` on the nodes.
-        type: bool
-        default: true
       roost_timeout:
         description: >-
           Seconds for one look at a node, and for the answer of the collector or a schedd. For `explain` the default is
@@ -67,52 +77,12 @@ argument_specs:
             - fleet_report.timeout
             - watch.check_timeout
           kept_by: [watch]
-      roost_report_dir:
-        description: >-
-          Where [the report](report.md) goes on the controller.
-        type: path
-        default: roost-report
-        context:
-          check: given
-          passed_to: [fleet_report.folder, repair_gate.folder, save_rendered.folder, variable_check.folder]
-      roost_fail_on:
-        description: >-
-          The least severity of a finding that fails the run. A node that was not seen then fails it too.
-        type: str
-        choices: [never, critical, warning]
-        default: never
-        context:
-          check: given
-          passed_to: [fleet_report.fail_on]
-      roost_waivers:
-        description: >-
-          [Findings that are accepted](report.md#waivers).
-        type: list
-        elements: raw
-        default: []
-        context:
-          passed_to: [fleet_report.waivers]
-      roost_compare_with:
-        description: >-
-          The report against which findings are new or resolved.
-        type: path
-        context:
-          unset: the pool's state
-          passed_to: [fleet_report.compare_with]
       roost_prune_older_than:
         description: >-
           An age such as `180d`. [Older reports and detail](report.md#the-pools-state) are removed.
         type: raw
         context:
           passed_to: [fleet_report.prune_older_than]
-      roost_csv_period:
-        description: >-
-          What the CSV files add up by.
-        type: str
-        choices: [day, week, month]
-        default: week
-        context:
-          passed_to: [fleet_report.csv_period]
       roost_whole_commands:
         description: >-
           Show [whole command lines](safety.md#a-jobs-text), which can hold secrets.
@@ -129,6 +99,36 @@ argument_specs:
             - pool_history.whole_commands
             - watch.whole_commands
           kept_by: [watch]
+      roost_csv_period:
+        description: >-
+          What the CSV files add up by.
+        type: str
+        choices: [day, week, month]
+        default: week
+        context:
+          passed_to: [fleet_report.csv_period]
+      roost_compare_with:
+        description: >-
+          The report against which findings are new or resolved.
+        type: path
+        context:
+          unset: the pool's state
+          passed_to: [fleet_report.compare_with]
+      roost_slices:
+        description: >-
+          The number of [slices](awx.md) among which AWX shares the pool.
+        type: int
+        context:
+          unset: "`1`"
+          passed_to: [fleet_report.slices]
+      roost_merge_reports:
+        description: >-
+          For `merge`: the reports, as files, folders or shell patterns.
+        type: list
+        elements: path
+        context:
+          playbooks: [merge]
+          passed_to: [fleet_report.merge]
 
   accounts:
     context:
@@ -222,6 +222,13 @@ argument_specs:
     context:
       playbooks: [repair]
     options:
+      roost_repair_reviewed_report:
+        description: >-
+          Repair only the findings of this report, if they can be proven again.
+        type: path
+        context:
+          check: given
+          passed_to: [fleet_report.reviewed_report]
       roost_min_age:
         description: >-
           Seconds. Whatever is younger is not repaired.
@@ -231,16 +238,6 @@ argument_specs:
           playbooks: all
           check: duration
           passed_to: [repair_info.min_age, orphan_repair.min_age, cgroup_repair.min_age, watch.min_age]
-          kept_by: [watch]
-      roost_repair_grace:
-        description: >-
-          Seconds between SIGTERM and SIGKILL.
-        type: raw
-        default: 10
-        context:
-          playbooks: all
-          check: duration
-          passed_to: [repair_info.grace, orphan_repair.grace, watch.grace]
           kept_by: [watch]
       roost_repair_max_jobs:
         description: >-
@@ -258,13 +255,16 @@ argument_specs:
         default: 500
         context:
           passed_to: [repair_gate.max_jobs]
-      roost_repair_reviewed_report:
+      roost_repair_grace:
         description: >-
-          Repair only the findings of this report, if they can be proven again.
-        type: path
+          Seconds between SIGTERM and SIGKILL.
+        type: raw
+        default: 10
         context:
-          check: given
-          passed_to: [fleet_report.reviewed_report]
+          playbooks: all
+          check: duration
+          passed_to: [repair_info.grace, orphan_repair.grace, watch.grace]
+          kept_by: [watch]
       roost_repair_suspects:
         description: >-
           Also end the suspects of job-only accounts that no live job could own.
@@ -376,6 +376,44 @@ argument_specs:
           playbooks: [rollout, close]
           passed_to: [_rollout_plan.max_closed_per_group, _close_gate.max_closed_per_group]
           check: given
+      roost_rollout_drain_timeout:
+        description: >-
+          Seconds that a closed node may take to empty.
+        type: raw
+        default: 172800
+        context:
+          passed_to: [_rollout_plan.drain_timeout]
+          check: given
+      roost_rollout_on_timeout:
+        description: >-
+          After that, leave it closed or reopen it.
+        type: str
+        choices: [leave, reopen]
+        default: leave
+        context:
+          passed_to: [_rollout_plan.on_timeout]
+          check: given
+      roost_rollout_one_pass:
+        description: >-
+          Take each node one step on, and do not wait.
+        type: bool
+        default: false
+        context:
+          passed_to: [_rollout_plan.one_pass]
+      roost_rollout_clear:
+        description: >-
+          Clear a halt. Also let [an unfinished rollout](rollout.md#running-it-again) go on without a setting that it had.
+        type: bool
+        default: false
+        context:
+          passed_to: [_rollout_plan.clear]
+      roost_rollout_canary:
+        description: >-
+          How many nodes must be verified before the waves begin.
+        type: int
+        default: 1
+        context:
+          passed_to: [_rollout_plan.canary]
       roost_rollout_soak_jobs:
         description: >-
           The least number of real jobs that a changed node must [start well](rollout.md#the-soak).
@@ -386,7 +424,7 @@ argument_specs:
           passed_to: [_rollout_plan.soak_jobs]
       roost_rollout_soak_timeout:
         description: >-
-          Seconds to wait for them. While failures pile up, the soak goes on beyond it. 0 turns the soak off, unless it is required.
+          Seconds to wait for those jobs. While failures pile up, the soak goes on beyond it. 0 turns the soak off, unless it is required.
         type: raw
         context:
           passed_to: [_rollout_plan.soak_timeout]
@@ -417,30 +455,6 @@ argument_specs:
         default: false
         context:
           passed_to: [_rollout_plan.tasks_done]
-      roost_rollout_canary:
-        description: >-
-          How many nodes must be verified before the waves begin.
-        type: int
-        default: 1
-        context:
-          passed_to: [_rollout_plan.canary]
-      roost_rollout_drain_timeout:
-        description: >-
-          Seconds that a closed node may take to empty.
-        type: raw
-        default: 172800
-        context:
-          passed_to: [_rollout_plan.drain_timeout]
-          check: given
-      roost_rollout_on_timeout:
-        description: >-
-          After that, leave it closed or reopen it.
-        type: str
-        choices: [leave, reopen]
-        default: leave
-        context:
-          passed_to: [_rollout_plan.on_timeout]
-          check: given
       roost_rollout_reboot_timeout:
         description: >-
           Seconds that a reboot may take.
@@ -455,20 +469,6 @@ argument_specs:
         default: 30
         context:
           passed_to: [_rollout_plan.poll]
-      roost_rollout_one_pass:
-        description: >-
-          Take each node one step on, and do not wait.
-        type: bool
-        default: false
-        context:
-          passed_to: [_rollout_plan.one_pass]
-      roost_rollout_clear:
-        description: >-
-          Clear a halt. Also let [an unfinished rollout](rollout.md#running-it-again) go on without a setting that it had.
-        type: bool
-        default: false
-        context:
-          passed_to: [_rollout_plan.clear]
       roost_rollout_close_command:
         description: >-
           The site's shell command that stops new jobs. The three go together.

@@ -1,36 +1,69 @@
-"""A node with a live job and planted faults, taken through audit, repair, harden and audit."""
+"""One node's story: a live job is spared, an orphan is proven and ended, a death is explained, the node is hardened."""
 
 from __future__ import annotations
 
-import shlex
+import json
+import re
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from . import condor, incidents, inventory, lifecycle
-from .host import LabError, progress
+from .host import LabError, state_dir
 
-_SITE = incidents.NO_DELEGATION | {"/etc/condor/config.d/50-site": "CGROUP_MEMORY_LIMIT_POLICY = soft\n"}
-_STEPS = (
-    ("audit",),
-    ("repair", "-e", "roost_min_age=0"),
-    ("harden", "-e", "roost_condor_settings_memory_policy=hard"),
-    ("audit",),
-)
+_OPENING = """\
+This runs real HTCondor jobs in a container. A container cannot show memory limits, OOM kills, who sent a signal, or
+a reboot: the tests use virtual machines for those. So the demo waives the findings about limits, and the one about
+Debian's old HTCondor. Of each playbook you see the summary, without Ansible's list of tasks."""
+_WAIVERS = [
+    {"match": "rule == 'controller-missing' || rule == 'memory-unenforced'", "reason": "It is a container."},
+    {"match": "rule == 'version-has-known-bugs'", "reason": "It is Debian's HTCondor."},
+]
+_SUMMARY = re.compile(r"^TASK \[Summary\].*?\n(.*)^\S*ok: ", re.MULTILINE | re.DOTALL)
+
+
+def _site(report_dir: Path) -> Path:
+    """A folder with the site's inventory, so that the commands are as short as a site's own."""
+    folder = state_dir() / "demo"
+    (folder / "inventory/group_vars").mkdir(parents=True, exist_ok=True)
+    shutil.copy(inventory.path(), folder / "inventory")
+    variables = {"roost_report_dir": str(report_dir), "roost_waivers": _WAIVERS, "roost_min_age": 0}
+    (folder / "inventory/group_vars/all.json").write_text(json.dumps(variables))
+    return folder
+
+
+def _play(site: Path, story: str, playbook: str, *arguments: str) -> None:
+    argv = ["ansible-playbook", "-i", "inventory", f"roost.htcondor.{playbook}", *arguments]
+    print(f"\n{story}\n$ {' '.join(argv)}", flush=True)
+    settings = ["env", "ANSIBLE_STDOUT_CALLBACK=default", f"ANSIBLE_FORCE_COLOR={sys.stdout.isatty()}"]
+    done = subprocess.run(
+        [*settings, *argv], cwd=site, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
+    summary = _SUMMARY.search(done.stdout)
+    if done.returncode or not summary:
+        raise LabError(f"the playbook {playbook} failed:\n{done.stdout}{done.stderr}")
+    for line in filter(None, summary[1].splitlines()):
+        print(f"  {line}")
 
 
 def demo(report_dir: Path) -> None:
-    with lifecycle.temporary("wn001", lifecycle.Spec(files=_SITE)) as node:
-        with progress("starting a job, and planting an orphan and a stale cgroup"):
-            live = condor.start_job(node, incidents.DAEMON)
-            incidents.orphan(node)
-            incidents.blocked_cgroup(node, live.base)
-        for playbook, *arguments in _STEPS:
-            argv = ["ansible-playbook", "-i", str(inventory.path()), f"roost.htcondor.{playbook}", *arguments]
-            print(f"\n$ {shlex.join(argv)}", flush=True)
-            if subprocess.run(
-                [*argv, "-e", f"roost_report_dir={report_dir}"], stdin=subprocess.DEVNULL, check=False
-            ).returncode:
-                raise LabError(f"the playbook {playbook} failed")
-        print(f"Job {live.id} ran through all of this, and finished with exit code {live.finish()}.")
-    print("A container has only the controllers that its host has on cgroup v2, so controller-missing may remain.")
-    print(f"The report is in {report_dir}: open report.html.")
+    print(_OPENING, flush=True)
+    with lifecycle.temporary("wn001", lifecycle.Spec(files=incidents.NO_DELEGATION)) as node:
+        live = condor.start_job(node, incidents.DAEMON)
+        dead = incidents.orphan(node)
+        daemon, orphan = incidents.daemon_of(live), incidents.daemon_of(dead)
+        site = _site(report_dir)
+        show_both = f"ps -o user,pid,ppid,args -p {daemon},{orphan}"
+
+        print(f"\nJob {live.id} is running, and job {dead.id} has died. Each has a daemon. Which one may be killed?")
+        print(f"$ {show_both}\n{node.run(show_both)}")
+        _play(site, "1. The audit proves which one is an orphan.", "audit")
+        _play(site, "2. The repair ends that one.", "repair")
+        if node.is_running(orphan) or not node.is_running(daemon):
+            raise LabError("the repair has not ended the orphan alone")
+        print(f"Pid {orphan} is gone. Pid {daemon}, the live job's daemon, still runs.")
+        _play(site, f"3. Why did job {dead.id} die?", "explain", "-e", f"roost_explain_job={dead.id}")
+        _play(site, "4. The node is hardened, beside the running job.", "harden", "-e", "roost_accept_limits=true")
+        print(f"\nJob {live.id} ran through all of this, and finished with exit code {live.finish()}.")
+    print(f"Open {report_dir}/report.html for the page.")

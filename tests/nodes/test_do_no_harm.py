@@ -120,6 +120,27 @@ def test_job_cgroups_would_arm_a_hooks_fault(hook, says):
 @pytest.mark.parametrize(
     ("image", "policy"),
     [
+        pytest.param("trixie", "PREEMPT = ($(START)) =?= false", id="preempt"),
+        pytest.param("trixie", "use FEATURE : StaticSlots", id="static-slots", marks=slow),
+        pytest.param("forky", "WANT_SUSPEND = true\nSUSPEND = START =?= false", id="suspend", marks=slow),
+        pytest.param("forky", "use FEATURE : StaticSlots\nSLOT_TYPE_1_START = true", id="static-25", marks=slow),
+    ],
+)
+def test_close_and_open_leave_the_job_alone(image, policy):
+    with unharmed(image, f"{EAGER}{policy}\n") as site:
+        assert (site.play("close", close_reason="bad disk")["status"], pool.takes_jobs(site.node)) == (
+            "findings",
+            False,
+        )
+        again = site.play("close", close_reason="bad disk")
+        assert (again["changes"], len(findings(again, "closed-by-hand"))) == ([], 1)
+        site.play("open")
+        assert pool.takes_jobs(site.node)
+
+
+@pytest.mark.parametrize(
+    ("image", "policy"),
+    [
         pytest.param("trixie", "UNWANTED = ($(START)) =?= false\nPREEMPT = $(UNWANTED)", id="preempt-by-macro"),
         pytest.param("trixie", "SLOT_TYPE_1_START = true\nuse FEATURE : PartitionableSlot", id="slot-type-start"),
         pytest.param(

@@ -13,12 +13,15 @@ from tools import browser
 from tools.stranger import Stranger
 
 SHIPPED = {
+    "CHANGELOG.rst",
+    "CONTRIBUTING.md",
     "COPYING",
     "FILES.json",
     "MANIFEST.json",
     "README.md",
     "changelogs",
     "docs",
+    "examples",
     "meta",
     "playbooks",
     "plugins",

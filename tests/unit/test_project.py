@@ -11,7 +11,7 @@ from _engine.base.stored import VERSION
 from _engine.rules.catalog import RULES
 
 from lab.host import CHECKOUT
-from tools import mutate, reference
+from tools import guides, mutate, reference
 
 
 def files(*patterns):
@@ -44,12 +44,18 @@ def test_the_generated_docs_are_current():
 
 
 def test_links_in_the_docs_lead_somewhere():
-    for page in files("README.md", "docs/*.md", "roles/*/README.md"):
+    for page in files("*.md", "docs/*.md", "examples/*.md", "roles/*/README.md"):
         for link, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / link if link else page
             assert target.exists(), (page, link)
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
             assert anchor in [re.sub(r"[^\w-]", "", one.lower().replace(" ", "-")) for one in headings], (page, anchor)
+
+
+def test_every_page_with_commands_is_followed_by_a_test():
+    pages = [str(page.relative_to(CHECKOUT)) for page in files("*.md", "docs/*.md", "examples/*.md", "roles/*/*.md")]
+    followed = [page for some in guides.PAGES.values() for page in some]
+    assert sorted(page for page in pages if guides.commands(page)) == sorted(followed)
 
 
 def test_every_rule_is_named_by_a_test():

@@ -80,15 +80,15 @@ argument_specs:
         description: >-
           Seconds. Whatever is younger is not repaired. If it is not set, the role keeps what an earlier run has set.
         type: "raw"
-      roost_repair_grace:
-        description: >-
-          Seconds between SIGTERM and SIGKILL. If it is not set, the role keeps what an earlier run has set.
-        type: "raw"
       roost_repair_max_jobs:
         description: >-
           End nothing on a node whose orphans come from more jobs. If it is not set, the role keeps what an earlier run
           has set.
         type: "int"
+      roost_repair_grace:
+        description: >-
+          Seconds between SIGTERM and SIGKILL. If it is not set, the role keeps what an earlier run has set.
+        type: "raw"
       roost_defer_reload:
         description: >-
           Leave a needed systemctl daemon-reload pending.

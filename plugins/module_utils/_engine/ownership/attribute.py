@@ -1,6 +1,6 @@
 """Gives each process one verdict, from nothing that a job can forge.
 
-The stages of attribute() follow the rows of the table of verdicts in docs/safety.md.
+The stages of attribute() follow the rules for verdicts in docs/safety.md.
 """
 
 from __future__ import annotations
@@ -101,12 +101,12 @@ def attribute(node: Node, policy: Policy, proven: Collection[Identity] = ()) -> 
     proof = _Proof(seen, proven, is_in_doubt=bool(unknowns))
     left_behind = _left_behind_in_trees(seen, proof)
 
-    jobs = _descendants_of_starters(seen)  # Row 1.
-    jobs += _jobs_in_claimed_trees(seen, left_behind)  # Row 2.
-    strays = _strays_in_trees(seen, proof, left_behind)  # Rows 3 to 5.
-    strays += _strays_of_job_accounts(seen, proof)  # Rows 6 and 7.
+    jobs = _descendants_of_starters(seen)  # Rule 1.
+    jobs += _jobs_in_claimed_trees(seen, left_behind)  # Rule 2.
+    strays = _strays_in_trees(seen, proof, left_behind)  # Rules 3 to 5.
+    strays += _strays_of_job_accounts(seen, proof)  # Rules 6 and 7.
     if not unknowns:
-        strays += _suspects_of_other_accounts(seen, daemon_uids(node))  # Row 8.
+        strays += _suspects_of_other_accounts(seen, daemon_uids(node))  # Rule 8.
 
     return Ownership(
         daemons=seen.daemons,

@@ -1,4 +1,4 @@
-"""The table of docs/safety.md, on constructed nodes."""
+"""The verdicts of docs/safety.md, on constructed nodes."""
 
 import pytest
 from _engine.audit.run import judge
