@@ -71,7 +71,7 @@ lint: lint-page lint-published $(WORK)/main/ready
 	$(ENVIRONMENT) MYPYPATH=plugins/module_utils mypy tests/lab tests/bench tests/tools
 	$(ENVIRONMENT) ansible-lint --offline
 	$(ENVIRONMENT) antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
-	rm -rf $(SANITY) && mkdir -p $(SANITY) && cp -r README.md changelogs docs galaxy.yml meta playbooks plugins roles $(SANITY)
+	rm -rf $(SANITY) && mkdir -p $(SANITY) && cp -r README.md changelogs docs examples galaxy.yml meta playbooks plugins roles $(SANITY)
 	cd $(SANITY) && git init --quiet && $(ENVIRONMENT) ansible-test sanity --color no --python 3.13 $(addprefix --skip-test ,$(ONLINE))
 
 # The importer finds its tools on the path. The address is one that is reserved for examples, and stays in .work.
@@ -81,7 +81,7 @@ lint-published: docsite
 	rm -rf $(WORK)/dist
 	$(PUBLISHING) python -m tools.package https://example.org/lint --to $(WORK)/dist
 	cd $(WORK)/dist && $(PUBLISHING) python -m galaxy_importer.main *.tar.gz > importer.log 2>&1 \
-		&& ! grep -E '^(WARNING|ERROR)' importer.log || { cat importer.log; exit 1; }
+		&& ! grep -E '^(WARNING|ERROR)' importer.log || { grep -v '^Loading' importer.log; exit 1; }
 
 # The page's files share their names, so only the joined script shows one that is unused or undeclared.
 lint-page: $(BIOME)

@@ -24,7 +24,7 @@
       ignore_errors: true
       when: roost_first_audit_result.status is defined and roost_options.chosen | length > 0
 
-    - name: Audit again
+    - name: Audit again  # noqa: no-handler
       ansible.builtin.import_tasks: tasks/audit_again.yml
       when: roost_revert_result is changed
 

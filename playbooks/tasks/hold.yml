@@ -7,7 +7,7 @@
   ignore_errors: true
   when: roost_options.chosen | length > 0
 
-- name: Audit again
+- name: Audit again  # noqa: no-handler
   ansible.builtin.import_tasks: audit_again.yml
   when: roost_hold_result is changed
 

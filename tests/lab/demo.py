@@ -1,4 +1,4 @@
-"""One node's story: a live job is spared, an orphan is proven and ended, a death is explained, the node is hardened."""
+"""One node's story: a live job is spared, a death is explained, an orphan is proven and ended, the node is hardened."""
 
 from __future__ import annotations
 
@@ -59,11 +59,11 @@ def demo(report_dir: Path) -> None:
         print(f"\nJob {live.id} is running, and job {dead.id} has died. Each has a daemon. Which one may be killed?")
         print(f"$ {show_both}\n{node.run(show_both)}")
         _play(site, "1. The audit proves which one is an orphan.", "audit")
-        _play(site, "2. The repair ends that one.", "repair")
+        _play(site, f"2. Why did job {dead.id} die?", "explain", "-e", f"roost_explain_job={dead.id}")
+        _play(site, "3. The repair ends the orphan.", "repair")
         if node.is_running(orphan) or not node.is_running(daemon):
             raise LabError("the repair has not ended the orphan alone")
         print(f"Pid {orphan} is gone. Pid {daemon}, the live job's daemon, still runs.")
-        _play(site, f"3. Why did job {dead.id} die?", "explain", "-e", f"roost_explain_job={dead.id}")
         _play(site, "4. The node is hardened, beside the running job.", "harden", "-e", "roost_accept_limits=true")
         print(f"\nJob {live.id} ran through all of this, and finished with exit code {live.finish()}.")
     print(f"Open {report_dir}/report.html for the page.")

@@ -1,4 +1,4 @@
-"""Builds the package for Galaxy. That needs the project's public address, and links that work away from the checkout."""
+"""Builds the package for Galaxy. That needs the project's public address, and links that work there."""
 
 from __future__ import annotations
 

@@ -4,6 +4,10 @@ import os
 import shlex
 
 import pytest
+from ansible import context
+from ansible.parsing.dataloader import DataLoader
+from ansible.utils.vars import load_extra_vars
+from ansible_collections.roost.htcondor.plugins.plugin_utils._actions.invocation import options_to_repeat
 from ansible_collections.roost.htcondor.plugins.plugin_utils._model.registered import STAMP, of_this_play
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.merge import merge_reports
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.request import HistoryOptions, Request
@@ -75,10 +79,11 @@ def test_causes_beyond_the_first_ten_are_still_named(summary):
 
 def test_a_command_is_not_for_nodes_with_another_remedy_or_a_waiver(summary):
     spared = {**finding("orphan-process"), "remedy": "Ask its owner.", "fix": {"by": "owner"}}
-    hosts = {name: host([finding("orphan-process")]) for name in ("a", "b", "waived")} | {"exempt": host([spared])}
+    hosts = {name: host([finding("orphan-process")]) for name in ("a", "b", "waived")}
+    hosts |= {f"exempt{number}": host([spared]) for number in range(3)}
     text = summary("audit", hosts, waivers=parse_waivers([{"match": "host == 'waived'", "reason": "known"}]))
     assert advised(text, ["orphan-process"]) == ["ansible-playbook -i /site/hosts roost.htcondor.repair --limit a,b"]
-    assert "orphan-process on exempt: more, with other remedies" in text
+    assert "orphan-process on 3 nodes (exempt[0-2]): more, with other remedies" in text
 
 
 def test_a_command_keeps_odd_paths_and_this_runs_options_as_single_words(summary):
@@ -164,3 +169,15 @@ def test_results_of_an_earlier_play_are_not_read():
     )
     assert [results[name] for name in left] == [{"changed": False}, None, None, {"status": "clean"}]
     assert results["roost_cgroup_v2_result"] == new
+
+
+def test_a_command_repeats_the_safeguards_and_files_of_this_run_and_no_password(monkeypatch, tmp_path):
+    (tmp_path / "site.yml").write_text("roost_min_age: 1h\n")
+    given = [f"@{tmp_path}/site.yml", "roost_exempt_units='a.service, b.service' ansible_become_pass=hunter2"]
+    given.append('{"roost_exempt_accounts": ["bob"], "roost_repair_suspects": true}')
+    monkeypatch.setattr(context, "CLIARGS", {"extra_vars": given, "remote_user": "admin", "become_ask_pass": True})
+    monkeypatch.setattr(load_extra_vars, "extra_vars", None, raising=False)
+    assert options_to_repeat(DataLoader()) == [
+        *("--ask-become-pass", "--user", "admin", "-e", given[0]),
+        *("-e", '{"roost_exempt_accounts": ["bob"]}', "-e", '{"roost_exempt_units": "a.service, b.service"}'),
+    ]

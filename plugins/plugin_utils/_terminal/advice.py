@@ -17,7 +17,7 @@ from .lines import Line
 
 _INDENT = " " * 10
 _LONGEST_EXAMPLE = 200
-_MOST_REFUSALS = 5
+_MOST_REMEDIES = 5
 _BY_ROLLOUT = "Run {playbook} with {argument}, which waits for the jobs."
 _TO_TAKE: dict[Step, Remedy] = {
     "reboot": by_playbook("rollout", _BY_ROLLOUT, roost_rollout_reboot=True),
@@ -62,19 +62,19 @@ def _example(advice: Advice, is_whole: bool) -> str:
 
 
 def items_of(cause: Cause, is_verbose: bool) -> Iterator[Item]:
-    """One for the commonest remedy. Each refusal has a remedy of its own, and so gets an item of its own."""
+    """One for the commonest remedy that has a command, or else the commonest. Each refusal has its own."""
     what = cause.rule
     if cause.effects:
         what += f", and so {listed(sorted(cause.effects))},"
-    commonest_first = sorted(cause.advice.values(), key=lambda advice: -len(advice.hosts))
+    in_order = sorted(cause.advice.values(), key=lambda one: (one.fix["by"] != "playbook", -len(one.hosts)))
     is_refusal = cause.rule in REFUSALS
-    shown = commonest_first[: _MOST_REFUSALS if is_refusal or is_verbose else 1]
+    shown = in_order[: _MOST_REMEDIES if is_refusal or is_verbose else 1]
     for advice in shown:
         line = _line(cause.weight, what, advice.hosts, _example(advice, is_verbose or is_refusal))
         yield Item(line, [] if cause.waived else [advice])
-    others = {host for advice in commonest_first[len(shown) :] for host in advice.hosts}
+    others = {host for advice in in_order[len(shown) :] for host in advice.hosts}
     if others:
-        yield Item(_line(cause.weight, cause.rule, others, "more, with other remedies, in the report"))
+        yield Item(_line(cause.weight, cause.rule, others, "more, with other remedies, which -v and the page show"))
 
 
 def _remedies_for_step(step: Step, playbook: Playbook) -> list[Remedy]:
