@@ -64,6 +64,32 @@ def test_a_black_hole_refuses_one_account_harms_no_running_job_and_comes_back(ow
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("image", "settings"),
+    [
+        ("trixie", "use FEATURE : StaticSlots\nSLOT_TYPE_1_START = true"),
+        ("forky", "STARTD.START = true\nWANT_SUSPEND = true\nSUSPEND = !START"),
+        ("forky", "MAX_HISTORY_LOG = 20000\nSTARTER_ALLOW_RUNAS_OWNER = false"),
+    ],
+    ids=["static-slots", "start-of-the-startd", "short-history-and-nobody"],
+)
+def test_the_refusal_holds_on_other_sites(own_node, image, settings):
+    node = own_node(image=image, files={SITE: f"NUM_CPUS = 3\nPOLLING_INTERVAL = 1\n{settings}\n"})
+    black_hole.watch(node)
+    give_a_past(node, [node])
+    black_hole.plant(node, "crashes")
+    stream = queue_jobs(node, 500)
+    await_refusing(node, "alice")
+    node.wait_until("! pgrep -x condor_starter")
+    left = node.run(f"condor_q -allusers {stream} -af JobStatus | wc -l")
+    condor.await_queue(node, condor.queue_shell(node, "exit 0", user="bob"))
+    if steps(node) == ["refuse"]:  # On a slow machine, the first trial may have begun.
+        assert node.run(f"condor_q -allusers {stream} -af JobStatus | wc -l") == left
+    assert int(left) > 250
+    node.run(f"condor_rm {stream}")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("image", ["trixie", "forky"])
 @pytest.mark.parametrize("fault", black_hole.FAULTS)
 def test_the_queue_ends_on_the_other_node_and_the_mended_one_comes_back(image, fault):

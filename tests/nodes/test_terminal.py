@@ -24,8 +24,9 @@ def answer(lines):
 
 def test_each_playbook_is_short_answers_first_and_gives_advice_that_works(own_node):
     node = own_node(files=incidents.NO_DELEGATION)
-    live = condor.start_job(node, incidents.DAEMON)
-    dead, protected = incidents.orphan(node), incidents.orphan(node, user="bob")
+    live, dead, protected = (condor.start_job(node, incidents.DAEMON, user=user) for user in ("alice", "alice", "bob"))
+    dead.kill_starter()
+    protected.kill_starter()
 
     audit = printed("audit", "-e roost_min_age=0 -e roost_exempt_accounts=bob -e ansible_become_pass=hunter2")
     (repair,) = advised("\n".join([*audit, ""]), ["stale-cgroup"])

@@ -17,6 +17,7 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines imp
 
 from lab.remedies import advised
 from tools.fleet import explained, finding, host, job_exit
+from tools.showcase import schedds_answer
 
 TEN = (
     *("orphan-process", "job-outside-cgroup", "delegation-off", "process-groups-off", "memory-unenforced"),
@@ -153,6 +154,19 @@ def test_one_jobs_story_comes_first_and_the_reach_of_the_logs_needs_v(summary):
     assert (text.startswith("wn: memory-limit: job 7.0 died"), length(text), "reaches back" in text) == (True, 5, False)
     text = summary("explain", {"wn": part}, is_verbose=True)
     assert ("line 8" in text, "reaches back" in text) == (True, True)
+
+
+def test_a_job_that_ended_well_at_last_is_told_with_the_evidence_of_its_failed_run(summary):
+    runs = [job_exit("7.0", 1000, evidence=["too big"]), job_exit("7.0", 2000, "exited", evidence=["fine"])]
+    text = summary("explain", {"wn": explained(runs, "7.0")})
+    assert ("too big" in text, "wn: exited" in text, "fine" in text) == (True, True, False)
+
+
+def test_a_window_keeps_the_pools_rates_beside_a_single_death_and_says_so_if_it_has_none(summary):
+    schedds = schedds_answer(0, [])
+    schedds["outcomes"] = [{"by": "cause", "name": "exited", "runs": 9, "failed": 0}]
+    assert "0 of 9 runs failed" in summary("explain", {"wn": explained([job_exit("7.0", 1000)])}, schedds=schedds)
+    assert summary("explain", {"wn": explained([])}).startswith("No job exit was found.")
 
 
 def test_a_jobs_text_is_no_template_on_its_way_to_the_next_task():

@@ -81,7 +81,7 @@ def join_runs(name: str, host: HostPart, runs: Sequence[JobRun]) -> None:
             host["unknowns"].append({"part": "StarterLog", "reason": reason})
 
 
-def _told_by_node(host: str, job_exit: JobExit, is_whole: bool, is_alone: bool) -> list[str]:
+def _told_by_node(host: str, job_exit: JobExit, is_whole: bool, has_detail: bool) -> list[str]:
     lines = []
     if is_whole and job_exit.get("started"):
         lines.append(f"  {host}: job {job_exit['job'] or '?'} started at {job_exit['started']}")
@@ -89,7 +89,7 @@ def _told_by_node(host: str, job_exit: JobExit, is_whole: bool, is_alone: bool) 
     lines.append(f"  {host}: {headline}")
     if is_whole:
         lines += [f"  {line}" for line in (*evidence, advice)]
-    elif is_alone:
+    elif has_detail:
         lines += [f"  {line}" for line in (*evidence[:_MOST_EVIDENCE], advice)]
     return lines
 
@@ -104,12 +104,14 @@ def _told_by_schedd(run: JobRun) -> str:
 def story_lines(
     exits: Sequence[tuple[str, JobExit]], only_at_schedd: Sequence[JobRun], is_whole: bool
 ) -> Iterator[str]:
-    """Of one job's runs, the last has its evidence and advice. Of many jobs, each has one line."""
-    is_one_job = len({job_exit["job"] for _, job_exit in exits}) == 1
+    """Of one job's runs, the last that went wrong has its evidence and advice. Of many jobs, each has one line."""
+    in_detail = None
+    if len({job_exit["job"] for _, job_exit in exits}) == 1:
+        went_wrong = [job_exit for _, job_exit in exits if job_exit["cause"] != "exited"]
+        in_detail = went_wrong[-1] if went_wrong else exits[-1][1]
     told: list[tuple[float, list[str]]] = []
     for host, job_exit in exits:
-        is_alone = is_one_job and job_exit is exits[-1][1]
-        told.append((moment(job_exit["time"]), _told_by_node(host, job_exit, is_whole, is_alone)))
+        told.append((moment(job_exit["time"]), _told_by_node(host, job_exit, is_whole, job_exit is in_detail)))
     for run in only_at_schedd:
         told.append((moment(run["ended"] or run["started"]), [_told_by_schedd(run)]))
     for _, lines in sorted(told, key=lambda pair: pair[0]):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...module_utils._engine.base.text import counted, listed
 from ...module_utils._engine.model.remedies import Remedy, by_hand, by_playbook, is_only_to_run
 from ...module_utils._engine.model.results import Step
-from ...module_utils._engine.rules.unaudited import REFUSALS, action_refused
+from ...module_utils._engine.rules.unaudited import REFUSALS, action_refused, job_died
 from .._base.hostlist import fold
 from .._model.playbooks import Playbook
 from .._report.tally import Advice, Cause, PendingHosts, Tally
@@ -62,15 +62,15 @@ def _example(advice: Advice, is_whole: bool) -> str:
 
 
 def items_of(cause: Cause, is_verbose: bool) -> Iterator[Item]:
-    """One for the commonest remedy that has a command, or else the commonest. Each refusal has its own."""
+    """One for the commonest remedy that has a command, or else the commonest. Refusals and deaths each have their own."""
     what = cause.rule
     if cause.effects:
         what += f", and so {listed(sorted(cause.effects))},"
     in_order = sorted(cause.advice.values(), key=lambda one: (one.fix["by"] != "playbook", -len(one.hosts)))
-    is_refusal = cause.rule in REFUSALS
-    shown = in_order[: _MOST_REMEDIES if is_refusal or is_verbose else 1]
+    each_counts = is_verbose or cause.rule in (*REFUSALS, job_died.id)
+    shown = in_order[: _MOST_REMEDIES if each_counts else 1]
     for advice in shown:
-        line = _line(cause.weight, what, advice.hosts, _example(advice, is_verbose or is_refusal))
+        line = _line(cause.weight, what, advice.hosts, _example(advice, each_counts))
         yield Item(line, [] if cause.waived else [advice])
     others = {host for advice in in_order[len(shown) :] for host in advice.hosts}
     if others:

@@ -44,6 +44,8 @@ def _exits(tally: Tally, is_whole: bool) -> Iterator[str]:
 def is_about_one_job(tally: Tally) -> bool:
     jobs = {job_exit["job"] for _, job_exit in tally.exits}
     if tally.schedds:
+        if tally.schedds["outcomes"] and not tally.schedds["runs"]:  # They were asked about a window.
+            return False
         jobs.update(one["job"] for one in tally.schedds["runs"])
     return len(jobs) == 1 and tally.exit_count == len(tally.exits)
 
@@ -58,6 +60,8 @@ def _story(run: Run, tally: Tally) -> Iterator[Section]:
         if tally.schedds:
             yield plain_lines(gap_lines(tally.schedds))
         return
+    if not tally.exit_count and not tally.schedds:
+        yield [Line("No job exit was found.")]
     yield headed("Who killed jobs", tally.killers.lines())
     if tally.schedds:
         yield headed("Outcomes, from the schedds", outcome_lines(tally.schedds))
