@@ -85,11 +85,13 @@ class TestFromPureV1ToV2WithSELinux:
     def test_after_harden_it_moves_none_and_the_startd_may_publish(self, machine):
         job = memo.recall("job")
         memo.keep("boot", machine.run(BOOT_FILES))
-        part = play(machine, "harden", signal_audit_enabled=True, signal_fence_enabled=True, watch_enabled=True)
+        watch = {"watch_enabled": True, "watch_quarantine": True}
+        part = play(machine, "harden", signal_audit_enabled=True, signal_fence_enabled=True, **watch)
         assert "has no autoattach" in str(findings(part, "setting-refused"))
         machine.run("systemd-run -q --wait -p Delegate=yes true")
         assert cpu_cgroup(job) == job.cgroup
         await_published(machine)
+        machine.wait_until("condor_status -af RoostRefusedUntil | grep -x 0", timeout=400)
         assert job.finish() == 0
 
     def test_a_stale_saved_entry_hides_nothing(self, machine):
@@ -104,6 +106,14 @@ class TestFromPureV1ToV2WithSELinux:
         assert (part["node"]["cgroup_mode"], pool.takes_jobs(machine)) == ("v2", True)
         defaults = machine.run(". /etc/default/grub; echo $GRUB_CMDLINE_LINUX_DEFAULT $GRUB_CMDLINE_LINUX").split()
         assert (defaults[0], defaults[-1]) == ("site.note=1", "systemd.unified_cgroup_hierarchy=1")
+
+    def test_a_persons_hold_lasts_across_a_reboot(self, machine):
+        machine.run("/usr/local/bin/roost close bad disk")
+        condor.reboot(machine)
+        assert not pool.takes_jobs(machine)
+        assert machine.run("condor_status -af RoostClosedReason").endswith("bad disk")
+        machine.run("/usr/local/bin/roost open")
+        assert (pool.takes_jobs(machine), machine.run("systemctl is-active roost-guard")) == (True, "active")
 
     def test_revert_leaves_the_same_bytes_and_nothing_of_ours_was_denied(self, machine):
         play(machine, "revert")
