@@ -46,9 +46,21 @@ def _generate_reference() -> None:
     subprocess.run(["antsibull-docs", "--config-file", config, "collection", *options, "roost.htcondor"], check=True)
 
 
+def _leave_out_private_modules() -> None:
+    """antsibull-docs has no option for that."""
+    index = _SOURCE / "reference/index.rst"
+    lines = index.read_text().splitlines(keepends=True)
+    for page in index.parent.glob("_*_module.rst"):
+        name = page.name.removesuffix("_module.rst")
+        lines = [line for line in lines if f".{name}#module" not in line and line.strip() != page.stem]
+        page.unlink()
+    index.write_text("".join(lines))
+
+
 def main() -> None:
     _gather_guides()
     _generate_reference()
+    _leave_out_private_modules()
     options = ["--quiet", "--fail-on-warning", "--keep-going", "--conf-dir", str(CHECKOUT / "docs/docsite")]
     subprocess.run(["sphinx-build", *options, str(_SOURCE), str(_SITE)], check=True)
     shutil.copy(_SITE / "README.html", _SITE / "index.html")
