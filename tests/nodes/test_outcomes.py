@@ -74,7 +74,8 @@ def test_one_job_is_asked_of_its_node_alone_and_has_the_schedds_reason(site):
     assert [name for name, host in report["hosts"].items() if "exits" in host] == ["wn2"], output
     (died,) = report["hosts"]["wn2"]["exits"]
     assert (died["schedd"]["cause"], "over budget" in died["summary"]) == ("held", True)
-    assert output.index(f"job {held.id} started at") < output.index("Its schedd says held: over budget")
+    answer = output.partition("TASK [Summary]")[2].strip().splitlines()[2]
+    assert (answer.startswith("wn2: "), "Its schedd says held: over budget" in answer) == (True, True), output
 
 
 @pytest.mark.slow
