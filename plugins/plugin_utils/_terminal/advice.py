@@ -62,7 +62,7 @@ def _example(advice: Advice, is_whole: bool) -> str:
 
 
 def items_of(cause: Cause, is_verbose: bool) -> Iterator[Item]:
-    """One for the commonest remedy that has a command, or else the commonest. Refusals and deaths each have their own."""
+    """One for the commonest remedy, and one with a command comes first. Refusals and deaths each have their own."""
     what = cause.rule
     if cause.effects:
         what += f", and so {listed(sorted(cause.effects))},"
