@@ -38,7 +38,7 @@ MOLECULE := MOLECULE_GLOB='molecule/*/molecule.yml' molecule test --no-command-b
 
 # ansible-test wants real files in a collection's folder. These of its tests download a script for pip.
 SANITY := $(WORK)/sanity/ansible_collections/roost/htcondor
-ONLINE := ansible-doc import pep8 pylint runtime-metadata validate-modules yamllint
+ONLINE := ansible-doc changelog import pep8 pylint runtime-metadata validate-modules yamllint
 
 NODE_TESTS := $(patsubst tests/nodes/test_%.py,%,$(wildcard tests/nodes/test_*.py))
 QUICK := image-forky lint unit molecule-harden molecule-default $(addprefix nodes-,$(NODE_TESTS))
@@ -76,6 +76,7 @@ lint: lint-page lint-published $(WORK)/main/ready
 
 # The importer finds its tools on the path. The address is one that is reserved for examples, and stays in .work.
 lint-published: docsite
+	$(PUBLISHING) antsibull-changelog lint-changelog-yaml changelogs/changelog.yaml
 	$(PUBLISHING) antsibull-changelog generate --output $(WORK)/CHANGELOG.rst --output-format rst
 	@cmp -s $(WORK)/CHANGELOG.rst CHANGELOG.rst || { echo "CHANGELOG.rst is out of date: run 'make docs'"; exit 1; }
 	rm -rf $(WORK)/dist

@@ -11,7 +11,7 @@ from tools import browser
 from tools.stranger import Stranger, check_schema
 
 GONE = "ansible_ssh_common_args='-o ProxyCommand=false'"
-ALL_ON = [f"-eroost_{role}_enabled=true" for role in ("job_escapes", "signal_fence", "signal_audit", "watch")]
+ALL_ON = [f"-eroost_{role}_enabled=true" for role in ROLES]
 
 
 @pytest.fixture(scope="module")
