@@ -37,6 +37,7 @@ def _play(site: Path, story: str, playbook: str, *arguments: str) -> None:
     argv = ["ansible-playbook", "-i", "inventory", f"roost.htcondor.{playbook}", *arguments]
     print(f"\n{story}\n$ {' '.join(argv)}", flush=True)
     settings = ["env", "ANSIBLE_STDOUT_CALLBACK=default", f"ANSIBLE_FORCE_COLOR={sys.stdout.isatty()}"]
+    settings += ["ANSIBLE_DISPLAY_OK_HOSTS=true", "ANSIBLE_DISPLAY_SKIPPED_HOSTS=true"]
     done = subprocess.run(
         [*settings, *argv], cwd=site, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
     )

@@ -182,6 +182,6 @@ def test_nor_one_of_the_sites_failing_task(own_node, tmp_path):
     (tmp_path / "tasks.yml").write_text(f"- name: Log in\n  ansible.builtin.fail:\n    msg: no such user {SECRET}\n")
     options = {"rollout_task_file": str(tmp_path / "tasks.yml"), "rollout_name": "x", "report_dir": str(folder)}
     said = playbooks.run("rollout", "-l", node.name, "--tags", "watch", status=2, rollout_poll=1, **options).output
-    summary = said.partition("TASK [Summary]")[2]
+    summary = said.partition("TASK [Write the report]")[2]
     assert "Log in: no such user <hidden>" in summary
     assert secrets_left(node, folder, summary) == []
