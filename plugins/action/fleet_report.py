@@ -75,13 +75,14 @@ class ActionModule(ControllerAction):
             tally, summary = merge_reports(request, options["merge"] or [])
         else:
             tally, summary = report_play(request, options["pool"], seconds("timeout", options["timeout"]), task_vars)
+        counts = tally.as_data()
         answer: dict[str, object] = {
-            "summary": tally.as_data(),
+            "summary": counts,
             "reason_to_fail": tally.reason_to_fail(options["fail_on"]) or "",
         }
         if options["show"]:
             show(summary)
         else:
             answer["lines"] = to_json(summary)
-            answer["ansible_stats"] = {"data": {"roost": tally.as_data()}, "per_host": False, "aggregate": False}
+            answer["ansible_stats"] = {"data": {"roost": counts}, "per_host": False, "aggregate": False}
         return answer

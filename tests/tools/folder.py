@@ -18,7 +18,7 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._pool import schedd
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.merge import merge_reports
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.request import HistoryOptions, Request
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import write_report
-from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import as_text
+from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import Line
 
 from .fleet import looked_at
 
@@ -26,6 +26,10 @@ HOUR = 3600
 DAY = 86400
 START = 1_790_000_000
 """A Monday, at 14:13:20 UTC."""
+
+
+def as_text(lines: Sequence[Line]) -> str:
+    return "\n".join(line.text for line in lines)
 
 
 class Folder:

@@ -18,10 +18,10 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._page.data import p
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.request import HistoryOptions
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import host_part
-from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import as_text
 
 from lab.host import CHECKOUT
 from tools.fleet import finding, generate, host, looked_at, repair_of, write_old_report
+from tools.folder import as_text
 
 FORK = multiprocessing.get_context("fork")
 UNREACHABLE = {"roost_audit_result": {"unreachable": True, "msg": "no route"}}

@@ -9,11 +9,11 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._model.playbooks im
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import host_part
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.tally import Tally
 from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.commands import Commands
-from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import as_text
 from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.run import Run
 from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.summary import summary
 
 from tools.fleet import finding, host, repair_of
+from tools.folder import as_text
 
 FAILED = {"failed": True, "msg": "it broke"}
 SKIPPED = {"skipped": True}

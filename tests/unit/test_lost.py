@@ -13,9 +13,9 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._report import coll
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.lost import retired
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.waivers import parse_waivers
 from ansible_collections.roost.htcondor.plugins.plugin_utils._rollout.record import LastSeen, write_record
-from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import as_text
 
 from tools.fleet import host, looked_at, write_old_report
+from tools.folder import as_text
 from tools.stranger import check_schema
 
 SUBMIT_HOST = {"status": "skipped", "reason": "it runs no startd", "unknowns": [], "jobs": [], "findings": []}

@@ -12,10 +12,10 @@ from ansible_collections.roost.htcondor.plugins.module_utils._engine.explain.que
 from ansible_collections.roost.htcondor.plugins.plugin_utils._pool import bindings, schedds
 from ansible_collections.roost.htcondor.plugins.plugin_utils._pool.runs import RunsOfSchedd
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
-from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import as_text
 
 from cases import VERSIONS, lab_files, lab_jobs
 from tools.fleet import host
+from tools.folder import as_text
 
 classad = bindings.load("classad2")
 CAUSES = {

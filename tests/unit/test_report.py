@@ -11,9 +11,9 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._base.hostlist impo
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import Request, write_report
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.hosts import has_the_job, host_part, ran_elsewhere
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.waivers import parse_waivers
-from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import as_text
 
 from tools.fleet import finding, generate, host
+from tools.folder import as_text
 from tools.stranger import check_schema
 
 

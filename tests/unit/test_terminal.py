@@ -13,10 +13,11 @@ from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.merge impo
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.request import HistoryOptions, Request
 from ansible_collections.roost.htcondor.plugins.plugin_utils._publish.write import write_report
 from ansible_collections.roost.htcondor.plugins.plugin_utils._report.waivers import parse_waivers
-from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import Line, as_text, from_json, to_json
+from ansible_collections.roost.htcondor.plugins.plugin_utils._terminal.lines import Line, from_json, to_json
 
 from lab.remedies import advised
 from tools.fleet import explained, finding, host, job_exit
+from tools.folder import as_text
 from tools.showcase import schedds_answer
 
 TEN = (

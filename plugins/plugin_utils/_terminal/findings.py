@@ -57,6 +57,15 @@ def _in_one_line(heading: str, hosts_by_kind: Mapping[tuple[str, str], Collectio
     return [Line(f"{heading}, on {counted(len(hosts), 'node')}: {rules}.", kinds[0][0])]
 
 
+def _told_elsewhere(run: Run, cause: Cause, effects: Collection[str]) -> bool:
+    """In a job's story, among the closed nodes, or on the line of the finding that it follows from."""
+    if run.playbook.explains:
+        return True
+    if cause.rule in HOLD_RULES:
+        return not run.asks_for_findings
+    return cause.rule in effects and not cause.advice
+
+
 def findings(run: Run, tally: Tally) -> Iterator[Section]:
     in_full = [cause for cause in tally.causes if _is_told_in_full(run, tally, cause)]
     if not run.is_verbose:
@@ -68,12 +77,11 @@ def findings(run: Run, tally: Tally) -> Iterator[Section]:
     else:
         others = {("pending", step): pending.hosts for step, pending in tally.pending.items()}
     yield list(advice.lines_of(items, run.commands))
-    told = {effect for cause in in_full for effect in cause.effects}
-    if not run.asks_for_findings:
-        told.update(HOLD_RULES)
+    effects: set[str] = set()
+    for cause in in_full:
+        effects.update(cause.effects)
     for cause in tally.causes:
-        is_told = cause in in_full or (cause.rule in told and (cause.rule in HOLD_RULES or not cause.advice))
-        if cause.needs_attention and not is_told and not run.playbook.explains:
+        if cause.needs_attention and cause not in in_full and not _told_elsewhere(run, cause, effects):
             others[cause.weight, cause.rule] = cause.hosts
     yield _in_one_line("Also found", others)
 

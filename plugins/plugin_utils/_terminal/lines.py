@@ -25,10 +25,6 @@ def headed(heading: str, texts: Iterable[str]) -> Section:
     return plain_lines([heading, *body]) if body else []
 
 
-def as_text(lines: Iterable[Line]) -> str:
-    return "\n".join(line.text for line in lines)
-
-
 def to_json(lines: Iterable[Line]) -> str:
     """For the way from one task to the next. Without braces, no templar can take a job's text for a template."""
     return json.dumps(list(lines)).replace("{", "\\u007b")
