@@ -12,8 +12,8 @@ from .base import Rule
 _WITH_THE_JOBS = "It ends with the jobs that run now."
 _NO_CAUSE = by_playbook(
     "audit",
-    "These jobs started without a limit, and no setting now keeps new jobs from one. Run {playbook} again when they "
-    "have ended. If new jobs lack it too, see their StarterLog.",
+    "These jobs started without a limit, and the audit has found no cause. Run {playbook} again when they have "
+    "ended. If new jobs lack it too, see their StarterLog.",
 )
 _LAST_AS_LONG_AS_THE_JOB = (cgroups.memory_unenforced.id, processes.job_outside_cgroup.id)
 ByRule = Mapping[str, Sequence[Finding]]
