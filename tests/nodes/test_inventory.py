@@ -130,7 +130,7 @@ def test_the_report_says_where_the_two_disagree(user):
 @pytest.mark.parametrize(
     ("text", "says"),
     [
-        (FILE.replace(".1\n", ".1:1\n"), "is down or has refused"),
+        (FILE.replace(".1\n", ".1:1\n"), "is down or has refused the query: Failed communication"),
         (FILE + "constraint: Rack ==\n", "no ClassAd expression"),
         (FILE + "constrain: 'true'\n", "no option constrain"),
         ("plugin: roost.htcondor.collector\n", "setting: pool|config 'pool'"),
@@ -143,10 +143,16 @@ def test_a_mistake_is_an_error_and_no_empty_pool(user, text, says):
 
 
 def test_a_collector_that_refuses_is_an_error(site, user):
-    site[1].write("/etc/condor/config.d/50-deny", "COLLECTOR.DENY_READ = *\n")
-    site[1].run("condor_reconfig")
-    site[1].wait_until("! condor_status")
-    assert "has refused" in user.run("ansible-playbook", "-i", user.inventory, "roost.htcondor.audit", status=1)
+    manager = site[1]
+    manager.write("/etc/condor/config.d/50-deny", "COLLECTOR.DENY_READ = *\n")
+    manager.run("condor_reconfig")
+    try:
+        manager.wait_until("! condor_status")
+        said = user.run("ansible-playbook", "-i", user.inventory, "roost.htcondor.audit", status=1)
+    finally:
+        manager.run("rm /etc/condor/config.d/50-deny; condor_reconfig")
+        manager.wait_until("condor_status")
+    assert "has refused the query: Failed communication" in " ".join(said.split())
 
 
 @pytest.mark.slow

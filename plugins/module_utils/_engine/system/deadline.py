@@ -138,8 +138,6 @@ class Deadline:
             raise BlockedError(f"{what} gave no answer in time")
         if isinstance(answers[0], RoostError):
             raise answers[0]
-        if isinstance(answers[0], Exception):
-            raise UnreadableError(f"{what}: {answers[0]}")
         return answers[0]
 
     def command(
@@ -240,8 +238,10 @@ def _serve(what: str, read: Callable[[Item], object], items: Sequence[Item], wri
                     comm.write(_helper_name(what, item))
                 try:
                     answer = read(item)
-                except Exception as error:
+                except RoostError as error:
                     answer = error
+                except Exception as error:  # Only its text, since those of HTCondor's bindings cannot be pickled.
+                    answer = UnreadableError(f"{what}: {error}")
                 message = pickle.dumps(answer, pickle.HIGHEST_PROTOCOL)
                 pipe.write(_LENGTH.pack(len(message)) + message)
                 pipe.flush()

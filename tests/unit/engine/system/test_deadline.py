@@ -3,6 +3,7 @@ import os
 import time
 
 import pytest
+from _engine.base.errors import UnreadableError
 from _engine.system.deadline import BlockedError, Deadline
 
 
@@ -13,6 +14,17 @@ def test_a_read_that_blocks_costs_only_itself():
     assert Deadline(20).each("items", read, ["a", "hung", "b"], share=0.05) == {"a": "A", "b": "B"}
     with pytest.raises(BlockedError, match="gave no answer in time"):
         Deadline(1).command("sleep", "600")
+
+
+def test_an_error_that_cannot_be_pickled_keeps_its_words():
+    class LocalError(Exception):
+        pass
+
+    def read():
+        raise LocalError("no route")
+
+    with pytest.raises(UnreadableError, match=r"^the query: no route$"):
+        Deadline().call("the query", read)
 
 
 def test_a_helper_holds_none_of_its_parents_files(tmp_path):
