@@ -230,4 +230,5 @@ releases:
         - repair mends a blocked cgroup beside the slot's running job. One that HTCondor clears itself is no finding.
         - An orphan that keeps forking is ended whatever else is exempt, and removing many cgroups takes linear time.
         - A job's sub-cgroup with the name of a control file, such as pids.max, no longer makes the node unknown.
+        - On a busy node, the probe no longer says that HTCondor ends a job's daemon where it does not.
         - Where nodes share config.d, a rollout closes and opens one alone. A node that takes no jobs is not verified.

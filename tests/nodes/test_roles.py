@@ -64,6 +64,14 @@ def test_the_probe_tells_what_a_job_experiences_under_the_wrapper_and_runs_no_ho
     assert live.finish() == 0
 
 
+def test_a_daemon_that_is_slow_to_start_is_still_seen_to_outlive_its_job(node):
+    node.write("/srv/slow/setsid", '#!/bin/sh\nsleep 3\nexec /usr/bin/setsid "$@"\n', "755")
+    node.write("/srv/slow/wrapper", '#!/bin/sh\nexport PATH=/srv/slow:$PATH\nexec "$@"\n', "755")
+    settings = {"BASE_CGROUP": "", "USER_JOB_WRAPPER": "/srv/slow/wrapper"}
+    probed = playbooks.module(node, "starter_probe", {"settings": settings})
+    assert (probed["outcome"], probed["daemon_cleaned_up"]) == ("ran", False)
+
+
 @pytest.mark.parametrize(
     "text",
     [

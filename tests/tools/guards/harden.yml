@@ -16,6 +16,7 @@ harden/probe.py:
     - ["if run.facts.starting_a_unit_can_move_jobs and run.facts.is_busy:", "if False:"]
     - ['if seen.get(name, "") != value:', "if False:"]
     - ["account.uid not in in_use and ", ""]
+    - ["has_left_daemon and ", ""]
 harden/gates/reconfigure.py:
   tests: engine/harden/gates/test_reconfigure.py
   guards:

@@ -40,8 +40,9 @@ _NO_HOOKS = {
     "USE_SHARED_PORT": "false",
     "STARTD_ENFORCE_DISK_LIMITS": "false",
 }
+# The job waits for its daemon's word. Until the daemon has left the job's group and environment, any starter ends it.
 _INSPECTION = """
-(setsid env -i /bin/sleep 300 </dev/null >/dev/null 2>&1 &)
+echo "daemon=$(setsid env -i /bin/sh -c 'echo detached; exec /bin/sleep 300 >/dev/null' </dev/null 2>/dev/null &)"
 echo "namespace=$(readlink /proc/self/ns/pid)"
 echo "pid=$$"
 echo "group=$(cut -d ' ' -f 5 /proc/$$/stat)"
@@ -214,6 +215,10 @@ def _is_cgroup_of_probe(cgroup: str, folder: str) -> bool:
     return False
 
 
+def _all_end(proc: Proc, account: Account) -> bool:
+    return clock.wait_for(lambda: all(one.uid != account.uid for one in proc.living()), 2)
+
+
 def _result(files: Files, proc: Proc, folder: str, account: Account) -> ProbeResult:
     endings = {job: _ending(files, folder, kind) for kind, (job, _) in JOBS.items()}
     seen = {}
@@ -227,6 +232,7 @@ def _result(files: Files, proc: Proc, folder: str, account: Account) -> ProbeRes
     memory_limit = None
     if seen["memory"].isdigit() and int(seen["memory"]) < _NO_LIMIT_ON_V1:
         memory_limit = int(seen["memory"])
+    has_left_daemon = seen["daemon"] == "detached"
     return ProbeResult(
         ran=True,
         endings=endings,
@@ -237,7 +243,7 @@ def _result(files: Files, proc: Proc, folder: str, account: Account) -> ProbeRes
         pid_namespace=seen["namespace"] != proc.own_pid_namespace(),
         # In a PID namespace, the group is led by HTCondor's init, which is process 1.
         own_process_group=seen["group"] in (seen["pid"], "1"),
-        daemon_cleaned_up=clock.wait_for(lambda: all(one.uid != account.uid for one in proc.living()), 2),
+        daemon_cleaned_up=has_left_daemon and _all_end(proc, account),
     )
 
 

@@ -146,5 +146,5 @@ class FakeCondor:
         cgroup = f"/{base}/condor_run_{basename(folder)}_execute_77" if base else f"/system.slice/{unit}.service"
         texts[f"{folder}/job/daemon"] += (
             f"namespace=pid:[{1 + in_namespace}]\npid=7\ngroup=7\ncontrollers=cpu memory\nmemory=max\n"
-            f"cgroup={cgroup}\nfinished=yes\n"
+            f"daemon=detached\ncgroup={cgroup}\nfinished=yes\n"
         )

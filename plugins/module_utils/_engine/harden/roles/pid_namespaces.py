@@ -35,7 +35,7 @@ def _lacking(_: Mapping[str, str], result: ProbeResult) -> str | None:
     if not result.pid_namespace:
         return "the probe job got no PID namespace"
     if not result.daemon_cleaned_up:
-        return "the probe job's daemon outlived it"
+        return "the probe job's daemon was not seen to end with it"
     return None
 
 

@@ -109,6 +109,18 @@ def test_the_probe_runs_no_hook_and_starts_no_unit_that_could_move_jobs(node):
     assert "could move the running jobs" in node.run("probe", lambda run: report_probe(run, {}))[1]["complaint"]
 
 
+def test_a_daemon_that_never_got_away_does_not_count_as_cleaned_up(node):
+    def run_without_daemon(unit, argv):
+        run_probe(unit, argv)
+        output = f"/run/{unit}/job/daemon"
+        node.files.texts[output] = node.files.texts[output].replace("daemon=detached", "daemon=")
+
+    assert node.run("probe", lambda run: report_probe(run, {}))[1]["daemon_cleaned_up"] is True
+    run_probe = node.condor.run_probe
+    node.condor.run_probe = run_without_daemon
+    assert node.run("probe", lambda run: report_probe(run, {}))[1]["daemon_cleaned_up"] is False
+
+
 def test_the_probe_takes_no_account_that_has_processes(node):
     node.add(300, 1, 5, "/system.slice/other.service", uid=2)
     assert "is there and idle" in node.run("probe", lambda run: report_probe(run, {}))[1]["complaint"]
