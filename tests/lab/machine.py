@@ -119,7 +119,8 @@ def _own_disk(node: Node, image: Path, files: Mapping[str, str]) -> Path:
 def boot(node: Node, image_name: str, files: Mapping[str, str], *, cgroup_v1: bool, grub: bool, further: str) -> None:
     require(_QEMU, "debugfs", "mke2fs", "ssh")
     image = root_file_system(image_name)
-    arguments = "rw console=ttyS0 quiet mitigations=off preempt=none fsck.mode=skip"
+    # With fixed addresses, the emulator need not translate the libraries again for each program.
+    arguments = "rw console=ttyS0 quiet mitigations=off norandmaps preempt=none fsck.mode=skip"
     arguments += f" systemd.hostname={node.name} {further}".rstrip()
     if image_name == "el9":
         image = _with_bls(image, f"{arguments} {el9.ENFORCING} {el9.PURE_V1 if cgroup_v1 else ''}".rstrip())
