@@ -75,7 +75,8 @@ def most_closed_at_once(nodes: Sequence[Node]) -> int:
 def takes_jobs(node: Node) -> bool:
     """Also while the site's files do not parse."""
     tool = "CONDOR_CONFIG=ONLY_ENV _CONDOR_SEC_CLIENT_AUTHENTICATION_METHODS=FS condor_status"
-    asked = "-constraint 'DynamicSlot =!= true' -af Requirements"  # One that is being given up shows false too.
+    # A slot that is being given up shows false too.
+    asked = """-constraint 'DynamicSlot =!= true && State =!= "Preempting"' -af Requirements"""
     return "false" not in node.run(f'{tool} -direct "$(head -n 1 /var/log/condor/.startd_address)" {asked}')
 
 
