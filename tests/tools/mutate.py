@@ -43,7 +43,7 @@ def guards() -> Iterator[Guard]:
             yield from (Guard(path, code, without, listed["tests"]) for code, without in listed["guards"])
 
 
-def is_noticed(guard: Guard) -> bool:
+def run_without(guard: Guard) -> subprocess.CompletedProcess[str]:
     with tempfile.TemporaryDirectory() as folder:
         plugins = Path(folder, "ansible_collections/roost/htcondor/plugins")
         shutil.copytree(CHECKOUT / "plugins", plugins)
@@ -53,8 +53,13 @@ def is_noticed(guard: Guard) -> bool:
         paths = f"{folder}:{plugins}/module_utils:{CHECKOUT}/tests"
         environment = {**os.environ, "PYTHONPATH": paths, "PYTHONDONTWRITEBYTECODE": "1"}
         argv = [sys.executable, "-m", "pytest", "--exitfirst", *guard.tests.split()]
-        done = subprocess.run(argv, cwd=CHECKOUT / "tests/unit", env=environment, capture_output=True, check=False)
-    return done.returncode == _TESTS_FAILED
+        return subprocess.run(
+            argv, cwd=CHECKOUT / "tests/unit", env=environment, capture_output=True, text=True, check=False
+        )
+
+
+def is_noticed(guard: Guard) -> bool:
+    return run_without(guard).returncode == _TESTS_FAILED
 
 
 def main(words: list[str]) -> int:
@@ -62,8 +67,9 @@ def main(words: list[str]) -> int:
     # With a test that fails anyway, every guard would look tested.
     controls = [guard._replace(without=guard.code) for guard in {guard.tests: guard for guard in chosen}.values()]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        if any(pool.map(is_noticed, controls)):
-            sys.exit("the unit tests fail with all guards in place")
+        broken = [done.stdout for done in pool.map(run_without, controls) if done.returncode != 0]
+        if broken:
+            sys.exit("".join(broken) + "the unit tests fail with all guards in place")
         missed = [guard for guard, noticed in zip(chosen, pool.map(is_noticed, chosen), strict=True) if not noticed]
     for guard in missed:
         print(f"no test fails without this, in {guard.file}: {guard.code}")
