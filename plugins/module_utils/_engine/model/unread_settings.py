@@ -32,13 +32,17 @@ def _raw(setting: StartdSetting | None) -> str | None:
     return None if setting is None else setting.raw
 
 
+def _attributes(setting: StartdSetting | None) -> list[str]:
+    return (_raw(setting) or "").split()
+
+
 def _without_our_attribute(setting: StartdSetting | None) -> list[str]:
-    return [word for word in (_raw(setting) or "").split() if word != CLOSED_REASON]
+    return [attribute for attribute in _attributes(setting) if attribute != CLOSED_REASON]
 
 
 def _differs(name: str, old: StartdSetting | None, new: StartdSetting | None) -> bool:
     """To publish the reason for closing changes none of the site's attributes."""
-    if name == PUBLISHED:
+    if name == PUBLISHED and CLOSED_REASON in _attributes(old) + _attributes(new):
         return _without_our_attribute(old) != _without_our_attribute(new)
     return _raw(old) != _raw(new)
 

@@ -7,7 +7,7 @@ from _engine.harden.gates.reconfigure import reconfigure
 from _engine.model.condor_files import SETTINGS_FILE, WATCH_FILE, render
 from _engine.model.edits import OwnFile
 from _engine.system import clock
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from constructed import STARTD
@@ -121,6 +121,7 @@ def after_our_change(before, after, edit):
     file=st.sampled_from(["05-early", "50-site", "60-later", "99-roost-of-the-site.conf", "99-zz"]),
     change=st.sampled_from([({}, OURS), (OURS, {}), (OURS, {**OURS, "STARTD_CRON_ROOST_PERIOD": "30s"})]),
 )
+@example(prefix="", name="STARTD_ATTRS", value="", file="05-early", change=({}, OURS))
 def test_no_edit_of_the_sites_is_activated_on_a_busy_node(prefix, name, value, file, change):
     def edit(node):
         others = SITES_OWN if file == "50-site" else {}
