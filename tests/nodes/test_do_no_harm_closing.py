@@ -178,8 +178,9 @@ def test_an_edit_while_a_node_is_closed_is_named_and_waits_until_it_is_empty():
         assert ("stays closed" in failure, "PREEMPT" in failure, LATER in failure) == (True, True, True)
         assert job.finish() == 0
 
-        said = playbooks.run("rollout", rollout_soak_timeout=0, **UNTIL_DONE).host(node)["rollout"]
-        assert (said["steps"][-1], f"START in {LATER}" in said["waiting"]) == ("reopen", True)
+        part = playbooks.run("rollout", status=2, rollout_soak_timeout=0, **UNTIL_DONE).host(node)
+        (failure,) = part["failures"]
+        assert (part["rollout"]["steps"][-1], f"START in {LATER}" in failure) == ("reopen", True)
         node.run(f"rm {LATER}")
         reconfigure(node)
         assert playbooks.run("rollout", **UNTIL_DONE).host(node)["rollout"]["steps"] == ["verified"]

@@ -20,7 +20,8 @@ KINDS = {
     "setsid_call": "exec python3 -ISc 'import os; os.setsid()'",
     "setpgid_call": "exec python3 -ISc 'import os; os.setpgid(0, 0)'",
     "leads_its_group": "test $(cut -d ' ' -f 5 /proc/self/stat) = $$",
-    "signals_its_group": "trap 'exit 7' WINCH; /bin/kill -WINCH -- -$$; exit 0",
+    # Each has a signal of its own. Where jobs share a process group, the second one's reaches the first.
+    "signals_its_group": "trap 'exit 7' URG; /bin/kill -URG -- -$$; exit 0",
     "signals_group_0": "trap 'exit 7' WINCH; kill -WINCH 0; exit 0",
     "timeout": "exec timeout 1 sleep 30",
     "kills_itself": "kill -KILL $$",
