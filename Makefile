@@ -42,20 +42,24 @@ ONLINE := ansible-doc changelog import pep8 pylint runtime-metadata validate-mod
 
 NODE_TESTS := $(patsubst tests/nodes/test_%.py,%,$(wildcard tests/nodes/test_*.py))
 QUICK := image-forky lint unit molecule-harden molecule-default $(addprefix nodes-,$(NODE_TESTS))
-SLOW := mutants slow-unit molecule-pool_faults $(addprefix slow-,$(NODE_TESTS)) molecule-pool oldest-default oldest-harden
+# The longest parts start first, so that none of them is left to run alone at the end.
+LONGEST := molecule-pool_faults $(addprefix slow-,do_no_harm unattended_rollout do_no_harm_closing guides judge rollout \
+	remedies quarantine site_playbooks released)
+SLOW := $(LONGEST) $(filter-out $(LONGEST),$(addprefix slow-,$(NODE_TESTS))) molecule-pool oldest-default oldest-harden \
+	mutants slow-unit
 FAILURES := /= (FAILURES|ERRORS) =/,/ in [0-9.]+s/p; /fatal: |^make.*\*\*\*/p
 # Nodes spend much of their time waiting for HTCondor, so several run at once, but only one virtual machine.
 # What failed is shown again at the end, since it is hard to find among the parts that passed.
-together = $(MAKE) --no-print-directory --jobs=3 --output-sync=target --keep-going $(1) 2>&1 | tee $(WORK)/$@.log \
+together = $(MAKE) --no-print-directory --jobs=$(1) --output-sync=target --keep-going $(2) 2>&1 | tee $(WORK)/$@.log \
 	|| { echo 'What failed:'; sed -En '$(FAILURES)' $(WORK)/$@.log; exit 1; }
 
 .PHONY: test test-all machines lint lint-page lint-published dist docsite unit slow-unit mutants nodes demo bench cases lab objects docs setup packages npm lock
 
 test: setup
-	$(call together,molecule-vm $(QUICK))
+	$(call together,3,molecule-vm $(QUICK))
 
 test-all: setup
-	$(call together,machines $(SLOW) $(QUICK))
+	$(call together,4,machines $(SLOW) $(QUICK))
 
 vm-%: setup
 	$(IN_LAB) pytest -m vm tests/nodes/test_$*.py $(ARGS)
